@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(lamella VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A Parquet engine that reads only what a query needs")
+
+option(LAMELLA_BUILD_CLI "Build the lamella command" ${PROJECT_IS_TOP_LEVEL})
+option(LAMELLA_BUILD_PYTHON "Build the Python module" OFF)
+option(LAMELLA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
+option(LAMELLA_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  endif()
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+include(cmake/dependencies.cmake)
+
+function(lamella_enable_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${LAMELLA_WERROR}>:-Werror>)
+  # GCC 12 and 13 raise these inside std::string and std::vector on correct code.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow>)
+endfunction()
+
+add_subdirectory(src)
+
+if(LAMELLA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,123 @@
+// What to read, and how. Options are aggregates: name the members that you want to change.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "lamella/expression.h"
+#include "lamella/row_selection.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+/// The columns to return: all by default. A dotted name, such as "device.os", is a struct's field.
+class Columns {
+ public:
+  Columns() = default;
+  Columns(std::initializer_list<std::string> names) : names_(names) {}
+  /// An empty vector asks for rows without columns.
+  Columns(std::vector<std::string> names) : names_(std::move(names)) {}
+
+  const std::optional<std::vector<std::string>>& names() const { return names_; }
+
+ private:
+  std::optional<std::vector<std::string>> names_;
+};
+
+/// SQL text or an expression; by default, no filter.
+class Filter {
+ public:
+  using Variant = std::variant<std::monostate, std::string, Expr>;
+
+  Filter() = default;
+  Filter(const char* text) : Filter(std::string(text)) {}
+  Filter(std::string text) : variant_(std::in_place_type<std::string>, std::move(text)) {}
+  Filter(Expr expr) : variant_(std::in_place_type<Expr>, std::move(expr)) {}
+
+  const Variant& variant() const { return variant_; }
+
+ private:
+  Variant variant_;
+};
+
+/// What a scan returns. `rows` applies first, then `where`, `offset` and `limit`.
+struct ScanOptions {
+  Columns columns{};
+  /// Rows for which it is false or null are dropped.
+  Filter where{};
+  /// The values of the question marks in `where`.
+  std::vector<Value> params{};
+  /// Rows by number. Selecting a row past the end of the table is an error.
+  std::optional<RowSelection> rows{};
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> limit{};
+};
+
+/// The Arrow layout of string and binary columns.
+enum class Strings : std::uint8_t {
+  /// Offsets and bytes, or whichever layout the file's stored Arrow schema names.
+  Plain,
+  /// Views into the decompressed pages, which saves copying the bytes.
+  View,
+  /// Indices into the file's own dictionaries. Batches then also end with each row group.
+  Dictionary,
+};
+
+/// How a filter of several predicates is run. The rows are the same under each.
+enum class Strategy : std::uint8_t {
+  Auto,
+  /// One predicate after another, each on the survivors of the last.
+  Pipelined,
+  /// All predicates at once, on several cores.
+  Parallel,
+  /// Decode every column, then filter.
+  Eager,
+};
+
+/// How a window of partly selected rows is decoded. The rows are the same under each.
+enum class SelectionForm : std::uint8_t {
+  Auto,
+  /// Skip and read, run by run.
+  Runs,
+  /// Decode the window, then mask it.
+  Bitmap,
+};
+
+/// Evidence by which rows are ruled out without being read.
+enum class Pruning : std::uint8_t { Statistics, Bloom, PageIndex, Dictionary };
+
+/// How a scan is run.
+struct ReadOptions {
+  /// Threads at work, the caller's included; 0 for all usable cores.
+  unsigned threads = 0;
+  /// The rows of every batch but the last and those cut by a byte limit.
+  std::size_t batch_rows = 65536;
+  /// Bounds the bytes that the scan holds at once, not counting batches already returned.
+  std::optional<std::uint64_t> memory_limit{};
+  /// Bounds the decoded values kept between testing a column and returning it.
+  std::uint64_t cache_bytes = std::uint64_t{64} << 20;
+  Strings strings = Strings::Plain;
+  Strategy strategy = Strategy::Auto;
+  SelectionForm selection = SelectionForm::Auto;
+  std::vector<Pruning> pruning = {Pruning::Statistics, Pruning::Bloom, Pruning::PageIndex,
+                                  Pruning::Dictionary};
+  /// The unit in which INT96 timestamps are returned. One that does not fit is an error.
+  TimeUnit int96_unit = TimeUnit::Micro;
+  /// Whether a page that has a checksum is compared with it.
+  bool verify_checksums = true;
+  /// Returns text columns as binary, for files whose text is not UTF-8.
+  bool text_as_binary = false;
+  /// The name of an extra, last column of int64 row numbers; empty for none.
+  std::string row_number_column{};
+  /// Polled by the thread that waits for the scan. Returning true ends the scan with Cancelled.
+  std::function<bool()> interrupted{};
+};
+
+}  // namespace lamella

@@ -1,0 +1,20 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Only these files may use AVX2; kernels/instruction_set.h decides whether they run.
+  file(GLOB avx2_sources CONFIGURE_DEPENDS kernels/*_avx2.cpp)
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
+  set(baseline -mpopcnt)
+else()
+  list(FILTER sources EXCLUDE REGEX "_avx2\\.cpp$")
+endif()
+
+add_library(lamella STATIC ${sources})
+add_library(lamella::lamella ALIAS lamella)
+target_include_directories(lamella PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_compile_features(lamella PUBLIC cxx_std_20)
+target_compile_options(lamella PRIVATE ${baseline})
+target_link_libraries(lamella PRIVATE lamella_dependencies)
+set_source_files_properties(base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
+lamella_enable_warnings(lamella)

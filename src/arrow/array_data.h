@@ -1,0 +1,49 @@
+// The inside of an Array.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/buffer.h"
+#include "lamella/batch.h"
+
+namespace lamella {
+
+/// An array as the Arrow columnar format lays it out. Slot i of the array is slot `offset + i` of
+/// its validity and values, and of the children of a Struct or FixedList.
+struct ArrayData {
+  /// Usually points into a schema, which it keeps alive.
+  std::shared_ptr<const Type> type{};
+  std::size_t length = 0;
+  std::size_t offset = 0;
+  std::size_t null_count = 0;
+  /// Empty if no slot is null, and for the Null type.
+  Buffer validity{};
+  /// Fixed-width values, boolean bits, offsets, views or dictionary indices.
+  Buffer values{};
+  /// The bytes of strings: one buffer under offsets, any number under views.
+  std::vector<Buffer> heaps{};
+  /// One for each of the type's children; a Dictionary's is its entries.
+  std::vector<Array> children{};
+};
+
+inline Array make_array(ArrayData data) {
+  return Array(std::make_shared<const ArrayData>(std::move(data)));
+}
+
+/// The type of a child or field, sharing the ownership of its parent.
+inline std::shared_ptr<const Type> child_type(const std::shared_ptr<const Type>& parent,
+                                              std::size_t index) {
+  return {parent, &parent->children[index].type};
+}
+inline std::shared_ptr<const Type> field_type(const std::shared_ptr<const Schema>& schema,
+                                              std::size_t index) {
+  return {schema, &schema->fields[index].type};
+}
+
+/// Entry `index` of the offsets of a string, binary, list or map array, from 0 to its length.
+std::size_t offset_at(const ArrayData& array, std::size_t index);
+
+}  // namespace lamella

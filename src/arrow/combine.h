@@ -1,0 +1,48 @@
+// New arrays from the rows of others. These copy, except that a dictionary which all inputs share
+// stays shared. Views are copied with their bytes if they would otherwise pin far more than those.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "lamella/batch.h"
+#include "lamella/error.h"
+
+namespace lamella {
+
+/// The rows do not fit one array: 32-bit offsets or dictionary indices would overflow, or a byte
+/// limit is passed. Callers try again with fewer rows.
+class ArrayTooLarge : public LimitExceeded {
+ public:
+  using LimitExceeded::LimitExceeded;
+};
+
+/// One row of one of several arrays.
+struct RowRef {
+  static constexpr std::uint32_t kNull = UINT32_MAX;
+
+  /// The array's position, or kNull for a null that no array holds.
+  std::uint32_t array;
+  std::uint32_t row;
+};
+
+/// Both take at least one array, all of one type. Different dictionaries are merged into one
+/// without repeats, in order of appearance; unused entries are dropped only if the index type
+/// could not hold them. Both throw ArrayTooLarge before allocating what would not fit.
+Array concatenate(std::span<const Array> arrays);
+Array take(std::span<const Array> arrays, std::span<const RowRef> rows);
+
+/// `values`, a flat array, as `type`, a Dictionary type of such values. Throws ArrayTooLarge.
+Array dictionary_encode(const Array& values, std::shared_ptr<const Type> type);
+/// A Dictionary array with the indices of `type` and the same values. Throws ArrayTooLarge.
+Array change_index_type(const Array& array, std::shared_ptr<const Type> type);
+
+/// The bytes of the buffers that the array keeps alive, a dictionary's entries aside.
+std::size_t retained_bytes(const Array& array);
+
+/// The same views, over a copy of just their bytes if their heaps are over twice as large as those.
+Array release_unused_heaps(const Array& views);
+
+}  // namespace lamella

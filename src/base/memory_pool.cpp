@@ -1,0 +1,203 @@
+#include "base/memory_pool.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <new>
+#include <set>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/bytes.h"
+
+namespace lamella::memory_pool {
+namespace {
+
+constexpr std::size_t kAlignment = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+constexpr std::size_t kArenaBytes = std::size_t{64} << 20;
+constexpr std::size_t kLargestRequest = std::size_t{1} << 46;
+/// Free memory below this is kept for good; above it, until the pool has idled for kIdleTime.
+constexpr std::size_t kRetainedBytes = std::size_t{32} << 20;
+constexpr std::chrono::seconds kIdleTime{2};
+
+/// Smaller blocks come from malloc. Under AddressSanitizer all do, so that it sees their bounds.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t kSmallestPooled = kLargestRequest;
+#else
+constexpr std::size_t kSmallestPooled = 4096;
+#endif
+
+std::atomic<std::size_t> in_use{0};
+
+/// A best-fit allocator of extents, which merges free neighbours. Unlike size classes, it wastes
+/// nothing on rounding and can take back the unused end of a block.
+class Extents {
+ public:
+  static Extents& instance() {
+    // Never destroyed: batches may be released while the process exits.
+    static auto* const extents = new Extents;
+    return *extents;
+  }
+
+  std::uint8_t* take(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    ++requests_;
+    auto fit = by_size_.lower_bound({size, nullptr});
+    if (fit == by_size_.end()) {
+      map_arena(size);
+      fit = by_size_.lower_bound({size, nullptr});
+    }
+    const auto [fit_size, start] = *fit;
+    remove(by_address_.find(start));
+    if (fit_size > size) insert(start + size, fit_size - size);
+    taken_ += size;
+    peak_taken_ = std::max(peak_taken_, taken_);
+    return start;
+  }
+
+  void give_back(Block block) {
+    const std::scoped_lock lock(mutex_);
+    add_free(block.data(), block.size());
+    taken_ -= block.size();
+    if (peak_taken_ - taken_ > kRetainedBytes && !trimmer_running_) start_trimmer();
+  }
+
+ private:
+  using ByAddress = std::map<std::uint8_t*, std::size_t>;
+
+  Extents() {
+    pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                   [] {
+                     instance().trimmer_running_ = false;
+                     instance().mutex_.unlock();
+                   });
+  }
+
+  /// The whole huge pages inside an extent.
+  static Block huge_pages_of(std::uint8_t* start, std::size_t size) {
+    const auto address = reinterpret_cast<std::uintptr_t>(start);
+    const std::size_t lead = std::min(size, round_up(address, kHugePage) - address);
+    return {start + lead, (size - lead) / kHugePage * kHugePage};
+  }
+
+  void map_arena(std::size_t size) {
+    const std::size_t length = std::max(kArenaBytes, round_up(size, kHugePage));
+    void* mapped =
+        mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+#ifdef MADV_HUGEPAGE
+    madvise(mapped, length, MADV_HUGEPAGE);
+#endif
+    add_free(static_cast<std::uint8_t*>(mapped), length);
+  }
+
+  void insert(std::uint8_t* start, std::size_t size) {
+    by_address_.emplace(start, size);
+    by_size_.emplace(size, start);
+  }
+
+  ByAddress::iterator remove(ByAddress::iterator extent) {
+    by_size_.erase({extent->second, extent->first});
+    return by_address_.erase(extent);
+  }
+
+  void add_free(std::uint8_t* start, std::size_t size) {
+    auto after = by_address_.lower_bound(start);
+    if (after != by_address_.end() && after->first == start + size) {
+      size += after->second;
+      after = remove(after);
+    }
+    if (after != by_address_.begin()) {
+      const auto before = std::prev(after);
+      if (before->first + before->second == start) {
+        start = before->first;
+        size += before->second;
+        remove(before);
+      }
+    }
+    insert(start, size);
+  }
+
+  void start_trimmer() {
+    try {
+      std::thread([this] { trim_when_idle(); }).detach();
+      trimmer_running_ = true;
+    } catch (const std::system_error&) {
+      trimmer_running_ = false;  // the next release tries again
+    }
+  }
+
+  void trim_when_idle() {
+    std::unique_lock lock(mutex_);
+    for (std::uint64_t seen = 0; std::exchange(seen, requests_) != requests_;) {
+      lock.unlock();
+      std::this_thread::sleep_for(kIdleTime);
+      lock.lock();
+    }
+    for (const auto& [start, size] : by_address_) {
+      const Block pages = huge_pages_of(start, size);
+      if (!pages.empty()) madvise(pages.data(), pages.size(), MADV_DONTNEED);
+    }
+    peak_taken_ = taken_;
+    trimmer_running_ = false;
+  }
+
+  std::mutex mutex_;
+  ByAddress by_address_;
+  std::set<std::pair<std::size_t, std::uint8_t*>> by_size_;
+  std::size_t taken_ = 0;
+  std::size_t peak_taken_ = 0;  // since the last trim
+  std::uint64_t requests_ = 0;
+  bool trimmer_running_ = false;
+};
+
+}  // namespace
+
+Block allocate(std::size_t size) {
+  if (size >= kLargestRequest) throw std::bad_alloc();
+  size = round_up(std::max(size, kAlignment), kAlignment);
+  auto* start = size < kSmallestPooled
+                    ? static_cast<std::uint8_t*>(std::aligned_alloc(kAlignment, size))
+                    : Extents::instance().take(size);
+  if (start == nullptr) throw std::bad_alloc();
+  in_use.fetch_add(size, std::memory_order_relaxed);
+  return {start, size};
+}
+
+Block shrink(Block block, std::size_t size) {
+  size = round_up(size, kAlignment);
+  if (block.size() < size + kSmallestPooled) return block;
+  if (size < kSmallestPooled) {
+    const Block small = allocate(size);
+    std::memcpy(small.data(), block.data(), size);
+    release(block);
+    return small;
+  }
+  release(block.subspan(size));
+  return block.first(size);
+}
+
+void release(Block block) noexcept {
+  in_use.fetch_sub(block.size(), std::memory_order_relaxed);
+  if (block.size() < kSmallestPooled) {
+    std::free(block.data());
+    return;
+  }
+  try {
+    Extents::instance().give_back(block);
+  } catch (const std::bad_alloc&) {
+    return;  // no memory even to note the free block: lose it rather than the process
+  }
+}
+
+std::size_t bytes_in_use() noexcept { return in_use.load(std::memory_order_relaxed); }
+
+}  // namespace lamella::memory_pool

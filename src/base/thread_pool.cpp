@@ -1,0 +1,141 @@
+#include "base/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+namespace lamella {
+namespace {
+
+constexpr std::chrono::seconds kIdleLifetime{30};
+
+class ThreadPool {
+ public:
+  /// Never destroyed, as its threads may outlive `main`. A forked child has none of the threads,
+  /// and perhaps a locked mutex, so it abandons the pool for a new one.
+  static ThreadPool& instance() {
+    static ThreadPool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+      return new ThreadPool;
+    }();
+    return *pool;
+  }
+
+  bool submit(std::function<void()> work) {
+    std::unique_lock lock(mutex_);
+    if (idle_ <= queue_.size()) {
+      try {
+        std::thread([this] { serve(); }).detach();
+      } catch (const std::system_error&) {
+        return false;
+      }
+      ++idle_;
+    }
+    queue_.push_back(std::move(work));
+    lock.unlock();
+    work_waiting_.notify_one();
+    return true;
+  }
+
+ private:
+  void serve() {
+    std::unique_lock lock(mutex_);
+    while (work_waiting_.wait_for(lock, kIdleLifetime, [this] { return !queue_.empty(); })) {
+      std::function<void()> work = std::move(queue_.front());
+      queue_.pop_front();
+      --idle_;
+      lock.unlock();
+      work();
+      work = nullptr;
+      lock.lock();
+      ++idle_;
+    }
+    --idle_;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable work_waiting_;
+  std::deque<std::function<void()>> queue_;
+  std::size_t idle_ = 0;
+};
+
+/// One `parallel_for`. Helpers share its ownership, because one may start after the loop is over.
+class Loop {
+ public:
+  Loop(std::size_t count, const std::function<void(std::size_t)>& body)
+      : count_(count), body_(body) {}
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (next_ < count_ && !failure_) {
+      const std::size_t index = next_++;
+      ++running_;
+      lock.unlock();
+      std::exception_ptr failure;
+      try {
+        body_(index);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      lock.lock();
+      --running_;
+      if (failure && (!failure_ || index < failed_index_)) {
+        failure_ = failure;
+        failed_index_ = index;
+      }
+    }
+    if (running_ == 0) finished_.notify_all();
+  }
+
+  void wait() {
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, [this] { return running_ == 0; });
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  const std::size_t count_;
+  const std::function<void(std::size_t)>& body_;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::size_t next_ = 0;
+  std::size_t running_ = 0;
+  std::exception_ptr failure_;
+  std::size_t failed_index_ = 0;
+};
+
+}  // namespace
+
+unsigned usable_cores() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+bool run_in_background(std::function<void()> work) {
+  return ThreadPool::instance().submit(std::move(work));
+}
+
+void parallel_for(std::size_t count, unsigned threads,
+                  const std::function<void(std::size_t)>& body) {
+  const auto loop = std::make_shared<Loop>(count, body);
+  for (std::size_t helper = 1; helper < std::min<std::size_t>(threads, count); ++helper) {
+    run_in_background([loop] { loop->work(); });
+  }
+  loop->work();
+  loop->wait();
+}
+
+}  // namespace lamella

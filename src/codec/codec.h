@@ -1,0 +1,30 @@
+// Page compression. Every function is thread-safe, and keeps its working state per thread.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace lamella {
+
+/// Numbered as in the Parquet format. A file may hold any other number.
+enum class Codec : std::int32_t {
+  Uncompressed = 0,
+  Snappy = 1,
+  Gzip = 2,
+  Lzo = 3,
+  Brotli = 4,
+  Lz4 = 5,
+  Zstd = 6,
+  Lz4Raw = 7,
+};
+
+/// Fills `out` exactly. Throws CorruptData if `in` is damaged or holds another number of bytes,
+/// and Unsupported for a codec that lamella lacks.
+void decompress(Codec codec, Bytes in, std::span<std::uint8_t> out);
+
+/// The CRC-32 that page headers carry.
+std::uint32_t crc32(Bytes bytes);
+
+}  // namespace lamella

@@ -1,0 +1,144 @@
+#include <brotli/decode.h>
+#include <libdeflate.h>
+#include <lz4.h>
+#include <lz4frame.h>
+#include <snappy.h>
+#include <zstd.h>
+
+#include <memory>
+#include <new>
+
+#include "base/fail.h"
+#include "codec/codec.h"
+
+namespace lamella {
+namespace {
+
+using Output = std::span<std::uint8_t>;
+
+template <class State, class Result>
+auto own(State* state, Result (*free)(State*)) {
+  if (state == nullptr) throw std::bad_alloc();
+  return std::unique_ptr<State, Result (*)(State*)>(state, free);
+}
+
+bool from_snappy(Bytes in, Output out) {
+  const char* compressed = as_text(in).data();
+  std::size_t length = 0;
+  return snappy::GetUncompressedLength(compressed, in.size(), &length) && length == out.size() &&
+         snappy::RawUncompress(compressed, in.size(), reinterpret_cast<char*>(out.data()));
+}
+
+/// A page may hold several members. A few writers use zlib's framing under this codec's name.
+bool from_gzip(Bytes in, Output out) {
+  thread_local const auto state =
+      own(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const auto inflate =
+      !in.empty() && in[0] == 0x1f ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex;
+  while (!out.empty()) {
+    std::size_t consumed = 0;
+    std::size_t produced = 0;
+    if (inflate(state.get(), in.data(), in.size(), out.data(), out.size(), &consumed, &produced) !=
+        LIBDEFLATE_SUCCESS) {
+      return false;
+    }
+    in = in.subspan(consumed);
+    out = out.subspan(produced);
+  }
+  return true;
+}
+
+bool from_brotli(Bytes in, Output out) {
+  std::size_t produced = out.size();
+  return BrotliDecoderDecompress(in.size(), in.data(), &produced, out.data()) ==
+             BROTLI_DECODER_RESULT_SUCCESS &&
+         produced == out.size();
+}
+
+bool from_zstd(Bytes in, Output out) {
+  thread_local const auto state = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  return ZSTD_decompressDCtx(state.get(), out.data(), out.size(), in.data(), in.size()) ==
+         out.size();
+}
+
+/// Returns the bytes produced, or a negative number.
+int from_lz4_block(Bytes in, Output out) {
+  return LZ4_decompress_safe(as_text(in).data(), reinterpret_cast<char*>(out.data()),
+                             static_cast<int>(in.size()), static_cast<int>(out.size()));
+}
+
+bool from_lz4_raw(Bytes in, Output out) {
+  return from_lz4_block(in, out) == static_cast<int>(out.size());
+}
+
+/// Hadoop's framing, with big-endian sizes:
+///     frame = uncompressed size, then (compressed size, LZ4 block) until that size is reached
+bool from_lz4_hadoop(Bytes in, Output out) {
+  const auto take_size = [&in](std::size_t& size) {
+    if (in.size() < 4) return false;
+    size = __builtin_bswap32(load<std::uint32_t>(in.data()));
+    in = in.subspan(4);
+    return true;
+  };
+  while (!out.empty()) {
+    std::size_t size = 0;
+    if (!take_size(size) || size > out.size()) return false;
+    Output frame = out.first(size);
+    out = out.subspan(size);
+    while (!frame.empty()) {
+      if (!take_size(size) || size > in.size()) return false;
+      const int produced = from_lz4_block(in.first(size), frame);
+      if (produced < 0) return false;
+      in = in.subspan(size);
+      frame = frame.subspan(produced);
+    }
+  }
+  return in.empty();
+}
+
+bool from_lz4_frame(Bytes in, Output out) {
+  LZ4F_dctx* created = nullptr;
+  LZ4F_createDecompressionContext(&created, LZ4F_VERSION);
+  const auto state = own(created, LZ4F_freeDecompressionContext);
+  std::size_t consumed = in.size();
+  std::size_t produced = out.size();
+  return LZ4F_decompress(state.get(), out.data(), &produced, in.data(), &consumed, nullptr) == 0 &&
+         produced == out.size();
+}
+
+bool from_nothing(Bytes in, Output out) {
+  if (in.size() != out.size()) return false;
+  std::memcpy(out.data(), in.data(), in.size());
+  return true;
+}
+
+}  // namespace
+
+void decompress(Codec codec, Bytes in, Output out) {
+  // An all-null V2 page may have no stream at all, and no codec accepts that.
+  if (out.empty()) return;
+  const auto check = [&](bool succeeded, const char* name) {
+    if (!succeeded) {
+      fail<CorruptData>("{} bytes of {} data do not decompress to the {} bytes promised", in.size(),
+                        name, out.size());
+    }
+  };
+  switch (codec) {
+    case Codec::Uncompressed: return check(from_nothing(in, out), "uncompressed");
+    case Codec::Snappy: return check(from_snappy(in, out), "Snappy");
+    case Codec::Gzip: return check(from_gzip(in, out), "gzip");
+    case Codec::Brotli: return check(from_brotli(in, out), "Brotli");
+    case Codec::Zstd: return check(from_zstd(in, out), "Zstandard");
+    case Codec::Lz4Raw: return check(from_lz4_raw(in, out), "LZ4");
+    case Codec::Lz4:
+      // Writers disagreed on this codec's framing, and nothing in the file says which was used.
+      return check(from_lz4_hadoop(in, out) || from_lz4_raw(in, out) || from_lz4_frame(in, out),
+                   "LZ4");
+    case Codec::Lzo: fail<Unsupported>("the LZO compression codec is not supported");
+  }
+  fail<Unsupported>("unknown compression codec {}", static_cast<int>(codec));
+}
+
+std::uint32_t crc32(Bytes bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+
+}  // namespace lamella

@@ -1,0 +1,24 @@
+// Split-block Bloom filters: a value's hash picks one 32-byte block and one bit in each of its
+// eight words.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/bytes.h"
+
+namespace lamella::bloom {
+
+inline constexpr std::size_t kBlockBytes = 32;
+
+/// Hashes a value's PLAIN bytes, without the length of a byte array.
+std::uint64_t hash(Bytes value);
+
+inline std::size_t block_index(std::uint64_t hash, std::size_t block_count) {
+  return ((hash >> 32) * block_count) >> 32;
+}
+
+bool block_contains(const std::uint8_t* block, std::uint64_t hash);
+void block_insert(std::uint8_t* block, std::uint64_t hash);
+
+}  // namespace lamella::bloom

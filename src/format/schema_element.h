@@ -1,0 +1,43 @@
+// A node of a file's schema, as the footer stores it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "format/enums.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+/// What a node's LogicalType, or else its ConvertedType, says that it means.
+struct LogicalType {
+  LogicalKind kind = LogicalKind::None;
+  /// Of a decimal.
+  std::int32_t precision = 0;
+  std::int32_t scale = 0;
+  /// Of an integer.
+  std::int32_t bit_width = 0;
+  bool is_signed = true;
+  /// Of a time or timestamp. Empty if the file names a unit that we do not know.
+  std::optional<TimeUnit> unit{};
+  bool adjusted_to_utc = false;
+  /// Of geometry and geography; empty for the default.
+  std::string crs{};
+  /// Of geography: an EdgeInterpolationAlgorithm.
+  std::int32_t edge_algorithm = 0;
+};
+
+/// The footer lists these depth first, from the root.
+struct SchemaElement {
+  std::string name{};
+  Repetition repetition = Repetition::Required;
+  /// Empty for a group.
+  std::optional<PhysicalType> type{};
+  std::int32_t type_length = 0;
+  std::int32_t child_count = 0;
+  LogicalType logical{};
+  std::optional<std::int32_t> field_id{};
+};
+
+}  // namespace lamella
