@@ -11,10 +11,12 @@
 
 namespace lamella::kernels {
 
-constexpr std::size_t words_for(std::size_t bits) { return (bits + 63) / 64; }
+[[gnu::always_inline]] constexpr std::size_t words_for(std::size_t bits) {
+  return (bits + 63) / 64;
+}
 
 /// A word of `count` low ones, for a count up to 64.
-constexpr std::uint64_t low_bits(std::size_t count) {
+[[gnu::always_inline]] constexpr std::uint64_t low_bits(std::size_t count) {
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
 }
 

@@ -1,0 +1,84 @@
+// The table through which kernels reach their vector versions.
+//
+// Each kernel calls its entry if there is one, and otherwise runs its portable loop. So an
+// instruction set fills in only what it does better, and an empty table is the portable set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace lamella::kernels {
+
+/// Versions of a kernel for values of 1, 2, 4, 8 and 16 bytes.
+template <class Kernel>
+struct ByWidth {
+  Kernel* of_1;
+  Kernel* of_2;
+  Kernel* of_4;
+  Kernel* of_8;
+  Kernel* of_16;
+
+  Kernel* operator[](std::size_t width) const {
+    switch (width) {
+      case 1: return of_1;
+      case 2: return of_2;
+      case 4: return of_4;
+      case 8: return of_8;
+      case 16: return of_16;
+      default: return nullptr;
+    }
+  }
+};
+
+/// Entries keep the contracts of the kernels that they are named after.
+struct VectorKernels {
+  using Byte = std::uint8_t;
+  using Code = std::uint32_t;
+  using Word = std::uint64_t;
+  using Size = std::size_t;
+
+  void (*unpack_bits_8)(const Byte* in, unsigned width, Size count, std::uint8_t* out);
+  void (*unpack_bits_32)(const Byte* in, unsigned width, Size count, std::uint32_t* out);
+  /// For widths up to 56.
+  void (*unpack_bits_64)(const Byte* in, unsigned width, Size count, std::uint64_t* out);
+
+  std::uint8_t (*max_value_8)(const std::uint8_t* values, Size count);
+  std::uint32_t (*max_value_32)(const std::uint32_t* values, Size count);
+  ByWidth<void(const Byte* entries, Size entry_count, const Code* codes, Size count, Byte* out)>
+      gather;
+  void (*gather_bits)(const Word* verdicts, Size entry_count, const Code* codes, Size count,
+                      Word* out);
+
+  ByWidth<void(const Byte* values, Size count, Word low, Word high, Word* out)> in_range;
+  void (*in_float_range)(const Byte* values, Size count, float low, float high, Word* out);
+  void (*in_double_range)(const Byte* values, Size count, double low, double high, Word* out);
+
+  ByWidth<Size(const Byte* values, const Word* mask, Size count, Byte* out)> compact;
+  ByWidth<void(const Byte* values, const Word* mask, Size count, Byte* out)> spread;
+
+  ByWidth<void(const Byte* streams, Size stride, Size count, Byte* out)> interleave_streams;
+  /// By the output's width.
+  ByWidth<void(const Byte* in, Size in_width, Size count, Byte* out)> widen_big_endian;
+  std::uint32_t (*prefix_sum_32)(std::uint32_t* values, Size count, std::uint32_t step,
+                                 std::uint32_t start);
+  std::uint64_t (*prefix_sum_64)(std::uint64_t* values, Size count, std::uint64_t step,
+                                 std::uint64_t start);
+
+  Size (*extract_bits)(const Word* bits, const Word* mask, Size count, Word* out);
+  void (*deposit_bits)(const Word* bits, const Word* mask, Size count, Word* out);
+  void (*expand_groups)(const Word* chosen, const Word* starts, Size count, bool open_chosen,
+                        Word* out);
+  Size (*rank_set_bits)(const Word* starts, const Word* members, Size count, std::uint32_t base,
+                        std::uint32_t* out);
+
+  /// For 32 bytes or more.
+  bool (*is_ascii)(const char* text, Size size);
+  /// For needles of two bytes or more, and no longer than the text.
+  const char* (*find_substring)(const char* text, Size size, const char* needle, Size needle_size);
+};
+
+/// The active instruction set's entries. Empty, and so usable, before static initialization.
+extern constinit VectorKernels vector_kernels;
+
+}  // namespace lamella::kernels
