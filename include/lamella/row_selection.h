@@ -28,7 +28,7 @@ struct PageLocation {
 ///
 /// It is stored as runs where gaps are long and as a bitmap where it is fragmented. Every
 /// operation picks the form of its result by the mean length of its runs; the form never changes
-/// the meaning.
+/// the meaning. Work on runs takes time in proportion to their number, however many the rows.
 class RowSelection {
  public:
   enum class Form : std::uint8_t { Runs, Bitmap };
@@ -47,18 +47,19 @@ class RowSelection {
 
   static RowSelection all(std::uint64_t row_count);
   static RowSelection none(std::uint64_t row_count);
-  /// Runs may be empty, and neighbours may be alike.
+  /// Runs may be empty, and neighbours may be alike. Their total must fit 64 bits.
   static RowSelection from_runs(const std::vector<Run>& runs);
   /// Ranges and rows must ascend, not overlap and lie below `row_count`; else InvalidArgument.
   static RowSelection from_ranges(std::vector<RowRange> ranges, std::uint64_t row_count);
   static RowSelection from_rows(std::span<const std::uint64_t> rows, std::uint64_t row_count);
-  /// Row i is bit i % 64 of word i / 64. Bits past `row_count` are ignored.
+  /// Row i is bit i % 64 of word i / 64. Bits past `row_count` are ignored; too few are an error.
   static RowSelection from_bitmap(std::vector<std::uint64_t> words, std::uint64_t row_count);
   /// The results of a predicate on consecutive batches, end to end.
   static RowSelection from_filters(const std::vector<std::vector<bool>>& filters);
 
   std::uint64_t row_count() const { return row_count_; }
   std::uint64_t selected_count() const { return selected_count_; }
+  /// False for rows past the end.
   bool contains(std::uint64_t row) const;
 
   Form form() const { return form_; }
@@ -93,14 +94,18 @@ class RowSelection {
   bool operator==(const RowSelection& other) const;
 
  private:
+  /// These take what the members below hold, and choose the form.
   RowSelection(std::vector<RowRange> ranges, std::uint64_t row_count);
   RowSelection(std::vector<std::uint64_t> words, std::uint64_t row_count);
+
+  void convert_to(Form form);
+  bool selects_any(RowRange rows) const;
 
   Form form_ = Form::Runs;
   std::uint64_t row_count_ = 0;
   std::uint64_t selected_count_ = 0;
   std::vector<RowRange> ranges_;      // in Form::Runs: non-empty, and none touches the next
-  std::vector<std::uint64_t> words_;  // in Form::Bitmap
+  std::vector<std::uint64_t> words_;  // in Form::Bitmap: as `bitmap()` returns them
 };
 
 }  // namespace lamella
