@@ -43,6 +43,7 @@ Array change_index_type(const Array& array, std::shared_ptr<const Type> type);
 std::size_t retained_bytes(const Array& array);
 
 /// The same views, over a copy of just their bytes if their heaps are over twice as large as those.
+/// Heaps no larger than the views themselves are kept without a look.
 Array release_unused_heaps(const Array& views);
 
 }  // namespace lamella

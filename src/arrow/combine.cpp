@@ -1,0 +1,57 @@
+#include "arrow/combine.h"
+
+#include <cassert>
+#include <vector>
+
+#include "arrow/splice.h"
+
+namespace lamella {
+namespace {
+
+Array splice_arrays(std::span<const Array> arrays, std::span<const Splice::Piece> pieces,
+                    std::size_t length) {
+  assert(!arrays.empty());
+  Splice recipe{.type = arrays[0].data().type, .pieces = pieces, .length = length};
+  recipe.inputs.reserve(arrays.size());
+  for (const Array& array : arrays) recipe.inputs.push_back({&array.data(), array.data().offset});
+  return splice(recipe);
+}
+
+}  // namespace
+
+Array concatenate(std::span<const Array> arrays) {
+  std::vector<Splice::Piece> pieces;
+  pieces.reserve(arrays.size());
+  std::size_t length = 0;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    append_piece(pieces, {i, 0, arrays[i].size()});
+    length += arrays[i].size();
+  }
+  return splice_arrays(arrays, pieces, length);
+}
+
+Array take(std::span<const Array> arrays, std::span<const RowRef> rows) {
+  std::vector<Splice::Piece> pieces;
+  pieces.reserve(rows.size());
+  for (const RowRef& ref : rows) {
+    if (ref.array == RowRef::kNull) {
+      append_piece(pieces, {Splice::Piece::kFiller, 0, 1});
+    } else {
+      assert(ref.array < arrays.size() && ref.row < arrays[ref.array].size());
+      append_piece(pieces, {ref.array, ref.row, 1});
+    }
+  }
+  return splice_arrays(arrays, pieces, rows.size());
+}
+
+std::size_t retained_bytes(const Array& array) {
+  const ArrayData& data = array.data();
+  std::size_t bytes = data.validity.size() + data.values.size();
+  for (const Buffer& heap : data.heaps) bytes += heap.size();
+  if (data.type->id != TypeId::Dictionary) {
+    for (const Array& child : data.children) bytes += retained_bytes(child);
+  }
+  return bytes;
+}
+
+}  // namespace lamella

@@ -1,0 +1,69 @@
+// The work behind combine.h: an array put together from runs of other arrays' rows.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "arrow/array_data.h"
+
+namespace lamella {
+
+/// The recipe for one array. A nested array derives a recipe for each child from its own.
+struct Splice {
+  /// Row r of an input is slot `offset + r` of its buffers. Beyond the array's own offset, that
+  /// includes those of the structs around it.
+  struct Input {
+    const ArrayData* data;
+    std::size_t offset;
+  };
+
+  /// Consecutive rows of one input, or filler that no input holds.
+  struct Piece {
+    static constexpr std::size_t kFiller = SIZE_MAX;
+
+    std::size_t input;
+    std::size_t first;
+    std::size_t count;
+
+    bool is_filler() const { return input == kFiller; }
+  };
+
+  std::shared_ptr<const Type> type{};
+  std::vector<Input> inputs{};
+  /// None is empty.
+  std::span<const Piece> pieces{};
+  /// The sum of the pieces' counts.
+  std::size_t length = 0;
+  /// Whether filler is null. If not, it is zero or empty.
+  bool nullable = true;
+
+  const ArrayData& data_of(const Piece& piece) const { return *inputs[piece.input].data; }
+  std::size_t slot_of(const Piece& piece) const { return inputs[piece.input].offset + piece.first; }
+};
+
+/// Adds a piece, joining it to the last if it continues that.
+void append_piece(std::vector<Splice::Piece>& pieces, Splice::Piece piece);
+
+Array splice(const Splice& recipe);
+
+/// The result's type, length and validity. The functions below it fill in the rest.
+ArrayData splice_validity(const Splice& recipe);
+/// Copies fixed-width slots as they are.
+void splice_slots(const Splice& recipe, ArrayData& out);
+/// Shares every heap of the inputs that the pieces come from.
+void splice_views(const Splice& recipe, ArrayData& out);
+void splice_dictionary(const Splice& recipe, ArrayData& out);
+
+/// The validity of `array` moved to offset 0, with its type and length.
+ArrayData validity_of(const Array& array);
+
+/// Whether a slot of an array's buffers, counted from their start, holds a value.
+inline bool is_valid_slot(const ArrayData& data, std::size_t slot) {
+  return data.null_count == 0 || (data.null_count != data.length &&
+                                  ((data.validity.data()[slot / 8] >> (slot % 8)) & 1) != 0);
+}
+
+}  // namespace lamella
