@@ -35,6 +35,10 @@ endfunction()
 
 add_subdirectory(src)
 
+if(LAMELLA_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(LAMELLA_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

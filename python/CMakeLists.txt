@@ -1,0 +1,28 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT nanobind_DIR)
+  message(FATAL_ERROR "The Python module needs nanobind:\n"
+                      "  ${Python_EXECUTABLE} -m pip install nanobind\n")
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(lamella_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+target_link_libraries(lamella_python PRIVATE lamella)
+lamella_enable_warnings(lamella_python)
+
+# The build folder holds a whole package, so PYTHONPATH=build/<preset>/python imports it.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/lamella)
+set_target_properties(lamella_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lamella
+     lamella/*.py lamella/*.pyi lamella/py.typed)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lamella/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS lamella_python LIBRARY DESTINATION lamella)
+endif()

@@ -1,0 +1,54 @@
+"""A Parquet engine that reads only what a query needs.
+
+Example:
+    late = lamella.scan("flights.parquet", ["date", "delay"], where="delay > ?", params=[60])
+    table = late.to_arrow()
+"""
+
+from lamella import _core
+from lamella._batch import Batch, Field, Schema
+from lamella._dataset import Dataset, FileMetadata, open, query, scan
+from lamella._errors import (
+    Cancelled,
+    CorruptData,
+    Error,
+    InvalidArgument,
+    IoError,
+    LimitExceeded,
+    Unsupported,
+)
+from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
+from lamella._row_selection import RowSelection
+from lamella._scan import Rows, Scan
+
+__version__: str = _core.version
+
+__all__ = [
+    "Batch",
+    "ByteRange",
+    "Cancelled",
+    "ColumnPlan",
+    "CorruptData",
+    "Dataset",
+    "Error",
+    "Field",
+    "FileMetadata",
+    "InvalidArgument",
+    "IoError",
+    "LimitExceeded",
+    "ReadPlan",
+    "Report",
+    "RowGroupPlan",
+    "RowSelection",
+    "Rows",
+    "Scan",
+    "Schema",
+    "Unsupported",
+    "open",
+    "query",
+    "scan",
+]
+
+# Tracebacks, help() and pickles then show the public names, not the private modules.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,120 @@
+"""Schemas and batches of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lamella import _checks, _core
+from lamella._errors import InvalidArgument
+
+if TYPE_CHECKING:
+    import pyarrow
+    from numpy.typing import NDArray
+
+
+class Field(NamedTuple):
+    """A column. Its type is spelled as pyarrow spells it, such as "timestamp[us, tz=UTC]"."""
+
+    name: str
+    type: str
+    nullable: bool
+
+
+class Schema:
+    """A sequence of fields. It equals any schema of equal fields, pyarrow's included."""
+
+    def __init__(self, native: _core.Schema) -> None:
+        self._native = native
+
+    @cached_property
+    def _fields(self) -> list[Field]:
+        return [Field(*field) for field in self._native.fields()]
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names, in order."""
+        return [field.name for field in self._fields]
+
+    def to_arrow(self) -> pyarrow.Schema:
+        """The schema with all its metadata. Needs pyarrow."""
+        return _checks.require("pyarrow", "to_arrow").schema(self)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._native.export()
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __iter__(self) -> Iterator[Field]:
+        return iter(self._fields)
+
+    def __getitem__(self, index: int) -> Field:
+        return self._fields[index]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Schema):
+            return self._fields == other._fields
+        if _checks.is_instance(other, "pyarrow", "Schema"):
+            return bool(self.to_arrow().equals(other))
+        return NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<lamella.Schema {describe(self)}>"
+
+    def __str__(self) -> str:
+        return "\n".join(map(_describe_field, self))
+
+
+def _describe_field(field: Field) -> str:
+    return f"{field.name}: {field.type}{'' if field.nullable else ' not null'}"
+
+
+def describe(schema: Schema, most: int = 12) -> str:
+    """The first fields on one line."""
+    parts = [_describe_field(field) for field in list(schema)[:most]]
+    if len(schema) > most:
+        parts.append(f"and {len(schema) - most} more")
+    return f"({', '.join(parts)})"
+
+
+class Batch:
+    """Columns of equal length in Arrow's layout. A batch may outlive its scan.
+
+    `pyarrow.record_batch(batch)` and `polars.DataFrame(batch)` take it without a copy.
+    """
+
+    def __init__(self, native: _core.Batch) -> None:
+        self._native = native
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The columns' names and types."""
+        return Schema(self._native.schema())
+
+    def to_numpy(self) -> dict[str, NDArray[Any]]:
+        """An array for each column. Needs NumPy.
+
+        A column with nulls in this batch is a `numpy.ma.MaskedArray`, masked at the nulls. Numbers,
+        timestamps and durations are read-only views of the batch; docs/python.md has every type.
+        """
+        _checks.require("numpy", "to_numpy")
+        from lamella._numpy import to_numpy
+
+        names = self.schema.names
+        if len(set(names)) < len(names):
+            raise InvalidArgument("to_numpy needs columns of distinct names")
+        return dict(zip(names, map(to_numpy, self._native.columns()), strict=True))
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.__arrow_c_schema__(), self._native.export()
+
+    def __len__(self) -> int:
+        return self._native.row_count()
+
+    def __repr__(self) -> str:
+        return f"<lamella.Batch of {len(self)} rows {describe(self.schema)}>"

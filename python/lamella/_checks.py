@@ -1,0 +1,115 @@
+"""Checks of arguments. Each takes the argument's name, for its message, and returns the value."""
+
+from __future__ import annotations
+
+import array
+import enum
+import importlib
+import operator
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from lamella._errors import InvalidArgument, MissingPackage, WrongType
+
+_Enum = TypeVar("_Enum", bound=enum.Enum)
+
+MAX_COUNT = 2**63 - 1
+
+
+def wrong_type(name: str, expected: str, value: object) -> WrongType:
+    return WrongType(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Tests for a class without importing its module, which any instance has done already."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def require(package: str, user: str) -> Any:
+    """Imports an optional package for the function called `user`."""
+    try:
+        return importlib.import_module(package)
+    except ModuleNotFoundError as error:
+        if error.name != package:
+            raise
+        raise MissingPackage(f"{user} needs {package}: pip install {package}") from None
+
+
+def count(name: str, value: Any, least: int = 0, most: int = MAX_COUNT) -> int:
+    if isinstance(value, bool):
+        raise wrong_type(name, "an integer", value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise wrong_type(name, "an integer", value) from None
+    if number < least:
+        raise InvalidArgument(f"{name} must be at least {least}, not {number}")
+    if number > most:
+        raise InvalidArgument(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool) and not is_instance(value, "numpy", "bool_"):
+        raise wrong_type(name, "True or False", value)
+    return bool(value)
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a string", value)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidArgument(f"{name} is not valid Unicode: {value!r}") from None
+    return value
+
+
+def choice(name: str, value: object, choices: Iterable[_Enum]) -> _Enum:
+    by_name = {member.name: member for member in choices}
+    if not isinstance(value, str) or value not in by_name:
+        raise InvalidArgument(
+            f"{name} must be one of {', '.join(map(repr, by_name))}, not {value!r}"
+        )
+    return by_name[value]
+
+
+def items(name: str, value: Any) -> list[Any]:
+    """Any iterable but those that are seldom meant as one: strings and mappings."""
+    if isinstance(value, str | bytes | bytearray | Mapping):
+        raise wrong_type(name, "a list", value)
+    try:
+        iterator = iter(value)
+    except TypeError:
+        raise wrong_type(name, "a list", value) from None
+    return list(iterator)
+
+
+def tuples(name: str, value: object, size: int) -> list[list[Any]]:
+    rows = [items(f"each of {name}", row) for row in items(name, value)]
+    if any(len(row) != size for row in rows):
+        raise InvalidArgument(f"each of {name} must have {size} items")
+    return rows
+
+
+def names(name: str, value: object) -> list[str]:
+    """A list of strings, for which a single one may stand."""
+    listed = [value] if isinstance(value, str) else items(name, value)
+    return [text(f"each of {name}", item) for item in listed]
+
+
+def row_numbers(name: str, value: Any) -> bytes:
+    """Integers that are not negative, packed as native 64-bit words."""
+    if is_instance(value, "numpy", "ndarray") and value.ndim == 1 and value.dtype.kind in "iu":
+        if is_instance(value, "numpy.ma", "MaskedArray") and value.count() < value.size:
+            raise InvalidArgument(f"{name} must not hold masked values")
+        count(f"each of {name}", value.min(initial=0))
+        return bytes(value.astype("uint64", copy=False).tobytes())
+    numbers = items(name, value)
+    if numbers:
+        count(f"each of {name}", numbers[0])  # A mask of booleans would pass for rows 0 and 1.
+    try:
+        return array.array("Q", numbers).tobytes()
+    except (TypeError, OverflowError):
+        return array.array("Q", [count(f"each of {name}", row) for row in numbers]).tobytes()

@@ -1,0 +1,149 @@
+"""The ways into a file: `scan`, `query` and `open`."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from lamella import _checks, _core
+from lamella._batch import Schema, describe
+from lamella._options import ReadOptions, read_options
+from lamella._params import to_values
+from lamella._row_selection import RowSelection, to_selection
+from lamella._scan import Rows, Scan
+from lamella._source import Source, to_source
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def scan(
+    source: Source,
+    columns: Iterable[str] | None = None,
+    where: str | None = None,
+    params: Iterable[object] | None = None,
+    *,
+    rows: Iterable[int] | RowSelection | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+    **options: Unpack[ReadOptions],
+) -> Scan:
+    """Reads a Parquet file's footer and checks the request against it; no rows are read yet.
+
+    `rows` applies first, then `where`, `offset` and `limit`.
+
+    Args:
+        source: A path, the file's bytes, or a seekable binary file.
+        columns: The columns to return; all by default. "device.os" is a struct's field.
+        where: A SQL condition. Rows for which it is false or null are dropped.
+        params: The values of the question marks in `where`. A list serves `IN ?`.
+        rows: A range, ascending row numbers or a RowSelection.
+        offset: The number of passing rows to drop first.
+        limit: The most rows to return.
+        options: How to read: threads, batch_rows, memory_limit, cache_bytes, strings, strategy,
+            selection, pruning, int96_unit, verify_checksums, text_as_binary, row_number_column.
+    """
+    what = _scan_options(columns, where, params, rows, offset, limit)
+    return Scan(_core.scan(to_source(source), what, read_options(options)))
+
+
+def query(
+    sql: str,
+    params: Iterable[object] | None = None,
+    tables: Mapping[str, Source] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Scan:
+    """The scan for `SELECT columns FROM 'path' [WHERE ...] [LIMIT n] [OFFSET n]`.
+
+    Args:
+        sql: The statement.
+        params: The values of its question marks.
+        tables: The sources that FROM may name.
+        options: As for `scan`.
+    """
+    if tables is not None and not isinstance(tables, Mapping):
+        raise _checks.wrong_type("tables", "a mapping of names to sources", tables)
+    sources = {
+        _checks.text("a table's name", name): to_source(source)
+        for name, source in (tables or {}).items()
+    }
+    statement = _checks.text("sql", sql)
+    return Scan(_core.query(statement, to_values(params), sources, read_options(options)))
+
+
+def open(source: Source, **options: Unpack[ReadOptions]) -> Dataset:
+    """Reads a Parquet file's footer once, for any number of scans, which inherit `options`."""
+    return Dataset(source, **options)
+
+
+class FileMetadata(NamedTuple):
+    """What a file's footer says of the whole."""
+
+    row_count: int
+    row_group_count: int
+    bytes: int
+    created_by: str
+    key_values: dict[str, builtins.bytes]
+
+
+class Dataset:
+    """A table whose footer has been read. Made by `open`; safe to share between threads."""
+
+    def __init__(self, source: Source, **options: Unpack[ReadOptions]) -> None:
+        self._options = read_options(options)
+        self._native = _core.open(to_source(source), self._options)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The columns' names and types."""
+        return Schema(self._native.schema())
+
+    @property
+    def metadata(self) -> FileMetadata:
+        """The counts, the writer's name and the key-value pairs in the footer."""
+        return FileMetadata(*self._native.metadata())
+
+    def scan(
+        self,
+        columns: Iterable[str] | None = None,
+        where: str | None = None,
+        params: Iterable[object] | None = None,
+        *,
+        rows: Iterable[int] | RowSelection | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Scan:
+        """As `lamella.scan`. Options that are not given here are those given to `open`."""
+        what = _scan_options(columns, where, params, rows, offset, limit)
+        return Scan(self._native.scan(what, read_options(options, self._options)))
+
+    def take(self, indices: Iterable[int], columns: Iterable[str] | None = None) -> Rows:
+        """The given rows in the given order, repeats included. Reads only their pages."""
+        packed = _checks.row_numbers("indices", indices)
+        what = _scan_options(columns)
+        checked = self._native.scan(what, self._options)
+        return Rows(checked.schema, partial(self._native.take, packed, what))
+
+    def __repr__(self) -> str:
+        return f"<lamella.Dataset of {self.metadata.row_count} rows {describe(self.schema)}>"
+
+
+def _scan_options(
+    columns: object,
+    where: object = None,
+    params: object = None,
+    rows: object = None,
+    offset: object = 0,
+    limit: object = None,
+) -> _core.ScanOptions:
+    return _core.ScanOptions(
+        None if columns is None else _checks.names("columns", columns),
+        None if where is None else _checks.text("where", where),
+        to_values(params),
+        None if rows is None else to_selection(rows),
+        _checks.count("offset", offset),
+        None if limit is None else _checks.count("limit", limit),
+    )

@@ -1,0 +1,86 @@
+"""Columns as NumPy arrays. Imported on first use, since NumPy is optional."""
+
+import decimal
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella import _core
+
+_FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
+
+
+def to_numpy(array: _core.Array) -> NDArray[Any]:
+    values = _values(array)
+    if not array.null_count():
+        return values
+    nulls = np.frombuffer(array.nulls(), bool)
+    if values.dtype == object:
+        np.ma.getdata(values)[nulls] = None
+    return np.ma.MaskedArray(values, nulls)
+
+
+def _values(array: _core.Array) -> NDArray[Any]:
+    """Null slots hold anything."""
+    kind, *parameters = re.split(r"[<(\[\],]", array.type())
+    match kind:
+        case "null":
+            return np.full(array.size(), None)
+        case "bool":
+            return np.frombuffer(array.booleans(), bool)
+        case "date32":
+            return _view(array, "int32").astype("datetime64[D]")
+        case "date64" | "timestamp":
+            return _view(array, f"datetime64[{parameters[0]}]")
+        case "time32":
+            return _view(array, "int32").astype(f"timedelta64[{parameters[0]}]")
+        case "time64" | "duration":
+            return _view(array, f"timedelta64[{parameters[0]}]")
+        case "decimal32" | "decimal64" | "decimal128" | "decimal256":
+            return _decimals(array)
+        case "string" | "large_string" | "string_view":
+            return _objects(array.strings())
+        case "binary" | "large_binary" | "binary_view" | "fixed_size_binary":
+            return _objects(array.blobs())
+        case "list" | "large_list" | "fixed_size_list" | "map":
+            elements = to_numpy(array.child(0))
+            return _objects(elements[span] for span in array.elements())
+        case "struct":
+            return _structs(array)
+        case "dictionary":
+            return _decoded(array)
+    return _view(array, _FLOATS.get(kind, kind))
+
+
+def _view(array: _core.Array, name: str) -> NDArray[Any]:
+    dtype = np.dtype(name)
+    return array.values(dtype.itemsize).view(dtype) if array.size() else np.empty(0, dtype)
+
+
+def _objects(items: Iterable[object]) -> NDArray[Any]:
+    return np.fromiter(items, object)
+
+
+def _decimals(array: _core.Array) -> NDArray[Any]:
+    exponent = -array.scale()
+    unscaled = (int.from_bytes(blob or b"", "little", signed=True) for blob in array.blobs())
+    # Parsing is exact, where arithmetic would round to the context's precision.
+    return _objects(decimal.Decimal(f"{digits}e{exponent}") for digits in unscaled)
+
+
+def _structs(array: _core.Array) -> NDArray[Any]:
+    rows: list[dict[str, object]] = [{} for _ in range(array.size())]
+    for index, name in enumerate(array.child_names()):
+        for row, value in zip(rows, to_numpy(array.child(index)), strict=True):
+            row[name] = None if value is np.ma.masked else value
+    return _objects(rows)
+
+
+def _decoded(array: _core.Array) -> NDArray[Any]:
+    entries = to_numpy(array.child(0))
+    if not len(entries):
+        return np.zeros(array.size(), entries.dtype)
+    return entries.take(np.frombuffer(array.dictionary_indices(), np.intp))

@@ -1,0 +1,124 @@
+"""Python values as the parameters of a filter."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+from typing import Any
+
+from lamella import _checks
+from lamella._checks import is_instance
+from lamella._core import TimeUnit, Value
+from lamella._errors import InvalidArgument, WrongType
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+_DAY = datetime.timedelta(days=1)
+
+
+def to_values(params: object) -> list[Value]:
+    if params is None:
+        return []
+    if isinstance(params, set | frozenset):
+        raise _checks.wrong_type("params", "a list", params)
+    return [_to_value(param) for param in _checks.items("params", params)]
+
+
+def _to_value(value: Any) -> Value:
+    match value:
+        case None:
+            return Value.null()
+        case bool():
+            return Value.boolean(value)
+        case int():
+            return _integer(value)
+        case float():
+            return Value.real(float(value))
+        case str():
+            return Value.text(_checks.text("a parameter", value))
+        case bytes() | bytearray() | memoryview():
+            return Value.blob(bytes(value))
+        case decimal.Decimal():
+            return _decimal(value)
+        case datetime.date() | datetime.time() | datetime.timedelta():
+            return _temporal(value)
+        case list() | tuple() | set() | frozenset() | range():
+            return Value.of([_to_value(item) for item in value])
+    return _from_other_package(value)
+
+
+def _integer(value: int) -> Value:
+    if -(2**63) <= value < 2**63:
+        return Value.signed(int(value))
+    if 0 <= value < 2**64:
+        return Value.unsigned(int(value))
+    return _decimal(decimal.Decimal(value))
+
+
+def _decimal(value: decimal.Decimal) -> Value:
+    if value.is_finite():
+        return Value.decimal(str(value))
+    return Value.real(float("nan" if value.is_nan() else value))
+
+
+def _temporal(value: datetime.date | datetime.time | datetime.timedelta) -> Value:
+    # pandas' subclasses hold nanoseconds, which only NumPy's types can carry.
+    for convert in ("to_datetime64", "to_timedelta64"):
+        if hasattr(value, convert):
+            return _numpy_temporal(getattr(value, convert)())
+    no_offset = datetime.timedelta()
+    match value:
+        case datetime.datetime():
+            elapsed = value.replace(tzinfo=None) - _EPOCH - (value.utcoffset() or no_offset)
+            return Value.timestamp(elapsed // _MICROSECOND, TimeUnit.us)
+        case datetime.date():
+            return Value.date(value.toordinal() - _EPOCH.toordinal())
+        case datetime.time():
+            elapsed = datetime.datetime.combine(_EPOCH, value, tzinfo=None) - _EPOCH
+            elapsed -= value.utcoffset() or no_offset
+            return Value.time(elapsed % _DAY // _MICROSECOND * 1000)
+        case datetime.timedelta():
+            return Value.duration(_fitted(value // _MICROSECOND, 64, value), TimeUnit.us)
+
+
+def _numpy_temporal(value: Any) -> Value:
+    import numpy as np
+
+    if np.isnat(value):
+        return Value.null()
+    unit, multiple = np.datetime_data(value.dtype)
+    count = int(value.astype("int64")) * multiple
+    is_instant = value.dtype.kind == "M"
+    if is_instant and unit in ("Y", "M", "W", "D"):
+        return Value.date(_fitted(int(value.astype("M8[D]").astype("int64")), 32, value))
+    if seconds := {"W": 604800, "D": 86400, "h": 3600, "m": 60}.get(unit):
+        unit, count = "s", count * seconds
+    if unit not in TimeUnit.__members__:
+        raise InvalidArgument(f"the parameter {value!r} has a unit that Parquet lacks")
+    make = Value.timestamp if is_instant else Value.duration
+    return make(_fitted(count, 64, value), TimeUnit[unit])
+
+
+def _fitted(count: int, bits: int, value: object) -> int:
+    if not -(1 << (bits - 1)) <= count < 1 << (bits - 1):
+        raise InvalidArgument(f"the parameter {value!r} is out of range")
+    return count
+
+
+def _from_other_package(value: Any) -> Value:
+    if is_instance(value, "uuid", "UUID"):
+        return Value.blob(value.bytes)
+    if is_instance(value, "pandas.api.typing", "NAType"):
+        return Value.null()
+    if is_instance(value, "numpy.ma.core", "MaskedConstant"):
+        return Value.null()
+    if is_instance(value, "numpy", "ndarray"):
+        return _to_value(list(value) if value.ndim else value[()])
+    if is_instance(value, "numpy", "generic"):
+        if value.dtype.kind in "Mm":
+            return _numpy_temporal(value)
+        if value.dtype.kind in "biu":
+            return _to_value(value.item())
+        if value.dtype.kind == "f":
+            return Value.real(float(value))
+    raise WrongType(f"a parameter cannot be of type {type(value).__name__}")

@@ -1,0 +1,54 @@
+"""What a scan will read, and what it did."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from lamella._row_selection import RowSelection
+
+
+class ByteRange(NamedTuple):
+    """A stretch of a file."""
+
+    offset: int
+    length: int
+
+
+class ColumnPlan(NamedTuple):
+    """The bytes wanted of a leaf column that is tested or returned, ascending."""
+
+    name: str
+    bytes: list[ByteRange]
+
+
+class RowGroupPlan(NamedTuple):
+    """A row group that pruning left. `rows` may pass, and count from the table's `first_row`."""
+
+    index: int  # type: ignore[assignment]  # hides tuple.index
+    first_row: int
+    rows: RowSelection
+    columns: list[ColumnPlan]
+
+
+class ReadPlan(NamedTuple):
+    """What is left to read after pruning. Late materialization often reads less, never more."""
+
+    row_groups: list[RowGroupPlan]
+
+
+class Report:
+    """The work of one scan. Print it to see what was skipped, and why."""
+
+    def __init__(self, text: str, json: str) -> None:
+        self._text = text
+        self._json = json
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure: rows_out, bytes_read, requests, row_groups_read, pages_read and more."""
+        import json
+
+        return dict(json.loads(self._json))
+
+    def __repr__(self) -> str:
+        return self._text.rstrip("\n")

@@ -1,0 +1,96 @@
+"""Lazy results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from lamella import _checks, _core
+from lamella._batch import Batch, Schema, describe
+from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
+from lamella._row_selection import RowSelection
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+
+
+class Rows:
+    """Rows that are read when asked for, and afresh each time. Safe to share between threads.
+
+    DuckDB, Polars, pyarrow and any other reader of `__arrow_c_stream__` take it as a table.
+    """
+
+    def __init__(
+        self, schema: Callable[[], _core.Schema], start: Callable[[], _core.Reader]
+    ) -> None:
+        self._schema = schema
+        self._start = start
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The columns' names and types."""
+        return Schema(self._schema())
+
+    def batches(self) -> Generator[Batch, None, None]:
+        """Streams the rows. Closing or dropping the iterator stops the work behind it."""
+        reader = self._start()
+        while (batch := reader.next()) is not None:
+            yield Batch(batch)
+
+    def to_arrow(self) -> pyarrow.Table:
+        """Reads all the rows into a table, without a copy. Needs pyarrow."""
+        arrow = _checks.require("pyarrow", "to_arrow")
+        return arrow.RecordBatchReader.from_stream(self._start().read_all()).read_all()
+
+    def to_polars(self) -> polars.DataFrame:
+        """Reads all the rows into a data frame. Needs Polars; `strings="view"` suits it best."""
+        frame = _checks.require("polars", "to_polars").DataFrame(self._start().read_all())
+        return cast("polars.DataFrame", frame)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Reads all the rows into a data frame, as pyarrow converts them. Needs both packages."""
+        _checks.require("pandas", "to_pandas")
+        _checks.require("pyarrow", "to_pandas")
+        return self.to_arrow().to_pandas()
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """A new stream from the first row. Casts are left to the consumer."""
+        return self._start().export()
+
+    def __repr__(self) -> str:
+        return f"<lamella.{type(self).__name__} {describe(self.schema)}>"
+
+
+class Scan(Rows):
+    """A checked request for rows, which come in file order. Made by `scan` and `query`."""
+
+    def __init__(self, native: _core.Scan) -> None:
+        super().__init__(native.schema, native.batches)
+        self._native = native
+
+    def count(self) -> int:
+        """The number of rows. Reads only what the filter needs."""
+        return self._native.count()
+
+    def explain(self, run: bool = True) -> Report:
+        """Runs the scan, discards the rows and reports the work. Without `run`, it only prunes."""
+        return Report(*self._native.explain(_checks.flag("run", run)))
+
+    def plan(self) -> ReadPlan:
+        """Prunes, and says which row groups, rows and bytes are left to read."""
+        return ReadPlan(
+            [
+                RowGroupPlan(index, first_row, RowSelection(rows), _column_plans(columns))
+                for index, first_row, rows, columns in self._native.plan()
+            ]
+        )
+
+
+def _column_plans(columns: list[tuple[str, list[tuple[int, int]]]]) -> list[ColumnPlan]:
+    return [ColumnPlan(name, list(map(ByteRange._make, ranges))) for name, ranges in columns]

@@ -1,0 +1,138 @@
+// Schemas, batches and streams, and their export by Arrow's PyCapsule interface.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "bindings.h"
+#include "interpreter.h"
+#include "lamella/batch.h"
+#include "lamella/error.h"
+
+namespace lamella::python {
+namespace {
+
+/// A capsule that owns the Arrow struct filled by `fill`, until a consumer moves it out.
+template <class Struct, class Fill>
+nb::capsule make_capsule(const char* name, const Fill& fill) {
+  auto* exported = new Struct{};
+  nb::capsule capsule(exported, name, [](void* pointer) noexcept {
+    const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
+    if (owned->release != nullptr) owned->release(owned.get());
+  });
+  fill(exported);
+  return capsule;
+}
+
+nb::capsule schema_capsule(const Schema& schema) {
+  return make_capsule<ArrowSchema>("arrow_schema",
+                                   [&](ArrowSchema* out) { export_schema(schema, out); });
+}
+
+nb::capsule array_capsule(const Batch& batch) {
+  return make_capsule<ArrowArray>("arrow_array",
+                                  [&](ArrowArray* out) { export_batch(batch, out); });
+}
+
+/// Leaves `reader` empty.
+nb::capsule stream_capsule(BatchReader& reader) {
+  return make_capsule<ArrowArrayStream>(
+      "arrow_array_stream", [&](ArrowArrayStream* out) { export_stream(std::move(reader), out); });
+}
+
+/// Reading and destroying both wait for workers, which may need the GIL to read a Python file.
+class GilFreeProducer : public BatchReader::Producer {
+ public:
+  explicit GilFreeProducer(BatchReader reader)
+      : reader_(std::make_unique<BatchReader>(std::move(reader))) {}
+
+  ~GilFreeProducer() override {
+    // A forked child has none of the workers, and would wait for them for ever.
+    if (getpid() != process_) std::ignore = reader_.release();
+    const GilRelease released;
+    reader_.reset();
+  }
+
+  std::optional<Batch> next() override {
+    if (getpid() != process_) throw InvalidArgument("a stream cannot be read on after a fork");
+    return without_gil([this] { return reader_->next(); });
+  }
+
+ private:
+  std::unique_ptr<BatchReader> reader_;
+  pid_t process_ = getpid();
+};
+
+/// A stream read to its end. Whatever can fail has done so here, as our own exception, before
+/// another library sees the batches.
+struct Table {
+  std::shared_ptr<const Schema> schema;
+  std::vector<Batch> batches;
+};
+
+Table read_all(BatchReader& reader) {
+  Table table{std::make_shared<Schema>(reader.schema()), {}};
+  const GilRelease released;
+  while (std::optional<Batch> batch = reader.next()) table.batches.push_back(std::move(*batch));
+  return table;
+}
+
+class TableProducer : public BatchReader::Producer {
+ public:
+  explicit TableProducer(std::vector<Batch> batches) : batches_(std::move(batches)) {}
+
+  std::optional<Batch> next() override {
+    if (next_ == batches_.size()) return std::nullopt;
+    return std::move(batches_[next_++]);
+  }
+
+ private:
+  std::vector<Batch> batches_;
+  std::size_t next_ = 0;
+};
+
+nb::capsule table_capsule(const Table& table, nb::handle /*requested_schema*/) {
+  BatchReader reader(table.schema, std::make_unique<TableProducer>(table.batches));
+  return stream_capsule(reader);
+}
+
+nb::list fields_of(const Schema& schema) {
+  nb::list fields;
+  for (const Field& field : schema.fields) {
+    fields.append(
+        nb::make_tuple(to_str(field.name), to_str(to_string(field.type)), field.nullable));
+  }
+  return fields;
+}
+
+}  // namespace
+
+BatchReader for_python(BatchReader reader) {
+  auto schema = std::make_shared<Schema>(reader.schema());
+  return {std::move(schema), std::make_unique<GilFreeProducer>(std::move(reader))};
+}
+
+void bind_arrow(nb::module_& module) {
+  nb::class_<Schema>(module, "Schema").def("fields", fields_of).def("export", schema_capsule);
+
+  nb::class_<Batch>(module, "Batch")
+      .def("schema", &Batch::schema, nb::rv_policy::copy)
+      .def("row_count", &Batch::row_count)
+      .def("columns", &Batch::columns, nb::rv_policy::copy)
+      .def("export", array_capsule);
+
+  nb::class_<Table>(module, "Table")
+      .def("__arrow_c_stream__", table_capsule, nb::arg("requested_schema") = nb::none());
+
+  nb::class_<BatchReader>(module, "Reader")
+      .def("next", &BatchReader::next)
+      .def("read_all", read_all)
+      .def("export", stream_capsule);
+}
+
+}  // namespace lamella::python

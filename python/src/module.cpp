@@ -1,0 +1,20 @@
+#include "bindings.h"
+#include "interpreter.h"
+#include "lamella/version.h"
+
+NB_MODULE(_core, module) {
+  using namespace lamella::python;
+
+  // A daemon thread may rightly hold our objects at exit.
+  nb::set_leak_warnings(false);
+  watch_interpreter();
+  translate_errors();
+
+  module.attr("version") = to_str(lamella::version());
+  bind_array(module);
+  bind_arrow(module);
+  bind_row_selection(module);
+  bind_options(module);
+  bind_source(module);
+  bind_scan(module);
+}

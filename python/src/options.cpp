@@ -1,0 +1,105 @@
+// Parameters and options. Enumerators are named by the strings that users pass.
+#include "lamella/options.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <new>
+
+#include "bindings.h"
+#include "interpreter.h"
+
+namespace lamella::python {
+namespace {
+
+template <class T, class... Members>
+Value make_value(Members... members) {
+  return T{std::move(members)...};
+}
+
+void bind_enums(nb::module_& module) {
+  nb::enum_<TimeUnit>(module, "TimeUnit")
+      .value("s", TimeUnit::Second)
+      .value("ms", TimeUnit::Milli)
+      .value("us", TimeUnit::Micro)
+      .value("ns", TimeUnit::Nano);
+  nb::enum_<Strings>(module, "Strings")
+      .value("plain", Strings::Plain)
+      .value("view", Strings::View)
+      .value("dictionary", Strings::Dictionary);
+  nb::enum_<Strategy>(module, "Strategy")
+      .value("auto", Strategy::Auto)
+      .value("pipelined", Strategy::Pipelined)
+      .value("parallel", Strategy::Parallel)
+      .value("eager", Strategy::Eager);
+  nb::enum_<SelectionForm>(module, "SelectionForm")
+      .value("auto", SelectionForm::Auto)
+      .value("runs", SelectionForm::Runs)
+      .value("bitmap", SelectionForm::Bitmap);
+  nb::enum_<Pruning>(module, "Pruning")
+      .value("statistics", Pruning::Statistics)
+      .value("bloom", Pruning::Bloom)
+      .value("page_index", Pruning::PageIndex)
+      .value("dictionary", Pruning::Dictionary);
+}
+
+void bind_value(nb::module_& module) {
+  nb::class_<Value>(module, "Value")
+      .def_static("null", make_value<std::monostate>)
+      .def_static("boolean", make_value<bool, bool>)
+      .def_static("signed", make_value<std::int64_t, std::int64_t>)
+      .def_static("unsigned", make_value<std::uint64_t, std::uint64_t>)
+      .def_static("real", make_value<double, double>)
+      .def_static("decimal", make_value<Decimal, std::string>)
+      .def_static("text", make_value<std::string, std::string>)
+      .def_static("blob",
+                  [](const nb::bytes& bytes) { return Value(Blob{std::string(view_of(bytes))}); })
+      .def_static("date", make_value<Date, std::int32_t>)
+      .def_static("time", make_value<Time, std::int64_t>)
+      .def_static("timestamp", make_value<Timestamp, std::int64_t, TimeUnit>)
+      .def_static("duration", make_value<Duration, std::int64_t, TimeUnit>)
+      .def_static("of", [](std::vector<Value> items) { return Value(std::move(items)); });
+}
+
+void init_scan_options(ScanOptions* self, std::optional<std::vector<std::string>> columns,
+                       std::optional<std::string> where, std::vector<Value> params,
+                       std::optional<RowSelection> rows, std::uint64_t offset,
+                       std::optional<std::uint64_t> limit) {
+  new (self) ScanOptions{.columns = columns ? Columns(std::move(*columns)) : Columns(),
+                         .where = where ? Filter(std::move(*where)) : Filter(),
+                         .params = std::move(params),
+                         .rows = std::move(rows),
+                         .offset = offset,
+                         .limit = limit};
+}
+
+}  // namespace
+
+void bind_options(nb::module_& module) {
+  bind_enums(module);
+  bind_value(module);
+
+  nb::class_<ScanOptions>(module, "ScanOptions")
+      .def("__init__", init_scan_options, nb::arg("columns").none(), nb::arg("where").none(),
+           nb::arg("params"), nb::arg("rows").none(), nb::arg("offset"), nb::arg("limit").none());
+
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def("__init__",
+           [](ReadOptions* self) { new (self) ReadOptions{.interrupted = interrupted}; })
+      .def("copy", [](const ReadOptions& self) { return self; })
+      .def_rw("threads", &ReadOptions::threads)
+      .def_rw("batch_rows", &ReadOptions::batch_rows)
+      .def_rw("memory_limit", &ReadOptions::memory_limit)
+      .def_rw("cache_bytes", &ReadOptions::cache_bytes)
+      .def_rw("strings", &ReadOptions::strings)
+      .def_rw("strategy", &ReadOptions::strategy)
+      .def_rw("selection", &ReadOptions::selection)
+      .def_rw("pruning", &ReadOptions::pruning)
+      .def_rw("int96_unit", &ReadOptions::int96_unit)
+      .def_rw("verify_checksums", &ReadOptions::verify_checksums)
+      .def_rw("text_as_binary", &ReadOptions::text_as_binary)
+      .def_rw("row_number_column", &ReadOptions::row_number_column);
+}
+
+}  // namespace lamella::python

@@ -1,0 +1,101 @@
+// Datasets and scans. Every call that may read does so without the GIL.
+#include "lamella/scan.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <utility>
+
+#include "bindings.h"
+#include "interpreter.h"
+
+namespace lamella::python {
+namespace {
+
+nb::list columns_of(const ReadPlan::RowGroup& group) {
+  nb::list columns;
+  for (const ReadPlan::Column& column : group.columns) {
+    nb::list ranges;
+    for (const ByteRange& bytes : column.bytes) {
+      ranges.append(nb::make_tuple(bytes.offset, bytes.length));
+    }
+    columns.append(nb::make_tuple(to_str(column.name), ranges));
+  }
+  return columns;
+}
+
+nb::list plan(const Scan& scan) {
+  ReadPlan planned = without_gil([&] { return scan.plan(); });
+  nb::list groups;
+  for (ReadPlan::RowGroup& group : planned.row_groups) {
+    const nb::list columns = columns_of(group);
+    groups.append(nb::make_tuple(group.index, group.first_row, std::move(group.rows), columns));
+  }
+  return groups;
+}
+
+nb::tuple explain(const Scan& scan, bool run) {
+  const Report report = without_gil([&] { return scan.explain(run); });
+  return nb::make_tuple(to_str(to_string(report)), to_str(to_json(report)));
+}
+
+std::uint64_t count(const Scan& scan) {
+  return without_gil([&] { return scan.count(); });
+}
+
+BatchReader batches(const Scan& scan) {
+  return without_gil([&] { return for_python(scan.batches()); });
+}
+
+nb::tuple metadata(const Dataset& dataset) {
+  const FileMetadata file = dataset.metadata();
+  nb::dict key_values;
+  for (const auto& [key, value] : file.key_values) key_values[to_str(key)] = to_bytes(value);
+  return nb::make_tuple(file.row_count, file.row_group_count, file.bytes, to_str(file.created_by),
+                        key_values);
+}
+
+Scan scan_dataset(const Dataset& dataset, const ScanOptions& what, const ReadOptions& how) {
+  return without_gil([&] { return dataset.scan(what, how); });
+}
+
+BatchReader take(const Dataset& dataset, const nb::bytes& packed, const ScanOptions& what) {
+  const std::span<const std::uint64_t> rows = words_of(packed);
+  return without_gil([&] { return for_python(dataset.take(rows, what.columns)); });
+}
+
+Dataset open_source(const Source& source, const ReadOptions& how) {
+  return without_gil([&] { return lamella::open(source, how); });
+}
+
+Scan scan_source(const Source& source, const ScanOptions& what, const ReadOptions& how) {
+  return without_gil([&] { return lamella::scan(source, what, how); });
+}
+
+Scan run_query(const std::string& statement, std::vector<Value> params,
+               std::map<std::string, Source> tables, const ReadOptions& how) {
+  const QueryOptions inputs{.params = std::move(params), .tables = std::move(tables)};
+  return without_gil([&] { return lamella::query(statement, inputs, how); });
+}
+
+}  // namespace
+
+void bind_scan(nb::module_& module) {
+  nb::class_<Scan>(module, "Scan")
+      .def("schema", &Scan::schema, nb::rv_policy::copy)
+      .def("batches", batches)
+      .def("count", count)
+      .def("plan", plan)
+      .def("explain", explain);
+
+  nb::class_<Dataset>(module, "Dataset")
+      .def("schema", &Dataset::schema)
+      .def("metadata", metadata)
+      .def("scan", scan_dataset)
+      .def("take", take);
+
+  module.def("open", open_source).def("scan", scan_source).def("query", run_query);
+}
+
+}  // namespace lamella::python
