@@ -93,12 +93,24 @@ enum class SelectionForm : std::uint8_t {
 /// Evidence by which rows are ruled out without being read.
 enum class Pruning : std::uint8_t { Statistics, Bloom, PageIndex, Dictionary };
 
+/// What to do with early dates in a file that Spark wrote under the Julian calendar: days before
+/// 1582-10-15, and timestamps before 1900.
+enum class LegacyCalendar : std::uint8_t {
+  /// Throw Unsupported on meeting one.
+  Error,
+  /// Return the same year, month and day in the Gregorian calendar, taking times as UTC.
+  Rebase,
+  /// Return the stored number.
+  Ignore,
+};
+
 /// How a scan is run.
 struct ReadOptions {
   /// Threads at work, the caller's included; 0 for all usable cores.
   unsigned threads = 0;
-  /// The rows of every batch but the last and those cut by a byte limit.
-  std::size_t batch_rows = 65536;
+  /// The rows of every batch but the last and those cut by a byte limit. By default 65,536, or as
+  /// many as make about 32 MiB.
+  std::optional<std::size_t> batch_rows{};
   /// Bounds the bytes that the scan holds at once, not counting batches already returned.
   std::optional<std::uint64_t> memory_limit{};
   /// Bounds the decoded values kept between testing a column and returning it.
@@ -110,6 +122,7 @@ struct ReadOptions {
                                   Pruning::Dictionary};
   /// The unit in which INT96 timestamps are returned. One that does not fit is an error.
   TimeUnit int96_unit = TimeUnit::Micro;
+  LegacyCalendar legacy_calendar = LegacyCalendar::Error;
   /// Whether a page that has a checksum is compared with it.
   bool verify_checksums = true;
   /// Returns text columns as binary, for files whose text is not UTF-8.
