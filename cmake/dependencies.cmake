@@ -1,12 +1,55 @@
 # The system libraries that the core links, gathered in the target lamella_dependencies.
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(Snappy REQUIRED)
-find_package(simdjson REQUIRED)
-pkg_check_modules(LAMELLA_SYSTEM REQUIRED IMPORTED_TARGET
-                  libzstd liblz4 libbrotlidec libbrotlienc libdeflate libxxhash)
-
 add_library(lamella_dependencies INTERFACE)
-target_link_libraries(lamella_dependencies INTERFACE
-  Threads::Threads fmt::fmt Snappy::snappy simdjson::simdjson PkgConfig::LAMELLA_SYSTEM)
+set(lamella_missing "")
+
+# Notes DEBIAN_PACKAGE as missing unless the CMake package NAME is found.
+macro(lamella_need_package name debian_package)
+  find_package(${name} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND lamella_missing ${debian_package})
+  endif()
+endmacro()
+
+# Also links that package's TARGET.
+macro(lamella_link_package name target debian_package)
+  lamella_need_package(${name} ${debian_package})
+  target_link_libraries(lamella_dependencies INTERFACE ${target})
+endmacro()
+
+# The same for a library that only pkg-config knows.
+macro(lamella_link_module name debian_package)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(lamella_${name} QUIET IMPORTED_TARGET ${name})
+  endif()
+  if(lamella_${name}_FOUND)
+    target_link_libraries(lamella_dependencies INTERFACE PkgConfig::lamella_${name})
+  else()
+    list(APPEND lamella_missing ${debian_package})
+  endif()
+endmacro()
+
+lamella_need_package(PkgConfig pkg-config)
+lamella_link_package(Threads Threads::Threads libc6-dev)
+lamella_link_package(fmt fmt::fmt libfmt-dev)
+lamella_link_package(Snappy Snappy::snappy libsnappy-dev)
+lamella_link_package(simdjson simdjson::simdjson libsimdjson-dev)
+lamella_link_module(libzstd libzstd-dev)
+lamella_link_module(liblz4 liblz4-dev)
+lamella_link_module(libbrotlidec libbrotli-dev)
+lamella_link_module(libbrotlienc libbrotli-dev)
+lamella_link_module(libdeflate libdeflate-dev)
+lamella_link_module(libxxhash libxxhash-dev)
+
+if(LAMELLA_BUILD_CLI)
+  lamella_need_package(CLI11 libcli11-dev)
+endif()
+if(LAMELLA_BUILD_TESTS)
+  lamella_need_package(GTest libgtest-dev)
+endif()
+
+if(lamella_missing)
+  list(REMOVE_DUPLICATES lamella_missing)
+  list(JOIN lamella_missing " " lamella_missing)
+  message(FATAL_ERROR "Some system libraries are missing. On Debian or Ubuntu, run:\n"
+                      "  sudo apt-get install ${lamella_missing}\n")
+endif()
