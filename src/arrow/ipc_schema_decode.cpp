@@ -1,0 +1,223 @@
+// Each table is verified as it is read, so the message is walked once.
+#include <flatbuffers/flatbuffers.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "arrow/ipc_layout.h"
+#include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
+#include "base/base64.h"
+#include "lamella/error.h"
+
+namespace lamella {
+namespace {
+
+using flatbuffers::Table;
+using ipc::Kind;
+using ipc::slot;
+using Slot = flatbuffers::voffset_t;
+
+constexpr int kMaxDepth = 200;
+/// Tables and strings can be shared, so a small message can spell a huge schema. This bounds the
+/// bytes of the result for each byte of the message.
+constexpr std::size_t kMaxExpansion = 64;
+
+class SchemaDecoder {
+ public:
+  explicit SchemaDecoder(Bytes message)
+      : message_(message),
+        verifier_(message.data(), message.size(), UINT32_MAX, UINT32_MAX),
+        budget_(message.size() * kMaxExpansion) {}
+
+  /// Throws CorruptData.
+  Schema decode() {
+    const Table* root = table_at(message_.data());
+    require(scalar<std::uint8_t>(root, ipc::message::kHeaderKind) == ipc::message::kSchemaHeader);
+    const Table* schema = table(root, ipc::message::kHeader);
+    require(schema != nullptr);
+    return {fields(schema, ipc::schema::kFields, 0), metadata(schema, ipc::schema::kMetadata)};
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) throw CorruptData("the stored Arrow schema is damaged");
+  }
+
+  void spend(std::size_t bytes) {
+    require(bytes <= budget_);
+    budget_ -= bytes;
+  }
+
+  /// Follows the offset stored at `place`.
+  const Table* table_at(const std::uint8_t* place) {
+    const std::size_t distance = verifier_.VerifyOffset(place - message_.data());
+    require(distance != 0);
+    const auto* found = reinterpret_cast<const Table*>(place + distance);
+    require(found->VerifyTableStart(verifier_) && verifier_.EndTable());
+    return found;
+  }
+
+  /// Null stands for an absent table, here and below; all its fields have their defaults.
+  const Table* table(const Table* parent, Slot at) {
+    const std::uint8_t* place = parent->GetAddressOf(at);
+    return place == nullptr ? nullptr : table_at(place);
+  }
+
+  template <class T>
+  T scalar(const Table* parent, Slot at, T absent = 0) {
+    if (parent == nullptr) return absent;
+    require(parent->VerifyField<T>(verifier_, at, sizeof(T)));
+    return parent->GetField<T>(at, absent);
+  }
+
+  bool flag(const Table* parent, Slot at) { return scalar<std::uint8_t>(parent, at) != 0; }
+
+  std::string text(const Table* parent, Slot at) {
+    if (parent == nullptr) return {};
+    require(parent->VerifyOffset(verifier_, at));
+    const auto* found = parent->GetPointer<const flatbuffers::String*>(at);
+    if (found == nullptr) return {};
+    require(verifier_.VerifyString(found));
+    spend(found->size());
+    return found->str();
+  }
+
+  template <class Item, class Decode>
+  std::vector<Item> tables(const Table* parent, Slot at, Decode decode_item) {
+    require(parent->VerifyOffset(verifier_, at));
+    const auto* offsets = parent->GetPointer<const flatbuffers::Vector<std::uint32_t>*>(at);
+    std::vector<Item> items;
+    if (offsets == nullptr) return items;
+    require(verifier_.VerifyVector(offsets));
+    spend(offsets->size() * sizeof(Item));
+    items.reserve(offsets->size());
+    for (std::size_t i = 0; i < offsets->size(); ++i) {
+      items.push_back(decode_item(table_at(offsets->Data() + (4 * i))));
+    }
+    return items;
+  }
+
+  Metadata metadata(const Table* parent, Slot at) {
+    return tables<Metadata::value_type>(parent, at, [this](const Table* pair) {
+      return std::pair(text(pair, ipc::key_value::kKey), text(pair, ipc::key_value::kValue));
+    });
+  }
+
+  std::vector<Field> fields(const Table* parent, Slot at, int depth) {
+    require(depth <= kMaxDepth);
+    return tables<Field>(parent, at, [&](const Table* stored) { return field(stored, depth); });
+  }
+
+  Field field(const Table* stored, int depth) {
+    Field result{.name = text(stored, ipc::field::kName),
+                 .type = type(Kind{scalar<std::uint8_t>(stored, ipc::field::kTypeKind)},
+                              table(stored, ipc::field::kType)),
+                 .nullable = flag(stored, ipc::field::kNullable),
+                 .metadata = metadata(stored, ipc::field::kMetadata)};
+    if (is_nested(result.type.id)) {
+      result.type.children = fields(stored, ipc::field::kChildren, depth + 1);
+      check_children(result.type);
+    }
+    if (const Table* dictionary = table(stored, ipc::field::kDictionary)) {
+      result.type = dictionary_of(std::move(result.type), dictionary);
+    }
+    return result;
+  }
+
+  static void check_children(const Type& type) {
+    require(type.id == TypeId::Struct || type.children.size() == 1);
+    if (type.id != TypeId::Map) return;
+    const Type& entry = type.children[0].type;
+    require(entry.id == TypeId::Struct && entry.children.size() == 2);
+  }
+
+  Type dictionary_of(Type values, const Table* stored) {
+    const Table* index = table(stored, ipc::dictionary::kIndexType);
+    Type result{.id = TypeId::Dictionary,
+                .index = index == nullptr ? TypeId::Int32 : integer(index),
+                .ordered = flag(stored, ipc::dictionary::kOrdered)};
+    result.children.push_back({.type = std::move(values)});
+    return result;
+  }
+
+  /// Member `index` of the `count` consecutive enumerators from `first`.
+  template <class Enum>
+  static Enum nth(Enum first, int index, int count) {
+    require(index >= 0 && index < count);
+    return static_cast<Enum>(static_cast<int>(first) + index);
+  }
+
+  /// Likewise for types whose widths double, from `first_bits`.
+  static TypeId by_width(TypeId first, unsigned first_bits, std::uint32_t bits, int count) {
+    require(std::has_single_bit(bits));
+    return nth(first, std::countr_zero(bits) - std::countr_zero(first_bits), count);
+  }
+
+  TypeId integer(const Table* stored) {
+    return by_width(flag(stored, slot(1)) ? TypeId::Int8 : TypeId::UInt8, 8,
+                    scalar<std::uint32_t>(stored, slot(0)), 4);
+  }
+
+  TimeUnit unit(const Table* stored, TimeUnit absent) {
+    return nth(TimeUnit::Second, scalar(stored, slot(0), static_cast<std::int16_t>(absent)), 4);
+  }
+
+  Type type(Kind kind, const Table* stored) {
+    const auto* known = std::ranges::find(ipc::kKinds, kind, &ipc::KindOfType::kind);
+    Type result{.id = known == ipc::kKinds.end() ? TypeId::Null : known->id};
+    switch (kind) {
+      case Kind::Int: result.id = integer(stored); break;
+      case Kind::Float:
+        result.id = nth(TypeId::Float16, scalar<std::int16_t>(stored, slot(0)), 3);
+        break;
+      case Kind::Decimal:
+        result.id = by_width(TypeId::Decimal32, 32, scalar<std::uint32_t>(stored, slot(2), 128), 4);
+        result.precision = scalar<std::int32_t>(stored, slot(0));
+        result.scale = scalar<std::int32_t>(stored, slot(1));
+        break;
+      case Kind::Date:
+        result.id = nth(TypeId::Date32, scalar<std::int16_t>(stored, slot(0), 1), 2);
+        break;
+      case Kind::Time:
+        result.unit = unit(stored, TimeUnit::Milli);
+        result.id = result.unit <= TimeUnit::Milli ? TypeId::Time32 : TypeId::Time64;
+        break;
+      case Kind::Timestamp:
+        result.unit = unit(stored, TimeUnit::Second);
+        result.timezone = text(stored, slot(1));
+        break;
+      case Kind::Duration: result.unit = unit(stored, TimeUnit::Milli); break;
+      case Kind::FixedBinary:
+      case Kind::FixedList:
+        result.fixed_size = scalar<std::int32_t>(stored, slot(0));
+        require(result.fixed_size >= 0);
+        break;
+      case Kind::Map: result.ordered = flag(stored, slot(0)); break;
+      default: break;
+    }
+    return result;
+  }
+
+  Bytes message_;
+  flatbuffers::Verifier verifier_;
+  std::size_t budget_;
+};
+
+}  // namespace
+
+std::optional<Schema> decode_stored_schema(std::string_view base64) {
+  std::optional<Buffer> framed = decode_base64(base64);
+  if (!framed || framed->size() < 8 || framed->size() >= FLATBUFFERS_MAX_BUFFER_SIZE) return {};
+  const bool has_marker = load<std::uint32_t>(framed->data()) == ipc::message::kContinuation;
+  const Bytes rest = framed->bytes().subspan(has_marker ? 8 : 4);
+  const std::size_t length = load<std::uint32_t>(rest.data() - 4);
+  if (length > rest.size()) return {};
+  try {
+    return SchemaDecoder(rest.first(length)).decode();
+  } catch (const CorruptData&) {
+    return {};
+  }
+}
+
+}  // namespace lamella
