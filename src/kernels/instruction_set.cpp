@@ -1,7 +1,91 @@
+#include "kernels/instruction_set.h"
+
+#include <cassert>
+#include <cstdlib>
+
 #include "kernels/vector_kernels.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+#include "kernels/avx2_kernels.h"
+#endif
 
 namespace lamella::kernels {
 
 constinit VectorKernels vector_kernels{};
+
+namespace {
+
+#ifdef __x86_64__
+bool has_avx2() {
+  __builtin_cpu_init();  // this may run before the runtime's own initializers
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+         __builtin_cpu_supports("bmi2");
+}
+
+/// Before Zen 3, AMD's and Hygon's CPUs run PEXT and PDEP in microcode, a mask bit at a time.
+bool has_fast_pext() {
+  unsigned signature = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &signature, &unused, &unused, &unused);
+  const unsigned family = ((signature >> 8) & 0xF) + ((signature >> 20) & 0xFF);
+  return family < 0x15 || family > 0x18;
+}
+
+VectorKernels avx2_kernels() {
+  VectorKernels table{};
+  avx2::add_bitmap_kernels(table);
+  if (has_fast_pext()) avx2::add_pext_kernels(table);
+  avx2::add_compact_kernels(table);
+  avx2::add_compare_kernels(table);
+  avx2::add_dictionary_kernels(table);
+  avx2::add_reshape_kernels(table);
+  avx2::add_text_kernels(table);
+  avx2::add_unpack_kernels(table);
+  return table;
+}
+#endif
+
+InstructionSet install(InstructionSet set) {
+  vector_kernels = {};
+#ifdef __x86_64__
+  if (set == InstructionSet::Avx2) vector_kernels = avx2_kernels();
+#endif
+  return set;
+}
+
+InstructionSet active = [] {
+  const char* name = std::getenv("LAMELLA_SIMD");
+  return install(choose_instruction_set(name == nullptr ? "" : name));
+}();
+
+}  // namespace
+
+std::string_view name_of(InstructionSet set) {
+  return set == InstructionSet::Avx2 ? "avx2" : "portable";
+}
+
+std::vector<InstructionSet> supported_instruction_sets() {
+#ifdef __x86_64__
+  if (has_avx2()) return {InstructionSet::Portable, InstructionSet::Avx2};
+#endif
+  return {InstructionSet::Portable};
+}
+
+InstructionSet choose_instruction_set(std::string_view name) {
+  const std::vector<InstructionSet> supported = supported_instruction_sets();
+  for (const InstructionSet set : supported) {
+    if (name_of(set) == name) return set;
+  }
+  return supported.back();
+}
+
+InstructionSet active_instruction_set() { return active; }
+
+void use_instruction_set(InstructionSet set) {
+  assert(choose_instruction_set(name_of(set)) == set);
+  active = install(set);
+}
 
 }  // namespace lamella::kernels
