@@ -44,6 +44,19 @@ void append(Ranges& ranges, RowRange rows) {
   }
 }
 
+/// Drops empty ranges and joins those that touch.
+void coalesce(Ranges& ranges) {
+  std::size_t kept = 0;
+  for (const RowRange range : ranges) {
+    if (kept > 0 && ranges[kept - 1].end == range.begin) {
+      ranges[kept - 1].end = range.end;
+    } else if (range.size() > 0) {
+      ranges[kept++] = range;
+    }
+  }
+  ranges.resize(kept);
+}
+
 /// The ranges that end after `row`.
 std::span<const RowRange> ranges_from(const Ranges& ranges, std::uint64_t row) {
   return {std::ranges::upper_bound(ranges, row, {}, &RowRange::end), ranges.end()};
@@ -167,9 +180,8 @@ RowSelection RowSelection::from_ranges(Ranges ranges, std::uint64_t row_count) {
     }
     previous_end = range.end;
   }
-  Ranges merged;
-  for (const RowRange& range : ranges) append(merged, range);
-  return {std::move(merged), row_count};
+  coalesce(ranges);
+  return {std::move(ranges), row_count};
 }
 
 RowSelection RowSelection::from_rows(std::span<const std::uint64_t> rows, std::uint64_t row_count) {
