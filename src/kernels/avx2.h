@@ -27,6 +27,12 @@ inline Vector load(const void* from) {
 }
 inline void store(void* to, Vector value) { _mm256_storeu_si256(static_cast<Vector*>(to), value); }
 
+/// Asks early for the memory that a kernel will write after `to`: outputs are often the next part
+/// of a buffer that no cache holds. A prefetch never faults, so it may pass the buffer's end.
+inline void prefetch_output(const void* to) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(to) + 2048), 1);
+}
+
 inline __m128i load_lane(const void* from) {
   return _mm_loadu_si128(static_cast<const __m128i*>(from));
 }
@@ -79,6 +85,17 @@ template <std::size_t kWidth, class Test>
            const std::size_t offset = min(32 * i, size);
            return load_first(block + offset, min(32, size - offset));
          });
+}
+
+/// Calls `visit(rank, position)` for each set bit, and up to four times more with position 64.
+/// Working in rounds of four leaves a sparse word no branch to mispredict.
+template <class Visit>
+[[gnu::always_inline]] inline void visit_in_rounds(std::uint64_t bits, Visit visit) {
+  std::size_t rank = 0;
+  do {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i, bits &= bits - 1) visit(rank++, _tzcnt_u64(bits));
+  } while (bits != 0);
 }
 
 /// A table indexed by up to eight bits of a bitmap.

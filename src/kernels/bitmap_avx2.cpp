@@ -31,17 +31,15 @@ void rank_many(std::uint64_t starts, std::uint64_t members, std::uint32_t base,
 
 std::size_t rank_set_bits(const std::uint64_t* starts, const std::uint64_t* members,
                           std::size_t count, std::uint32_t base, std::uint32_t* out) {
-  constexpr std::size_t kFew = 8;
+  const bool dense = count_bits(starts, 0, count) >= 5 * words_for(count);
   std::size_t written = 0;
   for (std::size_t word = 0; word < words_for(count); ++word) {
-    std::uint64_t rest = starts[word];
-    if (popcount(rest) > kFew) {
-      rank_many(rest, members[word], base, out + written);
+    if (dense) {
+      rank_many(starts[word], members[word], base, out + written);
     } else {
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < kFew; ++i, rest &= rest - 1) {
-        out[written + i] = base + popcount(_bzhi_u64(members[word], _tzcnt_u64(rest)));
-      }
+      visit_in_rounds(starts[word], [&](std::size_t rank, std::size_t position) {
+        out[written + rank] = base + popcount(_bzhi_u64(members[word], position));
+      });
     }
     written += popcount(starts[word]);
     base += popcount(members[word]);

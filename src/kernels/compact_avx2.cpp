@@ -1,5 +1,5 @@
 // Dense masks move a vector of values at a time, by a permutation that their bits look up. Sparse
-// masks move one value for each set bit, in rounds of four so that few branches depend on the data:
+// masks move one value for each set bit, in rounds of four; the
 // moves beyond a word's last set bit touch the slot after its values, to no lasting effect.
 #include "kernels/avx2.h"
 
@@ -9,8 +9,6 @@ namespace {
 /// The values that one permutation moves.
 template <std::size_t kWidth>
 constexpr std::size_t kStep = min(8, 32 / kWidth);
-
-constexpr std::size_t kRound = 4;
 
 // Wider values are permuted as parts of four bytes, by indices of four bits. In the tables for
 // spreading, an index's top bit asks for zeros.
@@ -76,16 +74,6 @@ template <std::size_t kWidth>
   });
 }
 
-/// Calls `move(rank, position)` for each set bit, and up to `kRound` times more with position 64.
-template <class Move>
-[[gnu::always_inline]] inline void move_in_rounds(std::uint64_t mask, Move move) {
-  std::size_t rank = 0;
-  do {
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < kRound; ++i, mask &= mask - 1) move(rank++, _tzcnt_u64(mask));
-  } while (mask != 0);
-}
-
 /// `kDense` is the mean number of set bits in a word from which permuting is the faster. It is
 /// judged over the whole mask, since a choice for each word would often be mispredicted.
 template <std::size_t kWidth, std::size_t kDense>
@@ -104,7 +92,7 @@ std::size_t compact(const std::uint8_t* values, const std::uint64_t* mask, std::
     } else if (dense) {
       compact_dense<kWidth>(values, bits, 64, out);
     } else {
-      move_in_rounds(bits, [=](std::size_t rank, std::size_t position) {
+      visit_in_rounds(bits, [=](std::size_t rank, std::size_t position) {
         std::memcpy(out + (rank * kWidth), values + (position * kWidth), kWidth);
       });
     }
@@ -128,7 +116,7 @@ void spread(const std::uint8_t* values, const std::uint64_t* mask, std::size_t c
     } else {
 #pragma GCC unroll 32
       for (std::size_t i = 0; i < 64 * kWidth; i += 32) store(out + i, _mm256_setzero_si256());
-      move_in_rounds(bits, [=](std::size_t rank, std::size_t position) {
+      visit_in_rounds(bits, [=](std::size_t rank, std::size_t position) {
         std::memcpy(out + (position * kWidth), values + (rank * kWidth), kWidth);
       });
     }
@@ -142,11 +130,11 @@ void spread(const std::uint8_t* values, const std::uint64_t* mask, std::size_t c
 void add_compact_kernels(VectorKernels& table) {
   table.compact.of_1 = compact<1, 4>;
   table.compact.of_4 = compact<4, 5>;
-  table.compact.of_8 = compact<8, 14>;
+  table.compact.of_8 = compact<8, 18>;
   table.compact.of_16 = compact<16, 40>;
   table.spread.of_1 = spread<1, 3>;
   table.spread.of_4 = spread<4, 3>;
-  table.spread.of_8 = spread<8, 6>;
+  table.spread.of_8 = spread<8, 8>;
   table.spread.of_16 = spread<16, 24>;
 }
 

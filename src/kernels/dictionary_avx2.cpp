@@ -27,12 +27,16 @@ T max_value(const T* values, std::size_t count) {
   return static_cast<T>(_mm256_cvtsi256_si32(best));
 }
 
-/// `gather_eight(codes, out)` does all but the last few values.
-template <std::size_t kWidth, class GatherEight>
+/// `step(codes, out)` does all but the last few values.
+template <std::size_t kWidth, class Step>
 void gather_by_eight(const std::uint8_t* entries, const std::uint32_t* codes, std::size_t count,
-                     std::uint8_t* out, GatherEight gather_eight) {
+                     std::uint8_t* out, Step step) {
   std::size_t i = 0;
-  for (; i + 8 <= count; i += 8) gather_eight(codes + i, out + (i * kWidth));
+  for (; i + 8 <= count; i += 8) {
+    for (std::size_t line = 0; line < 8 * kWidth; line += 64)
+      prefetch_output(out + (i * kWidth) + line);
+    step(codes + i, out + (i * kWidth));
+  }
   for (; i < count; ++i) std::memcpy(out + (i * kWidth), entries + (codes[i] * kWidth), kWidth);
 }
 
@@ -44,19 +48,30 @@ Vector permute_pair(Vector low, Vector high, Vector codes) {
                        _mm256_castsi256_ps(_mm256_slli_epi32(codes, 28))));
 }
 
-/// The entries of two neighbouring codes, in turn across a vector. A broadcast is a bare load and a
-/// blend is the cheapest of operations, so this beats both hardware gathers and insertion.
-template <class Entry>
+/// The entries at two neighbouring codes, less their `kDropped` low bits, in turn across a vector.
+/// A broadcast is a bare load and a blend the cheapest of operations, so this beats the hardware's
+/// gather on AMD's CPUs and on those of Intel's whose microcode has slowed it.
+template <class Entry, unsigned kDropped = 0>
 Vector gather_pair(const std::uint8_t* entries, const std::uint32_t* codes) {
   std::uint64_t pair = 0;
   std::memcpy(&pair, codes, sizeof(pair));
-  const auto broadcast = [=](std::size_t code) {
+  const auto broadcast = [=](std::size_t index) {
     Entry entry = 0;
-    std::memcpy(&entry, entries + (code * sizeof(Entry)), sizeof(Entry));
+    std::memcpy(&entry, entries + (index * sizeof(Entry)), sizeof(Entry));
     return sizeof(Entry) == 4 ? _mm256_set1_epi32(entry) : _mm256_set1_epi64x(entry);
   };
-  return _mm256_blend_epi32(broadcast(pair & low_bits(32)), broadcast(pair >> 32),
+  return _mm256_blend_epi32(broadcast(static_cast<std::uint32_t>(pair) >> kDropped),
+                            broadcast(pair >> (32 + kDropped)),
                             sizeof(Entry) == 4 ? 0b1010'1010 : 0b1100'1100);
+}
+
+/// Likewise for eight entries of four bytes.
+template <unsigned kDropped = 0>
+[[gnu::always_inline]] inline Vector gather_eight(const std::uint8_t* entries,
+                                                  const std::uint32_t* codes) {
+  const auto pair = [&](int i) { return gather_pair<std::int32_t, kDropped>(entries, codes + i); };
+  return _mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0b1100'1100),
+                            _mm256_blend_epi32(pair(4), pair(6), 0b1100'1100), 0xF0);
 }
 
 void gather_4(const std::uint8_t* entries, std::size_t entry_count, const std::uint32_t* codes,
@@ -74,9 +89,7 @@ void gather_4(const std::uint8_t* entries, std::size_t entry_count, const std::u
     });
   } else {
     gather_by_eight<4>(entries, codes, count, out, [=](const auto* eight, auto* to) {
-      const auto pair = [&](int i) { return gather_pair<std::int32_t>(entries, eight + i); };
-      store(to, _mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0b1100'1100),
-                                   _mm256_blend_epi32(pair(4), pair(6), 0b1100'1100), 0xF0));
+      store(to, gather_eight(entries, eight));
     });
   }
 }
@@ -150,22 +163,28 @@ void shuffle_bits(const std::uint64_t* verdicts, std::size_t entry_count,
   });
 }
 
+/// Fetches the 32 verdicts around each code's, and shifts its own to the sign.
+void fetch_bits(const std::uint64_t* verdicts, const std::uint32_t* codes, std::size_t count,
+                std::uint64_t* out) {
+  if (count % 64 != 0) out[count / 64] = 0;
+  auto* bytes = reinterpret_cast<std::uint8_t*>(out);
+  std::size_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    const Vector around =
+        gather_eight<5>(reinterpret_cast<const std::uint8_t*>(verdicts), codes + i);
+    const Vector shifts = _mm256_andnot_si256(load(codes + i), _mm256_set1_epi32(31));
+    *bytes++ = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_sllv_epi32(around, shifts)));
+  }
+  for (; i < count; ++i) *bytes |= ((verdicts[codes[i] / 64] >> (codes[i] % 64)) & 1) << (i % 8);
+}
+
 void gather_bits(const std::uint64_t* verdicts, std::size_t entry_count, const std::uint32_t* codes,
                  std::size_t count, std::uint64_t* out) {
   if (entry_count <= 128) return shuffle_bits<1>(verdicts, entry_count, codes, count, out);
   if (entry_count <= 256) return shuffle_bits<2>(verdicts, entry_count, codes, count, out);
   if (entry_count <= 512) return shuffle_bits<4>(verdicts, entry_count, codes, count, out);
   if (entry_count <= 1024) return shuffle_bits<8>(verdicts, entry_count, codes, count, out);
-  fill_bitmap<4>(codes, count, out, [=](auto vector_at) {
-    const auto in_sign = [&](std::size_t i) {
-      const Vector eight = vector_at(i);
-      const Vector words = _mm256_i32gather_epi32(reinterpret_cast<const int*>(verdicts),
-                                                  _mm256_srli_epi32(eight, 5), 4);
-      return _mm256_sllv_epi32(words, _mm256_andnot_si256(eight, _mm256_set1_epi32(31)));
-    };
-    return top_bits(order_packed<4>(_mm256_packs_epi16(
-        _mm256_packs_epi32(in_sign(0), in_sign(1)), _mm256_packs_epi32(in_sign(2), in_sign(3)))));
-  });
+  fetch_bits(verdicts, codes, count, out);
 }
 
 }  // namespace

@@ -10,6 +10,16 @@
 namespace lamella::kernels {
 namespace {
 
+template <class Width>
+void interleave(const std::uint8_t* __restrict streams, std::size_t stride, Width fixed_width,
+                std::size_t count, std::uint8_t* __restrict out) {
+  const std::size_t width = fixed_width;
+  for (std::size_t i = 0; i < count; ++i) {
+#pragma GCC unroll 16
+    for (std::size_t b = 0; b < width; ++b) out[(i * width) + b] = streams[(b * stride) + i];
+  }
+}
+
 std::uint64_t load_big_endian(const std::uint8_t* in) {
   return __builtin_bswap64(load<std::uint64_t>(in));
 }
@@ -43,11 +53,7 @@ void interleave_streams(const std::uint8_t* streams, std::size_t stride, std::si
   if (auto* fast = vector_kernels.interleave_streams[width]) {
     return fast(streams, stride, count, out);
   }
-  with_fixed_width(width, [=](auto size) {
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t b = 0; b < size; ++b) out[(i * size) + b] = streams[(b * stride) + i];
-    }
-  });
+  with_fixed_width(width, [=](auto size) { interleave(streams, stride, size, count, out); });
 }
 
 void widen_big_endian(const std::uint8_t* in, std::size_t in_width, std::size_t count,

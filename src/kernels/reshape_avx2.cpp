@@ -65,6 +65,7 @@ void widen_big_endian(const std::uint8_t* in, std::size_t in_width, std::size_t 
   for (std::size_t i = 0; i < count; i += 2 * kPerLane, in += 2 * lane_bytes, out += 32) {
     const Vector bytes = _mm256_shuffle_epi8(load_lanes(in, in + lane_bytes), shuffle);
     const Vector signs = _mm256_cmpgt_epi8(_mm256_setzero_si256(), bytes);
+    prefetch_output(out);
     store(out, _mm256_blendv_epi8(bytes, signs, reinterpret_cast<Vector>(extension)));
   }
 }

@@ -15,14 +15,11 @@ bool is_ascii(const char* text, std::size_t size) {
   return top_bits(seen) == 0;
 }
 
-/// A needle can start only where both its first and its last byte match.
-class Needle {
+/// Finds candidates: the positions at which both a needle's first and its last byte match.
+class Filter {
  public:
-  Needle(const char* bytes, std::size_t size)
-      : bytes_(bytes),
-        size_(size),
-        first_(_mm256_set1_epi8(bytes[0])),
-        last_(_mm256_set1_epi8(bytes[size - 1])) {}
+  Filter(const char* bytes, std::size_t size)
+      : size_(size), first_(_mm256_set1_epi8(bytes[0])), last_(_mm256_set1_epi8(bytes[size - 1])) {}
 
   /// The candidates among the 32 positions from `text` on.
   std::uint64_t candidates_from(const char* text) const {
@@ -30,6 +27,15 @@ class Needle {
                     _mm256_cmpeq_epi8(load(text + size_ - 1), last_));
   }
 
+  /// The candidates in a whole text of 2 to 64 bytes.
+  std::uint64_t candidates_in_short(const char* text, std::size_t size) const {
+    if (size > 32) return candidates_in<32>(text, size);
+    if (size >= 16) return candidates_in<16>(text, size);
+    if (size >= 8) return candidates_in<8>(text, size);
+    return size >= 4 ? candidates_in<4>(text, size) : candidates_in<2>(text, size);
+  }
+
+ private:
   /// The candidates in a whole text of `kHalf` to twice `kHalf` bytes.
   template <std::size_t kHalf>
   std::uint64_t candidates_in(const char* text, std::size_t size) const {
@@ -42,16 +48,6 @@ class Needle {
     return matches(first_) & (matches(last_) >> (size_ - 1));
   }
 
-  /// The first candidate that matches in full, or null.
-  const char* confirm(const char* text, std::uint64_t candidates) const {
-    for (; candidates != 0; candidates &= candidates - 1) {
-      const char* start = text + _tzcnt_u64(candidates);
-      if (start[1] == bytes_[1] && std::memcmp(start, bytes_, size_) == 0) return start;
-    }
-    return nullptr;
-  }
-
- private:
   /// The bytes beyond `kSize` are junk.
   template <std::size_t kSize>
   static Vector load_exactly(const char* from) {
@@ -62,49 +58,52 @@ class Needle {
     return load(from);
   }
 
-  const char* bytes_;
   std::size_t size_;
   Vector first_;
   Vector last_;
 };
 
-const char* find_in_short(const char* text, std::size_t size, const Needle& needle) {
-  if (size > 32) return needle.confirm(text, needle.candidates_in<32>(text, size));
-  if (size >= 16) return needle.confirm(text, needle.candidates_in<16>(text, size));
-  if (size >= 8) return needle.confirm(text, needle.candidates_in<8>(text, size));
-  if (size >= 4) return needle.confirm(text, needle.candidates_in<4>(text, size));
-  return needle.confirm(text, needle.candidates_in<2>(text, size));
+/// The first candidate that matches in full, or null. It stays out of line so that its callers need
+/// save no registers on the way that finds none.
+[[gnu::noinline]] const char* confirm(const char* text, std::uint64_t candidates,
+                                      const char* needle, std::size_t needle_size) {
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const char* start = text + _tzcnt_u64(candidates);
+    if (start[1] == needle[1] && std::memcmp(start, needle, needle_size) == 0) return start;
+  }
+  return nullptr;
 }
 
 /// Repetitive text can make every position a candidate. Once confirming them may have compared
 /// many times the bytes passed, the C library's linear search takes over.
-[[gnu::noinline]] const char* find_in_long(const char* text, std::size_t size, const char* bytes,
+[[gnu::noinline]] const char* find_in_long(const char* text, std::size_t size, const char* needle,
                                            std::size_t needle_size) {
   constexpr std::size_t kComparedPerByte = 8;
-  const Needle needle(bytes, needle_size);
+  const Filter filter(needle, needle_size);
   const std::size_t positions = size - needle_size + 1;
   std::size_t at = 0;
   if (positions >= 32) {
     for (std::size_t compared = 0; at + 32 < positions; at += 32) {
-      const std::uint64_t candidates = needle.candidates_from(text + at);
+      const std::uint64_t candidates = filter.candidates_from(text + at);
       if (candidates == 0) [[likely]]
         continue;
-      if (const char* found = needle.confirm(text + at, candidates)) return found;
+      if (const char* found = confirm(text + at, candidates, needle, needle_size)) return found;
       compared += popcount(candidates) * needle_size;
       if (compared > kComparedPerByte * (at + needle_size)) break;
     }
     if (at + 32 >= positions) {
       const char* last = text + positions - 32;
-      return needle.confirm(last, needle.candidates_from(last));
+      return confirm(last, filter.candidates_from(last), needle, needle_size);
     }
   }
-  return static_cast<const char*>(memmem(text + at, size - at, bytes, needle_size));
+  return static_cast<const char*>(memmem(text + at, size - at, needle, needle_size));
 }
 
 const char* find_substring(const char* text, std::size_t size, const char* needle,
                            std::size_t needle_size) {
   if (size > 64) return find_in_long(text, size, needle, needle_size);
-  return find_in_short(text, size, Needle(needle, needle_size));
+  const std::uint64_t candidates = Filter(needle, needle_size).candidates_in_short(text, size);
+  return candidates == 0 ? nullptr : confirm(text, candidates, needle, needle_size);
 }
 
 }  // namespace
