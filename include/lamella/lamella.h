@@ -9,5 +9,6 @@
 #include "lamella/row_selection.h"
 #include "lamella/scan.h"
 #include "lamella/source.h"
+#include "lamella/text.h"
 #include "lamella/type.h"
 #include "lamella/version.h"

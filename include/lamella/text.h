@@ -1,0 +1,59 @@
+// Rows and schemas as text, for people and for other programs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "lamella/batch.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+enum class TextFormat : std::uint8_t {
+  /// Aligned columns for people, closed by the number of rows.
+  Table,
+  /// A header and a line per row, quoted as in RFC 4180. A null is nothing; an empty string is "".
+  Csv,
+  /// The same, with tabs for commas.
+  Tsv,
+  /// A JSON object per line.
+  JsonLines,
+  /// One JSON array of objects.
+  Json,
+};
+
+struct TextOptions {
+  TextFormat format = TextFormat::Table;
+  /// The terminal columns that a table must fit, by cutting text and leaving out its last columns;
+  /// 0 for no limit. Numbers and times are never cut.
+  std::size_t width = 0;
+  /// Threads at work, the caller's included; 0 for all usable cores.
+  unsigned threads = 0;
+};
+
+/// Streams the rows to `sink`, which is called on this thread with consecutive pieces of the text.
+///
+/// Decimals are exact, and floats have the fewest digits that read back the same. NaN, Infinity and
+/// -Infinity are strings in JSON. Dates, times and durations follow ISO 8601; a timestamp with a
+/// zone is given in UTC, with a Z. In binary values, a backslash and every byte that is not
+/// printable ASCII become \xNN. Nested values are JSON in every format; a map is an object if its
+/// keys are text, and otherwise an array of {"key": ..., "value": ...}.
+///
+/// What `rows` or `sink` throws reaches the caller. A table or JSON array is then left unclosed.
+void write_text(BatchReader rows, const std::function<void(std::string_view)>& sink,
+                const TextOptions& options = {});
+
+/// The schema for people: a line for each field, with nested ones indented.
+std::string to_string(const Schema& schema);
+/// An object of "fields" and "metadata". A field has "name", "type", "nullable", "metadata" and,
+/// if it is nested, "children".
+std::string to_json(const Schema& schema);
+
+/// Untrusted text made safe for one line of a terminal: control characters, marks that change the
+/// direction of writing and bytes that are not UTF-8 become escapes such as \n and \x1B.
+std::string printable(std::string_view text);
+
+}  // namespace lamella

@@ -1,0 +1,25 @@
+// Numbers, times and bytes as text, without quotes. Nothing here depends on the locale.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "lamella/type.h"
+#include "text/text_buffer.h"
+
+namespace lamella {
+
+/// Writes the value in a slot of an array, which need not be aligned.
+using PutSlot = void (*)(const std::uint8_t* slot, const Type& type, TextBuffer& out);
+
+/// For an integer, floating or decimal type; else null.
+PutSlot number_writer(TypeId id);
+/// For a date, time, timestamp or duration; else null.
+PutSlot time_writer(TypeId id);
+
+void put_double(double value, TextBuffer& out);
+void put_uuid(const std::uint8_t* slot, const Type& type, TextBuffer& out);
+/// Printable ASCII stays as it is; a backslash and every other byte become \xNN.
+void put_binary(std::string_view bytes, TextBuffer& out);
+
+}  // namespace lamella

@@ -1,0 +1,106 @@
+#include "text/unicode.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <clocale>
+#include <cstdint>
+#include <cwchar>
+
+#include "lamella/text.h"
+
+namespace lamella {
+namespace {
+
+/// The C library knows the widths, but tells them only in a UTF-8 locale.
+std::size_t width_of(char32_t code) {
+  if (code < 0x300) return 1;
+  static const locale_t utf8 = [] {
+    const locale_t neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    return neutral != nullptr ? neutral : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
+  }();
+  const locale_t previous = uselocale(utf8);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 1 : width;
+}
+
+struct Extent {
+  std::size_t bytes = 0;
+  std::size_t width = 0;
+};
+
+/// The longest start of `text` that takes no more than `width` columns.
+Extent longest_start(std::string_view text, std::size_t width) {
+  Extent start;
+  while (start.bytes < text.size()) {
+    const Character next = first_character(text.substr(start.bytes));
+    const std::size_t wider = start.width + width_of(next.code);
+    if (wider > width) break;
+    start = {start.bytes + std::max<std::size_t>(next.size, 1), wider};
+  }
+  return start;
+}
+
+std::string escape(char32_t code) {
+  const auto number = static_cast<std::uint32_t>(code);
+  switch (code) {
+    case '\n': return "\\n";
+    case '\r': return "\\r";
+    case '\t': return "\\t";
+    default:
+      return code < 0x80 ? fmt::format("\\x{:02X}", number) : fmt::format("\\u{:04X}", number);
+  }
+}
+
+}  // namespace
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<std::uint8_t>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const std::size_t size = std::countl_one(lead);
+  if (size < 2 || size > 4 || size > text.size()) return {};
+  char32_t code = lead & (0x7FU >> size);
+  for (std::size_t i = 1; i < size; ++i) {
+    const auto byte = static_cast<std::uint8_t>(text[i]);
+    if ((byte & 0xC0) != 0x80) return {};
+    code = (code << 6) | (byte & 0x3F);
+  }
+  constexpr std::array<char32_t, 3> kLowest = {0x80, 0x800, 0x10000};
+  if (code < kLowest[size - 2] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
+  return {code, size};
+}
+
+bool is_control(char32_t code) {
+  const bool breaks_or_turns_line =
+      (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || breaks_or_turns_line;
+}
+
+std::size_t display_width(std::string_view text) { return longest_start(text, SIZE_MAX).width; }
+
+std::string clip(std::string_view text, std::size_t width) {
+  if (longest_start(text, width).bytes == text.size()) return std::string(text);
+  return std::string(text.substr(0, longest_start(text, width - 1).bytes)) + "…";
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const Character next = first_character(text.substr(at));
+    const std::size_t end = at + std::max<std::size_t>(next.size, 1);
+    if (next.size == 0 || is_control(next.code)) {
+      safe += text.substr(copied, at - copied);
+      safe += next.size == 0 ? fmt::format("\\x{:02X}", static_cast<std::uint8_t>(text[at]))
+                             : escape(next.code);
+      copied = end;
+    }
+    at = end;
+  }
+  return safe += text.substr(copied);
+}
+
+}  // namespace lamella

@@ -1,0 +1,28 @@
+// UTF-8 text as a terminal shows it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace lamella {
+
+struct Character {
+  char32_t code = 0;
+  /// The bytes of its encoding, or 0 if the text does not start with UTF-8.
+  std::size_t size = 0;
+};
+
+/// `text` is not empty.
+Character first_character(std::string_view text);
+
+/// Whether a terminal may act on the character rather than show it.
+bool is_control(char32_t code);
+
+/// The terminal columns that printable text takes.
+std::size_t display_width(std::string_view text);
+
+/// Printable text within `width` columns, at least 1. If it had to be cut, it ends in an ellipsis.
+std::string clip(std::string_view text, std::size_t width);
+
+}  // namespace lamella
