@@ -74,7 +74,8 @@ void export_array(const Array& array, ArrowArray* out) {
   *out = {};
   out->length = static_cast<std::int64_t>(data.length);
   out->null_count = static_cast<std::int64_t>(data.null_count);
-  out->offset = static_cast<std::int64_t>(data.offset);
+  // Arrow C++ takes the buffers of an empty array for empty, and then finds an offset outside them.
+  out->offset = data.length == 0 ? 0 : static_cast<std::int64_t>(data.offset);
   out->n_buffers = static_cast<std::int64_t>(buffers.size());
   out->buffers = buffers.data();
   held->children.attach_to(*out, data.type->id == TypeId::Dictionary);

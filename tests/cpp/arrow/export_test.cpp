@@ -63,7 +63,7 @@ TEST(ExportSchema, carries_names_flags_and_metadata) {
 void expect_same_memory(const ArrowArray& out, const ArrayData& data) {
   const TypeId id = data.type->id;
   ASSERT_EQ(std::tuple(out.length, out.offset, out.null_count),
-            std::tuple(data.length, data.offset, data.null_count));
+            std::tuple(data.length, data.length == 0 ? 0 : data.offset, data.null_count));
   std::vector<Buffer> buffers;
   if (id != TypeId::Null) buffers.push_back(data.null_count == 0 ? Buffer() : data.validity);
   if (data.values.data() != nullptr) buffers.push_back(data.values);
