@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <utility>
 
 #include "lamella/text.h"
@@ -60,10 +62,9 @@ std::string count_text(std::uint64_t count, std::string_view noun) {
 std::string bytes_text(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  double size = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024; size /= 1024) ++unit;
-  return fmt::format("{} {}", rounded(size), kUnits[unit]);
+  const auto power = static_cast<int>(std::bit_width(bytes) - 1) / 10;
+  const double size = std::ldexp(static_cast<double>(bytes), -10 * power);
+  return fmt::format("{} {}", rounded(size), kUnits[power - 1]);
 }
 
 std::string seconds_text(double seconds) {

@@ -145,7 +145,7 @@ TEST(ExportStream, gives_batches_that_outlive_it_and_then_ends) {
 }
 
 TEST(ExportStream, repeats_a_failure_instead_of_ending) {
-  const auto check = [](auto failure, int code, const char* message) {
+  const auto check = [](const auto& failure, int code, const char* message) {
     ArrowArrayStream stream = stream_of_one_batch(std::make_exception_ptr(failure));
     ArrowArray batch;
     ASSERT_EQ(stream.get_next(&stream, &batch), 0);

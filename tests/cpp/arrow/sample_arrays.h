@@ -142,6 +142,7 @@ inline void fill_randomly(ArrayData& data, const std::vector<bool>& valid, std::
   } else if (type.id == TypeId::Dictionary) {
     add_child(type.children[0], data.null_count == data.length ? 0 : 1 + (random() % 9));
     std::vector<std::size_t> indices;
+    indices.reserve(valid.size());
     for (const bool bit : valid) indices.push_back(bit ? random() % data.children[0].size() : 111);
     data.values = numbers_of(indices, slot_width(type));
   } else if (type.id != TypeId::Null) {
@@ -190,6 +191,7 @@ inline std::string describe(const Array& array, std::size_t row) {
 
 inline std::vector<std::string> describe(const Array& array) {
   std::vector<std::string> rows;
+  rows.reserve(array.size());
   for (std::size_t row = 0; row < array.size(); ++row) rows.push_back(describe(array, row));
   return rows;
 }

@@ -26,6 +26,7 @@ inline std::vector<std::string> lines_of(std::string_view text) {
 
 inline Array counting(std::int64_t first, std::int64_t count) {
   std::vector<std::optional<std::int64_t>> values;
+  values.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) values.emplace_back(first + i);
   return fixed({TypeId::Int64}, values);
 }
