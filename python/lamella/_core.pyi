@@ -30,6 +30,11 @@ class SelectionForm(enum.Enum):
     runs = 1
     bitmap = 2
 
+class LegacyCalendar(enum.Enum):
+    error = 0
+    rebase = 1
+    ignore = 2
+
 class Pruning(enum.Enum):
     statistics = 0
     bloom = 1
@@ -150,7 +155,7 @@ class ScanOptions:
 
 class ReadOptions:
     threads: int
-    batch_rows: int
+    batch_rows: int | None
     memory_limit: int | None
     cache_bytes: int
     strings: Strings
@@ -158,6 +163,7 @@ class ReadOptions:
     selection: SelectionForm
     pruning: list[Pruning]
     int96_unit: TimeUnit
+    legacy_calendar: LegacyCalendar
     verify_checksums: bool
     text_as_binary: bool
     row_number_column: str

@@ -43,7 +43,8 @@ def scan(
         offset: The number of passing rows to drop first.
         limit: The most rows to return.
         options: How to read: threads, batch_rows, memory_limit, cache_bytes, strings, strategy,
-            selection, pruning, int96_unit, verify_checksums, text_as_binary, row_number_column.
+            selection, pruning, int96_unit, legacy_calendar, verify_checksums, text_as_binary and
+            row_number_column.
     """
     what = _scan_options(columns, where, params, rows, offset, limit)
     return Scan(_core.scan(to_source(source), what, read_options(options)))

@@ -22,6 +22,7 @@ class ReadOptions(TypedDict, total=False):
     selection: Literal["auto", "runs", "bitmap"] | None
     pruning: Iterable[Literal["statistics", "bloom", "page_index", "dictionary"]] | None
     int96_unit: Literal["us", "ns", "ms"] | None
+    legacy_calendar: Literal["error", "rebase", "ignore"] | None
     verify_checksums: bool | None
     text_as_binary: bool | None
     row_number_column: str | None
@@ -47,6 +48,7 @@ _READ_CHECKS: dict[str, Check] = {
     "int96_unit": partial(
         _checks.choice, choices=(_core.TimeUnit.us, _core.TimeUnit.ns, _core.TimeUnit.ms)
     ),
+    "legacy_calendar": partial(_checks.choice, choices=_core.LegacyCalendar),
     "verify_checksums": _checks.flag,
     "text_as_binary": _checks.flag,
     "row_number_column": _checks.text,

@@ -37,6 +37,10 @@ void bind_enums(nb::module_& module) {
       .value("auto", SelectionForm::Auto)
       .value("runs", SelectionForm::Runs)
       .value("bitmap", SelectionForm::Bitmap);
+  nb::enum_<LegacyCalendar>(module, "LegacyCalendar")
+      .value("error", LegacyCalendar::Error)
+      .value("rebase", LegacyCalendar::Rebase)
+      .value("ignore", LegacyCalendar::Ignore);
   nb::enum_<Pruning>(module, "Pruning")
       .value("statistics", Pruning::Statistics)
       .value("bloom", Pruning::Bloom)
@@ -97,6 +101,7 @@ void bind_options(nb::module_& module) {
       .def_rw("selection", &ReadOptions::selection)
       .def_rw("pruning", &ReadOptions::pruning)
       .def_rw("int96_unit", &ReadOptions::int96_unit)
+      .def_rw("legacy_calendar", &ReadOptions::legacy_calendar)
       .def_rw("verify_checksums", &ReadOptions::verify_checksums)
       .def_rw("text_as_binary", &ReadOptions::text_as_binary)
       .def_rw("row_number_column", &ReadOptions::row_number_column);
