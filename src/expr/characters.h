@@ -1,0 +1,60 @@
+// Classes of characters, whatever the locale.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace lamella {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr char to_upper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c; }
+
+/// Whether a name without quotes may hold this byte.
+constexpr bool is_name_byte(char c) {
+  return (to_upper(c) >= 'A' && to_upper(c) <= 'Z') || is_digit(c) || c == '_' || (c & 0x80) != 0;
+}
+
+inline std::string to_upper(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) c = to_upper(c);
+  return upper;
+}
+
+inline bool equal_without_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return to_upper(x) == to_upper(y); });
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// Of UTF-8: a byte that is not the first of its character.
+constexpr bool is_continuation(char c) { return (c & 0xC0) == 0x80; }
+
+/// The start of the character after the one at `at`, which is inside the text.
+inline std::size_t next_character(std::string_view text, std::size_t at) {
+  ++at;
+  while (at < text.size() && is_continuation(text[at])) ++at;
+  return at;
+}
+
+/// The start of the character before `at`, which is above zero.
+inline std::size_t previous_character(std::string_view text, std::size_t at) {
+  --at;
+  while (at > 0 && is_continuation(text[at])) --at;
+  return at;
+}
+
+/// Ends in "..." in place of what goes beyond about `bytes`.
+inline std::string clipped(std::string_view text, std::size_t bytes = 60) {
+  if (text.size() <= bytes) return std::string(text);
+  return std::string(text.substr(0, previous_character(text, bytes + 1))) + "...";
+}
+
+}  // namespace lamella

@@ -1,0 +1,16 @@
+// Comparing two columns row by row.
+#pragma once
+
+#include <cstdint>
+
+#include "expr/expr_node.h"
+#include "lamella/batch.h"
+
+namespace lamella {
+
+/// Writes a bitmap of the rows where the comparison holds; where either is null, the bit may be
+/// anything. The arrays have one length, and types that are comparable or both hold bytes.
+void compare_arrays(const Array& left, Comparison comparison, const Array& right,
+                    std::uint64_t* out);
+
+}  // namespace lamella

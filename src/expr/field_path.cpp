@@ -1,0 +1,147 @@
+#include "expr/field_path.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "expr/characters.h"
+#include "expr/expr_node.h"
+#include "expr/token_stream.h"
+
+namespace lamella {
+namespace {
+
+using Fields = std::vector<Field>;
+
+/// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      row[j] =
+          std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] != b[j - 1] ? 1 : 0)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+std::string suggestion(const Fields& fields, std::string_view name) {
+  if (fields.empty()) return "";
+  const std::string wanted = to_upper(clipped(name));
+  const Field* nearest = nullptr;
+  std::size_t least = 0;
+  for (const Field& field : fields) {
+    const std::string candidate = to_upper(clipped(field.name));
+    // A name that was cut short is nearer than its missing letters make it.
+    const std::size_t distance = wanted.size() > 2 && candidate.find(wanted) != std::string::npos
+                                     ? std::min<std::size_t>(candidate.size() - wanted.size(), 2)
+                                     : edit_distance(wanted, candidate);
+    if (nearest == nullptr || distance < least) {
+      nearest = &field;
+      least = distance;
+    }
+  }
+  return fmt::format("; did you mean \"{}\"?", nearest->name);
+}
+
+std::optional<std::size_t> find_field(const Fields& fields, std::string_view name) {
+  for (const bool exact : {true, false}) {
+    const auto matches = [&](const Field& field) {
+      return exact ? field.name == name : equal_without_case(field.name, name);
+    };
+    const auto first = std::find_if(fields.begin(), fields.end(), matches);
+    if (first == fields.end()) continue;
+    const auto second = std::find_if(first + 1, fields.end(), matches);
+    if (second != fields.end()) {
+      fail<InvalidArgument>(R"(the name "{}" is ambiguous: it fits both "{}" and "{}")", name,
+                            first->name, second->name);
+    }
+    return first - fields.begin();
+  }
+  return std::nullopt;
+}
+
+/// Adds the position of `name` to a path, which may be empty.
+void descend(const Schema& schema, std::string_view name, FieldPath& path) {
+  const Type* parent = path.empty() ? nullptr : &field_at(schema, path).type;
+  if (parent != nullptr && parent->id != TypeId::Struct) {
+    fail<InvalidArgument>(R"("{}" is {}, not a struct, so it has no field "{}")",
+                          dotted_name(schema, path), to_string(*parent), clipped(name));
+  }
+  const Fields& fields = parent != nullptr ? parent->children : schema.fields;
+  if (const std::optional<std::size_t> position = find_field(fields, name)) {
+    path.push_back(*position);
+  } else if (parent != nullptr) {
+    fail<InvalidArgument>(R"(unknown field "{}" of "{}"{})", clipped(name),
+                          dotted_name(schema, path), suggestion(fields, name));
+  } else {
+    fail<InvalidArgument>("unknown column \"{}\"{}", clipped(name), suggestion(fields, name));
+  }
+}
+
+/// The parts of a dotted path, or none if its quotes are malformed.
+std::vector<std::string> split_path(std::string_view text) {
+  std::vector<std::string> parts;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    if (text.substr(at).starts_with('"')) {
+      std::optional<std::string> part = read_quoted(text, at);
+      if (!part || (at < text.size() && text[at] != '.')) return {};
+      parts.push_back(std::move(*part));
+    } else {
+      const std::size_t end = std::min(text.find('.', at), text.size());
+      parts.emplace_back(text.substr(at, end - at));
+      at = end;
+    }
+  }
+  return parts;
+}
+
+FieldPath resolve_node(const Schema& schema, const ExprNode& node) {
+  if (!is_reference(node)) fail_at(node.location, "expected a column");
+  FieldPath path = node.operands.empty() ? FieldPath() : resolve_node(schema, node.operand());
+  blaming(node.location, [&] { descend(schema, node.name, path); });
+  return path;
+}
+
+}  // namespace
+
+FieldPath resolve_name(const Schema& schema, std::string_view name) {
+  if (const std::optional<std::size_t> whole = find_field(schema.fields, name)) return {*whole};
+  std::vector<std::string> parts = split_path(name);
+  if (parts.empty() || !find_field(schema.fields, parts[0])) parts = {std::string(name)};
+  FieldPath path;
+  for (const std::string& part : parts) descend(schema, part, path);
+  return path;
+}
+
+FieldPath resolve_reference(const Schema& schema, const Expr& column) {
+  return resolve_node(schema, column.node());
+}
+
+const Field& field_at(const Schema& schema, const FieldPath& path) {
+  const Field* field = &schema.fields[path[0]];
+  for (std::size_t i = 1; i < path.size(); ++i) field = &field->type.children[path[i]];
+  return *field;
+}
+
+std::string dotted_name(const Schema& schema, const FieldPath& path) {
+  std::string name;
+  const Fields* fields = &schema.fields;
+  for (const std::size_t position : path) {
+    if (fields != &schema.fields) name += '.';
+    name += (*fields)[position].name;
+    fields = &(*fields)[position].type.children;
+  }
+  return name;
+}
+
+}  // namespace lamella

@@ -1,0 +1,72 @@
+// What literals mean: their families, conversions and order.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/int256.h"
+#include "expr/exact_number.h"
+#include "lamella/expression.h"
+
+namespace lamella {
+
+inline constexpr std::string_view kUuidExtension = "arrow.uuid";
+
+/// Types whose values share one scale of comparison.
+enum class Family : std::uint8_t {
+  Null,
+  /// Integers, decimals and booleans.
+  Exact,
+  Float,
+  /// Dates and timestamps.
+  Instant,
+  Time,
+  Duration,
+  Text,
+  Binary,
+  Nested,
+};
+
+/// A dictionary's is that of its values.
+Family family_of(const Type& type);
+Family family_of(const Value& value);
+
+constexpr bool is_numeric(Family family) {
+  return family == Family::Exact || family == Family::Float;
+}
+constexpr bool is_temporal(Family family) {
+  return family >= Family::Instant && family <= Family::Duration;
+}
+constexpr bool is_bytes(Family family) {
+  return family == Family::Text || family == Family::Binary;
+}
+constexpr bool are_comparable(Family a, Family b) {
+  return (a == b && a != Family::Nested) || (is_numeric(a) && is_numeric(b));
+}
+
+/// Of an exact number or a finite double. Throws InvalidArgument for a malformed Decimal.
+ExactNumber exact_value(const Value& value);
+/// Of a number.
+double double_value(const Value& value);
+/// Of a temporal value.
+Int256 nanoseconds_of(const Value& value);
+/// Of a string or a blob.
+const std::string& bytes_value(const Value& value);
+/// Of a temporal type.
+std::int64_t nanoseconds_per_tick(const Type& type);
+
+/// The value of a number token, which may have a sign: a double if it has an exponent.
+Value number_literal(std::string_view text);
+
+/// These throw InvalidArgument if the value does not fit.
+///
+/// The value as it compares with a flat field: a string is parsed as the field's type, and any
+/// other value only checked.
+Value adapt_literal(const Value& value, const Field& field);
+Value cast_literal(const Value& value, const Field& target);
+/// Neither is null.
+std::strong_ordering compare_literals(const Value& left, const Value& right);
+
+}  // namespace lamella

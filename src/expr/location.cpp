@@ -1,0 +1,32 @@
+#include "expr/location.h"
+
+#include "expr/characters.h"
+
+namespace lamella {
+
+std::string pointing_at(const Location& location, std::string_view reason) {
+  if (!location.text) return std::string(reason);
+  constexpr std::size_t kCharactersEachSide = 48;
+  const std::string_view text = *location.text;
+
+  std::size_t begin = location.offset;
+  std::size_t indent = 0;
+  for (; begin > 0 && text[begin - 1] != '\n' && indent < kCharactersEachSide; ++indent) {
+    begin = previous_character(text, begin);
+  }
+  std::size_t end = location.offset;
+  for (std::size_t i = 0; end < text.size() && text[end] != '\n' && i < kCharactersEachSide; ++i) {
+    end = next_character(text, end);
+  }
+
+  std::string line(text.substr(begin, end - begin));
+  for (char& c : line) {
+    if (static_cast<unsigned char>(c) < ' ') c = ' ';
+  }
+  const std::string_view before = begin > 0 && text[begin - 1] != '\n' ? "..." : "";
+  const std::string_view after = end < text.size() && text[end] != '\n' ? "..." : "";
+  return fmt::format("{}\n  {}{}{}\n  {}^", reason, before, line, after,
+                     std::string(before.size() + indent, ' '));
+}
+
+}  // namespace lamella

@@ -1,0 +1,70 @@
+// The loops that test values, and the parts that they share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "arrow/value_span.h"
+#include "base/bytes.h"
+#include "kernels/bitmap.h"
+
+namespace lamella {
+
+struct Matcher {
+  /// Writes a bitmap of the values that match.
+  std::function<void(const ValueSpan& values, std::uint64_t* out)> run{};
+  /// A rough guess, for each value.
+  double nanoseconds = 0;
+};
+
+/// Matches what any of `matchers` does, in values of `width` bytes.
+Matcher any_of(std::vector<Matcher> matchers, std::size_t width);
+
+/// Values that scratch space on the stack is made for; a whole number of bitmap words.
+inline constexpr std::size_t kMatchChunk = 1024;
+
+/// Calls `visit(chunk, its part of out)` for the values, `kMatchChunk` at a time.
+template <class Visit>
+void for_each_chunk(const ValueSpan& values, std::size_t width, std::uint64_t* out, Visit visit) {
+  for (std::size_t first = 0; first < values.count; first += kMatchChunk) {
+    visit(ValueSpan{static_cast<const std::uint8_t*>(values.data) + (first * width),
+                    std::min(kMatchChunk, values.count - first), values.heaps},
+          out + (first / 64));
+  }
+}
+
+/// Writes a bitmap of `test(i)`. The verdicts are first stored as bytes, which leaves the loop no
+/// chain of dependencies and lets the compiler vectorize it.
+template <class Test>
+void fill_bitmap(std::size_t count, std::uint64_t* out, Test test) {
+  for (std::size_t first = 0; first < count; first += 64) {
+    std::array<std::uint8_t, 64> verdicts{};
+    const std::size_t size = std::min<std::size_t>(64, count - first);
+    for (std::size_t i = 0; i < size; ++i) verdicts[i] = test(first + i);
+    std::uint64_t word = 0;
+    for (std::size_t i = 0; i < 64; i += 8) {
+      // The product has the low bit of each byte in its top byte.
+      word |= ((load<std::uint64_t>(&verdicts[i]) * 0x0102'0408'1020'4080) >> 56) << i;
+    }
+    out[first / 64] = word;
+  }
+}
+
+/// Clears the set bits for which `test(i)` is false: the costly check after a cheap sieve.
+template <class Test>
+void confirm_bits(std::size_t count, std::uint64_t* bits, Test test) {
+  for (std::size_t word = 0; word < kernels::words_for(count); ++word) {
+    std::uint64_t confirmed = 0;
+    for (std::uint64_t rest = bits[word]; rest != 0; rest &= rest - 1) {
+      const int bit = std::countr_zero(rest);
+      confirmed |= std::uint64_t{test((word * 64) + bit)} << bit;
+    }
+    bits[word] = confirmed;
+  }
+}
+
+}  // namespace lamella

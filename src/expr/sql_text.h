@@ -1,0 +1,17 @@
+// Writing expressions as SQL.
+#pragma once
+
+#include <string>
+
+#include "expr/expr_node.h"
+
+namespace lamella {
+
+/// Parses back to the same meaning, but for callbacks and durations, which SQL text cannot give.
+std::string sql_text(const ExprNode& node);
+/// The same for `NOT node`.
+std::string negated_sql_text(const ExprNode& node);
+std::string sql_text(const Value& value);
+std::string_view sql_text(Comparison comparison);
+
+}  // namespace lamella

@@ -1,0 +1,16 @@
+// SQL's names for types.
+#pragma once
+
+#include "expr/token_stream.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+/// Takes a type, such as `DECIMAL(9, 2)`. It comes as a field, since UUID is told by metadata.
+Field parse_type(TokenStream& tokens);
+
+/// Whether the next tokens are a type and then a string. Anywhere else a type's name is free to be
+/// a column's.
+bool at_typed_literal(const TokenStream& tokens);
+
+}  // namespace lamella
