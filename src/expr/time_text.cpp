@@ -23,7 +23,7 @@ class TimeReader {
   /// Days since 1970.
   std::int64_t date() {
     CivilDate date;
-    date.year = accept("-") ? -number(4, 7) : number(4, 7);
+    date.year = accept("-") ? -number<std::int64_t>(4, 12) : number<std::int64_t>(4, 12);
     require(accept("-"));
     date.month = number(1, 2);
     require(accept("-"));
@@ -63,8 +63,9 @@ class TimeReader {
     return true;
   }
 
-  int number(int least_digits, int most_digits) {
-    int value = 0;
+  template <class Integer = int>
+  Integer number(int least_digits, int most_digits) {
+    Integer value = 0;
     int digits = 0;
     for (; digits < most_digits && at_digit(); ++digits, rest_.remove_prefix(1)) {
       value = (value * 10) + (rest_[0] - '0');
@@ -111,7 +112,7 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   const std::int64_t nanos = reader.time_in_utc();
   if (!reader.is_done()) return std::nullopt;
   __extension__ using Int128 = __int128;
-  for (const TimeUnit unit : {TimeUnit::Nano, TimeUnit::Micro, TimeUnit::Milli}) {
+  for (const TimeUnit unit : {TimeUnit::Nano, TimeUnit::Micro, TimeUnit::Milli, TimeUnit::Second}) {
     const std::int64_t ticks = ticks_per_second(unit);
     const Int128 count =
         (Int128{days} * kSecondsPerDay * ticks) + floor_divide(nanos, kNanosPerSecond / ticks);
