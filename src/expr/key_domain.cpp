@@ -47,6 +47,8 @@ Floor floor_among_keys(const Value& literal, const Type& type, const NumberDomai
     const Int256 beyond = Int256::power_of_ten(kMaxDecimalDigits) * 2;
     return {.value = double_value(literal) < 0 ? -beyond : beyond, .is_exact = false};
   }
+  const auto* integer = std::get_if<std::int64_t>(&literal.variant());
+  if (integer != nullptr && type.scale == 0) return {.value = *integer};
   return exact_value(literal).floor(type.scale);
 }
 

@@ -116,7 +116,11 @@ class Like final : public ValueTest {
     const auto text = [&](std::size_t i) { return views[i].text(values.heaps); };
     const auto matches = [&](std::size_t i) { return pattern_.matches(text(i)); };
     if (needle_.empty()) {
-      fill_bitmap(views.size(), out, matches);
+      const std::string_view suffix = pattern_.suffix();
+      fill_bitmap(views.size(), out, [&](std::size_t i) {
+        return suffix.empty() || text(i).ends_with(suffix.back());
+      });
+      confirm_bits(views.size(), out, matches);
       return;
     }
 

@@ -19,6 +19,8 @@ class LikePattern {
 
   /// What every match starts with.
   std::string_view prefix() const { return head_.front().literal; }
+  /// What every match ends with, after the last wildcard.
+  std::string_view suffix() const { return (tail_ ? *tail_ : head_).back().literal; }
   /// Whether the matches are: the prefix alone; all that start with it; all that hold the needle.
   bool is_exact() const { return head_.size() == 1 && !tail_; }
   bool is_prefix() const { return head_.size() == 1 && middle_.empty() && is_open_ended(); }

@@ -183,7 +183,7 @@ Matcher rank_lookup(const Ranges& ranges, const Int256& origin) {
 /// Up to this many ranges, a pass for each beats a lookup.
 std::size_t most_passes(const NumberDomain& domain) {
   if (domain.width == 32 || (domain.is_float && domain.width == 2)) return 0;
-  return domain.width == 16 ? 2 : 32 / domain.width;
+  return domain.width == 16 ? 2 : 64 / domain.width;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "expr/key_domain.h"
 #include "expr/member_table.h"
 
 namespace lamella {
@@ -72,6 +73,7 @@ class RangeMatch {
     if (range.end) {
       end_ = std::get<std::string>(*range.end);
       last_ = prefix_order(StringView::of(*end_, 0, 0));
+      is_prefix_ = keys_with_prefix(low_).ranges()[0].end == range.end;
     }
   }
 
@@ -80,6 +82,11 @@ class RangeMatch {
     fill_bitmap(values.count, out, [views, first = first_, span = last_ - first_](std::size_t i) {
       return prefix_order(views[i]) - first <= span;
     });
+    if (is_prefix_) {
+      confirm_bits(values.count, out,
+                   [&](std::size_t i) { return views[i].text(values.heaps).starts_with(low_); });
+      return;
+    }
     confirm_bits(values.count, out, [&](std::size_t i) {
       const std::uint32_t prefix = prefix_order(views[i]);
       return (prefix != first_ || views[i].text(values.heaps) >= low_) &&
@@ -90,6 +97,8 @@ class RangeMatch {
  private:
   std::string low_;
   std::optional<std::string> end_;
+  /// Whether the range is just the strings that start with `low_`.
+  bool is_prefix_ = false;
   std::uint32_t first_ = 0;
   std::uint32_t last_ = ~std::uint32_t{0};
 };
@@ -151,7 +160,7 @@ Matcher string_matcher(const std::vector<KeyRange>& ranges) {
   passes.reserve(ranges.size());
   for (const KeyRange& range : ranges) {
     passes.push_back(is_single(range) ? equality_matcher(low_of(range))
-                                      : Matcher{RangeMatch(range), 2.5});
+                                      : Matcher{RangeMatch(range), 5});
   }
   return any_of(std::move(passes), sizeof(StringView));
 }
