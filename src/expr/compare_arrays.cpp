@@ -34,9 +34,9 @@ void relate(const void* left, Relation relation, const void* right, std::size_t 
   };
   if (relation == Relation::Equal) {
     fill_bitmap(count, out,
-                [=](std::size_t i) { return (a[i] == b[i]) | (is_nan(a[i]) & is_nan(b[i])); });
+                [=](std::size_t i) { return a[i] == b[i] || (is_nan(a[i]) && is_nan(b[i])); });
   } else {
-    fill_bitmap(count, out, [=](std::size_t i) { return !(a[i] >= b[i]) & !is_nan(a[i]); });
+    fill_bitmap(count, out, [=](std::size_t i) { return !is_nan(a[i]) && !(a[i] >= b[i]); });
   }
 }
 

@@ -41,7 +41,7 @@ class SortedRanges {
     for (std::size_t size = lows_.size(); size > 1; size -= size / 2) {
       at += lows_[at + (size / 2)] <= value ? size / 2 : 0;
     }
-    return (lows_[at] <= value) & (value <= highs_[at]);
+    return lows_[at] <= value && value <= highs_[at];
   }
 
   std::vector<T> lows_;
