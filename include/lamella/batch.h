@@ -134,4 +134,11 @@ void export_schema(const Schema& schema, ArrowSchema* out);
 void export_batch(const Batch& batch, ArrowArray* out);
 void export_stream(BatchReader reader, ArrowArrayStream* out);
 
+/// These take an Arrow C struct over without copying any values, and release it even on failure.
+/// Schemas and batches are structs of columns. They throw Unsupported for a type that TypeId lacks.
+/// Buffers are trusted to be as the Arrow format demands, since the interface gives no sizes.
+Schema import_schema(ArrowSchema* schema);
+Batch import_batch(ArrowArray* array, std::shared_ptr<const Schema> schema);
+BatchReader import_stream(ArrowArrayStream* stream);
+
 }  // namespace lamella
