@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
+#include "base/buffer.h"
 #include "base/bytes.h"
 
 namespace lamella {
@@ -23,6 +25,18 @@ enum class Codec : std::int32_t {
 /// Fills `out` exactly. Throws CorruptData if `in` is damaged or holds another number of bytes,
 /// and Unsupported for a codec that lamella lacks.
 void decompress(Codec codec, Bytes in, std::span<std::uint8_t> out);
+
+struct CompressionLevels {
+  int lowest;
+  int highest;
+  int usual;
+};
+
+/// Nothing for a codec that has no levels.
+std::optional<CompressionLevels> compression_levels(Codec codec);
+
+/// Appends to `out` the stream of under 2 GiB of input. `codec` is neither Lzo nor Lz4.
+void compress(Codec codec, int level, Bytes in, MutableBuffer& out);
 
 /// The CRC-32 that page headers carry.
 std::uint32_t crc32(Bytes bytes);

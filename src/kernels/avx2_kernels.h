@@ -10,6 +10,8 @@ void add_pext_kernels(VectorKernels& table);
 void add_compact_kernels(VectorKernels& table);
 void add_compare_kernels(VectorKernels& table);
 void add_dictionary_kernels(VectorKernels& table);
+void add_min_max_kernels(VectorKernels& table);
+void add_pack_kernels(VectorKernels& table);
 void add_reshape_kernels(VectorKernels& table);
 void add_text_kernels(VectorKernels& table);
 void add_unpack_kernels(VectorKernels& table);

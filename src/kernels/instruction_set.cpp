@@ -40,6 +40,8 @@ VectorKernels avx2_kernels() {
   avx2::add_compact_kernels(table);
   avx2::add_compare_kernels(table);
   avx2::add_dictionary_kernels(table);
+  avx2::add_min_max_kernels(table);
+  avx2::add_pack_kernels(table);
   avx2::add_reshape_kernels(table);
   avx2::add_text_kernels(table);
   avx2::add_unpack_kernels(table);

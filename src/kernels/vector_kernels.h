@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "kernels/min_max.h"
+
 namespace lamella::kernels {
 
 /// Versions of a kernel for values of 1, 2, 4, 8 and 16 bytes.
@@ -42,6 +44,19 @@ struct VectorKernels {
   void (*unpack_bits_32)(const Byte* in, unsigned width, Size count, std::uint32_t* out);
   /// For widths up to 56.
   void (*unpack_bits_64)(const Byte* in, unsigned width, Size count, std::uint64_t* out);
+
+  /// For widths up to 16.
+  void (*pack_bits_32)(const std::uint32_t* in, unsigned width, Size count, Byte* out);
+
+  /// These cover some of the first values, and return how many.
+  template <class T>
+  using MinMax = Size(const T* values, Size count, Extremes<T>& extremes);
+  MinMax<std::int32_t>* min_max_int32;
+  MinMax<std::uint32_t>* min_max_uint32;
+  MinMax<std::int64_t>* min_max_int64;
+  MinMax<std::uint64_t>* min_max_uint64;
+  MinMax<float>* min_max_float;
+  MinMax<double>* min_max_double;
 
   std::uint8_t (*max_value_8)(const std::uint8_t* values, Size count);
   std::uint32_t (*max_value_32)(const std::uint32_t* values, Size count);

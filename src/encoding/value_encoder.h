@@ -1,0 +1,41 @@
+// Encoding the values of data pages.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "encoding/physical_values.h"
+#include "format/enums.h"
+
+namespace lamella {
+
+/// Gathers one page's values after another's, and keeps its buffers between them.
+class ValueEncoder {
+ public:
+  virtual ~ValueEncoder() = default;
+
+  virtual void put(const PhysicalValues& values) = 0;
+  /// About as many bytes as `write` would append.
+  virtual std::size_t size() const = 0;
+  /// Appends the values that were put since the last `clear`.
+  virtual void write(MutableBuffer& out) const = 0;
+  virtual void clear() = 0;
+};
+
+bool can_encode(Encoding encoding, PhysicalType type);
+
+/// For an encoding that suits the type, other than a dictionary. `width` is that of the values.
+std::unique_ptr<ValueEncoder> make_encoder(Encoding encoding, PhysicalType type, std::size_t width);
+
+/// What `make_encoder` chooses from.
+std::unique_ptr<ValueEncoder> make_plain_encoder(PhysicalType type);
+std::unique_ptr<ValueEncoder> make_rle_boolean_encoder();
+std::unique_ptr<ValueEncoder> make_delta_binary_packed_encoder(std::size_t width);
+std::unique_ptr<ValueEncoder> make_delta_length_byte_array_encoder();
+std::unique_ptr<ValueEncoder> make_delta_byte_array_encoder();
+std::unique_ptr<ValueEncoder> make_byte_stream_split_encoder(std::size_t width);
+
+/// Appends any values but booleans in the PLAIN encoding.
+void write_plain(const PhysicalValues& values, MutableBuffer& out);
+
+}  // namespace lamella
