@@ -18,3 +18,12 @@ target_link_libraries(lamella PRIVATE lamella_dependencies)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
 lamella_enable_warnings(lamella)
+
+# Written files name the commit that was checked out when the build was configured.
+execute_process(COMMAND git --git-dir=${PROJECT_SOURCE_DIR}/.git rev-parse --short=12 HEAD
+                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT commit)
+  set(commit unknown)
+endif()
+set_source_files_properties(write/created_by.cpp PROPERTIES
+  COMPILE_DEFINITIONS LAMELLA_BUILD="${commit}")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lamella/batch.h"
+#include "lamella/build.h"
 #include "lamella/error.h"
 #include "lamella/expression.h"
 #include "lamella/options.h"
@@ -12,3 +13,4 @@
 #include "lamella/text.h"
 #include "lamella/type.h"
 #include "lamella/version.h"
+#include "lamella/write.h"

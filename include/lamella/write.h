@@ -1,0 +1,142 @@
+// Writing Parquet.
+//
+//     lamella::write(lamella::scan("trips.parquet", {.where = "fare > 50"}).batches(),
+//                    "costly.parquet", {.bloom_filter = {"driver"}});
+//
+// Files are written under temporary names, synced and then renamed, so a failure leaves the
+// destination as it was, and the destination may be the file being read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+enum class Compression : std::uint8_t { None, Snappy, Gzip, Lz4, Brotli, Zstd };
+
+enum class WriteStrategy : std::uint8_t {
+  /// Picks each column chunk's encoding from its first values.
+  SinglePass,
+  /// Keeps each row group in memory, tries the other encodings on it and stores the smallest.
+  TwoPass,
+};
+
+/// The encodings that the writer may choose from.
+enum class Encodings : std::uint8_t {
+  /// Plain and dictionary, which every reader knows.
+  Compatible,
+  /// Also the delta encodings, byte stream split, and RLE for booleans.
+  Modern,
+};
+
+enum class ColumnEncoding : std::uint8_t {
+  Plain,
+  Dictionary,
+  Rle,
+  DeltaBinaryPacked,
+  DeltaLengthByteArray,
+  DeltaByteArray,
+  ByteStreamSplit,
+};
+
+/// Encodings by column name. The other columns choose among the compatible ones.
+using ColumnEncodings = std::map<std::string, ColumnEncoding>;
+
+/// Where an option names a column, "device.os" is a struct's field, and the name of a nested
+/// column stands for everything in it.
+struct WriteOptions {
+  Compression compression = Compression::Zstd;
+  /// For Zstd (default 1), Gzip (6), Brotli (4) and Lz4 (1).
+  std::optional<int> compression_level{};
+
+  /// The target for a page's encoded bytes before compression. By default pages end at 256 KiB or
+  /// 65,536 rows.
+  std::optional<std::uint64_t> page_bytes{};
+  /// The target for a row group's stored bytes.
+  std::uint64_t row_group_bytes = std::uint64_t{128} << 20;
+  /// The most rows of a row group.
+  std::uint64_t row_group_rows = std::uint64_t{1} << 20;
+  /// A row group's size is checked at multiples of this many rows.
+  std::size_t batch_rows = 4096;
+  /// A page's size is checked at multiples of this many rows, or of `batch_rows` if that is less.
+  std::size_t sub_batch_rows = 1024;
+
+  WriteStrategy strategy = WriteStrategy::SinglePass;
+  std::variant<Encodings, ColumnEncodings> encodings = Encodings::Compatible;
+  /// The columns that get Bloom filters.
+  std::vector<std::string> bloom_filter{};
+  /// 1 or 2.
+  int page_version = 1;
+  /// Converts every timestamp to Milli, Micro or Nano. A value that would change is an error.
+  std::optional<TimeUnit> timestamp_unit{};
+  /// Footer key-values, added to the schema's own.
+  Metadata metadata{};
+
+  /// Writes numbered shards. The destination is then a directory that holds no data, or a name
+  /// such as "out/part-*.parquet" that matches no file.
+  std::optional<std::uint64_t> max_rows_per_file{};
+
+  /// Threads at work, the caller's included; 0 for all usable cores. No byte depends on it.
+  unsigned threads = 0;
+  /// Row groups end early to keep the writer's buffers within this. At least 1 MiB; by default
+  /// 2 GiB, or four times `row_group_bytes` if that is more.
+  std::optional<std::uint64_t> memory_limit{};
+  /// Polled by the calling thread. Returning true ends the write with Cancelled.
+  std::function<bool()> interrupted{};
+};
+
+struct WriteResult {
+  /// The paths written, in row order.
+  std::vector<std::string> files{};
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// Writes batches as they come. Use it from one thread at a time.
+///
+/// Nothing appears at the destination before `close()`. Any failure aborts the writer, as does
+/// destroying it unclosed; after that `write` and `close` throw InvalidArgument.
+class Writer {
+ public:
+  /// Throws InvalidArgument for a bad option and Unsupported for a type that Parquet cannot hold,
+  /// before anything is created.
+  Writer(const std::string& destination, const Schema& schema, const WriteOptions& options = {});
+  Writer(Writer&& other) noexcept;
+  Writer& operator=(Writer&& other) noexcept;
+  ~Writer();
+
+  /// The batch has the schema's names and types, and any number of rows. Its values are copied.
+  void write(const Batch& batch);
+  /// Completes the files and gives them their names.
+  WriteResult close();
+  /// Removes what was written. Does nothing once the writer is closed or aborted.
+  void abort() noexcept;
+
+ private:
+  class Implementation;
+
+  template <class Work>
+  auto attempt(Work work);
+
+  std::unique_ptr<Implementation> implementation_;
+};
+
+WriteResult write(BatchReader batches, const std::string& destination,
+                  const WriteOptions& options = {});
+WriteResult write(const Batch& batch, const std::string& destination,
+                  const WriteOptions& options = {});
+/// Takes the stream over, and releases it even on failure.
+WriteResult write(ArrowArrayStream* stream, const std::string& destination,
+                  const WriteOptions& options = {});
+
+}  // namespace lamella

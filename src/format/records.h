@@ -1,0 +1,109 @@
+// What a writer notes of pages, chunks and row groups, for their headers, indexes and the footer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec/codec.h"
+#include "format/schema_element.h"
+#include "lamella/source.h"
+
+namespace lamella {
+
+/// A value's PLAIN bytes, without the length of a byte array.
+struct RecordedBound {
+  std::string bytes{};
+  /// False if it was shortened, and so is not itself among the values.
+  bool is_exact = true;
+};
+
+struct RecordedBounds {
+  RecordedBound min{};
+  RecordedBound max{};
+};
+
+struct StatisticsRecord {
+  /// Level entries without a value.
+  std::uint64_t null_count = 0;
+  /// Of floating-point columns only.
+  std::optional<std::uint64_t> nan_count{};
+  std::optional<RecordedBounds> bounds{};
+};
+
+struct PageRecord {
+  PageType type = PageType::Data;
+  Encoding encoding = Encoding::Plain;
+  /// Level entries of a data page, or entries of a dictionary.
+  std::size_t entry_count = 0;
+  std::size_t row_count = 0;
+  StatisticsRecord statistics{};
+
+  /// The header counts towards neither of the other two.
+  std::size_t header_bytes = 0;
+  std::size_t uncompressed_bytes = 0;
+  std::size_t stored_bytes = 0;
+  std::uint32_t crc = 0;
+
+  /// Of a V2 data page.
+  std::size_t repetition_bytes = 0;
+  std::size_t definition_bytes = 0;
+  bool is_compressed = true;
+
+  bool is_all_null() const { return statistics.null_count == entry_count; }
+};
+
+enum class BoundaryOrder : std::int32_t { Unordered = 0, Ascending = 1, Descending = 2 };
+
+struct PageKindCount {
+  PageType type;
+  Encoding encoding;
+  std::size_t count;
+};
+
+/// The spec's SizeStatistics, by which readers size their output for byte arrays.
+struct SizeRecord {
+  std::uint64_t byte_array_bytes = 0;
+  /// The number of entries at each level.
+  std::vector<std::uint64_t> repetition_histogram{};
+  std::vector<std::uint64_t> definition_histogram{};
+};
+
+struct ChunkRecord {
+  std::uint64_t entry_count = 0;
+  /// Every page, with the headers; as is `uncompressed_bytes`.
+  ByteRange pages{};
+  std::uint64_t uncompressed_bytes = 0;
+  /// Later than the start of `pages` if a dictionary page comes first.
+  std::uint64_t data_offset = 0;
+  std::vector<PageKindCount> page_kinds{};
+  StatisticsRecord statistics{};
+  std::optional<SizeRecord> sizes{};
+
+  /// These are empty where absent. The indexes count from the start of the file's page indexes.
+  ByteRange bloom_filter{};
+  ByteRange column_index{};
+  ByteRange offset_index{};
+};
+
+struct RowGroupRecord {
+  std::uint64_t row_count = 0;
+  std::vector<ChunkRecord> chunks{};
+};
+
+/// What the footers of all files of one write share.
+struct TableRecord {
+  struct Leaf {
+    PhysicalType type;
+    std::vector<std::string> path;
+  };
+
+  std::vector<SchemaElement> schema{};
+  std::vector<Leaf> leaves{};
+  Codec codec = Codec::Uncompressed;
+  Metadata key_values{};
+  std::string created_by{};
+};
+
+}  // namespace lamella

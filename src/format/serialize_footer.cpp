@@ -1,0 +1,177 @@
+// The FileMetaData. The numbers are the field ids of parquet.thrift.
+#include <bit>
+#include <set>
+
+#include "format/serialize.h"
+#include "format/thrift_writer.h"
+
+namespace lamella {
+namespace {
+
+/// What older readers need beside the LogicalType.
+std::optional<ConvertedType> converted_type_of(const LogicalType& logical) {
+  using enum ConvertedType;
+  const auto by_unit = [&](ConvertedType millis, ConvertedType micros) {
+    if (logical.unit == TimeUnit::Nano) return std::optional<ConvertedType>();
+    return std::optional(logical.unit == TimeUnit::Milli ? millis : micros);
+  };
+  switch (logical.kind) {
+    case LogicalKind::String: return Utf8;
+    case LogicalKind::Map: return Map;
+    case LogicalKind::List: return List;
+    case LogicalKind::Decimal: return Decimal;
+    case LogicalKind::Date: return Date;
+    case LogicalKind::Time: return by_unit(TimeMillis, TimeMicros);
+    case LogicalKind::Timestamp: return by_unit(TimestampMillis, TimestampMicros);
+    case LogicalKind::Json: return Json;
+    case LogicalKind::Integer:
+      return ConvertedType{static_cast<int>(logical.is_signed ? Int8 : Uint8) +
+                           std::countr_zero(static_cast<unsigned>(logical.bit_width / 8))};
+    default: return std::nullopt;
+  }
+}
+
+void write_logical_parameters(const LogicalType& logical, ThriftWriter& to) {
+  switch (logical.kind) {
+    case LogicalKind::Decimal:
+      to.i32(1, logical.scale);
+      to.i32(2, logical.precision);
+      break;
+    case LogicalKind::Time:
+    case LogicalKind::Timestamp:
+      to.boolean(1, logical.adjusted_to_utc);
+      to.choice(2, static_cast<int>(*logical.unit));
+      break;
+    case LogicalKind::Integer:
+      to.i8(1, static_cast<std::int8_t>(logical.bit_width));
+      to.boolean(2, logical.is_signed);
+      break;
+    case LogicalKind::Variant: to.i8(1, 1); break;
+    case LogicalKind::Geometry:
+    case LogicalKind::Geography:
+      if (!logical.crs.empty()) to.binary(1, logical.crs);
+      if (logical.kind == LogicalKind::Geography) to.i32(2, logical.edge_algorithm);
+      break;
+    default: break;
+  }
+}
+
+void write_schema_element(const SchemaElement& element, bool is_root, ThriftWriter& to) {
+  const LogicalType& logical = element.logical;
+  if (element.type) to.i32(1, *element.type);
+  if (element.type == PhysicalType::FixedLenByteArray) to.i32(2, element.type_length);
+  if (!is_root) to.i32(3, element.repetition);
+  to.binary(4, element.name);
+  if (!element.type) to.i32(5, element.child_count);
+  if (const auto converted = converted_type_of(logical)) to.i32(6, *converted);
+  if (logical.kind == LogicalKind::Decimal) {
+    to.i32(7, logical.scale);
+    to.i32(8, logical.precision);
+  }
+  if (element.field_id) to.i32(9, *element.field_id);
+  if (logical.kind == LogicalKind::None) return;
+  to.structure(10, [&] {
+    to.structure(static_cast<int>(logical.kind), [&] { write_logical_parameters(logical, to); });
+  });
+}
+
+void write_statistics(const StatisticsRecord& statistics, ThriftWriter& to) {
+  to.i64(3, statistics.null_count);
+  if (const auto& bounds = statistics.bounds) {
+    to.binary(5, bounds->max.bytes);
+    to.binary(6, bounds->min.bytes);
+    to.boolean(7, bounds->max.is_exact);
+    to.boolean(8, bounds->min.is_exact);
+  }
+  if (statistics.nan_count) to.i64(9, *statistics.nan_count);
+}
+
+void write_sizes(const SizeRecord& sizes, ThriftWriter& to) {
+  const auto write_count = [&](std::uint64_t count) { to.integer_item(count); };
+  to.i64(1, sizes.byte_array_bytes);
+  to.list(2, ThriftType::I64, sizes.repetition_histogram, write_count);
+  to.list(3, ThriftType::I64, sizes.definition_histogram, write_count);
+}
+
+void write_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& leaf, Codec codec,
+                           ThriftWriter& to) {
+  std::set<Encoding> encodings = {Encoding::Rle};  // of the levels
+  for (const PageKindCount& kind : chunk.page_kinds) encodings.insert(kind.encoding);
+
+  to.i32(1, leaf.type);
+  to.list(2, ThriftType::I32, encodings, [&](Encoding encoding) { to.integer_item(encoding); });
+  to.list(3, ThriftType::Binary, leaf.path, [&](const std::string& name) { to.binary_item(name); });
+  to.i32(4, codec);
+  to.i64(5, chunk.entry_count);
+  to.i64(6, chunk.uncompressed_bytes);
+  to.i64(7, chunk.pages.length);
+  to.i64(9, chunk.data_offset);
+  if (chunk.data_offset != chunk.pages.offset) to.i64(11, chunk.pages.offset);
+  to.structure(12, [&] { write_statistics(chunk.statistics, to); });
+  to.struct_list(13, chunk.page_kinds, [&](const PageKindCount& kind) {
+    to.i32(1, kind.type);
+    to.i32(2, kind.encoding);
+    to.i32(3, kind.count);
+  });
+  if (chunk.bloom_filter.length != 0) {
+    to.i64(14, chunk.bloom_filter.offset);
+    to.i32(15, chunk.bloom_filter.length);
+  }
+  if (chunk.sizes) to.structure(16, [&] { write_sizes(*chunk.sizes, to); });
+}
+
+void write_row_group(const TableRecord& table, const RowGroupRecord& group,
+                     std::optional<std::int16_t> ordinal, IndexOffsets indexes, ThriftWriter& to) {
+  std::uint64_t uncompressed_bytes = 0;
+  std::uint64_t stored_bytes = 0;
+  auto leaf = table.leaves.begin();
+  to.struct_list(1, group.chunks, [&](const ChunkRecord& chunk) {
+    uncompressed_bytes += chunk.uncompressed_bytes;
+    stored_bytes += chunk.pages.length;
+    to.i64(2, 0);  // file_offset is deprecated, but required
+    to.structure(3, [&] { write_column_metadata(chunk, *leaf++, table.codec, to); });
+    to.i64(4, indexes.offset_indexes + chunk.offset_index.offset);
+    to.i32(5, chunk.offset_index.length);
+    if (chunk.column_index.length == 0) return;
+    to.i64(6, indexes.column_indexes + chunk.column_index.offset);
+    to.i32(7, chunk.column_index.length);
+  });
+  to.i64(2, uncompressed_bytes);
+  to.i64(3, group.row_count);
+  to.i64(5, group.chunks.front().pages.offset);
+  to.i64(6, stored_bytes);
+  if (ordinal) to.i16(7, *ordinal);
+}
+
+}  // namespace
+
+void serialize_footer(const TableRecord& table, std::span<const RowGroupRecord> row_groups,
+                      IndexOffsets indexes, MutableBuffer& out) {
+  std::uint64_t row_count = 0;
+  for (const RowGroupRecord& group : row_groups) row_count += group.row_count;
+
+  ThriftWriter to(out);
+  to.struct_item([&] {
+    to.i32(1, 1);
+    to.struct_list(2, table.schema, [&](const SchemaElement& element) {
+      write_schema_element(element, &element == table.schema.data(), to);
+    });
+    to.i64(3, row_count);
+    to.struct_list(4, row_groups, [&](const RowGroupRecord& group) {
+      // Some readers want an ordinal on every row group or on none.
+      std::optional<std::int16_t> ordinal;
+      if (row_groups.size() <= INT16_MAX) ordinal = &group - row_groups.data();
+      write_row_group(table, group, ordinal, indexes, to);
+    });
+    to.struct_list(5, table.key_values, [&](const auto& pair) {
+      to.binary(1, pair.first);
+      to.binary(2, pair.second);
+    });
+    to.binary(6, table.created_by);
+    to.struct_list(7, table.leaves, [&](const TableRecord::Leaf& /*leaf*/) {
+      to.empty_structure(static_cast<int>(ColumnOrder::TypeDefined));
+    });
+  });
+}
+
+}  // namespace lamella

@@ -1,0 +1,86 @@
+// Page headers and the page index. The numbers are the field ids of parquet.thrift.
+#include "format/serialize.h"
+#include "format/thrift_writer.h"
+
+namespace lamella {
+namespace {
+
+void write_data_header(const PageRecord& page, ThriftWriter& to) {
+  to.i32(1, page.entry_count);
+  to.i32(2, page.encoding);
+  to.i32(3, Encoding::Rle);
+  to.i32(4, Encoding::Rle);
+}
+
+void write_dictionary_header(const PageRecord& page, ThriftWriter& to) {
+  to.i32(1, page.entry_count);
+  to.i32(2, page.encoding);
+}
+
+void write_data_v2_header(const PageRecord& page, ThriftWriter& to) {
+  to.i32(1, page.entry_count);
+  to.i32(2, page.statistics.null_count);
+  to.i32(3, page.row_count);
+  to.i32(4, page.encoding);
+  to.i32(5, page.definition_bytes);
+  to.i32(6, page.repetition_bytes);
+  to.boolean(7, page.is_compressed);
+}
+
+}  // namespace
+
+void serialize_page_header(const PageRecord& page, MutableBuffer& out) {
+  ThriftWriter to(out);
+  to.struct_item([&] {
+    to.i32(1, page.type);
+    to.i32(2, page.uncompressed_bytes);
+    to.i32(3, page.stored_bytes);
+    to.i32(4, page.crc);
+    if (page.type == PageType::Data) {
+      to.structure(5, [&] { write_data_header(page, to); });
+    } else if (page.type == PageType::Dictionary) {
+      to.structure(7, [&] { write_dictionary_header(page, to); });
+    } else {
+      to.structure(8, [&] { write_data_v2_header(page, to); });
+    }
+  });
+}
+
+void serialize_offset_index(std::span<const PageRecord> pages, std::uint64_t offset,
+                            MutableBuffer& out) {
+  ThriftWriter to(out);
+  std::uint64_t first_row = 0;
+  to.struct_item([&] {
+    to.struct_list(1, pages, [&](const PageRecord& page) {
+      const std::size_t size = page.header_bytes + page.stored_bytes;
+      to.i64(1, std::exchange(offset, offset + size));
+      to.i32(2, size);
+      to.i64(3, std::exchange(first_row, first_row + page.row_count));
+    });
+  });
+}
+
+void serialize_column_index(std::span<const PageRecord> pages, BoundaryOrder order,
+                            MutableBuffer& out) {
+  ThriftWriter to(out);
+  const auto write_bounds = [&](int id, RecordedBound RecordedBounds::* side) {
+    to.list(id, ThriftType::Binary, pages, [&](const PageRecord& page) {
+      const std::optional<RecordedBounds>& bounds = page.statistics.bounds;
+      to.binary_item(bounds ? std::string_view(((*bounds).*side).bytes) : "");
+    });
+  };
+  to.struct_item([&] {
+    to.list(1, ThriftType::True, pages,
+            [&](const PageRecord& page) { to.boolean_item(page.is_all_null()); });
+    write_bounds(2, &RecordedBounds::min);
+    write_bounds(3, &RecordedBounds::max);
+    to.i32(4, order);
+    to.list(5, ThriftType::I64, pages,
+            [&](const PageRecord& page) { to.integer_item(page.statistics.null_count); });
+    if (!pages.front().statistics.nan_count) return;
+    to.list(8, ThriftType::I64, pages,
+            [&](const PageRecord& page) { to.integer_item(*page.statistics.nan_count); });
+  });
+}
+
+}  // namespace lamella

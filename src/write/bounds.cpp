@@ -1,0 +1,187 @@
+#include "write/bounds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <ranges>
+
+#include "base/float16.h"
+#include "kernels/bitmap.h"
+#include "kernels/min_max.h"
+#include "write/shorten.h"
+
+namespace lamella::writing {
+namespace {
+
+template <class T>
+Bytes bytes_of_value(const T& value) {
+  return {reinterpret_cast<const std::uint8_t*>(&value), sizeof(T)};
+}
+
+double float_of(Bytes value) {
+  if (value.size() == 2) return half_to_float(load<std::uint16_t>(value.data()));
+  return value.size() == 4 ? load<float>(value.data()) : load<double>(value.data());
+}
+
+std::uint64_t unsigned_of(Bytes value) {
+  std::uint64_t number = 0;
+  std::memcpy(&number, value.data(), value.size());
+  return number;
+}
+
+/// The first eight bytes of a padded value, as a number that orders as they do.
+std::uint64_t prefix_of(Bytes value) {
+  const std::uint64_t kept = kernels::low_bits(8 * value.size());
+  return __builtin_bswap64(load<std::uint64_t>(value.data()) & kept);
+}
+
+/// Readers take a zero bound of the inner sign to rule out the other zero.
+void set_sign_if_zero(std::string& bound, bool is_negative) {
+  if (float_of(bytes_of(bound)) == 0) bound.back() = is_negative ? '\x80' : '\0';
+}
+
+std::weak_ordering compare(Order order, const RecordedBound& a, const RecordedBound& b) {
+  return writing::compare(order, bytes_of(a.bytes), bytes_of(b.bytes));
+}
+
+}  // namespace
+
+std::weak_ordering compare(Order order, Bytes a, Bytes b) {
+  switch (order) {
+    case Order::Signed: {
+      const std::uint64_t sign = std::uint64_t{1} << ((8 * a.size()) - 1);
+      return (unsigned_of(a) ^ sign) <=> (unsigned_of(b) ^ sign);
+    }
+    case Order::Unsigned: return unsigned_of(a) <=> unsigned_of(b);
+    case Order::Float: return std::weak_order(float_of(a), float_of(b));
+    case Order::Decimal:
+      if (a[0] != b[0]) return (a[0] ^ 0x80) <=> (b[0] ^ 0x80);
+      [[fallthrough]];
+    default: return as_text(a) <=> as_text(b);
+  }
+}
+
+void BoundsTracker::add(const PhysicalValues& values) {
+  if (values.count() == 0) return;
+  const bool is_long = storage_.width == 8;
+  switch (storage_.order) {
+    case Order::None: return;
+    case Order::Signed:
+      return is_long ? add_numbers<std::int64_t>(values) : add_numbers<std::int32_t>(values);
+    case Order::Unsigned:
+      if (storage_.type == PhysicalType::Boolean) {
+        const std::size_t trues = std::ranges::count(values.data(), 1);
+        return widen(bytes_of_value(trues == values.count()), bytes_of_value(trues != 0));
+      }
+      return is_long ? add_numbers<std::uint64_t>(values) : add_numbers<std::uint32_t>(values);
+    case Order::Float:
+      if (storage_.width == 2) return add_halves(values);
+      return is_long ? add_numbers<double>(values) : add_numbers<float>(values);
+    default: return add_byte_strings(values, std::views::iota(std::size_t{0}, values.count()));
+  }
+}
+
+void BoundsTracker::add(const PhysicalValues& values, std::span<const std::uint32_t> positions) {
+  if (!positions.empty()) add_byte_strings(values, positions);
+}
+
+template <class T>
+void BoundsTracker::add_numbers(const PhysicalValues& values) {
+  using Limits = std::numeric_limits<T>;
+  kernels::Extremes<T> found{Limits::max(), Limits::lowest(), 0};
+  if constexpr (Limits::has_infinity) found = {Limits::infinity(), -Limits::infinity(), 0};
+  kernels::min_max(values.as<T>(), values.count(), found);
+  nan_count_ += found.nan_count;
+  if (found.nan_count < values.count()) widen(bytes_of_value(found.min), bytes_of_value(found.max));
+}
+
+void BoundsTracker::add_halves(const PhysicalValues& values) {
+  for (std::size_t i = 0; i < values.count(); ++i) {
+    if (std::isnan(float_of(values[i]))) {
+      ++nan_count_;
+    } else {
+      widen(values[i], values[i]);
+    }
+  }
+}
+
+template <class Positions>
+void BoundsTracker::add_byte_strings(const PhysicalValues& values, const Positions& positions) {
+  const Order order = storage_.order;
+  const std::uint64_t sign = order == Order::Decimal ? std::uint64_t{1} << 63 : 0;
+  Bytes min = values[positions[0]];
+  Bytes max = min;
+  std::uint64_t min_prefix = prefix_of(min) ^ sign;
+  std::uint64_t max_prefix = min_prefix;
+  for (const std::size_t position : positions) {
+    const Bytes value = values[position];
+    const std::uint64_t prefix = prefix_of(value) ^ sign;
+    if (prefix <= min_prefix && compare(order, value, min) < 0) {
+      min = value;
+      min_prefix = prefix;
+    } else if (prefix >= max_prefix && compare(order, value, max) > 0) {
+      max = value;
+      max_prefix = prefix;
+    }
+  }
+  widen(min, max);
+}
+
+void BoundsTracker::widen(Bytes min, Bytes max) {
+  if (!has_bounds_ || compare(storage_.order, min, bytes_of(min_)) < 0) min_ = as_text(min);
+  if (!has_bounds_ || compare(storage_.order, max, bytes_of(max_)) > 0) max_ = as_text(max);
+  has_bounds_ = true;
+}
+
+StatisticsRecord BoundsTracker::take() {
+  StatisticsRecord statistics;
+  const bool is_float = storage_.order == Order::Float;
+  if (is_float) statistics.nan_count = std::exchange(nan_count_, 0);
+  if (!std::exchange(has_bounds_, false)) return statistics;
+  if (is_float) {
+    set_sign_if_zero(min_, true);
+    set_sign_if_zero(max_, false);
+  }
+  if (storage_.type == PhysicalType::ByteArray) {
+    const bool is_text = storage_.order == Order::Text;
+    statistics.bounds = {shorten_min(min_, is_text), shorten_max(max_, is_text)};
+  } else {
+    statistics.bounds = {{min_}, {max_}};
+  }
+  return statistics;
+}
+
+StatisticsRecord merge_statistics(Order order, std::span<const PageRecord> pages) {
+  StatisticsRecord all;
+  for (const PageRecord& page : pages) {
+    const auto& [null_count, nan_count, bounds] = page.statistics;
+    all.null_count += null_count;
+    if (nan_count) all.nan_count = all.nan_count.value_or(0) + *nan_count;
+    if (!bounds) continue;
+    if (!all.bounds) all.bounds = bounds;
+    if (compare(order, bounds->min, all.bounds->min) < 0) all.bounds->min = bounds->min;
+    if (compare(order, bounds->max, all.bounds->max) > 0) all.bounds->max = bounds->max;
+  }
+  return all;
+}
+
+BoundaryOrder find_boundary_order(Order order, std::span<const PageRecord> pages) {
+  bool rises = false;
+  bool falls = false;
+  const RecordedBounds* last = nullptr;
+  for (const PageRecord& page : pages) {
+    if (!page.statistics.bounds) continue;
+    const RecordedBounds& next = *page.statistics.bounds;
+    if (last != nullptr) {
+      const std::weak_ordering min_step = compare(order, last->min, next.min);
+      const std::weak_ordering max_step = compare(order, last->max, next.max);
+      rises = rises || min_step < 0 || max_step < 0;
+      falls = falls || min_step > 0 || max_step > 0;
+    }
+    last = &next;
+  }
+  if (!falls) return BoundaryOrder::Ascending;
+  return rises ? BoundaryOrder::Unordered : BoundaryOrder::Descending;
+}
+
+}  // namespace lamella::writing

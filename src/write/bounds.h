@@ -1,0 +1,52 @@
+// The least and greatest values of pages and chunks, as statistics record them.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "encoding/physical_values.h"
+#include "format/records.h"
+#include "write/leaf.h"
+
+namespace lamella::writing {
+
+/// Compares physical values that are not NaN.
+std::weak_ordering compare(Order order, Bytes a, Bytes b);
+
+/// Follows the values of one page after another.
+class BoundsTracker {
+ public:
+  explicit BoundsTracker(const Storage& storage) : storage_(storage) {}
+
+  /// Whether `add` is slow enough that callers do well to leave out repeated values.
+  bool prefers_distinct_values() const { return storage_.order >= Order::Decimal; }
+
+  void add(const PhysicalValues& values);
+  /// Only if distinct values are preferred.
+  void add(const PhysicalValues& values, std::span<const std::uint32_t> positions);
+
+  /// The bounds and NaN count of the values since the last call.
+  StatisticsRecord take();
+
+ private:
+  template <class T>
+  void add_numbers(const PhysicalValues& values);
+  template <class Positions>
+  void add_byte_strings(const PhysicalValues& values, const Positions& positions);
+  void add_halves(const PhysicalValues& values);
+  void widen(Bytes min, Bytes max);
+
+  const Storage& storage_;
+  bool has_bounds_ = false;
+  std::string min_;
+  std::string max_;
+  std::uint64_t nan_count_ = 0;
+};
+
+/// Both take a chunk's data pages.
+StatisticsRecord merge_statistics(Order order, std::span<const PageRecord> pages);
+BoundaryOrder find_boundary_order(Order order, std::span<const PageRecord> pages);
+
+}  // namespace lamella::writing

@@ -1,0 +1,231 @@
+#include "write/chunk_encoder.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace lamella::writing {
+namespace {
+
+/// About what a page header takes.
+constexpr std::size_t kHeaderBytes = 32;
+/// Sealing a larger page takes long enough to be worth keeping off the thread that feeds the rest.
+constexpr std::size_t kLongTaskBytes = std::size_t{2} << 20;
+
+/// A tentative dictionary is judged from the first size on, once in so many values, and ends at the
+/// second size.
+constexpr std::size_t kJudgedDictionaryBytes = std::size_t{2} << 20;
+constexpr std::size_t kValuesPerJudgement = 16384;
+constexpr std::size_t kTentativeDictionaryBytes = std::size_t{32} << 20;
+
+unsigned width_of(std::uint8_t max_level) { return std::bit_width(max_level); }
+
+/// `levels` is empty if all `count` of them are zero.
+void add_to_histogram(Bytes levels, std::size_t count, std::vector<std::uint64_t>& histogram) {
+  for (std::size_t level = histogram.size() - 1; level > 0 && count != 0; --level) {
+    std::uint32_t found = 0;
+    for (const std::uint8_t other : levels)
+      found += other == static_cast<std::uint8_t>(level) ? 1 : 0;
+    histogram[level] += found;
+    count -= found;
+  }
+  histogram[0] += count;
+}
+
+}  // namespace
+
+ChunkEncoder::ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan plan,
+                           TaskQueue* queue)
+    : leaf_(leaf), settings_(settings), plan_(plan), queue_(queue), bounds_(leaf.storage) {
+  if (plan.uses_dictionary) {
+    auto dictionary = std::make_unique<DictionaryEncoder>(leaf.storage.width, plan.aligns_codes);
+    dictionary_ = dictionary.get();
+    values_ = std::move(dictionary);
+  } else {
+    values_ = make_encoder(plan.encoding, leaf.storage.type, leaf.storage.width);
+  }
+  if (leaf.storage.type == PhysicalType::ByteArray) {
+    chunk_->sizes = {0, std::vector<std::uint64_t>(leaf.max_repetition + 1),
+                     std::vector<std::uint64_t>(leaf.max_definition + 1)};
+  }
+}
+
+void ChunkEncoder::declare(const PhysicalValues& entries) {
+  if (dictionary_ != nullptr && dictionary_size() + entries.plain_bytes() <= kMaxPageBytes) {
+    dictionary_->look_up(entries);
+  }
+}
+
+void ChunkEncoder::put(const SubBatch& rows) {
+  if (page_size() + rows.bytes() > kMaxPageBytes) end_page();
+  if (dictionary_ != nullptr && dictionary_size() + rows.bytes() > kMaxPageBytes) end_dictionary();
+
+  put_levels(rows);
+  values_->put(rows.values);
+  track_bounds(rows.values);
+  page_.row_count += rows.row_count;
+  page_.entry_count += rows.entry_count;
+  value_count_ += rows.values.count();
+
+  if (dictionary_ != nullptr && plan_.is_tentative && is_dictionary_spent(rows.values.count())) {
+    end_dictionary();
+  } else if (page_size() >= settings_.page_bytes || page_.row_count >= settings_.page_rows ||
+             page_.entry_count >= settings_.page_entries) {
+    end_page();
+  }
+}
+
+std::unique_ptr<EncodedChunk> ChunkEncoder::finish() {
+  if (dictionary_ != nullptr) end_dictionary();
+  end_page();
+  return std::move(chunk_);
+}
+
+void ChunkEncoder::put_levels(const SubBatch& rows) {
+  repetition_.put(rows.repetition.bytes(), width_of(leaf_.max_repetition));
+  definition_.put(rows.definition.bytes(), width_of(leaf_.max_definition));
+  if (std::optional<SizeRecord>& sizes = chunk_->sizes) {
+    sizes->byte_array_bytes += rows.values.data().size();
+    add_to_histogram(rows.repetition.bytes(), rows.entry_count, sizes->repetition_histogram);
+    add_to_histogram(rows.definition.bytes(), rows.entry_count, sizes->definition_histogram);
+  }
+}
+
+/// Codes tell which values the page has had already, and those need no comparing.
+void ChunkEncoder::track_bounds(const PhysicalValues& values) {
+  if (dictionary_ == nullptr || !bounds_.prefers_distinct_values()) return bounds_.add(values);
+  last_page_of_code_.resize(dictionary_->entries().count());
+  first_uses_.resize(values.count());
+  const auto page = static_cast<std::uint32_t>(chunk_->pages.size() + 1);
+  const std::span<const std::uint32_t> codes = dictionary_->last_codes();
+  std::uint32_t* const last_page = last_page_of_code_.data();
+  std::uint32_t* next = first_uses_.data();
+  for (std::uint32_t i = 0; i < codes.size(); ++i) {
+    if (last_page[codes[i]] == page) continue;
+    last_page[codes[i]] = page;
+    *next++ = i;
+  }
+  bounds_.add(values, {first_uses_.data(), next});
+}
+
+bool ChunkEncoder::is_dictionary_spent(std::size_t new_values) {
+  if (dictionary_size() >= kTentativeDictionaryBytes) return true;
+  unjudged_values_ += new_values;
+  if (unjudged_values_ < kValuesPerJudgement) return false;
+  const std::size_t entries = dictionary_->entries().count();
+  const std::size_t new_entries = entries - std::exchange(judged_entries_, entries);
+  const bool are_mostly_new = 4 * new_entries > 3 * std::exchange(unjudged_values_, 0);
+  return are_mostly_new && dictionary_size() >= kJudgedDictionaryBytes;
+}
+
+void ChunkEncoder::end_dictionary() {
+  end_page();
+  if (!chunk_->pages.empty()) {
+    Page& page = chunk_->dictionary.emplace();
+    page.record = {.type = PageType::Dictionary, .entry_count = dictionary_->entries().count()};
+    write_plain(dictionary_->entries(), page.encoded);
+    seal(page);
+  }
+  dictionary_ = nullptr;
+  last_page_of_code_ = {};
+  values_ = make_encoder(plan_.encoding, leaf_.storage.type, leaf_.storage.width);
+  page_compressibility_ = {};
+}
+
+void ChunkEncoder::end_page() {
+  if (page_.row_count == 0) return;
+  Page& page = chunk_->pages.emplace_back();
+  page.record = std::exchange(page_, {});
+  page.record.type = settings_.uses_v2_pages ? PageType::DataV2 : PageType::Data;
+  page.record.encoding = dictionary_ != nullptr ? Encoding::RleDictionary : plan_.encoding;
+  page.record.statistics = bounds_.take();
+  page.record.statistics.null_count = page.record.entry_count - std::exchange(value_count_, 0);
+  write_page(page.record, page.encoded);
+  repetition_.clear();
+  definition_.clear();
+  values_->clear();
+  seal(page);
+}
+
+void ChunkEncoder::write_page(PageRecord& record, MutableBuffer& out) const {
+  out.reserve(page_size() + (page_size() / 16) + kHeaderBytes);
+  // Returns the size for a V2 header, which takes the place of V1's length.
+  const auto write_levels = [&](const RleEncoder<std::uint8_t>& levels, std::uint8_t max_level) {
+    const std::size_t start = out.size();
+    if (max_level == 0) return std::size_t{0};
+    if (settings_.uses_v2_pages) {
+      levels.write(width_of(max_level), out);
+      return out.size() - start;
+    }
+    levels.write_with_length(width_of(max_level), out);
+    return std::size_t{0};
+  };
+  record.repetition_bytes = write_levels(repetition_, leaf_.max_repetition);
+  record.definition_bytes = write_levels(definition_, leaf_.max_definition);
+  values_->write(out);
+}
+
+void ChunkEncoder::seal(Page& page) {
+  if (queue_ == nullptr) {
+    page.seal(settings_);
+    ended_bytes_ += page.size();
+    return;
+  }
+  const bool is_long = page.encoded.size() >= kLongTaskBytes;
+  ended_bytes_ += kHeaderBytes + page.encoded.size();
+  queue_->add(chunk_->sealing, is_long ? TaskQueue::Length::Long : TaskQueue::Length::Short,
+              [&page, &settings = settings_] { page.seal(settings); });
+}
+
+std::size_t ChunkEncoder::page_size() const {
+  return repetition_.size(width_of(leaf_.max_repetition)) +
+         definition_.size(width_of(leaf_.max_definition)) + values_->size();
+}
+
+std::size_t ChunkEncoder::dictionary_size() const {
+  return dictionary_ == nullptr ? 0 : dictionary_->entries().plain_bytes();
+}
+
+std::uint64_t ChunkEncoder::size_bound() const {
+  return ended_bytes_ + page_size() + dictionary_size() + (2 * kHeaderBytes);
+}
+
+std::uint64_t ChunkEncoder::held_bytes() const {
+  return ended_bytes_ + (chunk_->pages.size() * sizeof(Page)) + repetition_.count() +
+         definition_.count() + (dictionary_ != nullptr ? dictionary_->held_bytes() : page_size());
+}
+
+template <class Write>
+double ChunkEncoder::Compressibility::estimate(std::size_t size, const Settings& settings,
+                                               Write write) {
+  constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
+  if (size == 0) return 0;
+  if (size >= 2 * measured_at && measured_at < kSampleBytes) {
+    MutableBuffer encoded;
+    write(encoded);
+    const Bytes sample = encoded.bytes().first(std::min(encoded.size(), kSampleBytes));
+    ratio = static_cast<double>(compressed_size(sample, settings)) /
+            static_cast<double>(std::max<std::size_t>(1, sample.size()));
+    measured_at = size;
+  }
+  return kHeaderBytes + (ratio * static_cast<double>(size));
+}
+
+std::uint64_t ChunkEncoder::estimate_size() {
+  if (queue_ != nullptr) queue_->wait(chunk_->sealing);
+  for (; counted_pages_ < chunk_->pages.size(); ++counted_pages_) {
+    counted_bytes_ += chunk_->pages[counted_pages_].size();
+  }
+  ended_bytes_ = counted_bytes_ + (chunk_->dictionary ? chunk_->dictionary->size() : 0);
+
+  const double page = page_compressibility_.estimate(page_.row_count == 0 ? 0 : page_size(),
+                                                     settings_, [&](MutableBuffer& out) {
+                                                       PageRecord unused;
+                                                       write_page(unused, out);
+                                                     });
+  const double dictionary = dictionary_compressibility_.estimate(
+      dictionary_size(), settings_,
+      [&](MutableBuffer& out) { write_plain(dictionary_->entries(), out); });
+  return ended_bytes_ + static_cast<std::uint64_t>(page + dictionary);
+}
+
+}  // namespace lamella::writing

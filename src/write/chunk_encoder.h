@@ -1,0 +1,96 @@
+// Cutting one column chunk's sub-batches into pages, under a given encoding.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "encoding/dictionary_encoder.h"
+#include "write/bounds.h"
+#include "write/page.h"
+#include "write/shredder.h"
+
+namespace lamella::writing {
+
+struct ChunkPlan {
+  bool uses_dictionary = false;
+  /// For the values that no dictionary takes.
+  Encoding encoding = Encoding::Plain;
+  /// Whether the dictionary is a guess, to be given up once it is large or has stopped paying.
+  bool is_tentative = false;
+  bool aligns_codes = false;
+};
+
+/// Sizes do not depend on how far background tasks have come, so neither does anything decided
+/// from them.
+class ChunkEncoder {
+ public:
+  /// Pages are sealed by tasks of `queue`, which must end before this or its result is destroyed;
+  /// or at once if there is no queue.
+  ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan plan, TaskQueue* queue);
+
+  /// Puts values in the dictionary, if there still is one, whether or not a row will use them.
+  void declare(const PhysicalValues& entries);
+  void put(const SubBatch& rows);
+  std::unique_ptr<EncodedChunk> finish();
+
+  /// The stored bytes so far, taking no gain from compression since the last `estimate_size`.
+  std::uint64_t size_bound() const;
+  /// The stored bytes, were the chunk to end now. Waits for its pages to be sealed.
+  std::uint64_t estimate_size();
+  /// Memory in use, counting pages as `size_bound` does.
+  std::uint64_t held_bytes() const;
+
+ private:
+  /// How well something that keeps growing compresses, measured anew when it has doubled.
+  struct Compressibility {
+    std::size_t measured_at = 0;
+    double ratio = 1;
+
+    template <class Write>
+    double estimate(std::size_t size, const Settings& settings, Write write);
+  };
+
+  void put_levels(const SubBatch& rows);
+  void track_bounds(const PhysicalValues& values);
+  bool is_dictionary_spent(std::size_t new_values);
+  void end_dictionary();
+  void end_page();
+  void write_page(PageRecord& record, MutableBuffer& out) const;
+  void seal(Page& page);
+  std::size_t page_size() const;
+  std::size_t dictionary_size() const;
+
+  const Leaf& leaf_;
+  const Settings& settings_;
+  ChunkPlan plan_;
+  TaskQueue* queue_;
+  std::unique_ptr<EncodedChunk> chunk_ = std::make_unique<EncodedChunk>();
+
+  /// The open page.
+  PageRecord page_;
+  std::size_t value_count_ = 0;
+  RleEncoder<std::uint8_t> repetition_;
+  RleEncoder<std::uint8_t> definition_;
+  std::unique_ptr<ValueEncoder> values_;
+  BoundsTracker bounds_;
+
+  /// `values_`, for as long as that is a dictionary.
+  DictionaryEncoder* dictionary_ = nullptr;
+  /// For each code, one more than the number of the last page that used it.
+  std::vector<std::uint32_t> last_page_of_code_;
+  std::vector<std::uint32_t> first_uses_;
+  /// The dictionary's size when it was last judged, and the values that have come since.
+  std::size_t judged_entries_ = 0;
+  std::size_t unjudged_values_ = 0;
+
+  /// The pages ended: the first `counted_pages_` by their stored size, the rest as encoded.
+  std::uint64_t ended_bytes_ = 0;
+  std::size_t counted_pages_ = 0;
+  std::uint64_t counted_bytes_ = 0;
+  Compressibility page_compressibility_;
+  Compressibility dictionary_compressibility_;
+};
+
+}  // namespace lamella::writing

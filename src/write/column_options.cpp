@@ -1,0 +1,78 @@
+#include "write/column_options.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "encoding/value_encoder.h"
+
+namespace lamella::writing {
+namespace {
+
+struct NamedEncoding {
+  Encoding encoding;
+  const char* name;
+  const char* suits;
+};
+
+/// By ColumnEncoding.
+constexpr auto kEncodings = std::to_array<NamedEncoding>({
+    {Encoding::Plain, "plain", ""},
+    {Encoding::RleDictionary, "dictionary", "types other than boolean"},
+    {Encoding::Rle, "rle", "booleans"},
+    {Encoding::DeltaBinaryPacked, "delta_binary_packed", "integers, times and short decimals"},
+    {Encoding::DeltaLengthByteArray, "delta_length_byte_array", "strings and binary"},
+    {Encoding::DeltaByteArray, "delta_byte_array", "strings, binary and long decimals"},
+    {Encoding::ByteStreamSplit, "byte_stream_split", "numbers and other fixed-width values"},
+});
+
+char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+/// The leaves at or under `name`, matched exactly, or else without case if that is unambiguous.
+std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name,
+                               const char* option) {
+  const auto stem = [&](const Leaf* leaf) {
+    return std::string_view(leaf->name).substr(0, name.size());
+  };
+  std::vector<Leaf*> found;
+  for (Leaf& leaf : leaves) {
+    const bool ends_there = leaf.name.size() <= name.size() || leaf.name[name.size()] == '.';
+    if (ends_there && std::ranges::equal(stem(&leaf), name, {}, lower, lower)) {
+      found.push_back(&leaf);
+    }
+  }
+  if (found.empty()) fail<InvalidArgument>("{} names \"{}\", which is not a column", option, name);
+  const bool has_exact = std::ranges::count(found, name, stem) != 0;
+  const std::string_view spelling = has_exact ? name : stem(found[0]);
+  const auto dropped = std::erase_if(found, [&](Leaf* leaf) { return stem(leaf) != spelling; });
+  if (dropped != 0 && !has_exact) {
+    fail<InvalidArgument>("{} names \"{}\", which fits several columns but for case", option, name);
+  }
+  return found;
+}
+
+}  // namespace
+
+void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves) {
+  // The map's order puts a struct before its fields, so the more precise name wins.
+  if (const auto* encodings = std::get_if<ColumnEncodings>(&options.encodings)) {
+    for (const auto& [name, choice] : *encodings) {
+      const NamedEncoding& chosen = kEncodings.at(static_cast<std::size_t>(choice));
+      for (Leaf* leaf : find_leaves(leaves, name, "encodings")) {
+        leaf->encoding = chosen.encoding;
+        if (can_encode(chosen.encoding, leaf->storage.type)) continue;
+        fail<InvalidArgument>("column \"{}\" cannot have the encoding {}, which is for {}",
+                              leaf->name, chosen.name, chosen.suits);
+      }
+    }
+  }
+  for (const std::string& name : options.bloom_filter) {
+    std::vector<Leaf*> found = find_leaves(leaves, name, "bloom_filter");
+    std::erase_if(found, [](Leaf* leaf) { return leaf->storage.type == PhysicalType::Boolean; });
+    if (found.empty())
+      fail<InvalidArgument>("boolean column \"{}\" cannot have a Bloom filter", name);
+    for (Leaf* leaf : found) leaf->has_bloom_filter = true;
+  }
+}
+
+}  // namespace lamella::writing

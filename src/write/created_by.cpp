@@ -1,0 +1,11 @@
+#include "write/created_by.h"
+
+#include "lamella/version.h"
+
+namespace lamella::writing {
+
+std::string created_by() {
+  return "lamella version " + std::string(version()) + " (build " LAMELLA_BUILD ")";
+}
+
+}  // namespace lamella::writing

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace lamella::writing {
+
+/// "lamella version X (build H)", the form by which readers decide whether to trust statistics.
+std::string created_by();
+
+}  // namespace lamella::writing

@@ -1,0 +1,62 @@
+// How one leaf of an Arrow schema becomes a Parquet column.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/schema_element.h"
+
+namespace lamella::writing {
+
+/// How physical values compare, for statistics.
+enum class Order : std::uint8_t {
+  /// No bounds are written.
+  None,
+  /// Little-endian integers, and booleans.
+  Signed,
+  Unsigned,
+  /// Of 16, 32 or 64 bits.
+  Float,
+  /// Big-endian signed integers of one width.
+  Decimal,
+  /// By unsigned bytes. Bounds of the second stay valid UTF-8 when shortened.
+  Binary,
+  Text,
+};
+
+/// A leaf's physical form.
+struct Storage {
+  PhysicalType type = PhysicalType::Int32;
+  /// The bytes of a value: 1 for a boolean and 0 for a byte array.
+  std::size_t width = 4;
+  LogicalType logical{};
+  Order order = Order::Signed;
+  /// Convert times to a unit that Parquet has. At most one is not 1.
+  std::int64_t multiplier = 1;
+  std::int64_t divisor = 1;
+};
+
+struct Leaf {
+  /// One array on the way from a batch's column down to the leaf's.
+  struct Step {
+    /// Its position in the batch or in its parent.
+    std::size_t index;
+    bool is_nullable;
+  };
+
+  /// The dotted names of the column and of struct fields, as options and errors spell it.
+  std::string name{};
+  std::vector<Step> path{};
+  std::uint8_t max_definition = 0;
+  std::uint8_t max_repetition = 0;
+  Storage storage{};
+
+  /// The caller's choices.
+  std::optional<Encoding> encoding{};
+  bool has_bloom_filter = false;
+};
+
+}  // namespace lamella::writing

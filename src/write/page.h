@@ -1,0 +1,45 @@
+// Pages and column chunks in memory, between encoding and the file.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+
+#include "base/buffer.h"
+#include "format/records.h"
+#include "write/settings.h"
+#include "write/task_queue.h"
+
+namespace lamella::writing {
+
+/// An encoder fills `record`, but for what depends on compression, and `encoded`.
+struct Page {
+  PageRecord record{};
+  MutableBuffer encoded{};
+
+  MutableBuffer header{};
+  Buffer stored{};
+
+  /// Turns `encoded` into `header` and `stored`.
+  void seal(const Settings& settings);
+  /// Of a sealed page.
+  std::size_t size() const { return header.size() + stored.size(); }
+};
+
+struct EncodedChunk {
+  std::optional<Page> dictionary{};
+  std::deque<Page> pages{};
+  std::optional<SizeRecord> sizes{};
+  /// With its header; empty for none.
+  MutableBuffer bloom_filter{};
+  /// The tasks that seal the pages.
+  TaskQueue::Group sealing{};
+
+  /// The bytes of the pages, once all are sealed.
+  std::uint64_t size() const;
+};
+
+/// The size of `bytes` under the chosen codec.
+std::size_t compressed_size(Bytes bytes, const Settings& settings);
+
+}  // namespace lamella::writing

@@ -1,0 +1,113 @@
+// With all of a chunk's rows in hand, encodings are compared by using them.
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <numeric>
+
+#include "write/choose_encoding.h"
+
+namespace lamella::writing {
+namespace {
+
+/// A dictionary with more entries than this share of the values cannot win.
+constexpr double kMaxDistinctShare = 0.8;
+/// A quarter of the way through, an encoding that is on course for this many times the best size
+/// is given up.
+constexpr double kHopeless = 1.15;
+
+class Contest {
+ public:
+  Contest(const Leaf& leaf, const Settings& settings, std::span<const SubBatch> rows,
+          std::unique_ptr<EncodedChunk> first)
+      : leaf_(leaf), settings_(settings), rows_(rows), best_(std::move(first)) {
+    for (const SubBatch& part : rows) {
+      value_count_ += part.values.count();
+      input_bytes_ += part.bytes();
+    }
+  }
+
+  std::unique_ptr<EncodedChunk> run() {
+    const Encoding tried = best_->pages.front().record.encoding;
+    if (can_encode(Encoding::RleDictionary, leaf_.storage.type)) try_dictionaries();
+    for (const Encoding encoding : direct_encodings(leaf_, settings_)) {
+      if (encoding != tried) enter({.encoding = encoding});
+    }
+    return std::move(best_);
+  }
+
+ private:
+  void enter(ChunkPlan plan, const PhysicalValues* entries = nullptr) {
+    const auto best_size = static_cast<double>(best_->size());
+    ChunkEncoder encoder(leaf_, settings_, plan, nullptr);
+    if (entries != nullptr) encoder.declare(*entries);
+    // A dictionary's cost is not spread evenly, so only other encodings are judged early.
+    bool is_judged = plan.uses_dictionary;
+    std::uint64_t done = 0;
+    for (const SubBatch& part : rows_) {
+      encoder.put(part);
+      done += part.bytes();
+      if (is_judged || done < std::max(input_bytes_ / 4, std::uint64_t{1} << 20)) continue;
+      is_judged = true;
+      const double share = static_cast<double>(done) / static_cast<double>(input_bytes_);
+      if (static_cast<double>(encoder.estimate_size()) > kHopeless * share * best_size) return;
+    }
+    std::unique_ptr<EncodedChunk> chunk = encoder.finish();
+    if (chunk->size() < best_->size()) best_ = std::move(chunk);
+  }
+
+  /// The order of the entries matters to a codec. In order of value they share prefixes, and in
+  /// order of frequency the common codes are small.
+  void try_dictionaries() {
+    DictionaryEncoder dictionary(leaf_.storage.width);
+    const PhysicalValues& entries = dictionary.entries();
+    std::vector<std::uint32_t> uses;
+    for (const SubBatch& part : rows_) {
+      if (entries.plain_bytes() + part.bytes() > kMaxPageBytes) return;
+      const std::span<const std::uint32_t> codes = dictionary.look_up(part.values);
+      uses.resize(entries.count());
+      for (const std::uint32_t code : codes) ++uses[code];
+      if (static_cast<double>(uses.size()) >
+          kMaxDistinctShare * static_cast<double>(value_count_)) {
+        return;
+      }
+    }
+    if (uses.empty()) return;
+    if (settings_.codec == Codec::Uncompressed) return enter({.uses_dictionary = true});
+
+    std::vector<std::uint32_t> codes(uses.size());
+    std::iota(codes.begin(), codes.end(), 0);
+    // NaNs have no order, and the bits of floats serve as well.
+    const Order order = leaf_.storage.order == Order::Float ? Order::Unsigned : leaf_.storage.order;
+    std::ranges::sort(codes,
+                      [&](auto a, auto b) { return compare(order, entries[a], entries[b]) < 0; });
+    try_order(entries, codes);
+    // Entries whose frequencies are within a factor of two stay in order of value.
+    std::ranges::stable_sort(codes, std::greater(),
+                             [&](auto code) { return std::bit_width(uses[code]); });
+    try_order(entries, codes);
+  }
+
+  void try_order(const PhysicalValues& entries, std::span<const std::uint32_t> codes) {
+    PhysicalValues ordered(entries.width());
+    for (const std::uint32_t code : codes) ordered.append(entries[code]);
+    enter({.uses_dictionary = true}, &ordered);
+    enter({.uses_dictionary = true, .aligns_codes = true}, &ordered);
+  }
+
+  const Leaf& leaf_;
+  const Settings& settings_;
+  std::span<const SubBatch> rows_;
+  std::unique_ptr<EncodedChunk> best_;
+  std::size_t value_count_ = 0;
+  std::uint64_t input_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<EncodedChunk> second_pass(const Leaf& leaf, const Settings& settings,
+                                          std::span<const SubBatch> rows,
+                                          std::unique_ptr<EncodedChunk> first) {
+  return Contest(leaf, settings, rows, std::move(first)).run();
+}
+
+}  // namespace lamella::writing

@@ -1,0 +1,93 @@
+#include "write/settings.h"
+
+#include <algorithm>
+
+#include "arrow/ipc_schema.h"
+#include "base/fail.h"
+#include "base/thread_pool.h"
+
+namespace lamella::writing {
+namespace {
+
+constexpr std::uint64_t kMiB = 1 << 20;
+/// A page this size stays in a core's L2 cache while it is decompressed and decoded.
+constexpr std::size_t kDefaultPageBytes = 256 << 10;
+/// Well-packed columns would otherwise have too few pages for their index to rule any out.
+constexpr std::size_t kDefaultPageRows = 65536;
+
+Codec codec_of(Compression compression) {
+  switch (compression) {
+    case Compression::None: return Codec::Uncompressed;
+    case Compression::Snappy: return Codec::Snappy;
+    case Compression::Gzip: return Codec::Gzip;
+    case Compression::Lz4: return Codec::Lz4Raw;
+    case Compression::Brotli: return Codec::Brotli;
+    case Compression::Zstd: return Codec::Zstd;
+  }
+  fail<InvalidArgument>("unknown compression {}", static_cast<int>(compression));
+}
+
+template <class T>
+T within(const char* option, T value, T lowest, T highest) {
+  if (value < lowest || value > highest) {
+    fail<InvalidArgument>("{} must be from {} to {}, not {}", option, lowest, highest, value);
+  }
+  return value;
+}
+
+std::uint64_t at_least(const char* option, std::uint64_t value, std::uint64_t lowest = 1) {
+  if (value < lowest)
+    fail<InvalidArgument>("{} must be at least {}, not {}", option, lowest, value);
+  // Nothing is this large, and sums of sizes cannot overflow.
+  return std::min(value, std::uint64_t{1} << 60);
+}
+
+int level_for(Codec codec, std::optional<int> level) {
+  const std::optional<CompressionLevels> levels = compression_levels(codec);
+  if (levels) {
+    return within("compression_level", level.value_or(levels->usual), levels->lowest,
+                  levels->highest);
+  }
+  if (level) fail<InvalidArgument>("compression_level is only for zstd, gzip, brotli and lz4");
+  return 0;
+}
+
+}  // namespace
+
+Settings check_options(const WriteOptions& options) {
+  if (options.timestamp_unit == TimeUnit::Second) {
+    fail<InvalidArgument>("timestamp_unit cannot be seconds, which Parquet lacks");
+  }
+  for (const auto& pair : options.metadata) {
+    if (pair.first != kArrowSchemaKey) continue;
+    fail<InvalidArgument>("the metadata key \"{}\" is reserved", kArrowSchemaKey);
+  }
+  const Codec codec = codec_of(options.compression);
+  const auto* choice = std::get_if<Encodings>(&options.encodings);
+  const std::uint64_t row_group_bytes = at_least("row_group_bytes", options.row_group_bytes);
+  const std::uint64_t batch_rows = at_least("batch_rows", options.batch_rows);
+  const std::uint64_t memory_limit =
+      at_least("memory_limit",
+               options.memory_limit.value_or(std::max(2048 * kMiB, 4 * row_group_bytes)), kMiB);
+  return {
+      .codec = codec,
+      .level = level_for(codec, options.compression_level),
+      .uses_v2_pages = within("page_version", options.page_version, 1, 2) == 2,
+      .is_two_pass = options.strategy == WriteStrategy::TwoPass,
+      .may_use_modern_encodings = choice != nullptr && *choice == Encodings::Modern,
+      .page_bytes = within<std::uint64_t>(
+          "page_bytes", options.page_bytes.value_or(kDefaultPageBytes), 1, kMaxPageBytes),
+      .page_rows = options.page_bytes ? SIZE_MAX : kDefaultPageRows,
+      .page_entries = std::size_t{1} << (options.page_bytes ? 26 : 20),
+      .row_group_bytes = row_group_bytes,
+      .row_group_rows = at_least("row_group_rows", options.row_group_rows),
+      .file_rows = at_least("max_rows_per_file", options.max_rows_per_file.value_or(UINT64_MAX)),
+      .batch_rows = batch_rows,
+      .sub_batch_rows = std::min(batch_rows, at_least("sub_batch_rows", options.sub_batch_rows)),
+      .memory_limit = memory_limit,
+      .step_bytes = std::min(64 * kMiB, memory_limit / 8),
+      .threads = options.threads == 0 ? usable_cores() : options.threads,
+  };
+}
+
+}  // namespace lamella::writing

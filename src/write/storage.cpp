@@ -1,0 +1,120 @@
+#include "write/storage.h"
+
+#include <algorithm>
+
+#include "arrow/type_traits.h"
+#include "base/calendar.h"
+#include "base/fail.h"
+#include "base/int256.h"
+#include "write/geoarrow.h"
+
+namespace lamella::writing {
+namespace {
+
+Storage integer_storage(std::size_t width, LogicalType logical = {}) {
+  return {.type = width <= 4 ? PhysicalType::Int32 : PhysicalType::Int64,
+          .width = std::max<std::size_t>(width, 4),
+          .logical = std::move(logical)};
+}
+
+Storage fixed_storage(std::size_t width, LogicalType logical, Order order) {
+  return {PhysicalType::FixedLenByteArray, width, std::move(logical), order};
+}
+
+Storage for_integer(const Type& type) {
+  const std::size_t width = slot_width(type);
+  const bool is_signed = is_signed_integer(type.id);
+  if (is_signed && width >= 4) return integer_storage(width);
+  Storage storage = integer_storage(width, {.kind = LogicalKind::Integer,
+                                            .bit_width = static_cast<std::int32_t>(8 * width),
+                                            .is_signed = is_signed});
+  storage.order = is_signed ? Order::Signed : Order::Unsigned;
+  return storage;
+}
+
+/// The narrowest form, as integers encode and compare faster than byte arrays.
+Storage for_decimal(const Type& type) {
+  const auto holds_precision = [&](std::size_t width) {
+    return Int256::power_of_ten(type.precision) <= Int256::max(width);
+  };
+  if (type.precision < 1 || type.precision > 76 || !holds_precision(slot_width(type)) ||
+      type.scale < 0 || type.scale > type.precision) {
+    fail<Unsupported>("Parquet cannot hold {}: the scale must be from 0 to a valid precision",
+                      to_string(type));
+  }
+  std::size_t width = 1;
+  while (!holds_precision(width)) ++width;
+  const LogicalType logical{LogicalKind::Decimal, type.precision, type.scale};
+  if (width <= 8) return integer_storage(width <= 4 ? 4 : 8, logical);
+  return fixed_storage(width, logical, Order::Decimal);
+}
+
+Storage for_time(Type& type, LogicalKind kind, std::optional<TimeUnit> wanted_unit) {
+  if (kind == LogicalKind::Time && (type.id == TypeId::Time32) != (type.unit <= TimeUnit::Milli)) {
+    fail<Unsupported>("{} is not a valid type", to_string(type));
+  }
+  const std::int64_t from = ticks_per_second(type.unit);
+  type.unit = wanted_unit.value_or(std::max(type.unit, TimeUnit::Milli));
+  const std::int64_t to = ticks_per_second(type.unit);
+  Storage storage =
+      integer_storage(slot_width(type),
+                      {.kind = kind, .unit = type.unit, .adjusted_to_utc = !type.timezone.empty()});
+  storage.multiplier = std::max<std::int64_t>(1, to / from);
+  storage.divisor = std::max<std::int64_t>(1, from / to);
+  return storage;
+}
+
+Storage for_date(Type& type) {
+  Storage storage = integer_storage(4, {.kind = LogicalKind::Date});
+  if (type.id == TypeId::Date64) storage.divisor = kSecondsPerDay * 1000;
+  type.id = TypeId::Date32;
+  return storage;
+}
+
+Storage for_byte_array(TypeId id, std::string_view extension, const Metadata& metadata) {
+  Storage storage{PhysicalType::ByteArray, 0, {}, Order::Binary};
+  if (is_text(id)) {
+    // A shortened bound would not be JSON, and geometry has no order.
+    const bool is_json = extension == "arrow.json";
+    storage.logical.kind = is_json ? LogicalKind::Json : LogicalKind::String;
+    storage.order = is_json ? Order::None : Order::Text;
+  } else if (extension == "geoarrow.wkb") {
+    storage.logical =
+        geoarrow_logical_type(find_value(metadata, kExtensionMetadataKey).value_or(""));
+    storage.order = Order::None;
+  }
+  return storage;
+}
+
+}  // namespace
+
+Storage choose_storage(Type& type, const Metadata& metadata,
+                       std::optional<TimeUnit> timestamp_unit) {
+  const std::string_view extension = find_value(metadata, kExtensionNameKey).value_or("");
+  if (is_integer(type.id)) return for_integer(type);
+  if (is_decimal(type.id)) return for_decimal(type);
+  if (is_string_like(type.id)) return for_byte_array(type.id, extension, metadata);
+  switch (type.id) {
+    case TypeId::Null: return integer_storage(4, {.kind = LogicalKind::Null});
+    case TypeId::Boolean: return {PhysicalType::Boolean, 1, {}, Order::Unsigned};
+    case TypeId::Float16: return fixed_storage(2, {.kind = LogicalKind::Float16}, Order::Float);
+    case TypeId::Float32: return {PhysicalType::Float, 4, {}, Order::Float};
+    case TypeId::Float64: return {PhysicalType::Double, 8, {}, Order::Float};
+    case TypeId::Date32:
+    case TypeId::Date64: return for_date(type);
+    case TypeId::Time32:
+    case TypeId::Time64: return for_time(type, LogicalKind::Time, std::nullopt);
+    case TypeId::Timestamp: return for_time(type, LogicalKind::Timestamp, timestamp_unit);
+    case TypeId::Duration: return integer_storage(8);
+    case TypeId::FixedBinary: {
+      if (type.fixed_size < 1) break;
+      const bool is_uuid = extension == "arrow.uuid" && type.fixed_size == 16;
+      return fixed_storage(type.fixed_size, {is_uuid ? LogicalKind::Uuid : LogicalKind::None},
+                           Order::Binary);
+    }
+    default: break;
+  }
+  fail<Unsupported>("Parquet cannot hold values of {} here", to_string(type));
+}
+
+}  // namespace lamella::writing

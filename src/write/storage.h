@@ -1,0 +1,16 @@
+// The Parquet types of Arrow's flat types.
+#pragma once
+
+#include <optional>
+
+#include "lamella/type.h"
+#include "write/leaf.h"
+
+namespace lamella::writing {
+
+/// Chooses the storage for values of `type`, and changes `type` to what they become if that has
+/// another unit. `metadata` is their field's, for its extension type. Throws Unsupported.
+Storage choose_storage(Type& type, const Metadata& metadata,
+                       std::optional<TimeUnit> timestamp_unit);
+
+}  // namespace lamella::writing

@@ -1,0 +1,196 @@
+#include "write/table_plan.h"
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+
+#include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "write/column_options.h"
+#include "write/created_by.h"
+#include "write/storage.h"
+
+namespace lamella::writing {
+namespace {
+
+/// In Parquet nodes. It also keeps levels within a byte.
+constexpr std::size_t kMaxDepth = 98;
+
+std::optional<std::int32_t> field_id_of(const Field& field) {
+  const std::string_view text = find_value(field.metadata, kFieldIdKey).value_or("");
+  std::int32_t id = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
+  if (error != std::errc() || end != text.data() + text.size() || id < 0) return std::nullopt;
+  return id;
+}
+
+bool is_variant(const Field& field) {
+  const auto has = [&](const char* name) {
+    return std::ranges::count(field.type.children, name, &Field::name) == 1;
+  };
+  return find_value(field.metadata, kExtensionNameKey) == "arrow.parquet.variant" &&
+         has("metadata") && (has("value") || has("typed_value"));
+}
+
+/// Walks the fields depth first, changing each to what it is stored as.
+class SchemaBuilder {
+ public:
+  SchemaBuilder(TablePlan& plan, std::optional<TimeUnit> timestamp_unit)
+      : plan_(plan), timestamp_unit_(timestamp_unit) {}
+
+  void add_root(std::vector<Field>& fields) {
+    if (fields.empty()) fail<Unsupported>("a Parquet file needs at least one column");
+    add_group({.name = "schema"}, fields.size(), LogicalKind::None);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      add_field(fields[i], i, fields[i].name, {.leaf = {.name = fields[i].name}});
+    }
+  }
+
+ private:
+  /// What the nodes above a field pass down to it.
+  struct Position {
+    Leaf leaf{};
+    std::vector<std::string> parquet_path{};
+  };
+
+  void add_field(Field& field, std::size_t index, const std::string& stored_name, Position at) {
+    try {
+      if (at.parquet_path.size() >= kMaxDepth) fail<Unsupported>("the type is nested too deeply");
+      if (field.type.id == TypeId::Null) field.nullable = true;
+      at.leaf.path.push_back({index, field.nullable});
+      at.leaf.max_definition += field.nullable ? 1 : 0;
+      at.parquet_path.push_back(stored_name);
+      const SchemaElement element{
+          .name = stored_name,
+          .repetition = field.nullable ? Repetition::Optional : Repetition::Required,
+          .field_id = field_id_of(field)};
+      if (field.type.id == TypeId::Struct) return add_struct(field, element, at);
+      if (field.type.id == TypeId::Map) return add_map(field.type, element, at);
+      if (is_list_like(field.type.id)) return add_list(field.type, element, at);
+      add_leaf(field, element, at);
+    } catch (Error& error) {
+      error.set_column(at.leaf.name);
+      throw;
+    }
+  }
+
+  void add_group(SchemaElement element, std::size_t child_count, LogicalKind kind) {
+    element.child_count = static_cast<std::int32_t>(child_count);
+    element.logical.kind = kind;
+    plan_.record.schema.push_back(std::move(element));
+  }
+
+  void add_repeated_group(const char* name, std::size_t child_count, Position& at) {
+    add_group({.name = name, .repetition = Repetition::Repeated}, child_count, LogicalKind::None);
+    at.parquet_path.emplace_back(name);
+    ++at.leaf.max_definition;
+    ++at.leaf.max_repetition;
+  }
+
+  void add_member(Field& field, std::size_t index, const std::string& name, Position at) {
+    at.leaf.name += "." + name;
+    add_field(field, index, name, std::move(at));
+  }
+
+  void add_struct(Field& field, const SchemaElement& element, const Position& at) {
+    std::vector<Field>& members = field.type.children;
+    if (members.empty()) fail<Unsupported>("Parquet cannot hold a struct without fields");
+    add_group(element, members.size(),
+              is_variant(field) ? LogicalKind::Variant : LogicalKind::None);
+    for (std::size_t i = 0; i < members.size(); ++i) add_member(members[i], i, members[i].name, at);
+  }
+
+  void add_list(Type& type, const SchemaElement& element, Position at) {
+    if (type.children.size() != 1) fail<InvalidArgument>("a list type needs one child");
+    add_group(element, 1, LogicalKind::List);
+    add_repeated_group("list", 1, at);
+    add_field(type.children[0], 0, "element", std::move(at));
+  }
+
+  void add_map(Type& type, const SchemaElement& element, Position at) {
+    if (type.children.size() != 1 || type.children[0].type.children.size() != 2) {
+      fail<InvalidArgument>("a map type needs one child, a struct of key and value");
+    }
+    add_group(element, 1, LogicalKind::Map);
+    add_repeated_group("key_value", 2, at);
+    Field& entries = type.children[0];
+    Field& key = entries.type.children[0];
+    if (key.type.id == TypeId::Null) fail<Unsupported>("a map's keys cannot be null");
+    entries.nullable = key.nullable = false;
+    at.leaf.path.push_back({0, false});
+    add_member(key, 0, "key", at);
+    add_member(entries.type.children[1], 1, "value", at);
+  }
+
+  void add_leaf(Field& field, SchemaElement element, Position at) {
+    const bool is_dictionary = field.type.id == TypeId::Dictionary;
+    if (is_dictionary && field.type.children.size() != 1) {
+      fail<InvalidArgument>("a dictionary type needs one child");
+    }
+    Type& values = is_dictionary ? field.type.children[0].type : field.type;
+    at.leaf.storage = choose_storage(values, field.metadata, timestamp_unit_);
+    element.type = at.leaf.storage.type;
+    element.type_length = static_cast<std::int32_t>(at.leaf.storage.width);
+    element.logical = at.leaf.storage.logical;
+    plan_.record.leaves.push_back({*element.type, std::move(at.parquet_path)});
+    plan_.record.schema.push_back(std::move(element));
+    plan_.leaves.push_back(std::move(at.leaf));
+  }
+
+  TablePlan& plan_;
+  std::optional<TimeUnit> timestamp_unit_;
+};
+
+Metadata merge_metadata(Metadata inherited, const Metadata& given) {
+  // These describe the file that the rows came from. Spark's name its columns and its calendar,
+  // and would make readers misread a file with other columns or with rebased dates.
+  std::erase_if(inherited, [&](const auto& pair) {
+    return pair.first == kArrowSchemaKey || pair.first.starts_with("org.apache.spark.") ||
+           find_value(given, pair.first);
+  });
+  inherited.insert(inherited.end(), given.begin(), given.end());
+  return inherited;
+}
+
+bool same_values(const Type& a, const Type& b) {
+  const auto parameters = [](const Type& type) {
+    return std::tie(type.id, type.precision, type.scale, type.unit, type.timezone, type.fixed_size);
+  };
+  // The two fields of a map's entries go by position.
+  const auto members = [](const Type& type) -> const std::vector<Field>& {
+    return type.id == TypeId::Map ? type.children[0].type.children : type.children;
+  };
+  return parameters(a) == parameters(b) &&
+         std::ranges::equal(members(a), members(b), [&](const Field& x, const Field& y) {
+           return (a.id != TypeId::Struct || x.name == y.name) && same_values(x.type, y.type);
+         });
+}
+
+}  // namespace
+
+TablePlan plan_table(const Schema& schema, const WriteOptions& options, Codec codec) {
+  TablePlan plan{.record = {.codec = codec, .created_by = created_by()}};
+  Schema stored{schema.fields, merge_metadata(schema.metadata, options.metadata)};
+  SchemaBuilder(plan, options.timestamp_unit).add_root(stored.fields);
+  apply_column_options(options, plan.leaves);
+  plan.record.key_values = stored.metadata;
+  plan.record.key_values.emplace_back(kArrowSchemaKey, encode_stored_schema(stored));
+  return plan;
+}
+
+void check_batch_schema(const Schema& batch, const Schema& schema) {
+  if (batch.fields.size() != schema.fields.size()) {
+    fail<InvalidArgument>("the batch has {} columns, but the file has {}", batch.fields.size(),
+                          schema.fields.size());
+  }
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    const Field& given = batch.fields[i];
+    const Field& wanted = schema.fields[i];
+    if (given.name == wanted.name && same_values(given.type, wanted.type)) continue;
+    fail<InvalidArgument>("the batch has column \"{}\" of {} where the file has \"{}\" of {}",
+                          given.name, to_string(given.type), wanted.name, to_string(wanted.type));
+  }
+}
+
+}  // namespace lamella::writing

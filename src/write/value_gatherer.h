@@ -1,0 +1,43 @@
+// Copying values out of Arrow arrays, into their physical form.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "encoding/physical_values.h"
+#include "write/leaf.h"
+#include "write/slots.h"
+
+namespace lamella::writing {
+
+/// Reads no byte beyond the values that it takes, since imported memory has no padding. A value
+/// that its storage cannot hold exactly is an InvalidArgument.
+class ValueGatherer {
+ public:
+  explicit ValueGatherer(const Storage& storage) : storage_(storage) {}
+
+  /// Appends the values in `slots`, which are all valid.
+  void gather(const ArrayData& array, const Slots& slots, PhysicalValues& out);
+
+  /// For an array of fixed-width values: appends those whose bit is set in `valid`, which has one
+  /// for each of the slots. Quicker than splitting the slots at every null.
+  void gather_valid(const ArrayData& array, const Slots& slots, const std::uint64_t* valid,
+                    PhysicalValues& out);
+
+ private:
+  void gather_byte_arrays(const ArrayData& array, const Slots& slots, PhysicalValues& out);
+  void convert(const Type& type, const std::uint8_t* values, std::size_t count,
+               PhysicalValues& out) const;
+  void copy_slots(const ArrayData& array, const Slots& slots);
+
+  const Storage& storage_;
+  Slots entry_slots_;
+  MutableBuffer copied_;
+  MutableBuffer compacted_;
+};
+
+/// At least the bytes of the byte arrays in `range` of a string or binary array, or of a
+/// dictionary of those.
+std::uint64_t byte_array_bytes(const ArrayData& array, SlotRange range);
+
+}  // namespace lamella::writing
