@@ -20,6 +20,7 @@ from lamella._errors import (
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
 from lamella._scan import Rows, Scan
+from lamella._write import Writer, WriteResult, write
 
 __version__: str = _core.version
 
@@ -44,9 +45,12 @@ __all__ = [
     "Scan",
     "Schema",
     "Unsupported",
+    "WriteResult",
+    "Writer",
     "open",
     "query",
     "scan",
+    "write",
 ]
 
 # Tracebacks, help() and pickles then show the public names, not the private modules.

@@ -45,6 +45,31 @@ class Form(enum.Enum):
     runs = 0
     bitmap = 1
 
+class Compression(enum.Enum):
+    none = 0
+    snappy = 1
+    gzip = 2
+    lz4 = 3
+    brotli = 4
+    zstd = 5
+
+class WriteStrategy(enum.Enum):
+    single_pass = 0
+    two_pass = 1
+
+class Encodings(enum.Enum):
+    compatible = 0
+    modern = 1
+
+class ColumnEncoding(enum.Enum):
+    plain = 0
+    dictionary = 1
+    rle = 2
+    delta_binary_packed = 3
+    delta_length_byte_array = 4
+    delta_byte_array = 5
+    byte_stream_split = 6
+
 class Array:
     def type(self) -> str: ...
     def scale(self) -> int: ...
@@ -74,6 +99,7 @@ class Table:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 class Reader:
+    def schema(self) -> Schema: ...
     def next(self) -> Batch | None: ...
     def read_all(self) -> Table: ...
     def export(self) -> object:
@@ -194,6 +220,34 @@ class Dataset:
     def take(self, rows: bytes, what: ScanOptions, /) -> Reader:
         """Of `what`, only the columns count."""
 
+class WriteOptions:
+    compression: Compression
+    compression_level: int | None
+    page_bytes: int | None
+    row_group_bytes: int
+    row_group_rows: int
+    batch_rows: int
+    sub_batch_rows: int
+    strategy: WriteStrategy
+    encodings: Encodings | dict[str, ColumnEncoding]
+    bloom_filter: list[str]
+    page_version: int
+    timestamp_unit: TimeUnit | None
+    metadata: dict[bytes, bytes]
+    max_rows_per_file: int | None
+    threads: int
+    memory_limit: int | None
+
+class Writer:
+    def __init__(self, destination: bytes, schema: Schema, how: WriteOptions, /) -> None: ...
+    def write(self, batch: Batch, /) -> None: ...
+    def write_all(self, batches: Reader, /) -> None: ...
+    def close(self) -> tuple[list[bytes], int, int]: ...
+    def abort(self) -> None: ...
+
+def import_schema(capsule: object, /) -> Schema: ...
+def import_batch(schema: object, array: object, /) -> Batch: ...
+def import_stream(capsule: object, /) -> Reader: ...
 def open(source: Source, how: ReadOptions, /) -> Dataset: ...
 def scan(source: Source, what: ScanOptions, how: ReadOptions, /) -> Scan: ...
 def query(

@@ -10,11 +10,14 @@ from lamella import _checks, _core
 from lamella._batch import Batch, Schema, describe
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
+from lamella._write import Path, WriteResult, write
+from lamella._write_options import WriteOptions
 
 if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+    from typing_extensions import Unpack
 
 
 class Rows:
@@ -55,6 +58,10 @@ class Rows:
         _checks.require("pandas", "to_pandas")
         _checks.require("pyarrow", "to_pandas")
         return self.to_arrow().to_pandas()
+
+    def write(self, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
+        """Streams the rows into a Parquet file, as `lamella.write` does."""
+        return write(self, destination, **options)
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

@@ -130,6 +130,7 @@ void bind_arrow(nb::module_& module) {
       .def("__arrow_c_stream__", table_capsule, nb::arg("requested_schema") = nb::none());
 
   nb::class_<BatchReader>(module, "Reader")
+      .def("schema", &BatchReader::schema, nb::rv_policy::copy)
       .def("next", &BatchReader::next)
       .def("read_all", read_all)
       .def("export", stream_capsule);

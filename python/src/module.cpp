@@ -17,4 +17,5 @@ NB_MODULE(_core, module) {
   bind_options(module);
   bind_source(module);
   bind_scan(module);
+  bind_write(module);
 }

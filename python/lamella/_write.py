@@ -1,0 +1,158 @@
+"""Writing Parquet."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lamella import _checks, _core
+from lamella._errors import InvalidArgument, IoError
+from lamella._write_options import WriteOptions, write_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+Path: TypeAlias = "str | os.PathLike[str] | os.PathLike[bytes]"
+
+
+@dataclass(frozen=True)
+class WriteResult:
+    """The paths written, in row order, and the rows and bytes of them all."""
+
+    files: list[str]
+    rows: int
+    bytes: int
+
+
+class Writer:
+    """Writes batches as they come. Nothing appears at the destination before it is closed.
+
+    Leaving a `with` block closes it, or aborts it if an exception is on its way. Any failure of
+    `write` aborts it too, as does dropping it unclosed.
+
+    Args:
+        destination: A file's path; with `max_rows_per_file`, a directory or "part-*.parquet".
+        schema: Anything with `__arrow_c_schema__`, such as a pyarrow schema or a scan's.
+        **options: The write options.
+    """
+
+    def __init__(self, destination: Path, schema: Any, **options: Unpack[WriteOptions]) -> None:
+        if not isinstance(destination, str | os.PathLike):
+            raise _checks.wrong_type("destination", "a path", destination)
+        try:
+            path = os.fsencode(destination)
+        except UnicodeEncodeError:
+            raise InvalidArgument(f"destination is not a valid path: {destination!r}") from None
+        self._native = _core.Writer(path, _native_schema(schema), write_options(options))
+        self._result: WriteResult | None = None
+        self._is_aborted = False
+        self._lock = threading.RLock()
+        self._is_busy = False
+
+    def write(self, data: Any) -> None:
+        """Copies the rows of a batch, table, frame or stream that has the schema's types."""
+        with self._alone():
+            try:
+                self._write(data)
+            except BaseException:
+                self._native.abort()
+                raise
+
+    def close(self) -> WriteResult:
+        """Completes the files and gives them their names. A later call gives the same result."""
+        with self._alone():
+            if self._result is None:
+                files, rows, size = self._native.close()
+                self._result = WriteResult([os.fsdecode(file) for file in files], rows, size)
+            return self._result
+
+    def abort(self) -> None:
+        """Removes what was written. Does nothing once the writer is closed."""
+        with self._alone():
+            self._is_aborted = True
+            self._native.abort()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # After a failed write whose error was caught, `close` raises: no file is no success.
+        if kind is None and not self._is_aborted:
+            self.close()
+        else:
+            self.abort()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Other threads wait their turn. A source or signal handler on this one cannot."""
+        with self._lock:
+            if self._is_busy:
+                raise InvalidArgument("the writer was called while it was writing")
+            try:
+                self._is_busy = True
+                yield
+            finally:
+                self._is_busy = False
+
+    def _write(self, data: Any) -> None:
+        if _checks.is_instance(data, "pyarrow", "RecordBatchReader"):
+            for batch in _batches_of(data):
+                self._write(batch)
+        elif hasattr(data, "__arrow_c_array__"):
+            self._native.write(_core.import_batch(*data.__arrow_c_array__()))
+        else:
+            self._native.write_all(_native_reader(data))
+
+
+def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
+    """Streams `data` into a Parquet file, which appears whole or not at all.
+
+    Args:
+        data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`: a scan, a table or reader
+            of pyarrow, a frame of Polars or pandas, a DuckDB relation.
+        destination: A file's path, which may be that of the file being read. With
+            `max_rows_per_file`, a directory or a pattern such as "out/part-*.parquet".
+        **options: The write options.
+    """
+    if _checks.is_instance(data, "pyarrow", "RecordBatchReader"):
+        schema = data.schema
+    elif hasattr(data, "__arrow_c_array__"):
+        schema = _core.import_schema(data.__arrow_c_array__()[0])
+    else:
+        data = _native_reader(data)
+        schema = data.schema()
+    with Writer(destination, schema, **options) as writer:
+        writer.write(data)
+        return writer.close()
+
+
+def _native_schema(schema: Any) -> _core.Schema:
+    if isinstance(schema, _core.Schema):
+        return schema
+    if not hasattr(schema, "__arrow_c_schema__"):
+        raise _checks.wrong_type("schema", "an Arrow schema (with __arrow_c_schema__)", schema)
+    return _core.import_schema(schema.__arrow_c_schema__())
+
+
+def _native_reader(data: Any) -> _core.Reader:
+    from lamella._scan import Rows
+
+    if isinstance(data, _core.Reader):
+        return data
+    if isinstance(data, Rows):
+        return data._start()  # Its errors then keep their class and place.
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise _checks.wrong_type("data", "Arrow data (with __arrow_c_stream__)", data)
+    return _core.import_stream(data.__arrow_c_stream__())
+
+
+def _batches_of(reader: Any) -> Iterator[Any]:
+    """A pyarrow reader may run Python code, whose KeyboardInterrupt a C stream would swallow."""
+    try:
+        yield from reader
+    except Exception as error:
+        raise IoError(f"the source of the data failed: {error}") from error

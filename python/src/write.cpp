@@ -1,0 +1,166 @@
+// The writer, and the import of Arrow's PyCapsules. Every call that may wait does so without the
+// GIL.
+#include "lamella/write.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <memory>
+#include <new>
+#include <tuple>
+
+#include "bindings.h"
+#include "interpreter.h"
+
+namespace lamella::python {
+namespace {
+
+template <class Struct>
+Struct* struct_in(nb::handle capsule, const char* name) {
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) {
+    throw InvalidArgument(std::string("the data did not give a capsule named ") + name);
+  }
+  return static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), name));
+}
+
+Schema schema_from(nb::handle capsule) {
+  return import_schema(struct_in<ArrowSchema>(capsule, "arrow_schema"));
+}
+
+Batch batch_from(nb::handle schema, nb::handle array) {
+  return import_batch(struct_in<ArrowArray>(array, "arrow_array"),
+                      std::make_shared<const Schema>(schema_from(schema)));
+}
+
+BatchReader stream_from(nb::handle capsule) {
+  auto* stream = struct_in<ArrowArrayStream>(capsule, "arrow_array_stream");
+  return without_gil([&] { return for_python(import_stream(stream)); });
+}
+
+class GilFreeWriter {
+ public:
+  GilFreeWriter(const nb::bytes& destination, const Schema& schema, const WriteOptions& options)
+      : writer_(without_gil([&, path = std::string(view_of(destination))] {
+          return std::make_unique<Writer>(path, schema, options);
+        })) {}
+  GilFreeWriter(const GilFreeWriter&) = delete;
+  GilFreeWriter& operator=(const GilFreeWriter&) = delete;
+
+  ~GilFreeWriter() {
+    // A forked child must neither wait for its parent's threads nor remove its parent's files.
+    if (getpid() != process_) std::ignore = writer_.release();
+    const GilRelease released;
+    writer_.reset();
+  }
+
+  void write(const Batch& batch) {
+    without_gil([&] { writer().write(batch); });
+  }
+
+  void write_all(BatchReader& batches) {
+    without_gil([&] {
+      for (const Batch& batch : batches) writer().write(batch);
+    });
+  }
+
+  nb::tuple close() {
+    const WriteResult result = without_gil([&] { return writer().close(); });
+    nb::list files;
+    for (const std::string& file : result.files) files.append(to_bytes(file));
+    return nb::make_tuple(files, result.rows, result.bytes);
+  }
+
+  void abort() {
+    if (getpid() == process_) without_gil([&] { writer_->abort(); });
+  }
+
+ private:
+  Writer& writer() {
+    if (getpid() != process_) throw InvalidArgument("a writer cannot be used after a fork");
+    return *writer_;
+  }
+
+  std::unique_ptr<Writer> writer_;
+  pid_t process_ = getpid();
+};
+
+void bind_write_enums(nb::module_& module) {
+  nb::enum_<Compression>(module, "Compression")
+      .value("zstd", Compression::Zstd)
+      .value("snappy", Compression::Snappy)
+      .value("gzip", Compression::Gzip)
+      .value("lz4", Compression::Lz4)
+      .value("brotli", Compression::Brotli)
+      .value("none", Compression::None);
+  nb::enum_<WriteStrategy>(module, "WriteStrategy")
+      .value("single_pass", WriteStrategy::SinglePass)
+      .value("two_pass", WriteStrategy::TwoPass);
+  nb::enum_<Encodings>(module, "Encodings")
+      .value("compatible", Encodings::Compatible)
+      .value("modern", Encodings::Modern);
+  nb::enum_<ColumnEncoding>(module, "ColumnEncoding")
+      .value("plain", ColumnEncoding::Plain)
+      .value("dictionary", ColumnEncoding::Dictionary)
+      .value("rle", ColumnEncoding::Rle)
+      .value("delta_binary_packed", ColumnEncoding::DeltaBinaryPacked)
+      .value("delta_length_byte_array", ColumnEncoding::DeltaLengthByteArray)
+      .value("delta_byte_array", ColumnEncoding::DeltaByteArray)
+      .value("byte_stream_split", ColumnEncoding::ByteStreamSplit);
+}
+
+nb::dict get_metadata(const WriteOptions& options) {
+  nb::dict pairs;
+  for (const auto& [key, value] : options.metadata) pairs[to_bytes(key)] = to_bytes(value);
+  return pairs;
+}
+
+void set_metadata(WriteOptions& options, const nb::dict& pairs) {
+  options.metadata.clear();
+  for (const auto& [key, value] : pairs) {
+    options.metadata.emplace_back(view_of(nb::cast<nb::bytes>(key)),
+                                  view_of(nb::cast<nb::bytes>(value)));
+  }
+}
+
+}  // namespace
+
+void bind_write(nb::module_& module) {
+  bind_write_enums(module);
+
+  nb::class_<WriteOptions>(module, "WriteOptions")
+      .def("__init__",
+           [](WriteOptions* self) { new (self) WriteOptions{.interrupted = interrupted}; })
+      .def_rw("compression", &WriteOptions::compression)
+      .def_rw("compression_level", &WriteOptions::compression_level)
+      .def_rw("page_bytes", &WriteOptions::page_bytes)
+      .def_rw("row_group_bytes", &WriteOptions::row_group_bytes)
+      .def_rw("row_group_rows", &WriteOptions::row_group_rows)
+      .def_rw("batch_rows", &WriteOptions::batch_rows)
+      .def_rw("sub_batch_rows", &WriteOptions::sub_batch_rows)
+      .def_rw("strategy", &WriteOptions::strategy)
+      .def_rw("encodings", &WriteOptions::encodings)
+      .def_rw("bloom_filter", &WriteOptions::bloom_filter)
+      .def_rw("page_version", &WriteOptions::page_version)
+      .def_rw("timestamp_unit", &WriteOptions::timestamp_unit)
+      .def_prop_rw("metadata", get_metadata, set_metadata)
+      .def_rw("max_rows_per_file", &WriteOptions::max_rows_per_file)
+      .def_rw("threads", &WriteOptions::threads)
+      .def_rw("memory_limit", &WriteOptions::memory_limit);
+
+  nb::class_<GilFreeWriter>(module, "Writer")
+      .def(nb::init<const nb::bytes&, const Schema&, const WriteOptions&>())
+      .def("write", &GilFreeWriter::write)
+      .def("write_all", &GilFreeWriter::write_all)
+      .def("close", &GilFreeWriter::close)
+      .def("abort", &GilFreeWriter::abort);
+
+  module.def("import_schema", schema_from, nb::arg().none())
+      .def("import_batch", batch_from, nb::arg().none(), nb::arg().none())
+      .def("import_stream", stream_from, nb::arg().none());
+}
+
+}  // namespace lamella::python
