@@ -56,7 +56,8 @@ using ColumnEncodings = std::map<std::string, ColumnEncoding>;
 /// column stands for everything in it.
 struct WriteOptions {
   Compression compression = Compression::Zstd;
-  /// For Zstd (default 1), Gzip (6), Brotli (4) and Lz4 (1).
+  /// For Zstd (default 3), Gzip (6), Brotli (4) and Lz4 (1). By default TwoPass also tries Zstd
+  /// at 1 and 9.
   std::optional<int> compression_level{};
 
   /// The target for a page's encoded bytes before compression. By default pages end at 256 KiB or

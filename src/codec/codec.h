@@ -36,7 +36,11 @@ struct CompressionLevels {
 std::optional<CompressionLevels> compression_levels(Codec codec);
 
 /// Appends to `out` the stream of under 2 GiB of input. `codec` is neither Lzo nor Lz4.
-void compress(Codec codec, int level, Bytes in, MutableBuffer& out);
+///
+/// `breaks` are ascending positions at which the input changes character. Zstandard starts a block
+/// there, so that each part gets its own table of byte frequencies.
+void compress(Codec codec, int level, Bytes in, std::span<const std::size_t> breaks,
+              MutableBuffer& out);
 
 /// The CRC-32 that page headers carry.
 std::uint32_t crc32(Bytes bytes);

@@ -54,17 +54,35 @@ void to_brotli(int level, Bytes in, MutableBuffer& out) {
   });
 }
 
-void to_zstd(int level, Bytes in, MutableBuffer& out) {
+/// With room for the worst case, only an allocation can fail.
+std::size_t checked(std::size_t zstd_result) {
+  if (ZSTD_isError(zstd_result) != 0) throw std::bad_alloc();
+  return zstd_result;
+}
+
+void to_zstd(int level, Bytes in, std::span<const std::size_t> breaks, MutableBuffer& out) {
+  // A shorter part would not pay for its table.
+  constexpr std::size_t kShortestPart = 1024;
   thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> state(
       ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!state) throw std::bad_alloc();
+  checked(ZSTD_CCtx_reset(state.get(), ZSTD_reset_session_only));
+  checked(ZSTD_CCtx_setParameter(state.get(), ZSTD_c_compressionLevel, level));
+  checked(ZSTD_CCtx_setPledgedSrcSize(state.get(), in.size()));
+
   const std::size_t bound = ZSTD_compressBound(in.size());
   append_up_to(bound, out, [&](char* room) {
-    const std::size_t used =
-        ZSTD_compressCCtx(state.get(), room, bound, in.data(), in.size(), level);
-    // With room for the worst case, only an allocation can fail.
-    if (ZSTD_isError(used) != 0) throw std::bad_alloc();
-    return used;
+    ZSTD_inBuffer from{in.data(), 0, 0};
+    ZSTD_outBuffer to{room, bound, 0};
+    const auto compress_until = [&](std::size_t end, ZSTD_EndDirective directive) {
+      from.size = end;
+      return checked(ZSTD_compressStream2(state.get(), &to, &from, directive));
+    };
+    for (const std::size_t at : breaks) {
+      if (at >= from.pos + kShortestPart && at < in.size()) compress_until(at, ZSTD_e_flush);
+    }
+    const std::size_t left = compress_until(in.size(), ZSTD_e_end);
+    return left == 0 ? to.pos : 0;
   });
 }
 
@@ -84,19 +102,20 @@ std::optional<CompressionLevels> compression_levels(Codec codec) {
   switch (codec) {
     case Codec::Gzip: return {{1, 12, 6}};
     case Codec::Brotli: return {{BROTLI_MIN_QUALITY, BROTLI_MAX_QUALITY, 4}};
-    case Codec::Zstd: return {{ZSTD_minCLevel(), ZSTD_maxCLevel(), 1}};
+    case Codec::Zstd: return {{ZSTD_minCLevel(), ZSTD_maxCLevel(), 3}};
     case Codec::Lz4Raw: return {{1, LZ4HC_CLEVEL_MAX, 1}};
     default: return std::nullopt;
   }
 }
 
-void compress(Codec codec, int level, Bytes in, MutableBuffer& out) {
+void compress(Codec codec, int level, Bytes in, std::span<const std::size_t> breaks,
+              MutableBuffer& out) {
   switch (codec) {
     case Codec::Uncompressed: return out.append(in);
     case Codec::Snappy: return to_snappy(in, out);
     case Codec::Gzip: return to_gzip(level, in, out);
     case Codec::Brotli: return to_brotli(level, in, out);
-    case Codec::Zstd: return to_zstd(level, in, out);
+    case Codec::Zstd: return to_zstd(level, in, breaks, out);
     case Codec::Lz4Raw: return to_lz4(level, in, out);
     default: fail<Unsupported>("compression codec {} cannot be written", static_cast<int>(codec));
   }

@@ -13,10 +13,13 @@ class ByteStreamSplitEncoder final : public ValueEncoder {
   std::size_t size() const override { return values_.size(); }
   void clear() override { values_.clear(); }
 
-  void write(MutableBuffer& out) const override {
+  void write(EncodedBytes& out) const override {
     const std::size_t count = values_.size() / width_;
     const std::uint8_t* const values = values_.data();
-    std::uint8_t* const streams = out.extend(values_.size());
+    for (std::size_t byte = 1; byte < width_; ++byte) {
+      out.breaks.push_back(out.bytes.size() + (byte * count));
+    }
+    std::uint8_t* const streams = out.bytes.extend(values_.size());
     // With a constant width, compilers vectorize this.
     kernels::with_fixed_width(width_, [=](auto width) {
       for (std::size_t byte = 0; byte < width; ++byte) {

@@ -46,7 +46,7 @@ class DeltaBinaryPackedEncoder final : public ValueEncoder {
  public:
   void put(const PhysicalValues& values) override { packer_.put({values.as<T>(), values.count()}); }
   std::size_t size() const override { return packer_.size(); }
-  void write(MutableBuffer& out) const override { packer_.write(out); }
+  void write(EncodedBytes& out) const override { packer_.write(out.bytes); }
   void clear() override { packer_.clear(); }
 
  private:

@@ -33,9 +33,10 @@ class DeltaLengthByteArrayEncoder final : public ValueEncoder {
 
   std::size_t size() const override { return lengths_.size() + bytes_.size(); }
 
-  void write(MutableBuffer& out) const override {
-    lengths_.write(out);
-    out.append(bytes_.bytes());
+  void write(EncodedBytes& out) const override {
+    lengths_.write(out.bytes);
+    out.add_break();
+    out.bytes.append(bytes_.bytes());
   }
 
   void clear() override {
@@ -69,8 +70,9 @@ class DeltaByteArrayEncoder final : public ValueEncoder {
 
   std::size_t size() const override { return prefixes_.size() + suffixes_.size(); }
 
-  void write(MutableBuffer& out) const override {
-    prefixes_.write(out);
+  void write(EncodedBytes& out) const override {
+    prefixes_.write(out.bytes);
+    out.add_break();
     suffixes_.write(out);
   }
 

@@ -178,9 +178,9 @@ std::size_t DictionaryEncoder::held_bytes() const {
   return entries_.plain_bytes() + (entries_.count() * 4 * sizeof(Slot)) + (page_.count() * 4);
 }
 
-void DictionaryEncoder::write(MutableBuffer& out) const {
-  *out.extend(1) = static_cast<std::uint8_t>(code_width());
-  page_.write(code_width(), out);
+void DictionaryEncoder::write(EncodedBytes& out) const {
+  *out.bytes.extend(1) = static_cast<std::uint8_t>(code_width());
+  page_.write(code_width(), out.bytes);
 }
 
 }  // namespace lamella

@@ -30,7 +30,7 @@ class DictionaryEncoder final : public ValueEncoder {
 
   void put(const PhysicalValues& values) override { page_.put(look_up(values), code_width()); }
   std::size_t size() const override { return 1 + page_.size(code_width()); }
-  void write(MutableBuffer& out) const override;
+  void write(EncodedBytes& out) const override;
   void clear() override { page_.clear(); }
 
  private:

@@ -9,7 +9,7 @@ class PlainEncoder final : public ValueEncoder {
  public:
   void put(const PhysicalValues& values) override { write_plain(values, encoded_); }
   std::size_t size() const override { return encoded_.size(); }
-  void write(MutableBuffer& out) const override { out.append(encoded_.bytes()); }
+  void write(EncodedBytes& out) const override { out.bytes.append(encoded_.bytes()); }
   void clear() override { encoded_.clear(); }
 
  private:
@@ -20,7 +20,7 @@ class PlainBooleanEncoder final : public ValueEncoder {
  public:
   void put(const PhysicalValues& values) override { booleans_.append(values.data()); }
   std::size_t size() const override { return divide_up(booleans_.size(), 8); }
-  void write(MutableBuffer& out) const override { write_packed(booleans_.bytes(), 1, out); }
+  void write(EncodedBytes& out) const override { write_packed(booleans_.bytes(), 1, out.bytes); }
   void clear() override { booleans_.clear(); }
 
  private:

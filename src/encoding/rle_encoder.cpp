@@ -54,7 +54,7 @@ class RleBooleanEncoder final : public ValueEncoder {
  public:
   void put(const PhysicalValues& values) override { booleans_.put(values.data(), 1); }
   std::size_t size() const override { return 4 + booleans_.size(1); }
-  void write(MutableBuffer& out) const override { booleans_.write_with_length(1, out); }
+  void write(EncodedBytes& out) const override { booleans_.write_with_length(1, out.bytes); }
   void clear() override { booleans_.clear(); }
 
  private:

@@ -3,11 +3,21 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "encoding/physical_values.h"
 #include "format/enums.h"
 
 namespace lamella {
+
+/// A page before compression.
+struct EncodedBytes {
+  MutableBuffer bytes{};
+  /// Where one kind of bytes gives way to another, which a codec can make use of.
+  std::vector<std::size_t> breaks{};
+
+  void add_break() { breaks.push_back(bytes.size()); }
+};
 
 /// Gathers one page's values after another's, and keeps its buffers between them.
 class ValueEncoder {
@@ -18,7 +28,7 @@ class ValueEncoder {
   /// About as many bytes as `write` would append.
   virtual std::size_t size() const = 0;
   /// Appends the values that were put since the last `clear`.
-  virtual void write(MutableBuffer& out) const = 0;
+  virtual void write(EncodedBytes& out) const = 0;
   virtual void clear() = 0;
 };
 

@@ -17,9 +17,9 @@ ChunkPlan plan_from_sample(const Leaf& leaf, const Settings& settings,
                            std::span<const SubBatch> sample, double growth);
 
 /// Encodes all of a chunk's rows in every other promising way, and returns the smallest result.
-/// `first` is what the first pass made of them, with its pages sealed.
+/// `first` is what the first pass made of them under `first_plan`, with its pages sealed.
 std::unique_ptr<EncodedChunk> second_pass(const Leaf& leaf, const Settings& settings,
-                                          std::span<const SubBatch> rows,
+                                          std::span<const SubBatch> rows, ChunkPlan first_plan,
                                           std::unique_ptr<EncodedChunk> first);
 
 }  // namespace lamella::writing

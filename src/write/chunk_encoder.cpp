@@ -122,7 +122,7 @@ void ChunkEncoder::end_dictionary() {
   if (!chunk_->pages.empty()) {
     Page& page = chunk_->dictionary.emplace();
     page.record = {.type = PageType::Dictionary, .entry_count = dictionary_->entries().count()};
-    write_plain(dictionary_->entries(), page.encoded);
+    write_plain(dictionary_->entries(), page.encoded.bytes);
     seal(page);
   }
   dictionary_ = nullptr;
@@ -146,21 +146,23 @@ void ChunkEncoder::end_page() {
   seal(page);
 }
 
-void ChunkEncoder::write_page(PageRecord& record, MutableBuffer& out) const {
-  out.reserve(page_size() + (page_size() / 16) + kHeaderBytes);
-  // Returns the size for a V2 header, which takes the place of V1's length.
-  const auto write_levels = [&](const RleEncoder<std::uint8_t>& levels, std::uint8_t max_level) {
-    const std::size_t start = out.size();
-    if (max_level == 0) return std::size_t{0};
+void ChunkEncoder::write_page(PageRecord& record, EncodedBytes& out) const {
+  out.bytes.reserve(page_size() + (page_size() / 16) + kHeaderBytes);
+  // V2 has the levels' sizes in its header, and V1 before the levels.
+  const auto write_levels = [&](const RleEncoder<std::uint8_t>& levels, std::uint8_t max_level,
+                                std::size_t& size_in_header) {
+    if (max_level == 0) return;
     if (settings_.uses_v2_pages) {
-      levels.write(width_of(max_level), out);
-      return out.size() - start;
+      const std::size_t start = out.bytes.size();
+      levels.write(width_of(max_level), out.bytes);
+      size_in_header = out.bytes.size() - start;
+    } else {
+      levels.write_with_length(width_of(max_level), out.bytes);
+      out.add_break();
     }
-    levels.write_with_length(width_of(max_level), out);
-    return std::size_t{0};
   };
-  record.repetition_bytes = write_levels(repetition_, leaf_.max_repetition);
-  record.definition_bytes = write_levels(definition_, leaf_.max_definition);
+  write_levels(repetition_, leaf_.max_repetition, record.repetition_bytes);
+  write_levels(definition_, leaf_.max_definition, record.definition_bytes);
   values_->write(out);
 }
 
@@ -170,8 +172,8 @@ void ChunkEncoder::seal(Page& page) {
     ended_bytes_ += page.size();
     return;
   }
-  const bool is_long = page.encoded.size() >= kLongTaskBytes;
-  ended_bytes_ += kHeaderBytes + page.encoded.size();
+  const bool is_long = page.encoded.bytes.size() >= kLongTaskBytes;
+  ended_bytes_ += kHeaderBytes + page.encoded.bytes.size();
   queue_->add(chunk_->sealing, is_long ? TaskQueue::Length::Long : TaskQueue::Length::Short,
               [&page, &settings = settings_] { page.seal(settings); });
 }
@@ -200,11 +202,11 @@ double ChunkEncoder::Compressibility::estimate(std::size_t size, const Settings&
   constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
   if (size == 0) return 0;
   if (size >= 2 * measured_at && measured_at < kSampleBytes) {
-    MutableBuffer encoded;
-    write(encoded);
-    const Bytes sample = encoded.bytes().first(std::min(encoded.size(), kSampleBytes));
+    EncodedBytes sample;
+    write(sample);
+    sample.bytes.resize(std::min(sample.bytes.size(), kSampleBytes));
     ratio = static_cast<double>(compressed_size(sample, settings)) /
-            static_cast<double>(std::max<std::size_t>(1, sample.size()));
+            static_cast<double>(std::max<std::size_t>(1, sample.bytes.size()));
     measured_at = size;
   }
   return kHeaderBytes + (ratio * static_cast<double>(size));
@@ -218,13 +220,13 @@ std::uint64_t ChunkEncoder::estimate_size() {
   ended_bytes_ = counted_bytes_ + (chunk_->dictionary ? chunk_->dictionary->size() : 0);
 
   const double page = page_compressibility_.estimate(page_.row_count == 0 ? 0 : page_size(),
-                                                     settings_, [&](MutableBuffer& out) {
+                                                     settings_, [&](EncodedBytes& out) {
                                                        PageRecord unused;
                                                        write_page(unused, out);
                                                      });
   const double dictionary = dictionary_compressibility_.estimate(
       dictionary_size(), settings_,
-      [&](MutableBuffer& out) { write_plain(dictionary_->entries(), out); });
+      [&](EncodedBytes& out) { write_plain(dictionary_->entries(), out.bytes); });
   return ended_bytes_ + static_cast<std::uint64_t>(page + dictionary);
 }
 

@@ -30,6 +30,8 @@ class ChunkEncoder {
   /// or at once if there is no queue.
   ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan plan, TaskQueue* queue);
 
+  const ChunkPlan& plan() const { return plan_; }
+
   /// Puts values in the dictionary, if there still is one, whether or not a row will use them.
   void declare(const PhysicalValues& entries);
   void put(const SubBatch& rows);
@@ -57,7 +59,7 @@ class ChunkEncoder {
   bool is_dictionary_spent(std::size_t new_values);
   void end_dictionary();
   void end_page();
-  void write_page(PageRecord& record, MutableBuffer& out) const;
+  void write_page(PageRecord& record, EncodedBytes& out) const;
   void seal(Page& page);
   std::size_t page_size() const;
   std::size_t dictionary_size() const;

@@ -130,13 +130,13 @@ std::unique_ptr<EncodedChunk> ColumnWriter::finish_chunk() {
   MutableBuffer bloom_filter;
   if (leaf_.has_bloom_filter) serialize_bloom_filter(hashes_, bloom_filter);
   std::unique_ptr<EncodedChunk> chunk = encoder_->finish();
-  encoder_.reset();
   if (has_second_pass_) {
     const auto first_size = static_cast<double>(chunk->size());
-    chunk = second_pass(leaf_, settings_, kept_, std::move(chunk));
+    chunk = second_pass(leaf_, settings_, kept_, encoder_->plan(), std::move(chunk));
     second_pass_share_ = static_cast<double>(chunk->size()) / first_size;
   }
   chunk->bloom_filter = std::move(bloom_filter);
+  encoder_.reset();
   row_count_ = kept_bytes_ = kept_values_ = 0;
   kept_.clear();
   hashes_.clear();

@@ -8,15 +8,16 @@ namespace lamella::writing {
 void Page::seal(const Settings& settings) {
   const bool is_v2 = record.type == PageType::DataV2;
   const std::size_t level_bytes = record.repetition_bytes + record.definition_bytes;
-  record.uncompressed_bytes = encoded.size();
+  record.uncompressed_bytes = encoded.bytes.size();
   // Some readers fail on a compressed stream of nothing.
   record.is_compressed = settings.codec != Codec::Uncompressed && !(is_v2 && record.is_all_null());
 
-  MutableBuffer body = std::exchange(encoded, {});
+  auto [body, breaks] = std::exchange(encoded, {});
   if (record.is_compressed) {
     MutableBuffer compressed;
     if (level_bytes != 0) compressed.append(body.bytes().first(level_bytes));
-    compress(settings.codec, settings.level, body.bytes().subspan(level_bytes), compressed);
+    for (std::size_t& at : breaks) at -= level_bytes;
+    compress(settings.codec, settings.level, body.bytes().subspan(level_bytes), breaks, compressed);
     // Only V2 can say that compression was of no use.
     record.is_compressed = !is_v2 || compressed.size() < body.size();
     if (record.is_compressed) std::swap(body, compressed);
@@ -37,10 +38,11 @@ std::uint64_t EncodedChunk::size() const {
   return bytes;
 }
 
-std::size_t compressed_size(Bytes bytes, const Settings& settings) {
+std::size_t compressed_size(const EncodedBytes& encoded, const Settings& settings) {
+  const Bytes bytes = encoded.bytes.bytes();
   if (settings.codec == Codec::Uncompressed || bytes.empty()) return bytes.size();
   MutableBuffer compressed;
-  compress(settings.codec, settings.level, bytes, compressed);
+  compress(settings.codec, settings.level, bytes, encoded.breaks, compressed);
   return compressed.size();
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/buffer.h"
+#include "encoding/value_encoder.h"
 #include "format/records.h"
 #include "write/settings.h"
 #include "write/task_queue.h"
@@ -15,7 +16,7 @@ namespace lamella::writing {
 /// An encoder fills `record`, but for what depends on compression, and `encoded`.
 struct Page {
   PageRecord record{};
-  MutableBuffer encoded{};
+  EncodedBytes encoded{};
 
   MutableBuffer header{};
   Buffer stored{};
@@ -39,7 +40,6 @@ struct EncodedChunk {
   std::uint64_t size() const;
 };
 
-/// The size of `bytes` under the chosen codec.
-std::size_t compressed_size(Bytes bytes, const Settings& settings);
+std::size_t compressed_size(const EncodedBytes& encoded, const Settings& settings);
 
 }  // namespace lamella::writing

@@ -75,9 +75,9 @@ class SampleStudy {
   };
 
   double cost_of(const ValueEncoder& encoder) const {
-    MutableBuffer encoded;
+    EncodedBytes encoded;
     encoder.write(encoded);
-    return static_cast<double>(compressed_size(encoded.bytes(), settings_)) /
+    return static_cast<double>(compressed_size(encoded, settings_)) /
            static_cast<double>(value_count_);
   }
 
@@ -110,10 +110,9 @@ class SampleStudy {
   }
 
   double dictionary_cost(double sampled, double distinct, double distinct_share) const {
-    MutableBuffer entries;
-    write_plain(dictionary_.entries(), entries);
-    const double entry_cost =
-        static_cast<double>(compressed_size(entries.bytes(), settings_)) / sampled;
+    EncodedBytes entries;
+    write_plain(dictionary_.entries(), entries.bytes);
+    const double entry_cost = static_cast<double>(compressed_size(entries, settings_)) / sampled;
     const double widening = std::log2(distinct + 1) / std::log2(sampled + 1);
     return (cost_of(dictionary_) * widening) + (entry_cost * distinct_share);
   }

@@ -1,5 +1,6 @@
 // With all of a chunk's rows in hand, encodings are compared by using them.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <functional>
 #include <numeric>
@@ -14,12 +15,25 @@ constexpr double kMaxDistinctShare = 0.8;
 /// A quarter of the way through, an encoding that is on course for this many times the best size
 /// is given up.
 constexpr double kHopeless = 1.15;
+/// Besides Zstandard's usual level. Text gains from a longer search, and noisy numbers from a
+/// shorter one, which leaves more to the entropy coder.
+constexpr std::array kOtherLevels = {1, 9};
+
+struct Entrant {
+  ChunkPlan plan;
+  /// The dictionary's entries, if not in order of appearance.
+  std::shared_ptr<const PhysicalValues> entries{};
+};
 
 class Contest {
  public:
   Contest(const Leaf& leaf, const Settings& settings, std::span<const SubBatch> rows,
-          std::unique_ptr<EncodedChunk> first)
-      : leaf_(leaf), settings_(settings), rows_(rows), best_(std::move(first)) {
+          ChunkPlan first_plan, std::unique_ptr<EncodedChunk> first)
+      : leaf_(leaf),
+        settings_(settings),
+        rows_(rows),
+        leader_{first_plan},
+        best_(std::move(first)) {
     for (const SubBatch& part : rows) {
       value_count_ += part.values.count();
       input_bytes_ += part.bytes();
@@ -30,18 +44,23 @@ class Contest {
     const Encoding tried = best_->pages.front().record.encoding;
     if (can_encode(Encoding::RleDictionary, leaf_.storage.type)) try_dictionaries();
     for (const Encoding encoding : direct_encodings(leaf_, settings_)) {
-      if (encoding != tried) enter({.encoding = encoding});
+      if (encoding != tried) enter({.plan = {.encoding = encoding}});
+    }
+    if (!settings_.may_vary_level) return std::move(best_);
+    for (const int level : kOtherLevels) {
+      settings_.level = level;
+      enter(leader_);
     }
     return std::move(best_);
   }
 
  private:
-  void enter(ChunkPlan plan, const PhysicalValues* entries = nullptr) {
+  void enter(Entrant entrant) {
     const auto best_size = static_cast<double>(best_->size());
-    ChunkEncoder encoder(leaf_, settings_, plan, nullptr);
-    if (entries != nullptr) encoder.declare(*entries);
+    ChunkEncoder encoder(leaf_, settings_, entrant.plan, nullptr);
+    if (entrant.entries) encoder.declare(*entrant.entries);
     // A dictionary's cost is not spread evenly, so only other encodings are judged early.
-    bool is_judged = plan.uses_dictionary;
+    bool is_judged = entrant.plan.uses_dictionary;
     std::uint64_t done = 0;
     for (const SubBatch& part : rows_) {
       encoder.put(part);
@@ -52,28 +71,20 @@ class Contest {
       if (static_cast<double>(encoder.estimate_size()) > kHopeless * share * best_size) return;
     }
     std::unique_ptr<EncodedChunk> chunk = encoder.finish();
-    if (chunk->size() < best_->size()) best_ = std::move(chunk);
+    if (chunk->size() >= best_->size()) return;
+    best_ = std::move(chunk);
+    leader_ = std::move(entrant);
   }
 
   /// The order of the entries matters to a codec. In order of value they share prefixes, and in
   /// order of frequency the common codes are small.
   void try_dictionaries() {
     DictionaryEncoder dictionary(leaf_.storage.width);
-    const PhysicalValues& entries = dictionary.entries();
-    std::vector<std::uint32_t> uses;
-    for (const SubBatch& part : rows_) {
-      if (entries.plain_bytes() + part.bytes() > kMaxPageBytes) return;
-      const std::span<const std::uint32_t> codes = dictionary.look_up(part.values);
-      uses.resize(entries.count());
-      for (const std::uint32_t code : codes) ++uses[code];
-      if (static_cast<double>(uses.size()) >
-          kMaxDistinctShare * static_cast<double>(value_count_)) {
-        return;
-      }
-    }
+    const std::vector<std::uint32_t> uses = count_uses(dictionary);
     if (uses.empty()) return;
-    if (settings_.codec == Codec::Uncompressed) return enter({.uses_dictionary = true});
+    if (settings_.codec == Codec::Uncompressed) return enter({.plan = {.uses_dictionary = true}});
 
+    const PhysicalValues& entries = dictionary.entries();
     std::vector<std::uint32_t> codes(uses.size());
     std::iota(codes.begin(), codes.end(), 0);
     // NaNs have no order, and the bits of floats serve as well.
@@ -87,16 +98,32 @@ class Contest {
     try_order(entries, codes);
   }
 
+  /// Fills the dictionary and counts each entry's uses; or gives nothing if it grows too large.
+  std::vector<std::uint32_t> count_uses(DictionaryEncoder& dictionary) const {
+    const auto most =
+        static_cast<std::size_t>(kMaxDistinctShare * static_cast<double>(value_count_));
+    std::vector<std::uint32_t> uses;
+    for (const SubBatch& part : rows_) {
+      if (dictionary.entries().plain_bytes() + part.bytes() > kMaxPageBytes) return {};
+      const std::span<const std::uint32_t> codes = dictionary.look_up(part.values);
+      uses.resize(dictionary.entries().count());
+      if (uses.size() > most) return {};
+      for (const std::uint32_t code : codes) ++uses[code];
+    }
+    return uses;
+  }
+
   void try_order(const PhysicalValues& entries, std::span<const std::uint32_t> codes) {
-    PhysicalValues ordered(entries.width());
-    for (const std::uint32_t code : codes) ordered.append(entries[code]);
-    enter({.uses_dictionary = true}, &ordered);
-    enter({.uses_dictionary = true, .aligns_codes = true}, &ordered);
+    const auto ordered = std::make_shared<PhysicalValues>(entries.width());
+    for (const std::uint32_t code : codes) ordered->append(entries[code]);
+    enter({{.uses_dictionary = true}, ordered});
+    enter({{.uses_dictionary = true, .aligns_codes = true}, ordered});
   }
 
   const Leaf& leaf_;
-  const Settings& settings_;
+  Settings settings_;
   std::span<const SubBatch> rows_;
+  Entrant leader_;
   std::unique_ptr<EncodedChunk> best_;
   std::size_t value_count_ = 0;
   std::uint64_t input_bytes_ = 0;
@@ -105,9 +132,9 @@ class Contest {
 }  // namespace
 
 std::unique_ptr<EncodedChunk> second_pass(const Leaf& leaf, const Settings& settings,
-                                          std::span<const SubBatch> rows,
+                                          std::span<const SubBatch> rows, ChunkPlan first_plan,
                                           std::unique_ptr<EncodedChunk> first) {
-  return Contest(leaf, settings, rows, std::move(first)).run();
+  return Contest(leaf, settings, rows, first_plan, std::move(first)).run();
 }
 
 }  // namespace lamella::writing

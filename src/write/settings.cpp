@@ -72,6 +72,7 @@ Settings check_options(const WriteOptions& options) {
   return {
       .codec = codec,
       .level = level_for(codec, options.compression_level),
+      .may_vary_level = codec == Codec::Zstd && !options.compression_level,
       .uses_v2_pages = within("page_version", options.page_version, 1, 2) == 2,
       .is_two_pass = options.strategy == WriteStrategy::TwoPass,
       .may_use_modern_encodings = choice != nullptr && *choice == Encodings::Modern,

@@ -16,6 +16,8 @@ inline constexpr std::size_t kMaxPageBytes = std::size_t{1} << 30;
 struct Settings {
   Codec codec;
   int level;
+  /// Whether a second pass may try other levels.
+  bool may_vary_level;
   bool uses_v2_pages;
   bool is_two_pass;
   bool may_use_modern_encodings;
