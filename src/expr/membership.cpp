@@ -17,6 +17,11 @@ class Membership : public ValueTest {
     if (is_inverted_) kernels::invert_bits(passed, values.count);
   }
 
+  Verdict verdict_on_all() const override {
+    if (keys_.is_empty()) return Verdict::Never;
+    return keys_.is_all() ? Verdict::Always : Verdict::Maybe;
+  }
+
   double nanoseconds_per_value() const final { return matcher_.nanoseconds; }
   double likely_pass_rate() const final { return is_inverted_ ? 1 - match_rate_ : match_rate_; }
 

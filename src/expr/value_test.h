@@ -26,6 +26,9 @@ class ValueTest {
   /// for FixedBinary, because stored bounds may be shortened. Reversed bounds give Maybe.
   virtual Verdict judge(const ValueSpan& bounds) const = 0;
 
+  /// Judges every value of the type, NaN included. Only a test for nulls is sure of those.
+  virtual Verdict verdict_on_all() const { return Verdict::Maybe; }
+
   /// Every value that passes, if the test is an equality or a list of them; for Bloom filters.
   /// Each is the bytes of its working form, or of the string itself. Both zeros are listed where
   /// zero passes, and nothing is returned where NaN does.

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "format/thrift_reader.h"
+
 namespace lamella::bloom {
 namespace {
 
@@ -15,6 +17,25 @@ std::uint32_t bit_in_word(std::uint64_t hash, std::size_t word) {
 }
 
 }  // namespace
+
+std::optional<Header> parse_header(Bytes bytes) {
+  ThriftReader in(bytes);
+  std::int32_t bitset_bytes = 0;
+  std::array<int, 3> choices{};  // of algorithm, hash and compression
+  try {
+    in.read_struct([&](int field) {
+      if (field == 1) return in.read(bitset_bytes);
+      if (field < 2 || field > 4) return in.skip();
+      choices[field - 2] = in.read_union_tag();
+    });
+  } catch (const CorruptData&) {
+    return std::nullopt;
+  }
+  if (choices != std::array{1, 1, 1} || bitset_bytes <= 0 || bitset_bytes % kBlockBytes != 0) {
+    return std::nullopt;
+  }
+  return Header{in.position(), bitset_bytes / kBlockBytes};
+}
 
 std::uint64_t hash(Bytes value) { return XXH64(value.data(), value.size(), 0); }
 

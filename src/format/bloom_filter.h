@@ -4,12 +4,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/bytes.h"
 
 namespace lamella::bloom {
 
 inline constexpr std::size_t kBlockBytes = 32;
+
+struct Header {
+  std::size_t header_bytes = 0;
+  std::size_t block_count = 0;
+};
+
+/// Parses the header at the start of `bytes`. Gives nothing if it is faulty or names an algorithm,
+/// hash or compression that we do not know.
+std::optional<Header> parse_header(Bytes bytes);
 
 /// Hashes a value's PLAIN bytes, without the length of a byte array.
 std::uint64_t hash(Bytes value);

@@ -10,6 +10,8 @@
 
 namespace lamella {
 
+class ThriftReader;
+
 /// What a node's LogicalType, or else its ConvertedType, says that it means.
 struct LogicalType {
   LogicalKind kind = LogicalKind::None;
@@ -39,5 +41,7 @@ struct SchemaElement {
   LogicalType logical{};
   std::optional<std::int32_t> field_id{};
 };
+
+SchemaElement read_schema_element(ThriftReader& in);
 
 }  // namespace lamella

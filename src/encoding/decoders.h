@@ -1,0 +1,21 @@
+// The decoders that `make_value_decoder` chooses among. Each lives in its encoding's file.
+#pragma once
+
+#include "encoding/value_decoder.h"
+
+namespace lamella {
+
+using DecoderPointer = std::unique_ptr<ValueDecoder>;
+
+DecoderPointer make_plain_decoder(const Buffer& bytes, std::size_t width);
+DecoderPointer make_plain_boolean_decoder(const Buffer& bytes);
+DecoderPointer make_plain_byte_array_decoder(const Buffer& bytes);
+DecoderPointer make_code_decoder(const Buffer& bytes);
+DecoderPointer make_rle_boolean_decoder(const Buffer& bytes);
+DecoderPointer make_delta_binary_packed_decoder(const Buffer& bytes, std::size_t width);
+DecoderPointer make_delta_length_decoder(const Buffer& bytes);
+DecoderPointer make_delta_byte_array_decoder(const Buffer& bytes, PhysicalType type,
+                                             std::size_t width);
+DecoderPointer make_byte_stream_split_decoder(const Buffer& bytes, std::size_t width);
+
+}  // namespace lamella

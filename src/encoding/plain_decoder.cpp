@@ -1,0 +1,122 @@
+// PLAIN: values back to back; booleans as bits; byte arrays each after a 4-byte length.
+#include "base/fail.h"
+#include "encoding/decoders.h"
+#include "encoding/padded_view.h"
+#include "kernels/bitmap.h"
+
+namespace lamella {
+namespace {
+
+[[noreturn]] void ends_early() { fail<CorruptData>("the page ends before its last value"); }
+
+class PlainDecoder final : public ValueDecoder {
+ public:
+  PlainDecoder(const Buffer& bytes, std::size_t width) : ValueDecoder(width), rest_(bytes.bytes()) {}
+
+  void skip(std::size_t count) override { take(count); }
+  void read(std::size_t count, std::uint8_t* out) override {
+    std::memcpy(out, take(count), count * width());
+  }
+  const std::uint8_t* view(std::size_t count, std::uint8_t* /*out*/) override { return take(count); }
+
+ private:
+  const std::uint8_t* take(std::size_t count) {
+    if (count * width() > rest_.size()) ends_early();
+    const std::uint8_t* values = rest_.data();
+    rest_ = rest_.subspan(count * width());
+    return values;
+  }
+
+  Bytes rest_;
+};
+
+class PlainBooleanDecoder final : public ValueDecoder {
+ public:
+  explicit PlainBooleanDecoder(const Buffer& bytes) : ValueDecoder(1), bits_(bytes.bytes()) {}
+
+  void skip(std::size_t count) override {
+    position_ += count;
+    if (position_ > bits_.size() * 8) ends_early();
+  }
+
+  void read(std::size_t count, std::uint8_t* out) override {
+    const std::size_t first = position_;
+    skip(count);
+    for (std::size_t i = 0; i < count; i += 8) {
+      const std::uint64_t eight =
+          (load<std::uint16_t>(bits_.data() + ((first + i) / 8)) >> (first % 8)) & 0xff;
+      // Copy the bits to every byte, keep bit k in byte k, and carry it to the top of that byte.
+      const std::uint64_t kept = (eight * 0x0101010101010101) & 0x8040201008040201;
+      store(out + i, ((kept + 0x7f7f7f7f7f7f7f7f) >> 7) & 0x0101010101010101);
+    }
+  }
+
+ private:
+  Bytes bits_;
+  std::size_t position_ = 0;
+};
+
+class PlainByteArrayDecoder final : public ValueDecoder {
+ public:
+  explicit PlainByteArrayDecoder(Buffer bytes)
+      : ValueDecoder(sizeof(StringView)), page_(std::move(bytes)) {}
+
+  void skip(std::size_t count) override {
+    walk(count, [](std::size_t, std::size_t, std::uint32_t) {});
+  }
+
+  void read(std::size_t count, std::uint8_t* out) override {
+    walk(count, [heap = page_.data(), out](std::size_t i, std::size_t offset, std::uint32_t length) {
+      write_view(heap, offset, length, out + (i * sizeof(StringView)));
+    });
+  }
+
+  /// Every length must be passed to find the next, but only the chosen values need views.
+  void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
+                   std::uint8_t* out) override {
+    auto* offsets = reinterpret_cast<std::uint32_t*>(spare);
+    walk(count, [offsets](std::size_t i, std::size_t offset, std::uint32_t) { offsets[i] = offset; });
+    kernels::for_each_set_bit(mask, count, [&out, offsets, heap = page_.data()](std::size_t i) {
+      write_view(heap, offsets[i], load<std::uint32_t>(heap + offsets[i] - 4), out);
+      out += sizeof(StringView);
+    });
+  }
+
+  Buffer take_heap() override { return page_; }
+
+ private:
+  /// Calls `visit(i, offset, length)` for each of the next values.
+  template <class Visit>
+  void walk(std::size_t count, Visit visit) {
+    const std::uint8_t* const page = page_.data();
+    const std::size_t size = page_.size();
+    std::size_t position = position_;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto length = load<std::uint32_t>(page + position);  // at worst from the padding
+      const std::size_t offset = position + 4;
+      position = offset + length;
+      if (position > size) ends_early();
+      visit(i, offset, length);
+    }
+    position_ = position;
+  }
+
+  Buffer page_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace
+
+DecoderPointer make_plain_decoder(const Buffer& bytes, std::size_t width) {
+  return std::make_unique<PlainDecoder>(bytes, width);
+}
+
+DecoderPointer make_plain_boolean_decoder(const Buffer& bytes) {
+  return std::make_unique<PlainBooleanDecoder>(bytes);
+}
+
+DecoderPointer make_plain_byte_array_decoder(const Buffer& bytes) {
+  return std::make_unique<PlainByteArrayDecoder>(bytes);
+}
+
+}  // namespace lamella

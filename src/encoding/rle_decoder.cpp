@@ -1,0 +1,125 @@
+#include "encoding/rle_decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/fail.h"
+#include "base/varint.h"
+#include "kernels/bitmap.h"
+#include "kernels/unpack_bits.h"
+
+namespace lamella {
+namespace {
+
+[[noreturn]] void ends_early() { fail<CorruptData>("run-length encoded data ends too early"); }
+
+/// Most runs are short, so this writes whole blocks and spills into the padding.
+template <class T>
+void fill(T* out, std::size_t count, T value) {
+  std::array<T, 32 / sizeof(T)> block;
+  block.fill(value);
+  for (std::size_t i = 0; i < count; i += block.size()) store(out + i, block);
+}
+
+}  // namespace
+
+void RleDecoder::start_run() {
+  std::uint64_t header = 0;
+  if (!read_varint(next_, end_, header)) ends_early();
+  const std::size_t count = std::min<std::uint64_t>(header >> 1, UINT32_MAX);
+  const auto bytes_left = static_cast<std::size_t>(end_ - next_);
+  position_ = 0;
+  repeated_ = 0;
+  packed_ = nullptr;
+  if ((header & 1) != 0) {
+    left_ = count * 8;
+    if (width_ == 0) return;
+    packed_ = next_;
+    // The last run may lack its padding.
+    if (count * width_ > bytes_left) left_ = bytes_left * 8 / width_;
+    next_ += std::min(count * width_, bytes_left);
+    return;
+  }
+  const std::size_t value_bytes = (width_ + 7) / 8;
+  if (value_bytes > bytes_left) ends_early();
+  repeated_ = load<std::uint32_t>(next_) & kernels::low_bits(value_bytes * 8);
+  if (repeated_ > kernels::low_bits(width_)) {
+    fail<CorruptData>("a run of the value {} does not fit {} bits", repeated_, width_);
+  }
+  next_ += value_bytes;
+  left_ = count;
+}
+
+std::size_t RleDecoder::available(std::size_t wanted) {
+  while (left_ == 0) start_run();
+  return std::min(wanted, left_);
+}
+
+void RleDecoder::skip(std::size_t count) {
+  while (count > 0) {
+    const std::size_t step = available(count);
+    consume(step);
+    count -= step;
+  }
+}
+
+bool RleDecoder::skip_repeats(std::uint32_t value, std::size_t count) {
+  if (available(count) < count || packed_ != nullptr || repeated_ != value) return false;
+  consume(count);
+  return true;
+}
+
+template <class T>
+void RleDecoder::read_values(std::size_t count, T* out) {
+  while (count > 0) {
+    std::size_t step = available(count);
+    if (packed_ == nullptr) {
+      fill(out, step, static_cast<T>(repeated_));
+    } else if (position_ % 8 == 0 && step >= 8) {
+      kernels::unpack_bits(packed_ + (position_ / 8 * width_), width_, step, out);
+    } else {
+      // The kernel starts at a whole group, and is not worth calling for less than one.
+      step = std::min(step, 8 - (position_ % 8));
+      for (std::size_t i = 0, bit = position_ * width_; i < step; ++i, bit += width_) {
+        out[i] = static_cast<T>((load<std::uint64_t>(packed_ + (bit / 8)) >> (bit % 8)) &
+                                kernels::low_bits(width_));
+      }
+    }
+    consume(step);
+    out += step;
+    count -= step;
+  }
+}
+
+void RleDecoder::read(std::size_t count, std::uint32_t* out) { read_values(count, out); }
+void RleDecoder::read(std::size_t count, std::uint8_t* out) { read_values(count, out); }
+
+void RleDecoder::read_bits(std::size_t count, std::uint64_t* out) {
+  for (std::size_t done = 0; done < count;) {
+    const std::size_t step = available(count - done);
+    if (packed_ == nullptr) {
+      kernels::append_bits(out, done, repeated_ != 0, step);
+    } else {
+      kernels::append_bits(out, done, packed_, position_, step);
+    }
+    consume(step);
+    done += step;
+  }
+}
+
+Buffer hybrid_from_bit_packed(Bytes bytes, unsigned width, std::size_t count) {
+  const std::size_t groups = divide_up(count, 8);
+  MutableBuffer hybrid;
+  for (std::uint64_t header = (groups << 1) | 1; header != 0; header >>= 7) {
+    *hybrid.extend(1) = (header & 0x7f) | (header >= 0x80 ? 0x80 : 0);
+  }
+  std::uint8_t* packed = hybrid.extend(groups * width);
+  std::memset(packed, 0, groups * width);
+  for (std::size_t from = 0; from < count * width; ++from) {
+    const std::size_t to = (from / width * width) + (width - 1 - (from % width));
+    packed[to / 8] |= ((bytes[from / 8] >> (7 - (from % 8))) & 1) << (to % 8);
+  }
+  return std::move(hybrid).freeze();
+}
+
+}  // namespace lamella

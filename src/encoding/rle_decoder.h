@@ -1,0 +1,58 @@
+// The hybrid of run-length encoding and bit packing, which holds levels, codes and booleans.
+//
+//     run = varint(count << 1), one value in whole bytes
+//         | varint(groups << 1 | 1), groups of eight packed values
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/buffer.h"
+
+namespace lamella {
+
+/// Throws CorruptData if asked for more values than the bytes hold. Outputs need `kPadding`.
+class RleDecoder {
+ public:
+  RleDecoder() = default;
+  /// Borrows `bytes`, which `kPadding` readable bytes follow. `width` is at most 32.
+  RleDecoder(Bytes bytes, unsigned width)
+      : next_(bytes.data()), end_(next_ + bytes.size()), width_(width) {}
+
+  void skip(std::size_t count);
+  /// Skips `count` values only if they are known to be repeats of `value`.
+  bool skip_repeats(std::uint32_t value, std::size_t count);
+
+  void read(std::size_t count, std::uint32_t* out);
+  /// For widths up to 8.
+  void read(std::size_t count, std::uint8_t* out);
+  /// For width 1: writes a bitmap.
+  void read_bits(std::size_t count, std::uint64_t* out);
+
+ private:
+  /// The number of values to take from the current run, after starting the next if need be.
+  std::size_t available(std::size_t wanted);
+  void start_run();
+  void consume(std::size_t count) {
+    left_ -= count;
+    position_ += count;
+  }
+  template <class T>
+  void read_values(std::size_t count, T* out);
+
+  const std::uint8_t* next_ = nullptr;
+  const std::uint8_t* end_ = nullptr;
+  unsigned width_ = 0;
+
+  // The current run.
+  std::size_t left_ = 0;
+  std::size_t position_ = 0;
+  const std::uint8_t* packed_ = nullptr;  // null in a run of repeats
+  std::uint32_t repeated_ = 0;
+};
+
+/// Rewrites `count` values of the deprecated BIT_PACKED encoding, which puts the high bit first,
+/// as one packed run of the hybrid. `bytes` holds them all.
+Buffer hybrid_from_bit_packed(Bytes bytes, unsigned width, std::size_t count);
+
+}  // namespace lamella

@@ -1,0 +1,50 @@
+// Decoding the non-null values of a page, whatever their encoding.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/buffer.h"
+#include "format/enums.h"
+
+namespace lamella {
+
+/// Gives values of one width: PLAIN bytes for fixed-width types, a byte for a boolean, a StringView
+/// of heap 0 for a byte array, and 32-bit codes, not yet checked, under a dictionary encoding.
+///
+/// Outputs are aligned for their type and need `kPadding`. Every call throws CorruptData rather
+/// than leave the page.
+class ValueDecoder {
+ public:
+  explicit ValueDecoder(std::size_t width) : width_(width) {}
+  virtual ~ValueDecoder() = default;
+
+  std::size_t width() const { return width_; }
+
+  virtual void skip(std::size_t count) = 0;
+  virtual void read(std::size_t count, std::uint8_t* out) = 0;
+
+  /// As `read`, but returns the values where they lie, unaligned, if they need no decoding.
+  virtual const std::uint8_t* view(std::size_t count, std::uint8_t* out) {
+    read(count, out);
+    return out;
+  }
+
+  /// Passes `count` values and writes those whose bit is set. `spare` has room for all of them.
+  virtual void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
+                           std::uint8_t* out);
+
+  /// The bytes behind the views that were read since the last call.
+  virtual Buffer take_heap() { return {}; }
+
+ private:
+  std::size_t width_;
+};
+
+/// `bytes` is padded. `width` is that of the type's decoded values. Throws Unsupported for an
+/// encoding that lamella lacks.
+std::unique_ptr<ValueDecoder> make_value_decoder(Encoding encoding, PhysicalType type,
+                                                 std::size_t width, const Buffer& bytes);
+
+}  // namespace lamella

@@ -1,0 +1,102 @@
+#include "format/column_chunk.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "format/thrift_reader.h"
+
+namespace lamella {
+namespace {
+
+/// For optional metadata, where nonsense must count as absence.
+void read_size(ThriftReader& in, std::uint64_t& out) {
+  std::int64_t value = 0;
+  in.read(value);
+  out = std::max<std::int64_t>(value, 0);
+}
+
+bool read_encoding_stats(ThriftReader& in) {
+  bool some_coded = false;
+  bool some_other = false;
+  in.read_list([&] {
+    auto type = PageType::Data;
+    auto encoding = Encoding::Plain;
+    std::int64_t count = 1;
+    in.read_struct([&](int field) {
+      switch (field) {
+        case 1: return in.read(type);
+        case 2: return in.read(encoding);
+        case 3: return in.read(count);
+        default: return in.skip();
+      }
+    });
+    if (type == PageType::Dictionary || count == 0) return;
+    (is_dictionary_encoding(encoding) ? some_coded : some_other) = true;
+  });
+  return some_coded && !some_other;
+}
+
+void read_column_metadata(ThriftReader& in, ColumnChunk& chunk) {
+  std::optional<Codec> codec;
+  std::int64_t entry_count = -1;
+  std::int64_t stored_bytes = -1;
+  std::int64_t data_offset = -1;
+  std::int64_t dictionary_offset = 0;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 4: return in.read(codec);
+      case 5: return in.read(entry_count);
+      case 6: return read_size(in, chunk.uncompressed_bytes);
+      case 7: return in.read(stored_bytes);
+      case 9: return in.read(data_offset);
+      case 11: return in.read(dictionary_offset);
+      case 12: chunk.statistics = read_statistics(in); return;
+      case 13: chunk.all_dictionary_coded = read_encoding_stats(in); return;
+      case 14: return read_size(in, chunk.bloom_filter.offset);
+      case 15: return read_size(in, chunk.bloom_filter.length);
+      case 16:
+        return in.read_struct([&](int size_field) {
+          size_field == 1 ? read_size(in, chunk.string_bytes.emplace()) : in.skip();
+        });
+      default: return in.skip();
+    }
+  });
+  if (!codec || entry_count < 0 || stored_bytes < 0 || data_offset < 0) {
+    fail<CorruptData>("the column chunk lacks a valid codec, value count, size or offset");
+  }
+  // A dictionary offset may be zero or missing although there is a dictionary, and the data offset
+  // may be wrong if there is one. The earlier of the two is where the page headers start.
+  const bool dictionary_first = dictionary_offset > 0 && dictionary_offset < data_offset;
+  if (dictionary_first) chunk.dictionary_bytes = data_offset - dictionary_offset;
+  chunk.codec = *codec;
+  chunk.entry_count = entry_count;
+  chunk.pages.offset = dictionary_first ? dictionary_offset : data_offset;
+  chunk.pages.length = stored_bytes;
+}
+
+}  // namespace
+
+ColumnChunk read_column_chunk(ThriftReader& in) {
+  ColumnChunk chunk;
+  std::string other_file;
+  bool has_metadata = false;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1: return in.read(other_file);
+      case 3: has_metadata = true; return read_column_metadata(in, chunk);
+      case 4: return read_size(in, chunk.offset_index.offset);
+      case 5: return read_size(in, chunk.offset_index.length);
+      case 6: return read_size(in, chunk.column_index.offset);
+      case 7: return read_size(in, chunk.column_index.length);
+      case 8: fail<Unsupported>("the column is encrypted, and decryption is not supported");
+      default: return in.skip();
+    }
+  });
+  if (!other_file.empty()) {
+    fail<Unsupported>("the column's pages are in another file, \"{}\"; read that one", other_file);
+  }
+  if (!has_metadata) fail<CorruptData>("the column chunk has no metadata");
+  return chunk;
+}
+
+}  // namespace lamella

@@ -1,0 +1,172 @@
+#include "format/file_schema.h"
+
+#include <utility>
+
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "format/leaf_type.h"
+
+namespace lamella {
+namespace {
+
+/// Keeps levels within a byte, and recursion within any thread's stack.
+constexpr int kMaxDepth = 250;
+
+/// What a field inherits from those above it.
+struct Context {
+  FieldLevels levels{};
+  std::string path{};
+  int depth = 0;
+
+  Context named(const std::string& name) const {
+    return {levels, path.empty() ? name : path + '.' + name, depth};
+  }
+  /// The context of the elements of a list in this one.
+  Context repeated() const {
+    const auto level = static_cast<std::uint8_t>(levels.defined + 1);
+    return {{static_cast<std::uint8_t>(levels.repetition + 1), level, level}, path, depth};
+  }
+};
+
+struct Built {
+  Field field;
+  SchemaNode node;
+
+  void adopt(Built child) {
+    field.type.children.push_back(std::move(child.field));
+    node.children.push_back(std::move(child.node));
+  }
+};
+
+/// Consumes the elements depth first.
+class TreeBuilder {
+ public:
+  TreeBuilder(std::span<const SchemaElement> elements, std::vector<LeafColumn>& leaves)
+      : rest_(elements), leaves_(leaves) {}
+
+  Built build_root() {
+    Built root;
+    add_fields(take(0), {}, root);
+    if (!rest_.empty()) fail<CorruptData>("the schema has elements outside its tree");
+    return root;
+  }
+
+ private:
+  const SchemaElement& peek() const {
+    if (rest_.empty()) fail<CorruptData>("a group of the schema lacks children that it promises");
+    return rest_.front();
+  }
+
+  const SchemaElement& take(int depth) {
+    if (depth > kMaxDepth) fail<LimitExceeded>("the schema is over {} levels deep", kMaxDepth);
+    const SchemaElement& element = peek();
+    rest_ = rest_.subspan(1);
+    return element;
+  }
+
+  void add_fields(const SchemaElement& group, const Context& context, Built& parent) {
+    parent.field.type.id = TypeId::Struct;
+    for (std::int32_t i = 0; i < group.child_count; ++i) {
+      parent.adopt(build_field(context.named(peek().name)));
+    }
+  }
+
+  Built build_field(Context context) {
+    const SchemaElement& element = take(++context.depth);
+    switch (element.repetition) {
+      case Repetition::Required: return build_value(element, context, false);
+      case Repetition::Optional:
+        ++context.levels.defined;
+        return build_value(element, context, true);
+      case Repetition::Repeated: {
+        // With no list around it, a repeated field is a required list of required elements.
+        Built list = start(element, context, false);
+        list.field.type.id = TypeId::List;
+        list.adopt(build_value(element, context.repeated(), false));
+        return list;
+      }
+    }
+    fail<CorruptData>("column \"{}\" has an unknown repetition", context.path);
+  }
+
+  static Built start(const SchemaElement& element, const Context& context, bool nullable) {
+    Built built{{.name = element.name, .nullable = nullable}, {.levels = context.levels}};
+    if (element.field_id >= 0) {
+      built.field.metadata.emplace_back(kFieldIdKey, std::to_string(*element.field_id));
+    }
+    return built;
+  }
+
+  static void tag_extension(const SchemaElement& element, Field& field) {
+    for (auto& pair : extension_metadata(element.logical)) field.metadata.push_back(std::move(pair));
+  }
+
+  /// One value of `element`, whose own repetition `context` already reflects.
+  Built build_value(const SchemaElement& element, const Context& context, bool nullable) {
+    Built built = start(element, context, nullable);
+    const LogicalKind kind = element.logical.kind;
+    if (element.type) {
+      add_leaf(element, context, built);
+    } else if ((kind == LogicalKind::List || kind == LogicalKind::Map) &&
+               element.child_count == 1 && peek().repetition == Repetition::Repeated) {
+      Context inner = context.repeated();
+      const SchemaElement& repeated = take(++inner.depth);
+      built.field.type.id = TypeId::List;
+      if (kind == LogicalKind::Map && repeated.child_count == 2) {
+        add_entries(repeated, inner, built);
+      } else if (is_element_itself(repeated, element)) {
+        built.adopt(build_value(repeated, inner, false));
+      } else {
+        built.adopt(build_field(inner));
+      }
+    } else {
+      add_fields(element, context, built);
+      if (kind == LogicalKind::Variant) tag_extension(element, built.field);
+    }
+    return built;
+  }
+
+  /// The specification's rules for lists that were written without the middle level.
+  bool is_element_itself(const SchemaElement& repeated, const SchemaElement& list) const {
+    return repeated.child_count != 1 || peek().repetition == Repetition::Repeated ||
+           repeated.name == "array" || repeated.name == list.name + "_tuple";
+  }
+
+  void add_entries(const SchemaElement& repeated, const Context& context, Built& map) {
+    Built entries = start(repeated, context, false);
+    add_fields(repeated, context, entries);
+    // Some writers mark keys as optional. Only a key that is null is refused, when it is read.
+    entries.field.type.children[0].nullable = false;
+    map.field.type.id = TypeId::Map;
+    map.adopt(std::move(entries));
+  }
+
+  void add_leaf(const SchemaElement& element, const Context& context, Built& built) {
+    if (element.type < PhysicalType::Boolean || element.type > PhysicalType::FixedLenByteArray ||
+        (element.type == PhysicalType::FixedLenByteArray && element.type_length < 0)) {
+      fail<CorruptData>("column \"{}\" has no valid physical type", context.path);
+    }
+    std::optional<Type> annotated = annotated_arrow_type(element);
+    built.node.leaf = leaves_.size();
+    leaves_.push_back({&element, context.levels, annotated.has_value(), context.path});
+    if (annotated) tag_extension(element, built.field);
+    built.field.type = annotated ? std::move(*annotated) : physical_arrow_type(element);
+    if (built.field.type.id == TypeId::Null) built.field.nullable = true;
+  }
+
+  std::span<const SchemaElement> rest_;
+  std::vector<LeafColumn>& leaves_;
+};
+
+}  // namespace
+
+FileSchema FileSchema::build(std::span<const SchemaElement> elements) {
+  FileSchema schema;
+  schema.leaves.reserve(elements.size());
+  Built root = TreeBuilder(elements, schema.leaves).build_root();
+  schema.arrow.fields = std::move(root.field.type.children);
+  schema.nodes = std::move(root.node.children);
+  return schema;
+}
+
+}  // namespace lamella

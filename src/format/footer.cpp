@@ -1,0 +1,72 @@
+#include "format/footer.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "format/thrift_reader.h"
+
+namespace lamella {
+
+Footer::Footer(Buffer bytes) : bytes_(std::move(bytes)) {
+  ThriftReader in(bytes_.bytes());
+  std::int64_t declared_rows = 0;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 2: return in.read_list([&] { schema_.push_back(read_schema_element(in)); });
+      case 3: return in.read(declared_rows);
+      case 4: return in.read_list([&] { read_row_group(in); });
+      case 5: return in.read_list([&] { read_key_value(in); });
+      case 6: return in.read(created_by_);
+      case 7:
+        return in.read_list(
+            [&] { column_orders_.push_back(static_cast<ColumnOrder>(in.read_union_tag())); });
+      default: return in.skip();
+    }
+  });
+  if (schema_.empty()) fail<CorruptData>("the footer has no schema");
+  if (declared_rows > 0 && row_groups_.empty()) {
+    fail<CorruptData>("the footer promises {} rows but lists no row group", declared_rows);
+  }
+}
+
+void Footer::read_row_group(ThriftReader& in) {
+  const std::size_t first_chunk = chunk_offsets_.size();
+  std::int64_t rows = -1;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1:
+        return in.read_list([&] {
+          chunk_offsets_.push_back(static_cast<std::uint32_t>(in.position()));
+          in.skip();
+        });
+      case 3: return in.read(rows);
+      default: return in.skip();
+    }
+  });
+  if (rows < 0 || row_count_ + rows > INT64_MAX) {
+    fail<CorruptData>("row group {} has no valid row count", row_groups_.size());
+  }
+  row_groups_.push_back({.first_row = row_count_,
+                         .row_count = static_cast<std::uint64_t>(rows),
+                         .first_chunk = first_chunk,
+                         .chunk_count = chunk_offsets_.size() - first_chunk});
+  row_count_ += rows;
+}
+
+void Footer::read_key_value(ThriftReader& in) {
+  auto& pair = key_values_.emplace_back();
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1: return in.read(pair.first);
+      case 2: return in.read(pair.second);
+      default: return in.skip();
+    }
+  });
+}
+
+ColumnChunk Footer::column_chunk(std::size_t row_group, std::size_t leaf) const {
+  ThriftReader in(bytes_.bytes().subspan(chunk_offsets_[row_groups_[row_group].first_chunk + leaf]));
+  return read_column_chunk(in);
+}
+
+}  // namespace lamella

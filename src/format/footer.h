@@ -1,0 +1,52 @@
+// A file's FileMetaData. Column chunks, which are most of it, are parsed only when asked for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "format/column_chunk.h"
+#include "format/schema_element.h"
+
+namespace lamella {
+
+class Footer {
+ public:
+  struct RowGroup {
+    std::uint64_t first_row = 0;
+    std::uint64_t row_count = 0;
+    std::size_t first_chunk = 0;
+    std::size_t chunk_count = 0;
+  };
+
+  /// Makes one pass over `bytes`, noting where each column chunk starts. Throws CorruptData.
+  explicit Footer(Buffer bytes);
+
+  const std::vector<SchemaElement>& schema() const { return schema_; }
+  const std::vector<RowGroup>& row_groups() const { return row_groups_; }
+  /// Summed over the row groups, because the footer's own count is sometimes zero.
+  std::uint64_t row_count() const { return row_count_; }
+  const std::string& created_by() const { return created_by_; }
+  const Metadata& key_values() const { return key_values_; }
+  /// Empty, or one for each leaf unless the file is faulty.
+  const std::vector<ColumnOrder>& column_orders() const { return column_orders_; }
+
+  /// `leaf` is below the row group's chunk count. The statistics borrow from the footer.
+  ColumnChunk column_chunk(std::size_t row_group, std::size_t leaf) const;
+
+ private:
+  void read_row_group(ThriftReader& in);
+  void read_key_value(ThriftReader& in);
+
+  Buffer bytes_;
+  std::vector<SchemaElement> schema_;
+  std::vector<RowGroup> row_groups_;
+  std::vector<std::uint32_t> chunk_offsets_;
+  std::uint64_t row_count_ = 0;
+  std::string created_by_;
+  Metadata key_values_;
+  std::vector<ColumnOrder> column_orders_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "format/statistics.h"
+
+namespace lamella {
+
+/// The header of a page of any type. Its sizes are below 2^31.
+struct PageHeader {
+  PageType type = PageType::Data;
+  std::size_t header_bytes = 0;
+  std::size_t stored_bytes = 0;
+  std::size_t uncompressed_bytes = 0;
+  std::optional<std::int32_t> crc{};
+  /// Level entries of a data page, or entries of a dictionary.
+  std::size_t entry_count = 0;
+  Encoding encoding = Encoding::Plain;
+  /// Borrows from the parsed bytes.
+  Statistics statistics{};
+
+  /// Of a V1 data page.
+  Encoding repetition_encoding = Encoding::Rle;
+  Encoding definition_encoding = Encoding::Rle;
+
+  /// Of a V2 data page, whose levels precede the values and are never compressed.
+  std::size_t repetition_bytes = 0;
+  std::size_t definition_bytes = 0;
+  bool is_compressed = true;
+
+  bool is_data() const { return type == PageType::Data || type == PageType::DataV2; }
+};
+
+/// Parses the header at the start of `bytes`. Throws ThriftTruncated if it needs more of them.
+PageHeader parse_page_header(Bytes bytes);
+
+}  // namespace lamella

@@ -1,0 +1,118 @@
+#include "format/page_index.h"
+
+#include "format/thrift_reader.h"
+
+namespace lamella {
+namespace {
+
+PageLocation read_page_location(ThriftReader& in) {
+  // A negative or missing number becomes a huge one, which the checks then refuse.
+  std::int64_t offset = -1;
+  std::int64_t length = -1;
+  std::int64_t first_row = -1;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1: return in.read(offset);
+      case 2: return in.read(length);
+      case 3: return in.read(first_row);
+      default: return in.skip();
+    }
+  });
+  return {{static_cast<std::uint64_t>(offset), static_cast<std::uint64_t>(length)},
+          static_cast<std::uint64_t>(first_row)};
+}
+
+template <class T>
+void read_values(ThriftReader& in, std::vector<T>& out) {
+  in.read_list([&] {
+    T value{};
+    in.read(value);
+    out.push_back(value);
+  });
+}
+
+struct ColumnIndex {
+  std::vector<bool> null_pages;
+  std::vector<Bytes> mins;
+  std::vector<Bytes> maxes;
+  std::vector<std::int64_t> null_counts;
+  std::vector<std::int64_t> nan_counts;
+};
+
+ColumnIndex read_column_index(ThriftReader& in) {
+  ColumnIndex index;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1: return read_values(in, index.null_pages);
+      case 2: return read_values(in, index.mins);
+      case 3: return read_values(in, index.maxes);
+      case 5: return read_values(in, index.null_counts);
+      case 8: return read_values(in, index.nan_counts);
+      default: return in.skip();
+    }
+  });
+  return index;
+}
+
+}  // namespace
+
+std::vector<PageLocation> parse_offset_index(Bytes bytes, ByteRange chunk,
+                                             std::uint64_t row_count) {
+  std::vector<PageLocation> pages;
+  try {
+    ThriftReader in(bytes);
+    in.read_struct([&](int field) {
+      field == 1 ? in.read_list([&] { pages.push_back(read_page_location(in)); }) : in.skip();
+    });
+  } catch (const CorruptData&) {
+    return {};
+  }
+  std::uint64_t offset = chunk.offset;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    const auto& [range, first_row] = pages[i];
+    const bool inside = range.offset >= offset && range.offset < chunk.end() && range.length > 0 &&
+                        range.length <= chunk.end() - range.offset;
+    const bool rising = i == 0 ? first_row == 0 : first_row > pages[i - 1].first_row;
+    if (!inside || !rising || first_row >= row_count) return {};
+    offset = range.end();
+  }
+  return pages;
+}
+
+std::vector<PageStatistics> parse_column_index(Bytes bytes, std::span<const PageLocation> pages,
+                                               std::uint64_t row_count, bool is_nullable,
+                                               bool is_repeated) {
+  ColumnIndex index;
+  try {
+    ThriftReader in(bytes);
+    index = read_column_index(in);
+  } catch (const CorruptData&) {
+    return {};
+  }
+  const std::size_t count = pages.size();
+  const auto fits = [&](const auto& counts) { return counts.empty() || counts.size() == count; };
+  if (index.null_pages.size() != count || index.mins.size() != count ||
+      index.maxes.size() != count || !fits(index.null_counts) || !fits(index.nan_counts)) {
+    return {};
+  }
+
+  std::vector<PageStatistics> result(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    auto& [rows, statistics] = result[i];
+    rows = {pages[i].first_row, i + 1 < count ? pages[i + 1].first_row : row_count};
+    const auto page_rows = static_cast<std::int64_t>(rows.size());
+    if (!index.nan_counts.empty()) statistics.nan_count = index.nan_counts[i];
+    if (!index.null_counts.empty() && !is_repeated) statistics.null_count = index.null_counts[i];
+    if (!index.null_pages[i]) {
+      statistics.min = index.mins[i];
+      statistics.max = index.maxes[i];
+      continue;
+    }
+    // Some writers mark a page as null merely because they have no bounds for it.
+    if (!is_nullable || (!index.null_counts.empty() && index.null_counts[i] < page_rows)) return {};
+    statistics.null_count = page_rows;
+  }
+  return result;
+}
+
+}  // namespace lamella

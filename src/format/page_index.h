@@ -1,0 +1,29 @@
+// The OffsetIndex and ColumnIndex. Both are optional, so a faulty one counts as absent.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "format/statistics.h"
+#include "lamella/row_selection.h"
+
+namespace lamella {
+
+/// A page's rows, and the statistics of its level entries.
+struct PageStatistics {
+  RowRange rows{};
+  Statistics statistics{};
+};
+
+/// The data pages of a chunk of `row_count` rows that occupies `chunk`, or none if the index is
+/// faulty. They ascend, do not overlap, and each holds at least one row.
+std::vector<PageLocation> parse_offset_index(Bytes bytes, ByteRange chunk, std::uint64_t row_count);
+
+/// Statistics for each of `pages`, borrowing from `bytes`, or none if the index is faulty. In a
+/// repeated column null counts do not count rows, so they are left out.
+std::vector<PageStatistics> parse_column_index(Bytes bytes, std::span<const PageLocation> pages,
+                                               std::uint64_t row_count, bool is_nullable,
+                                               bool is_repeated);
+
+}  // namespace lamella

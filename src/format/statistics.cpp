@@ -1,0 +1,131 @@
+#include "format/statistics.h"
+
+#include <cmath>
+
+#include "format/thrift_reader.h"
+
+namespace lamella {
+namespace {
+
+using Program = WriterVersion::Program;
+
+bool is_byte_string(PhysicalType type) {
+  return type == PhysicalType::ByteArray || type == PhysicalType::FixedLenByteArray;
+}
+
+bool sorts_signed(const SchemaElement& leaf) {
+  return !is_byte_string(*leaf.type) && leaf.type != PhysicalType::Int96 && leaf.logical.is_signed;
+}
+
+bool order_is_defined(const SchemaElement& leaf, ColumnOrder order, bool is_float) {
+  switch (leaf.logical.kind) {
+    case LogicalKind::Interval:
+    case LogicalKind::Geometry:
+    case LogicalKind::Geography: return false;
+    default: break;
+  }
+  if (leaf.type == PhysicalType::Int96) return order == ColumnOrder::Int96Timestamp;
+  return order == ColumnOrder::TypeDefined || (is_float && order == ColumnOrder::Ieee754Total);
+}
+
+/// Whether this writer is known to have stored wrong bounds for columns like this one.
+bool writer_misorders(const SchemaElement& leaf, const WriterVersion& writer) {
+  if (sorts_signed(leaf)) return false;
+  if (writer.is_before(Program::ParquetMr, {1, 10, 0}) ||
+      writer.is_before(Program::ArrowCpp, {1, 3, 0})) {
+    return true;
+  }
+  if (leaf.logical.kind == LogicalKind::Decimal) {
+    // Comparing signed big-endian numbers has defeated many, all the more at varying lengths.
+    if (leaf.type == PhysicalType::ByteArray) return writer.program != Program::ParquetMr;
+    return writer.is_before(Program::ArrowCpp, {4, 0, 0}) || writer.program == Program::Polars ||
+           writer.program == Program::ArrowRs || writer.program == Program::ClickHouse;
+  }
+  // A dictionary array's bounds came from its first batch, and the file does not say if it was one.
+  return leaf.type == PhysicalType::ByteArray && writer.is_before(Program::ArrowCpp, {11, 0, 0});
+}
+
+}  // namespace
+
+Statistics read_statistics(ThriftReader& in) {
+  Statistics statistics;
+  in.read_struct([&](int field) {
+    switch (field) {
+      case 1: return in.read(statistics.signed_max);
+      case 2: return in.read(statistics.signed_min);
+      case 3: return in.read(statistics.null_count);
+      case 5: return in.read(statistics.max);
+      case 6: return in.read(statistics.min);
+      case 9: return in.read(statistics.nan_count);
+      default: return in.skip();
+    }
+  });
+  return statistics;
+}
+
+StatisticsTrust::StatisticsTrust(const SchemaElement& leaf, bool is_understood, int max_definition,
+                                 ColumnOrder order, const WriterVersion& writer)
+    : nullable_(max_definition > 0), total_order_(order == ColumnOrder::Ieee754Total) {
+  if (leaf.type == PhysicalType::Float) float_width_ = 4;
+  if (leaf.type == PhysicalType::Double) float_width_ = 8;
+  if (is_understood && leaf.logical.kind == LogicalKind::Float16) float_width_ = 2;
+
+  const bool defined = order_is_defined(leaf, order, float_width_ != 0);
+  bounds_ = is_understood && defined && !writer_misorders(leaf, writer);
+  signed_bounds_ = is_understood && sorts_signed(leaf) && (defined || order == ColumnOrder::Undefined);
+
+  // Writers disagree on whether a null ancestor counts as a null of the leaf.
+  const bool has_nullable_ancestor =
+      max_definition > (leaf.repetition == Repetition::Optional ? 1 : 0);
+  no_nulls_claim_ = !has_nullable_ancestor && !(leaf.type == PhysicalType::ByteArray &&
+                                                writer.is_before(Program::ArrowCpp, {6, 0, 0}));
+  all_nulls_claim_ = writer.program != Program::Polars;  // which has overcounted nulls
+}
+
+Summary StatisticsTrust::summarize(const Statistics& statistics, std::uint64_t entry_count) const {
+  Summary summary{.may_have_nulls = nullable_, .may_have_nans = float_width_ != 0};
+  if (statistics.null_count > 0) {
+    const auto null_count = static_cast<std::uint64_t>(*statistics.null_count);
+    if (!nullable_ || null_count > entry_count) return summary;
+    if (null_count == entry_count) {
+      const bool claims_values =
+          statistics.min || statistics.max || statistics.signed_min || statistics.signed_max;
+      if (all_nulls_claim_ && !claims_values) {
+        summary.may_have_nans = summary.may_have_ordered = false;
+      }
+      return summary;
+    }
+  }
+  if (no_nulls_claim_ && statistics.null_count == 0) summary.may_have_nulls = false;
+  if (statistics.nan_count == 0) summary.may_have_nans = false;
+  add_bounds(statistics, summary);
+  return summary;
+}
+
+void StatisticsTrust::add_bounds(const Statistics& statistics, Summary& summary) const {
+  const bool modern = bounds_ && statistics.min && statistics.max;
+  if (!modern && !(signed_bounds_ && statistics.signed_min && statistics.signed_max)) return;
+  summary.min = modern ? *statistics.min : *statistics.signed_min;
+  summary.max = modern ? *statistics.max : *statistics.signed_max;
+  summary.has_bounds = !is_nan(summary.min) && !is_nan(summary.max);
+  if (summary.has_bounds) return;
+
+  summary.may_have_nans = true;
+  // Under the total order, bounds are NaN only where every value is.
+  if (modern && total_order_ && is_nan(summary.min) && is_nan(summary.max) &&
+      statistics.nan_count > 0) {
+    summary.may_have_ordered = false;
+  }
+}
+
+bool StatisticsTrust::is_nan(Bytes value) const {
+  if (value.size() != float_width_) return false;
+  switch (float_width_) {
+    case 2: return (load<std::uint16_t>(value.data()) & 0x7fff) > 0x7c00;
+    case 4: return std::isnan(load<float>(value.data()));
+    case 8: return std::isnan(load<double>(value.data()));
+    default: return false;
+  }
+}
+
+}  // namespace lamella

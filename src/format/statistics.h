@@ -1,0 +1,61 @@
+// Statistics as they are stored, and what they can be trusted to prove.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.h"
+#include "format/schema_element.h"
+#include "format/writer_version.h"
+
+namespace lamella {
+
+/// Of a column chunk or a page. Bounds borrow from the bytes that were parsed.
+struct Statistics {
+  std::optional<Bytes> min{};
+  std::optional<Bytes> max{};
+  /// The deprecated pair, chosen by signed comparison whatever the type.
+  std::optional<Bytes> signed_min{};
+  std::optional<Bytes> signed_max{};
+  std::optional<std::int64_t> null_count{};
+  std::optional<std::int64_t> nan_count{};
+};
+
+Statistics read_statistics(ThriftReader& in);
+
+/// What a chunk or page may hold. The default proves nothing.
+struct Summary {
+  bool may_have_nulls = true;
+  bool may_have_nans = true;
+  /// Values that are neither null nor NaN.
+  bool may_have_ordered = true;
+  /// Whether `min` and `max`, in PLAIN form without a length, enclose those values.
+  bool has_bounds = false;
+  Bytes min{};
+  Bytes max{};
+};
+
+/// Decides, for one leaf column of one file, which statistics mean what they say.
+class StatisticsTrust {
+ public:
+  /// `is_understood` says that the leaf's annotation is known and fits its physical type.
+  StatisticsTrust(const SchemaElement& leaf, bool is_understood, int max_definition,
+                  ColumnOrder order, const WriterVersion& writer);
+
+  /// `entry_count` counts values and nulls.
+  Summary summarize(const Statistics& statistics, std::uint64_t entry_count) const;
+
+ private:
+  bool is_nan(Bytes value) const;
+  void add_bounds(const Statistics& statistics, Summary& summary) const;
+
+  bool nullable_;
+  bool total_order_;
+  std::size_t float_width_ = 0;
+  bool bounds_ = false;
+  bool signed_bounds_ = false;
+  bool no_nulls_claim_ = false;
+  bool all_nulls_claim_ = false;
+};
+
+}  // namespace lamella

@@ -1,0 +1,110 @@
+#include "format/stored_schema.h"
+
+#include <algorithm>
+
+#include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
+
+namespace lamella {
+namespace {
+
+bool is_plain_list(TypeId id) { return is_list_like(id) && id != TypeId::Map; }
+
+bool same_names(const std::vector<Field>& fields, const std::vector<Field>& hints) {
+  return std::ranges::equal(fields, hints, {}, &Field::name, &Field::name);
+}
+
+void add_missing(const Metadata& more, Metadata& metadata) {
+  for (const auto& pair : more) {
+    if (!find_value(metadata, pair.first)) metadata.push_back(pair);
+  }
+}
+
+bool apply_hint(const Field& hint, Field& field);
+
+bool apply_to_children(const Type& hint, Type& type) {
+  bool fits = true;
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    fits &= apply_hint(hint.children[i], type.children[i]);
+  }
+  return fits;
+}
+
+bool apply_to_nested(const Type& hint, Type& type) {
+  if (hint.children.size() != type.children.size()) return false;
+  if (type.id == TypeId::List && is_plain_list(hint.id)) {
+    type.id = hint.id;
+    type.fixed_size = hint.fixed_size;
+    return apply_to_children(hint, type);
+  }
+  if (type.id != hint.id) return false;
+  if (type.id == TypeId::Struct) {
+    return same_names(type.children, hint.children) && apply_to_children(hint, type);
+  }
+  // A map's key and value may be named differently in the two schemas.
+  const Type& hinted_entry = hint.children[0].type;
+  type.ordered = hint.ordered;
+  return hinted_entry.children.size() == 2 && apply_to_children(hinted_entry, type.children[0].type);
+}
+
+int max_precision(TypeId decimal) {
+  switch (decimal) {
+    case TypeId::Decimal32: return 9;
+    case TypeId::Decimal64: return 18;
+    case TypeId::Decimal128: return 38;
+    default: return 76;
+  }
+}
+
+/// Returns whether the type is now the hinted one.
+bool apply_to_type(const Type& hint, Type& type) {
+  if (is_nested(type.id)) return apply_to_nested(hint, type);
+  if (hint.id == TypeId::Dictionary) {
+    // As in pyarrow, only strings come back as dictionaries.
+    if (is_string_like(type.id) && is_string_like(value_type(hint).id) && is_integer(hint.index)) {
+      type = {.id = TypeId::Dictionary,
+              .index = hint.index,
+              .ordered = hint.ordered,
+              .children = {{.type = type}}};
+    }
+  } else if (is_string_like(type.id) && is_string_like(hint.id)) {
+    if (is_text(type.id) == is_text(hint.id)) type = hint;
+  } else if (is_decimal(type.id) && is_decimal(hint.id)) {
+    if (type.precision <= max_precision(hint.id)) type.id = hint.id;
+  } else if (type.id == TypeId::Timestamp && hint.id == TypeId::Timestamp) {
+    if (!type.timezone.empty() && !hint.timezone.empty()) type.timezone = hint.timezone;
+  } else if (type.id == TypeId::Int64 && hint.id == TypeId::Duration) {
+    type = hint;
+  }
+  return type == hint;
+}
+
+bool apply_hint(const Field& hint, Field& field) {
+  const bool fits = apply_to_type(hint.type, field.type);
+  const auto is_extension_key = [](const auto& pair) {
+    return pair.first == kExtensionNameKey || pair.first == kExtensionMetadataKey;
+  };
+  Metadata hinted = hint.metadata;
+  // An extension type is valid only on the storage type that it was recorded with.
+  if (!fits) std::erase_if(hinted, is_extension_key);
+  if (find_value(hinted, kExtensionNameKey)) std::erase_if(field.metadata, is_extension_key);
+  add_missing(hinted, field.metadata);
+  return fits;
+}
+
+}  // namespace
+
+void apply_key_values(const Metadata& key_values, Schema& schema) {
+  for (const auto& pair : key_values) {
+    if (pair.first != kArrowSchemaKey) schema.metadata.push_back(pair);
+  }
+  const std::optional<std::string_view> stored = find_value(key_values, kArrowSchemaKey);
+  const std::optional<Schema> hint = stored ? decode_stored_schema(*stored) : std::nullopt;
+  if (!hint || !same_names(schema.fields, hint->fields)) return;
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    apply_hint(hint->fields[i], schema.fields[i]);
+  }
+  add_missing(hint->metadata, schema.metadata);
+}
+
+}  // namespace lamella

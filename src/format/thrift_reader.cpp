@@ -1,0 +1,172 @@
+#include "format/thrift_reader.h"
+
+#include "base/fail.h"
+#include "base/varint.h"
+
+namespace lamella {
+namespace {
+
+using Pointer = const std::uint8_t*;
+
+constexpr int kMaxDepth = 32;
+
+[[noreturn]] void truncated() { fail<ThriftTruncated>("the metadata ends too early"); }
+
+std::uint64_t take_varint(Pointer& next, Pointer end) {
+  std::uint64_t value = 0;
+  if (!read_varint(next, end, value)) {
+    if (next == end) truncated();
+    fail<CorruptData>("the metadata holds an overlong integer");
+  }
+  return value;
+}
+
+Pointer advance(Pointer next, Pointer end, std::uint64_t count) {
+  if (count > static_cast<std::uint64_t>(end - next)) truncated();
+  return next + count;
+}
+
+std::uint8_t take_byte(Pointer& next, Pointer end) {
+  if (next == end) truncated();
+  return *next++;
+}
+
+/// In a container a boolean takes a byte, whereas a field's is part of its header.
+ThriftType element_type(unsigned nibble) {
+  const auto type = static_cast<ThriftType>(nibble);
+  return type == ThriftType::True || type == ThriftType::False ? ThriftType::Byte : type;
+}
+
+std::uint64_t take_list_count(std::uint8_t header, Pointer& next, Pointer end) {
+  const std::uint64_t count = header >> 4 == 15 ? take_varint(next, end) : header >> 4;
+  advance(next, end, count);  // no element is empty
+  return count;
+}
+
+Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth);
+
+/// Skipping is most of the work of opening a wide file, so the common types take no call.
+[[gnu::always_inline]] inline Pointer skip_value(ThriftType type, Pointer next, Pointer end,
+                                                 int depth) {
+  if (type >= ThriftType::I16 && type <= ThriftType::I64) {
+    while (take_byte(next, end) >= 0x80) {
+    }
+    return next;
+  }
+  if (type == ThriftType::Binary) {
+    const std::uint64_t length = take_varint(next, end);
+    return advance(next, end, length);
+  }
+  if (type == ThriftType::True || type == ThriftType::False) return next;
+  return skip_container(type, next, end, depth + 1);
+}
+
+Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth) {
+  if (depth > kMaxDepth) fail<CorruptData>("the metadata is nested too deeply");
+  if (type == ThriftType::Struct) {
+    for (std::uint8_t header = 0; (header = take_byte(next, end)) != 0;) {
+      if (header < 16) take_varint(next, end);
+      next = skip_value(static_cast<ThriftType>(header & 15), next, end, depth);
+    }
+    return next;
+  }
+  if (type == ThriftType::List || type == ThriftType::Set) {
+    const std::uint8_t header = take_byte(next, end);
+    for (std::uint64_t left = take_list_count(header, next, end); left > 0; --left) {
+      next = skip_value(element_type(header & 15), next, end, depth);
+    }
+    return next;
+  }
+  switch (type) {
+    case ThriftType::Byte: return advance(next, end, 1);
+    case ThriftType::Double: return advance(next, end, 8);
+    case ThriftType::Uuid: return advance(next, end, 16);
+    case ThriftType::Map: {
+      std::uint64_t left = take_varint(next, end);
+      const std::uint8_t types = left == 0 ? 0 : take_byte(next, end);
+      for (; left > 0; --left) {
+        next = skip_value(element_type(types >> 4), next, end, depth);
+        next = skip_value(element_type(types & 15), next, end, depth);
+      }
+      return next;
+    }
+    default: fail<CorruptData>("the metadata holds unknown Thrift type {}", static_cast<int>(type));
+  }
+}
+
+}  // namespace
+
+void ThriftReader::skip() { next_ = skip_value(type_, next_, end_, 0); }
+
+bool ThriftReader::next_field(int& id) {
+  const std::uint8_t header = take_byte(next_, end_);
+  if (header == 0) return false;
+  type_ = static_cast<ThriftType>(header & 15);
+  id = static_cast<std::int16_t>(header >= 16 ? id + (header >> 4)
+                                              : from_zigzag(take_varint(next_, end_)));
+  return true;
+}
+
+ThriftReader::ListHeader ThriftReader::list_header() {
+  const std::uint8_t header = take_byte(next_, end_);
+  return {element_type(header & 15), take_list_count(header, next_, end_)};
+}
+
+int ThriftReader::read_union_tag() {
+  int tag = 0;
+  read_struct([&](int field) {
+    tag = field;
+    skip();
+  });
+  return tag;
+}
+
+bool ThriftReader::try_read(bool& out) {
+  switch (type_) {
+    case ThriftType::True: out = true; return true;
+    case ThriftType::False: out = false; return true;
+    case ThriftType::Byte: out = take_byte(next_, end_) == 1; return true;
+    default: skip(); return false;
+  }
+}
+
+bool ThriftReader::try_read(std::int64_t& out) {
+  if (type_ >= ThriftType::I16 && type_ <= ThriftType::I64) {
+    out = from_zigzag(take_varint(next_, end_));
+  } else if (type_ == ThriftType::Byte) {
+    out = take_byte(next_, end_);
+  } else {
+    skip();
+    return false;
+  }
+  return true;
+}
+
+bool ThriftReader::try_read(std::int32_t& out) {
+  std::int64_t wide = 0;
+  if (!try_read(wide)) return false;
+  out = static_cast<std::int32_t>(wide);
+  if (out != wide) fail<CorruptData>("the metadata holds {} in a 32-bit field", wide);
+  return true;
+}
+
+bool ThriftReader::try_read(Bytes& out) {
+  if (type_ != ThriftType::Binary) {
+    skip();
+    return false;
+  }
+  const std::uint64_t length = take_varint(next_, end_);
+  const Pointer start = next_;
+  next_ = advance(next_, end_, length);
+  out = {start, next_};
+  return true;
+}
+
+bool ThriftReader::try_read(std::string& out) {
+  Bytes bytes;
+  const bool found = try_read(bytes);
+  if (found) out = as_text(bytes);
+  return found;
+}
+
+}  // namespace lamella

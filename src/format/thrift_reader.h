@@ -1,0 +1,102 @@
+// A pull parser for Thrift's compact protocol.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "base/bytes.h"
+#include "format/enums.h"
+#include "lamella/error.h"
+
+namespace lamella {
+
+/// The bytes end inside a value. More of them might mend that.
+class ThriftTruncated : public CorruptData {
+ public:
+  using CorruptData::CorruptData;
+};
+
+/// Stands before one value at a time, at first a struct, which must be read or skipped:
+///
+///     in.read_struct([&](int field) {
+///       switch (field) {
+///         case 1: return in.read(header.type);
+///         default: return in.skip();
+///       }
+///     });
+///
+/// A value of another type than is asked for is skipped, like an unknown field, and leaves the
+/// destination as it was. Malformed bytes throw CorruptData. The reader allocates nothing.
+class ThriftReader {
+ public:
+  explicit ThriftReader(Bytes bytes)
+      : begin_(bytes.data()), next_(begin_), end_(begin_ + bytes.size()) {}
+
+  std::size_t position() const { return next_ - begin_; }
+
+  void skip();
+
+  /// Calls `on_field(id)` with the reader before each field's value.
+  template <class OnField>
+  void read_struct(OnField on_field) {
+    if (type_ != ThriftType::Struct) return skip();
+    for (int id = 0; next_field(id);) on_field(id);
+  }
+
+  /// Calls `on_element()` with the reader before each element.
+  template <class OnElement>
+  void read_list(OnElement on_element) {
+    if (type_ != ThriftType::List) return skip();
+    const auto [element_type, count] = list_header();
+    for (std::uint64_t i = 0; i < count; ++i) {
+      type_ = element_type;
+      on_element();
+    }
+  }
+
+  /// The id of a union's member, whose contents are skipped; 0 if it has none.
+  int read_union_tag();
+
+  template <class T>
+  void read(T& out) {
+    try_read(out);
+  }
+  template <class T>
+  void read(std::optional<T>& out) {
+    if (T value{}; try_read(value)) out = std::move(value);
+  }
+
+ private:
+  struct ListHeader {
+    ThriftType element_type;
+    std::uint64_t count;
+  };
+
+  bool next_field(int& id);
+  ListHeader list_header();
+
+  bool try_read(bool& out);
+  bool try_read(std::int64_t& out);
+  bool try_read(std::int32_t& out);
+  /// Borrows from the reader's bytes.
+  bool try_read(Bytes& out);
+  bool try_read(std::string& out);
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  bool try_read(Enum& out) {
+    std::int32_t number = 0;
+    const bool found = try_read(number);
+    if (found) out = static_cast<Enum>(number);
+    return found;
+  }
+
+  const std::uint8_t* begin_;
+  const std::uint8_t* next_;
+  const std::uint8_t* end_;
+  ThriftType type_ = ThriftType::Struct;  // of the value ahead; Byte for a boolean in a list
+};
+
+}  // namespace lamella

@@ -1,0 +1,210 @@
+#include "format/value_converter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/calendar.h"
+#include "base/fail.h"
+#include "format/legacy_calendar.h"
+#include "kernels/reshape.h"
+
+namespace lamella {
+namespace {
+
+using Int128 = __int128;
+
+
+
+std::size_t stored_width_of(const SchemaElement& leaf) {
+  switch (*leaf.type) {
+    case PhysicalType::Boolean: return 1;
+    case PhysicalType::Int32:
+    case PhysicalType::Float: return 4;
+    case PhysicalType::Int64:
+    case PhysicalType::Double: return 8;
+    case PhysicalType::Int96: return 12;
+    case PhysicalType::ByteArray: return sizeof(StringView);
+    case PhysicalType::FixedLenByteArray: break;
+  }
+  return leaf.type_length;
+}
+
+/// Keeps the low bytes or extends the sign.
+template <class From, std::size_t kWidth>
+void resize_integers(const std::uint8_t* in, std::size_t count, std::uint8_t* out) {
+  for (std::size_t i = 0; i < count; ++i, out += kWidth) {
+    const std::int64_t value = load<From>(in + (i * sizeof(From)));
+    std::memcpy(out, &value, std::min(kWidth, sizeof(value)));
+    for (std::size_t high = 8; high < kWidth; high += 8) store(out + high, value >> 63);
+  }
+}
+
+template <class From>
+void resize_integers(const std::uint8_t* in, std::size_t count, std::size_t width,
+                     std::uint8_t* out) {
+  switch (width) {
+    case 1: return resize_integers<From, 1>(in, count, out);
+    case 2: return resize_integers<From, 2>(in, count, out);
+    case 4: return resize_integers<From, 4>(in, count, out);
+    case 8: return resize_integers<From, 8>(in, count, out);
+    case 16: return resize_integers<From, 16>(in, count, out);
+    default: return resize_integers<From, 32>(in, count, out);
+  }
+}
+
+/// INT96 is the nanoseconds of the day, then the Julian day number.
+template <std::int64_t kTicksPerSecond>
+void convert_int96(const std::uint8_t* in, std::size_t count, std::uint8_t* out) {
+  constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
+  for (std::size_t i = 0; i < count; ++i, in += 12) {
+    auto nanoseconds = Int128{load<std::int64_t>(in)};
+    auto day = Int128{load<std::int32_t>(in + 8)} - kJulianDayOf1970;
+    // Spark's count of microseconds since Julian day 0 wraps for the latest timestamps. It leaves
+    // a day too early for any 64-bit count since 1970, so this cannot mistake a real one.
+    constexpr std::int64_t kEarliestDay = INT64_MIN / (kSecondsPerDay * 1'000'000);
+    if (day < kEarliestDay && day + kJulianDayOf1970 >= kEarliestDay) {
+      nanoseconds += (Int128{1} << 64) * 1000;
+    }
+    constexpr std::int64_t kDivisor = 1'000'000'000 / kTicksPerSecond;
+    const auto small = static_cast<std::int64_t>(nanoseconds);
+    const Int128 ticks = (day * kSecondsPerDay * kTicksPerSecond) +
+                         (small == nanoseconds ? floor_divide(small, kDivisor) : nanoseconds / kDivisor);
+    if (ticks < INT64_MIN || ticks > INT64_MAX) {
+      fail<Unsupported>("an INT96 timestamp does not fit 64 bits; choose a coarser int96_unit");
+    }
+    store(out + (i * 8), static_cast<std::int64_t>(ticks));
+  }
+}
+
+/// `value`, a little-endian integer, in `width` bytes.
+std::string resized(std::string_view value, std::size_t width, bool is_signed) {
+  std::string result(value);
+  result.resize(width, is_signed && (value.back() & 0x80) != 0 ? '\xff' : '\0');
+  return result;
+}
+
+}  // namespace
+
+ValueConverter::ValueConverter(const SchemaElement& leaf, const Type& type, LegacyCalendar calendar)
+    : physical_(*leaf.type),
+      type_(value_type(type).id),
+      unit_(type.unit),
+      calendar_(type_ == TypeId::Date32 || type_ == TypeId::Timestamp ? calendar
+                                                                      : LegacyCalendar::Ignore),
+      stored_width_(stored_width_of(leaf)),
+      width_(type_ == TypeId::Null ? stored_width_ : working_width(type)) {
+  if (physical_ == PhysicalType::Int32 || physical_ == PhysicalType::Int64) {
+    if (width_ != stored_width_) step_ = Step::Resize;
+  } else if (is_decimal(type_)) {
+    step_ = Step::BigEndian;
+  } else if (type_ == TypeId::Timestamp) {
+    step_ = Step::Int96;
+  }
+}
+
+void ValueConverter::convert(const ValueSpan& stored, std::uint8_t* out) const {
+  convert_layout(stored, out);
+  apply_calendar(calendar_, out, stored.count);
+}
+
+void ValueConverter::convert_layout(const ValueSpan& stored, std::uint8_t* out) const {
+  const auto* in = static_cast<const std::uint8_t*>(stored.data);
+  const std::size_t count = stored.count;
+  if (count == 0) return;
+  switch (step_) {
+    case Step::Copy: std::memcpy(out, in, count * width_); return;
+    case Step::Resize:
+      return stored_width_ == 4 ? resize_integers<std::int32_t>(in, count, width_, out)
+                                : resize_integers<std::int64_t>(in, count, width_, out);
+    case Step::Int96:
+      switch (unit_) {
+        case TimeUnit::Second: return convert_int96<1>(in, count, out);
+        case TimeUnit::Milli: return convert_int96<1'000>(in, count, out);
+        case TimeUnit::Micro: return convert_int96<1'000'000>(in, count, out);
+        case TimeUnit::Nano: return convert_int96<1'000'000'000>(in, count, out);
+      }
+      return;
+    case Step::BigEndian: break;
+  }
+  if (physical_ == PhysicalType::FixedLenByteArray && stored_width_ <= width_) {
+    return kernels::widen_big_endian(in, stored_width_, count, width_, out);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    widen_big_endian(physical_ == PhysicalType::ByteArray
+                         ? bytes_of(static_cast<const StringView*>(stored.data)[i].text(stored.heaps))
+                         : Bytes(in + (i * stored_width_), stored_width_),
+                     out + (i * width_));
+  }
+}
+
+void ValueConverter::widen_big_endian(Bytes value, std::uint8_t* out) const {
+  if (value.empty()) fail<CorruptData>("a decimal has no bytes");
+  const std::uint8_t sign = value[0] >= 0x80 ? 0xff : 0;
+  while (value.size() > width_ && value[0] == sign && ((value[1] ^ sign) & 0x80) == 0) {
+    value = value.subspan(1);
+  }
+  if (value.size() > width_) fail<CorruptData>("a decimal is too large for its precision");
+  std::fill(std::reverse_copy(value.begin(), value.end(), out), out + width_, sign);
+}
+
+void ValueConverter::apply_calendar(LegacyCalendar calendar, std::uint8_t* values,
+                                    std::size_t count) const {
+  if (calendar == LegacyCalendar::Ignore) return;
+  const bool is_date = type_ == TypeId::Date32;
+  const std::int64_t ticks_per_day = is_date ? 1 : kSecondsPerDay * ticks_per_second(unit_);
+  const std::int64_t first_safe = (is_date ? kFirstGregorianDay : kFirstModernZoneDay) * ticks_per_day;
+  for (std::uint8_t* at = values; at != values + (count * width_); at += width_) {
+    std::int64_t value = is_date ? load<std::int32_t>(at) : load<std::int64_t>(at);
+    if (value >= first_safe) continue;
+    if (calendar == LegacyCalendar::Error) {
+      fail<Unsupported>(
+          "Spark wrote this column under its legacy calendar, in which this early date differs; "
+          "set legacy_calendar to \"rebase\" or \"ignore\"");
+    }
+    const std::int64_t day = floor_divide(value, ticks_per_day);
+    value += (rebase_julian_day(day) - day) * ticks_per_day;
+    std::memcpy(at, &value, width_);
+  }
+}
+
+bool ValueConverter::convert_bound(Bytes bound, std::uint8_t* out) const {
+  if (physical_ != PhysicalType::ByteArray && bound.size() != stored_width_) return false;
+  try {
+    if (step_ == Step::BigEndian) {
+      widen_big_endian(bound, out);
+    } else {
+      convert_layout({bound.data(), 1}, out);
+    }
+    // Rebasing merges days, so an early bound is of no use.
+    if (calendar_ != LegacyCalendar::Ignore) apply_calendar(LegacyCalendar::Error, out, 1);
+  } catch (const Error&) {
+    return false;
+  }
+  if (type_ == TypeId::Boolean) return *out <= 1;
+  return step_ != Step::Resize ||
+         resized(as_text({out, width_}), stored_width_, !is_unsigned_integer(type_)) == as_text(bound);
+}
+
+std::vector<std::string> ValueConverter::stored_forms(std::string_view value) const {
+  if (calendar_ != LegacyCalendar::Ignore || physical_ == PhysicalType::Boolean) return {};
+  switch (step_) {
+    case Step::Copy: return {std::string(value)};
+    case Step::Resize:
+      // parquet-java extends the sign of unsigned values too.
+      if (is_unsigned_integer(type_) && (value.back() & 0x80) != 0) {
+        return {resized(value, stored_width_, false), resized(value, stored_width_, true)};
+      }
+      return {resized(value, stored_width_, true)};
+    case Step::BigEndian:
+      if (physical_ == PhysicalType::FixedLenByteArray) {
+        std::string stored = resized(value, stored_width_, true);
+        std::ranges::reverse(stored);
+        return {stored};
+      }
+      break;
+    case Step::Int96: break;
+  }
+  return {};
+}
+
+}  // namespace lamella

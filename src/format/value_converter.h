@@ -1,0 +1,57 @@
+// From values as Parquet stores them to their working form (see arrow/value_span.h).
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arrow/value_span.h"
+#include "base/bytes.h"
+#include "format/schema_element.h"
+#include "lamella/options.h"
+
+namespace lamella {
+
+/// Stored values come as decoders give them: PLAIN if fixed in width, but a byte for a boolean and
+/// a StringView for a byte array.
+class ValueConverter {
+ public:
+  /// `type` is the leaf's Arrow type. `calendar` is Ignore unless the leaf's is the legacy one.
+  ValueConverter(const SchemaElement& leaf, const Type& type, LegacyCalendar calendar);
+
+  PhysicalType physical() const { return physical_; }
+  std::size_t stored_width() const { return stored_width_; }
+  std::size_t width() const { return width_; }
+  /// Whether stored values are already in their working form.
+  bool is_identity() const { return step_ == Step::Copy && calendar_ == LegacyCalendar::Ignore; }
+
+  /// Needs `kPadding` after input and output. Throws if a value does not fit the type.
+  void convert(const ValueSpan& stored, std::uint8_t* out) const;
+
+  /// Converts one bound of the statistics, without padding. False if it is not a valid value, or
+  /// would not keep its place in the order. Not for strings and FixedBinary, which need nothing.
+  bool convert_bound(Bytes bound, std::uint8_t* out) const;
+
+  /// Every PLAIN form, less the length of a byte array, in which a value may have been stored.
+  /// None if they cannot be listed.
+  std::vector<std::string> stored_forms(std::string_view value) const;
+
+ private:
+  enum class Step : std::uint8_t { Copy, Resize, BigEndian, Int96 };
+
+  void convert_layout(const ValueSpan& stored, std::uint8_t* out) const;
+  void widen_big_endian(Bytes value, std::uint8_t* out) const;
+  void apply_calendar(LegacyCalendar calendar, std::uint8_t* values, std::size_t count) const;
+
+  PhysicalType physical_;
+  TypeId type_;
+  TimeUnit unit_;
+  LegacyCalendar calendar_;
+  std::size_t stored_width_;
+  std::size_t width_;
+  Step step_ = Step::Copy;
+};
+
+}  // namespace lamella

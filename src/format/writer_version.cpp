@@ -1,0 +1,47 @@
+#include "format/writer_version.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <string>
+#include <utility>
+
+namespace lamella {
+
+Version parse_version(std::string_view text) {
+  Version version{};
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  for (int& number : version) {
+    next = std::from_chars(next, end, number).ptr;
+    if (next == end || *next++ != '.') break;
+  }
+  return version;
+}
+
+WriterVersion WriterVersion::parse(std::string_view created_by) {
+  static constexpr std::array<std::pair<std::string_view, Program>, 8> kPrefixes = {{
+      {"parquet-mr", Program::ParquetMr},
+      {"parquet-cpp", Program::ArrowCpp},
+      {"parquet-rs", Program::ArrowRs},
+      {"datafusion", Program::ArrowRs},
+      {"parquet-go", Program::ArrowGo},
+      {"arrow-go", Program::ArrowGo},
+      {"polars", Program::Polars},
+      {"clickhouse", Program::ClickHouse},
+  }};
+  std::string text(created_by);
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+
+  WriterVersion writer;
+  for (const auto& [prefix, program] : kPrefixes) {
+    if (text.starts_with(prefix)) writer.program = program;
+  }
+  constexpr std::string_view kMarker = " version ";
+  if (const std::size_t at = text.find(kMarker); at != std::string::npos) {
+    writer.version = parse_version(std::string_view(text).substr(at + kMarker.size()));
+  }
+  return writer;
+}
+
+}  // namespace lamella

@@ -1,0 +1,36 @@
+// Which program wrote a file, so that its known faults can be worked around.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace lamella {
+
+using Version = std::array<int, 3>;
+
+/// The first three numbers of text such as "1.8.0-SNAPSHOT"; zeros for those that are missing.
+Version parse_version(std::string_view text);
+
+struct WriterVersion {
+  enum class Program : std::uint8_t {
+    Other,
+    ParquetMr,
+    /// parquet-cpp, whose 1.x versions were followed by Arrow's numbering.
+    ArrowCpp,
+    ArrowRs,
+    ArrowGo,
+    Polars,
+    ClickHouse,
+  };
+
+  static WriterVersion parse(std::string_view created_by);
+
+  /// A missing version counts as the oldest.
+  bool is_before(Program other, Version fixed) const { return program == other && version < fixed; }
+
+  Program program = Program::Other;
+  Version version{};
+};
+
+}  // namespace lamella

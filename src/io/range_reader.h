@@ -1,0 +1,36 @@
+// The one door through which decoding gets bytes.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/buffer.h"
+#include "lamella/source.h"
+
+namespace lamella {
+
+/// Turns requests for byte ranges into padded buffers, and counts them. Thread-safe.
+class RangeReader {
+ public:
+  explicit RangeReader(const ByteSource& source) : source_(source), size_(source.size()) {}
+
+  std::uint64_t file_size() const { return size_; }
+  bool contains(ByteRange range) const {
+    return range.offset <= size_ && range.length <= size_ - range.offset;
+  }
+
+  /// Throws CorruptData, before allocating, if the range is not within the file. `known` are
+  /// first bytes of the range that the caller already has; the rest are added to `tally`.
+  Buffer fetch(ByteRange range, std::uint64_t& tally, Bytes known = {});
+
+  std::uint64_t bytes_read() const { return bytes_read_; }
+  std::uint64_t requests() const { return requests_; }
+
+ private:
+  const ByteSource& source_;
+  std::uint64_t size_;
+  std::atomic<std::uint64_t> bytes_read_{0};
+  std::atomic<std::uint64_t> requests_{0};
+};
+
+}  // namespace lamella

@@ -1,0 +1,285 @@
+#include "scan/column/chunk_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.h"
+#include "kernels/bitmap.h"
+
+namespace lamella {
+namespace {
+
+using Program = WriterVersion::Program;
+
+ByteRange extent_of(const ColumnChunk& chunk, const ReadEnvironment& environment) {
+  ByteRange extent = chunk.pages;
+  const std::uint64_t file_size = environment.bytes.file_size();
+  if (!environment.bytes.contains(extent)) {
+    fail<CorruptData>("a column chunk of {} bytes at offset {} lies outside the file of {} bytes",
+                      extent.length, extent.offset, file_size);
+  }
+  // These left the dictionary page's header out of the chunk's size.
+  if (environment.writer.is_before(Program::ParquetMr, {1, 2, 9})) {
+    extent.length += std::min<std::uint64_t>(100, file_size - extent.end());
+  }
+  return extent;
+}
+
+/// The entry at which the page's row of this rank starts, or the end.
+std::size_t start_of_row(const DataPage& page, std::size_t rank) {
+  return kernels::find_set_bit_by_rank(page.row_starts.data(), page.entry_count, rank);
+}
+
+}  // namespace
+
+ChunkReader::ChunkReader(const ColumnChunk& metadata, std::uint64_t row_count,
+                         const LeafReading& leaf, const ReadEnvironment& environment)
+    : metadata_(metadata),
+      extent_(extent_of(metadata, environment)),
+      row_count_(row_count),
+      leaf_(leaf),
+      environment_(environment),
+      directory_(environment.bytes, extent_, row_count, leaf.is_repeated()) {
+  if (!leaf.is_repeated() && metadata.entry_count > row_count) {
+    fail<CorruptData>("the column has {} values for {} rows", metadata.entry_count, row_count);
+  }
+}
+
+void ChunkReader::read(const RowMask& rows, std::uint64_t settled_before, WindowSink& sink,
+                       ReadTally& tally) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (environment_.is_selective) load_index(tally);
+    std::erase_if(shared_pages_, [&](const auto& page) { return page->end_row <= settled_before; });
+  }
+  leaf_.is_repeated() ? read_repeated(rows, sink, tally) : read_flat(rows, sink, tally);
+}
+
+void ChunkReader::read_flat(const RowMask& rows, WindowSink& sink, ReadTally& tally) {
+  const RowRange range = rows.range();
+  for (std::uint64_t row = range.begin; (row = rows.next_selected(row)) < range.end;) {
+    const PagePointer page = page_with_row(row, range, tally);
+    const std::uint64_t end = std::min(page->rows.end, range.end);
+    read_entries(page, {rows.bits(), row - range.begin, row - page->rows.begin, end - row}, sink,
+                 tally);
+    row = end;
+  }
+}
+
+/// Widens the choice of rows to a choice of entries, page by page, and reads those as flat ones.
+void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally& tally) {
+  const RowRange range = rows.range();
+  std::vector<std::uint64_t> starts;
+  std::vector<std::uint64_t> entries;
+  PagePointer page;  // set if a selected row goes on in it
+  for (std::uint64_t row = range.begin; page || (row = rows.next_selected(row)) < range.end;) {
+    const bool is_open = page != nullptr;
+    if (!is_open) page = page_with_row(row, range, tally);
+    const RowRange here{row, std::min(page->rows.end, range.end)};
+    const RowMask chosen = rows.over(here);
+    const std::size_t first = is_open ? 0 : start_of_row(*page, here.begin - page->rows.begin);
+    const std::size_t count = start_of_row(*page, here.end - page->rows.begin) - first;
+
+    starts.resize(kernels::words_for(count));
+    entries.resize(starts.size());
+    kernels::append_bits(starts.data(), 0, page->row_starts.data(), first, count);
+    kernels::expand_groups(chosen.bits(), starts.data(), count, is_open, entries.data());
+    read_entries(page, {entries.data(), 0, first, count}, sink, tally);
+
+    const bool reached_end =
+        first + count == page->entry_count && kernels::get_bit(entries.data(), count - 1);
+    row = here.end;
+    page = reached_end ? continuation(*page, range, tally) : nullptr;
+  }
+}
+
+void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted, WindowSink& sink,
+                               ReadTally& tally) {
+  std::unique_ptr<PageCursor> cursor;
+  if (wanted.first_entry > 0) {
+    const std::scoped_lock lock(mutex_);
+    SharedPage* shared = find_shared(page->offset);
+    if (shared != nullptr && shared->parked && shared->parked->position() <= wanted.first_entry) {
+      cursor = std::move(shared->parked);
+    }
+  }
+  if (!cursor) {
+    cursor = std::make_unique<PageCursor>(
+        page, is_dictionary_encoding(page->encoding) ? dictionary(tally) : nullptr, leaf_,
+        environment_.options.selection);
+  }
+  try {
+    cursor->read(wanted, sink, tally);
+  } catch (Error& error) {
+    error.set_page(page->ordinal);
+    throw;
+  }
+  if (wanted.first_entry + wanted.count < page->entry_count) {
+    const std::scoped_lock lock(mutex_);
+    if (SharedPage* shared = find_shared(page->offset)) std::swap(shared->parked, cursor);
+  }
+}
+
+ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, RowRange own_rows,
+                                                    ReadTally& tally) {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    const PageEntry entry = directory_.find(row, tally.bytes_read);
+    const bool is_indexed = directory_.is_indexed();
+    lock.unlock();
+    try {
+      PagePointer page = load(entry, own_rows, tally);
+      if (is_indexed && (page->rows != entry.rows || page->continues_row())) {
+        fail<CorruptData>(
+            "page {} does not hold the rows that the offset index promises; read without "
+            "\"page_index\" pruning",
+            entry.ordinal);
+      }
+      if (row < page->rows.end) return page;
+    } catch (const CorruptData&) {
+      // The fault may be the index's alone. If it is the page's, the headers lead back to it.
+      lock.lock();
+      if (!is_indexed || relies_on_index_) throw;
+      if (directory_.is_indexed()) directory_.drop_index();
+    }
+  }
+}
+
+ChunkReader::PagePointer ChunkReader::continuation(const DataPage& page, RowRange own_rows,
+                                                   ReadTally& tally) {
+  std::unique_lock lock(mutex_);
+  // Indexed pages start with a row, so a skipped one need not be touched to find that out.
+  if (directory_.is_indexed() || page.ordinal >= directory_.known_page_count()) return nullptr;
+  const auto entry = directory_.after(page.ordinal, metadata_.entry_count, tally.bytes_read);
+  lock.unlock();
+  if (!entry) return nullptr;
+  // Keep it in any case: if the row does not go on, the page is about to be asked for again.
+  PagePointer next = load(*entry, {own_rows.begin, own_rows.begin}, tally);
+  return next->continues_row() ? next : nullptr;
+}
+
+ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_rows,
+                                           ReadTally& tally) {
+  std::unique_lock lock(mutex_);
+  auto found = std::ranges::find(shared_pages_, entry.bytes.offset, &SharedPage::offset);
+  if (found == shared_pages_.end()) {
+    if (shared_pages_.size() >= std::size_t{4} * environment_.threads) {
+      shared_pages_.erase(shared_pages_.begin());
+    }
+    found = shared_pages_.insert(shared_pages_.end(), std::make_shared<SharedPage>());
+    (*found)->offset = entry.bytes.offset;
+  }
+  const std::shared_ptr<SharedPage> shared = *found;
+  lock.unlock();
+
+  try {
+    std::unique_lock page_lock(shared->mutex);
+    // A page's rows and number are in doubt only when a faulty index has just been dropped.
+    if (!shared->page || shared->page->rows.begin != entry.rows.begin ||
+        shared->page->ordinal != entry.ordinal) {
+      DataPage opened = open_data_page(fetch(entry, tally), entry.rows.begin, metadata_.codec,
+                                       leaf_, environment_);
+      opened.ordinal = entry.ordinal;
+      opened.offset = entry.bytes.offset;
+      tally.pages.push_back(opened.rows);
+      shared->page = std::make_shared<const DataPage>(std::move(opened));
+    }
+    PagePointer page = shared->page;
+    page_lock.unlock();
+    if (entry.ordinal == 0 && page->continues_row()) {
+      fail<CorruptData>("the column chunk starts in the middle of a row");
+    }
+
+    lock.lock();
+    if (!entry.is_counted) directory_.record_rows(entry.ordinal, page->rows);
+    shared->end_row = page->rows.end;
+    const bool is_own = page->rows.begin >= own_rows.begin && page->rows.end <= own_rows.end;
+    if (is_own || environment_.memory.is_exceeded()) std::erase(shared_pages_, shared);
+    return page;
+  } catch (Error& error) {
+    error.set_page(entry.ordinal);
+    throw;
+  }
+}
+
+Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
+  check_page_fits(entry.bytes.length, environment_);
+  return environment_.bytes.fetch(entry.bytes, tally.bytes_read, entry.lead.bytes());
+}
+
+ChunkReader::SharedPage* ChunkReader::find_shared(std::uint64_t offset) {
+  const auto found = std::ranges::find(shared_pages_, offset, &SharedPage::offset);
+  return found == shared_pages_.end() ? nullptr : found->get();
+}
+
+std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
+  const std::scoped_lock dictionary_lock(dictionary_mutex_);
+  std::shared_ptr<const Dictionary> dictionary = dictionary_.lock();
+  if (dictionary) return dictionary;
+
+  std::unique_lock lock(mutex_);
+  std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
+  lock.unlock();
+  dictionary = entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
+                     : std::make_shared<const Dictionary>();
+  dictionary_ = dictionary;
+  if (!environment_.memory.is_exceeded()) kept_dictionary_ = dictionary;
+  return dictionary;
+}
+
+void ChunkReader::load_index(ReadTally& tally) {
+  if (index_) return;
+  index_.emplace();
+  // arrow-go has indexed pages that start in the middle of a row.
+  if (metadata_.offset_index.length == 0 || !environment_.bytes.contains(metadata_.offset_index) ||
+      (leaf_.is_repeated() && environment_.writer.program == Program::ArrowGo)) {
+    return;
+  }
+  const Buffer stored = environment_.bytes.fetch(metadata_.offset_index, tally.bytes_read);
+  index_ = parse_offset_index(stored.bytes(), extent_, row_count_);
+  if (!index_->empty()) directory_.use_index(*index_);
+}
+
+std::vector<PageStatistics> ChunkReader::page_statistics(ReadTally& tally) {
+  const std::scoped_lock lock(mutex_);
+  load_index(tally);
+  if (directory_.is_indexed()) {
+    const ByteRange place = metadata_.column_index;
+    if (place.length == 0 || !environment_.bytes.contains(place)) return {};
+    if (column_index_.size() == 0) column_index_ = environment_.bytes.fetch(place, tally.bytes_read);
+    return parse_column_index(column_index_.bytes(), *index_, row_count_, leaf_.levels().defined > 0,
+                              leaf_.is_repeated());
+  }
+  std::vector<PageStatistics> pages;
+  for (std::uint64_t row = 0; row < row_count_ && !leaf_.is_repeated();) {
+    const PageEntry entry = directory_.find(row, tally.bytes_read);
+    const Statistics statistics = parse_page_header(entry.lead.bytes()).statistics;
+    if (row == 0 && !statistics.min && !statistics.signed_min && !statistics.null_count) break;
+    pages.push_back({entry.rows, statistics});
+    row = entry.rows.end;
+  }
+  return pages;
+}
+
+void ChunkReader::rely_on_index() {
+  const std::scoped_lock lock(mutex_);
+  relies_on_index_ = true;
+}
+
+std::vector<ByteRange> ChunkReader::byte_ranges(const RowSelection& rows, ReadTally& tally) {
+  const std::scoped_lock lock(mutex_);
+  if (environment_.is_selective) load_index(tally);
+  if (!directory_.is_indexed()) return {extent_};
+  std::vector<ByteRange> ranges = rows.scan_ranges(*index_);
+  if (const auto dictionary = directory_.dictionary_page(tally.bytes_read)) {
+    ranges.insert(ranges.begin(), dictionary->bytes);
+  }
+  return ranges;
+}
+
+std::size_t ChunkReader::known_page_count() {
+  const std::scoped_lock lock(mutex_);
+  return directory_.known_page_count();
+}
+
+}  // namespace lamella

@@ -1,0 +1,94 @@
+// Reading selected rows of one column chunk.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "format/column_chunk.h"
+#include "format/page_index.h"
+#include "scan/column/page_cursor.h"
+#include "scan/column/page_directory.h"
+#include "scan/column/row_mask.h"
+
+namespace lamella {
+
+/// Several threads read different rows of a chunk at once. They share what would otherwise be done
+/// twice: the directory, the dictionary, and each page that straddles the end of someone's rows.
+class ChunkReader {
+ public:
+  ChunkReader(const ColumnChunk& metadata, std::uint64_t row_count, const LeafReading& leaf,
+              const ReadEnvironment& environment);
+
+  const ColumnChunk& metadata() const { return metadata_; }
+
+  /// Hands the selected rows to `sink`, fetching only the pages that hold them. No later call is
+  /// expected to want a row before `settled_before`.
+  void read(const RowMask& rows, std::uint64_t settled_before, WindowSink& sink, ReadTally& tally);
+
+  /// Empty if the chunk has none.
+  std::shared_ptr<const Dictionary> dictionary(ReadTally& tally);
+
+  /// Statistics from the page index, or else from the page headers; none if neither has any. They
+  /// borrow from this reader.
+  std::vector<PageStatistics> page_statistics(ReadTally& tally);
+  /// Says that rows were skipped on the word of those statistics. If the offset index then proves
+  /// wrong, reading fails rather than do without it.
+  void rely_on_index();
+
+  /// The bytes that hold the selected rows, as exactly as can be told without reading pages.
+  std::vector<ByteRange> byte_ranges(const RowSelection& rows, ReadTally& tally);
+
+  std::size_t known_page_count();
+
+ private:
+  /// A page that one reader loads while others may wait for it.
+  struct SharedPage {
+    std::uint64_t offset = 0;
+    std::mutex mutex;
+    std::shared_ptr<const DataPage> page;
+    /// Guarded by the chunk's mutex, like `parked`; unknown until the page is loaded.
+    std::uint64_t end_row = UINT64_MAX;
+    /// Where the last reader stopped, so that the next need not skip there again.
+    std::unique_ptr<PageCursor> parked;
+  };
+  using PagePointer = std::shared_ptr<const DataPage>;
+
+  void read_flat(const RowMask& rows, WindowSink& sink, ReadTally& tally);
+  void read_repeated(const RowMask& rows, WindowSink& sink, ReadTally& tally);
+  void read_entries(const PagePointer& page, const EntryMask& wanted, WindowSink& sink,
+                    ReadTally& tally);
+
+  /// `own_rows` are those that no other reader will want.
+  PagePointer page_with_row(std::uint64_t row, RowRange own_rows, ReadTally& tally);
+  /// The next page, if the last row of `page` goes on there.
+  PagePointer continuation(const DataPage& page, RowRange own_rows, ReadTally& tally);
+  PagePointer load(const PageEntry& entry, RowRange own_rows, ReadTally& tally);
+  Buffer fetch(const PageEntry& entry, ReadTally& tally);
+
+  /// These need `mutex_`.
+  void load_index(ReadTally& tally);
+  SharedPage* find_shared(std::uint64_t offset);
+
+  const ColumnChunk metadata_;
+  const ByteRange extent_;
+  const std::uint64_t row_count_;
+  const LeafReading& leaf_;
+  const ReadEnvironment& environment_;
+
+  std::mutex mutex_;
+  PageDirectory directory_;
+  std::optional<std::vector<PageLocation>> index_;  // empty if there is none to use
+  Buffer column_index_;
+  bool relies_on_index_ = false;
+  std::vector<std::shared_ptr<SharedPage>> shared_pages_;
+
+  std::mutex dictionary_mutex_;
+  std::weak_ptr<const Dictionary> dictionary_;
+  std::shared_ptr<const Dictionary> kept_dictionary_;  // unless memory is short
+};
+
+}  // namespace lamella

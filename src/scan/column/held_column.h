@@ -1,0 +1,49 @@
+// Decoded windows, kept so that a column which is needed twice is decoded once.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+
+#include "base/memory_budget.h"
+#include "scan/column/row_mask.h"
+#include "scan/column/window.h"
+
+namespace lamella {
+
+/// Filled as a sink, then told which rows it was given; immutable from then on. Codes stay codes.
+class HeldColumn final : public WindowSink {
+ public:
+  /// `width` is that of the values' working form.
+  explicit HeldColumn(std::size_t width) : width_(width) {}
+
+  void consume(const Window& window) override;
+  /// Keeps only the chosen entries.
+  void consume_some(const Window& window, const std::uint64_t* entries);
+  void seal(RowMask rows) { rows_ = std::move(rows); }
+
+  const RowMask& rows() const { return rows_; }
+  bool covers(const RowMask& rows) const;
+  /// Hands rows that it covers to `sink`, as a reader of the chunk would.
+  void replay(const RowMask& rows, WindowSink& sink) const;
+
+  /// Pages that string views keep alive included.
+  std::size_t bytes() const { return bytes_; }
+  void charge_to(MemoryBudget& budget) { charge_ = {budget, bytes_}; }
+
+ private:
+  struct HeldWindow {
+    Window window;  // points into the other members
+    MutableBuffer storage;
+    std::shared_ptr<const Dictionary> dictionary;
+    Buffer heap;
+  };
+
+  std::size_t width_;
+  RowMask rows_;
+  std::deque<HeldWindow> windows_;
+  std::size_t bytes_ = 0;
+  MemoryBudget::Charge charge_;
+};
+
+}  // namespace lamella

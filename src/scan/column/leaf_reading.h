@@ -1,0 +1,58 @@
+// What the column readers need to know of a leaf and of the scan, and what they report back.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/memory_budget.h"
+#include "format/file_schema.h"
+#include "format/value_converter.h"
+#include "format/writer_version.h"
+#include "io/range_reader.h"
+#include "lamella/options.h"
+
+namespace lamella {
+
+/// A leaf column that a scan reads.
+struct LeafReading {
+  /// Its position among the file's leaves.
+  std::size_t index;
+  const LeafColumn* column;
+  /// Its Arrow type under the scan's options.
+  const Type* type;
+  ValueConverter converter;
+  bool is_returned = false;
+  /// How many of the filter's predicates read it.
+  std::size_t test_count = 0;
+
+  FieldLevels levels() const { return column->levels; }
+  bool is_repeated() const { return levels().repetition > 0; }
+};
+
+/// What all column readers of one run of a scan share.
+struct ReadEnvironment {
+  RangeReader& bytes;
+  /// Charged for pages and dictionaries.
+  MemoryBudget& memory;
+  const ReadOptions& options;
+  WriterVersion writer;
+  unsigned threads;
+  /// Whether rows may be skipped, which makes an offset index worth fetching.
+  bool is_selective;
+};
+
+/// The work of one reader, on one thread. The members are those of `Report::Column`.
+struct ReadTally {
+  std::uint64_t bytes_read = 0;
+  std::uint64_t values_decoded = 0;
+  std::uint64_t windows_whole = 0;
+  std::uint64_t windows_runs = 0;
+  std::uint64_t windows_bitmap = 0;
+  std::uint64_t cache_hits = 0;
+  std::uint64_t cache_misses = 0;
+  /// The rows, within the row group, of each data page that was read.
+  std::vector<RowRange> pages{};
+};
+
+}  // namespace lamella

@@ -1,0 +1,201 @@
+#include "scan/column/page.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/fail.h"
+#include "encoding/rle_decoder.h"
+#include "encoding/value_decoder.h"
+#include "format/page_header.h"
+#include "kernels/bitmap.h"
+#include "kernels/compare.h"
+#include "kernels/text.h"
+#include "scan/column/window.h"
+
+namespace lamella {
+namespace {
+
+/// The bytes after the header, compared with its checksum.
+Buffer checked_body(const Buffer& stored, const PageHeader& header,
+                    const ReadEnvironment& environment) {
+  if (header.stored_bytes > stored.size() - header.header_bytes) {
+    fail<CorruptData>("a page of {} bytes does not fit its place", header.stored_bytes);
+  }
+  Buffer body = stored.slice(header.header_bytes, header.stored_bytes);
+  if (header.crc && environment.options.verify_checksums &&
+      crc32(body.bytes()) != static_cast<std::uint32_t>(*header.crc)) {
+    fail<CorruptData>("the page does not match its checksum");
+  }
+  return body;
+}
+
+Buffer inflate(Codec codec, const Buffer& stored, std::size_t size,
+               const ReadEnvironment& environment) {
+  if (codec == Codec::Uncompressed) return stored;
+  check_page_fits(stored.size() + size, environment);
+  MutableBuffer out(size);
+  decompress(codec, stored.bytes(), {out.data(), size});
+  return std::move(out).freeze();
+}
+
+/// Splits `count` bytes off the front of `rest`.
+Buffer take_levels(Buffer& rest, std::size_t count) {
+  if (count > rest.size()) fail<CorruptData>("the levels are longer than their page");
+  Buffer front = rest.slice(0, count);
+  rest = rest.slice(count, rest.size() - count);
+  return front;
+}
+
+Buffer take_v1_levels(Buffer& rest, Encoding encoding, unsigned max_level, std::size_t count) {
+  if (max_level == 0) return {};
+  if (encoding == Encoding::Rle) {
+    return take_levels(rest, load<std::uint32_t>(take_levels(rest, 4).data()));
+  }
+  if (encoding != Encoding::BitPacked) {
+    fail<Unsupported>("unknown encoding {} of levels", static_cast<int>(encoding));
+  }
+  const unsigned width = std::bit_width(max_level);
+  return hybrid_from_bit_packed(take_levels(rest, divide_up(count * width, 8)).bytes(), width, count);
+}
+
+void split_v1(const PageHeader& header, const Buffer& body, Codec codec, FieldLevels max,
+              const ReadEnvironment& environment, DataPage& page) {
+  Buffer rest = inflate(codec, body, header.uncompressed_bytes, environment);
+  page.repetition_levels =
+      take_v1_levels(rest, header.repetition_encoding, max.repetition, header.entry_count);
+  page.definition_levels =
+      take_v1_levels(rest, header.definition_encoding, max.defined, header.entry_count);
+  page.values = std::move(rest);
+}
+
+void split_v2(const PageHeader& header, Buffer rest, Codec codec,
+              const ReadEnvironment& environment, DataPage& page) {
+  page.repetition_levels = take_levels(rest, header.repetition_bytes);
+  page.definition_levels = take_levels(rest, header.definition_bytes);
+  const std::size_t level_bytes = header.repetition_bytes + header.definition_bytes;
+  if (level_bytes > header.uncompressed_bytes) {
+    fail<CorruptData>("the levels are longer than their page");
+  }
+  // parquet-cpp 1.x compressed pages that it flagged as not compressed.
+  const bool is_compressed =
+      header.is_compressed || environment.writer.is_before(WriterVersion::Program::ArrowCpp, {2, 0, 0});
+  page.values = inflate(is_compressed ? codec : Codec::Uncompressed, rest,
+                        header.uncompressed_bytes - level_bytes, environment);
+}
+
+std::vector<std::uint64_t> find_row_starts(const DataPage& page, unsigned max_level) {
+  RleDecoder levels(page.repetition_levels.bytes(), std::bit_width(max_level));
+  // A damaged count must fail before it sizes the bitmap.
+  RleDecoder(levels).skip(page.entry_count);
+  std::vector<std::uint64_t> starts(kernels::words_for(page.entry_count));
+  if (max_level == 1) {
+    levels.read_bits(page.entry_count, starts.data());
+    kernels::invert_bits(starts.data(), page.entry_count);
+    return starts;
+  }
+  WindowLevels window;
+  for (std::size_t done = 0; done < page.entry_count; done += kWindowSize) {
+    const std::size_t count = std::min(kWindowSize, page.entry_count - done);
+    levels.read(count, window.data());
+    kernels::in_range(window.data(), 1, count, 0, 0, &starts[done / 64]);
+  }
+  return starts;
+}
+
+/// Lengths below 128 are ASCII too, so one pass over PLAIN strings usually proves them all valid.
+bool is_plain_ascii(const LeafReading& leaf, Encoding encoding, const Buffer& values) {
+  return leaf.is_returned && is_text(value_type(*leaf.type).id) && encoding == Encoding::Plain &&
+         kernels::is_ascii(as_text(values.bytes()));
+}
+
+void describe_strings(const LeafReading& leaf, const Buffer& page, Dictionary& dictionary) {
+  const std::span views(dictionary.values.as<StringView>(), dictionary.size);
+  if (!std::ranges::all_of(views, &StringView::is_inline)) dictionary.heap = page;
+  if (!leaf.is_returned || !is_text(value_type(*leaf.type).id)) return;
+  const std::uint8_t* heap = page.data();
+  dictionary.is_utf8 = is_plain_ascii(leaf, Encoding::Plain, page) ||
+                       std::ranges::all_of(views, [&](const StringView& view) {
+                         return kernels::is_utf8(view.text(&heap));
+                       });
+}
+
+/// The fewest bits in which PLAIN stores a value.
+std::size_t least_bits(const ValueConverter& converter) {
+  switch (converter.physical()) {
+    case PhysicalType::Boolean: return 1;
+    case PhysicalType::ByteArray: return 32;
+    default: return 8 * converter.stored_width();
+  }
+}
+
+}  // namespace
+
+void check_page_fits(std::uint64_t bytes, const ReadEnvironment& environment) {
+  const std::optional<std::uint64_t>& limit = environment.options.memory_limit;
+  if (limit && bytes > *limit) {
+    fail<LimitExceeded>("reading one page takes {} bytes, but memory_limit is {}", bytes, *limit);
+  }
+}
+
+DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec codec,
+                        const LeafReading& leaf, const ReadEnvironment& environment) {
+  const PageHeader header = parse_page_header(stored.bytes());
+  if (!header.is_data()) fail<CorruptData>("there is no data page where one should be");
+  const Buffer body = checked_body(stored, header, environment);
+
+  DataPage page{.rows = {first_row, first_row + header.entry_count},
+                .entry_count = header.entry_count,
+                .encoding = header.encoding};
+  if (header.type == PageType::Data) {
+    split_v1(header, body, codec, leaf.levels(), environment, page);
+  } else {
+    split_v2(header, body, codec, environment, page);
+  }
+  page.charge = {environment.memory, std::max(header.uncompressed_bytes, header.stored_bytes)};
+  page.is_ascii = is_plain_ascii(leaf, page.encoding, page.values);
+  if (leaf.is_repeated()) {
+    page.row_starts = find_row_starts(page, leaf.levels().repetition);
+    page.rows.end = first_row + kernels::count_bits(page.row_starts.data(), 0, page.entry_count);
+  }
+  return page;
+}
+
+std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Codec codec,
+                                                       const LeafReading& leaf,
+                                                       const ReadEnvironment& environment) {
+  const PageHeader header = parse_page_header(stored.bytes());
+  if (header.type != PageType::Dictionary) fail<CorruptData>("the dictionary page is missing");
+  if (header.encoding != Encoding::Plain && header.encoding != Encoding::PlainDictionary) {
+    fail<Unsupported>("unknown encoding {} of a dictionary", static_cast<int>(header.encoding));
+  }
+  const Buffer page = inflate(codec, checked_body(stored, header, environment),
+                              header.uncompressed_bytes, environment);
+  const ValueConverter& converter = leaf.converter;
+  const std::size_t size = header.entry_count;
+  if (size > 0 && least_bits(converter) > page.size() * 8 / size) {
+    fail<CorruptData>("a dictionary page of {} bytes cannot hold {} entries", page.size(), size);
+  }
+
+  const auto dictionary = std::make_shared<Dictionary>();
+  dictionary->size = size;
+  dictionary->values = page;
+  if (converter.physical() == PhysicalType::Boolean ||
+      converter.physical() == PhysicalType::ByteArray) {
+    MutableBuffer decoded(size * converter.stored_width());
+    make_value_decoder(Encoding::Plain, converter.physical(), converter.stored_width(), page)
+        ->read(size, decoded.data());
+    dictionary->values = std::move(decoded).freeze();
+  }
+  if (!converter.is_identity()) {
+    MutableBuffer converted(size * converter.width());
+    const std::uint8_t* heap = page.data();
+    converter.convert({dictionary->values.data(), size, &heap}, converted.data());
+    dictionary->values = std::move(converted).freeze();
+  } else if (converter.physical() == PhysicalType::ByteArray) {
+    describe_strings(leaf, page, *dictionary);
+  }
+  dictionary->charge = {environment.memory, dictionary->values.size() + dictionary->heap.size()};
+  return dictionary;
+}
+
+}  // namespace lamella

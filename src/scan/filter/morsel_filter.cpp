@@ -1,0 +1,177 @@
+#include "scan/filter/morsel_filter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "base/stopwatch.h"
+#include "kernels/bitmap.h"
+#include "scan/filter/test_sink.h"
+
+namespace lamella {
+
+MorselFilter::MorselFilter(RowGroupScan& group, std::uint64_t settled_before)
+    : group_(group),
+      run_(group.run()),
+      spec_(*run_.spec),
+      settled_before_(settled_before),
+      held_(spec_.leaves.size()) {}
+
+void MorselFilter::decode_everything(const RowMask& rows) {
+  for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
+    if (spec_.leaves[leaf].test_count > 0 || run_.returns(leaf)) hold(leaf, rows);
+  }
+}
+
+RowMask MorselFilter::run_pipelined(RowMask rows) {
+  const std::size_t morsel_rows = rows.count();
+  for (const std::size_t step : run_.step_order.current()) {
+    if (!rows.empty()) rows = run_step(step, rows, morsel_rows);
+  }
+  return rows;
+}
+
+RowMask MorselFilter::run_step(std::size_t step, const RowMask& rows, std::size_t morsel_rows) {
+  const Stopwatch stopwatch;
+  const FilterStep& filter = spec_.steps[step];
+  RowMask unproven = rows;
+  if (group_.proven[step].selected_count() > 0) {
+    unproven.subtract(RowMask(rows.range(), group_.proven[step]));
+  }
+  if (unproven.empty()) {
+    run_.metrics.add_step(step, {.rows_proven = rows.count()});
+    return rows;
+  }
+  // A column that must be decoded anyway is better tested whole than held in part.
+  if (std::ranges::any_of(filter.leaves, [&](std::size_t leaf) { return run_.rereads(leaf); })) {
+    unproven = rows;
+  }
+  RowMask passed = evaluate(filter.root, unproven, unproven, true);
+
+  const double seconds = stopwatch.seconds();
+  run_.step_order.record(step, {morsel_rows, unproven.count(), passed.count(), seconds});
+  run_.metrics.add_step(step, {.rows_tested = unproven.count(),
+                               .rows_passed = passed.count(),
+                               .rows_proven = rows.count() - unproven.count(),
+                               .seconds = seconds});
+  if (unproven.count() == rows.count()) return passed;
+  RowMask survivors = rows;
+  survivors.subtract(unproven);
+  survivors.unite(passed);
+  return survivors;
+}
+
+RowMask MorselFilter::evaluate(const FilterNode& node, const RowMask& rows,
+                               const RowMask& step_rows, bool is_whole_step) {
+  switch (node.predicate->kind) {
+    case Predicate::Kind::Column: return test_leaf(node, rows, step_rows, is_whole_step);
+    case Predicate::Kind::General:
+      for (const FieldStrands& field : node.fields) {
+        for (std::size_t i = 0; i < field.count; ++i) {
+          hold_if_reread(spec_.strands[field.first + i].leaf, step_rows);
+        }
+      }
+      return test_arrays(node, rows);
+    default: break;
+  }
+  // Each operand sees only the rows that are still undecided.
+  const bool is_and = node.predicate->kind == Predicate::Kind::And;
+  RowMask undecided = rows;
+  for (const FilterNode& child : node.children) {
+    if (undecided.empty()) break;
+    RowMask passed = evaluate(child, undecided, step_rows, false);
+    is_and ? std::swap(undecided, passed) : undecided.subtract(passed);
+  }
+  if (is_and) return undecided;
+  RowMask passed = rows;
+  passed.subtract(undecided);
+  return passed;
+}
+
+RowMask MorselFilter::test_leaf(const FilterNode& node, const RowMask& rows,
+                                const RowMask& step_rows, bool is_whole_step) {
+  const LeafTest& test = spec_.tests[node.test];
+  const std::size_t width = spec_.leaves[test.leaf].converter.width();
+  // Rows that fail a whole step are gone for good; those that fail a part of one may yet survive.
+  const bool holds = run_.rereads(test.leaf) && !is_held(test.leaf, step_rows);
+  const RowMask& tested = holds ? step_rows : rows;
+  TestSink sink(test, group_.verdicts(node.test), width, tested.count());
+  const auto holder = holds ? std::make_shared<HeldColumn>(width) : nullptr;
+  if (holds) sink.hold(*holder, is_whole_step);
+
+  group_.read(Stage::Filter, test.leaf, tested, held_, settled_before_, sink);
+  RowMask passed = tested.and_then(sink.passed());
+  if (holds) {
+    holder->seal(is_whole_step ? passed : tested);
+    held_[test.leaf] = holder;
+    passed.intersect(rows);
+  }
+  return passed;
+}
+
+RowMask MorselFilter::test_arrays(const FilterNode& node, const RowMask& rows) {
+  std::vector<Array> arrays;
+  try {
+    for (const FieldStrands& field : node.fields) {
+      arrays.push_back(read_field(field, rows, node.predicate->is_callback));
+    }
+  } catch (const ArrayTooLarge&) {
+    if (rows.count() == 1) throw;
+    arrays.clear();
+    RowMask back = rows;
+    RowMask passed = test_arrays(node, back.take_front(rows.count() / 2)).over(rows.range());
+    passed.unite(test_arrays(node, back).over(rows.range()));
+    return passed;
+  }
+  std::vector<std::uint64_t> passed(kernels::words_for(rows.count()));
+  node.predicate->evaluate(arrays, passed.data());
+  return rows.and_then(passed.data());
+}
+
+Array MorselFilter::read_field(FieldStrands field, const RowMask& rows, bool validates_text) {
+  const BuildLimits limits{.expected_slots = rows.count(),
+                           .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.task_bytes,
+                           .validates_text = validates_text};
+  std::vector<std::vector<ArrayData>> parts;
+  for (const Strand& strand : std::span(spec_.strands).subspan(field.first, field.count)) {
+    StrandBuilder builder(strand, rows.count(), limits);
+    group_.read(Stage::Filter, strand.leaf, rows, held_, settled_before_, builder);
+    parts.push_back(builder.finish());
+  }
+  return group_.at_leaf(spec_.strands[field.first].leaf, [&] { return assemble_field(parts); });
+}
+
+void MorselFilter::hold_if_reread(std::size_t leaf, const RowMask& rows) {
+  if (run_.rereads(leaf) && !is_held(leaf, rows)) hold(leaf, rows);
+}
+
+void MorselFilter::hold(std::size_t leaf, const RowMask& rows) {
+  auto holder = std::make_shared<HeldColumn>(spec_.leaves[leaf].converter.width());
+  group_.read(Stage::Filter, leaf, rows, held_, settled_before_, *holder);
+  holder->seal(rows);
+  held_[leaf] = std::move(holder);
+}
+
+bool MorselFilter::is_held(std::size_t leaf, const RowMask& rows) const {
+  return held_[leaf] && held_[leaf]->covers(rows);
+}
+
+void admit_to_cache(ScanRun& run, const RowMask& survivors, HeldColumns& held) {
+  for (std::size_t leaf = 0; leaf < held.size(); ++leaf) {
+    std::shared_ptr<HeldColumn> column = std::move(held[leaf]);
+    if (!column || !run.returns(leaf) || survivors.empty() || !column->covers(survivors)) continue;
+    if (survivors.count() < column->rows().count() / 2) {
+      auto narrowed = std::make_shared<HeldColumn>(run.spec->leaves[leaf].converter.width());
+      column->replay(survivors, *narrowed);
+      narrowed->seal(survivors);
+      column = std::move(narrowed);
+    }
+    column->charge_to(run.cache_memory);
+    // The eager strategy has no other way to get its output.
+    if (!run.cache_memory.is_exceeded() || run.spec->options.strategy == Strategy::Eager) {
+      held[leaf] = std::move(column);
+    }
+  }
+}
+
+}  // namespace lamella

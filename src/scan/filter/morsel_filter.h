@@ -1,0 +1,51 @@
+// Running the filter on a morsel: a slice of a row group that one task can finish in cache.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "scan/row_group_scan.h"
+
+namespace lamella {
+
+/// A column that will be read again stays decoded in `held()`. That is the first layer of the
+/// cache: it is bounded by the morsel's size and always hits.
+class MorselFilter {
+ public:
+  /// No task will want a row of the group before `settled_before` again.
+  MorselFilter(RowGroupScan& group, std::uint64_t settled_before);
+
+  /// Decodes all of `rows` in every column of the scan, so that nothing is left to be skipped.
+  void decode_everything(const RowMask& rows);
+  /// Those of `rows` that pass one step. The morsel had `morsel_rows` before any step.
+  RowMask run_step(std::size_t step, const RowMask& rows, std::size_t morsel_rows);
+  /// Those of `rows` that pass all steps, each run on the survivors of the one before.
+  RowMask run_pipelined(RowMask rows);
+
+  HeldColumns& held() { return held_; }
+
+ private:
+  /// `step_rows` are those that the whole step is run on, and include `rows`.
+  RowMask evaluate(const FilterNode& node, const RowMask& rows, const RowMask& step_rows,
+                   bool is_whole_step);
+  RowMask test_leaf(const FilterNode& node, const RowMask& rows, const RowMask& step_rows,
+                    bool is_whole_step);
+  RowMask test_arrays(const FilterNode& node, const RowMask& rows);
+  Array read_field(FieldStrands field, const RowMask& rows, bool validates_text);
+  /// Decodes `rows` into `held_`, unless they are there or no one else will want them.
+  void hold_if_reread(std::size_t leaf, const RowMask& rows);
+  void hold(std::size_t leaf, const RowMask& rows);
+  bool is_held(std::size_t leaf, const RowMask& rows) const;
+
+  RowGroupScan& group_;
+  ScanRun& run_;
+  const ScanSpec& spec_;
+  std::uint64_t settled_before_;
+  HeldColumns held_;
+};
+
+/// Moves held columns to the second layer of the cache, where they wait for the output within the
+/// scan's budget. Drops those that are not returned or do not fit.
+void admit_to_cache(ScanRun& run, const RowMask& survivors, HeldColumns& held);
+
+}  // namespace lamella

@@ -1,0 +1,53 @@
+#include "scan/filter/test_sink.h"
+
+#include "kernels/bitmap.h"
+#include "kernels/dictionary.h"
+
+namespace lamella {
+
+TestSink::TestSink(const LeafTest& test, DictionaryVerdicts& verdicts, std::size_t width,
+                   std::size_t row_count)
+    : test_(test), verdicts_(verdicts), width_(width), passed_(kernels::words_for(row_count)) {}
+
+void TestSink::hold(HeldColumn& holder, bool only_passing) {
+  holder_ = &holder;
+  holds_only_passing_ = only_passing;
+}
+
+void TestSink::consume(const Window& window) {
+  WindowBits value_bits;
+  WindowBits row_bits;
+  const std::uint64_t* passed = value_bits.data();
+  if (window.value_count > 0) test_values(window, value_bits.data());
+  if (window.present != nullptr) {
+    // Where nulls pass, it is the values that fail which are spread over the rows.
+    if (test_.passes_null) kernels::invert_bits(value_bits.data(), window.value_count);
+    kernels::deposit_bits(value_bits.data(), window.present, window.size, row_bits.data());
+    if (test_.passes_null) kernels::invert_bits(row_bits.data(), window.size);
+    passed = row_bits.data();
+  }
+  kernels::append_bits(passed_.data(), rows_seen_, passed, 0, window.size);
+  rows_seen_ += window.size;
+  if (holder_ != nullptr) {
+    holds_only_passing_ ? holder_->consume_some(window, passed) : holder_->consume(window);
+  }
+}
+
+void TestSink::test_values(const Window& window, std::uint64_t* out) {
+  const std::size_t count = window.value_count;
+  if (window.dictionary != nullptr) {
+    const Dictionary& dictionary = **window.dictionary;
+    if (table_ == nullptr) table_ = verdicts_.find(dictionary, *test_.test, count);
+    if (table_ != nullptr && table_->verdict != Verdict::Maybe) {
+      return kernels::append_bits(out, 0, table_->verdict == Verdict::Always, count);
+    }
+    if (table_ != nullptr) {
+      return kernels::gather_bits(table_->passes.data(), dictionary.size, window.codes(), count, out);
+    }
+  }
+  thread_local MutableBuffer spare;
+  const std::uint8_t* heap = window.heap->data();
+  test_.test->evaluate({window.plain_values(width_, spare), count, &heap}, out);
+}
+
+}  // namespace lamella

@@ -1,0 +1,39 @@
+// Testing the windows of a flat leaf, on codes wherever it has them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "scan/column/held_column.h"
+#include "scan/filter/dictionary_verdicts.h"
+#include "scan/scan_spec.h"
+
+namespace lamella {
+
+class TestSink final : public WindowSink {
+ public:
+  /// `width` is that of the values' working form, and `row_count` the rows that will come.
+  TestSink(const LeafTest& test, DictionaryVerdicts& verdicts, std::size_t width,
+           std::size_t row_count);
+
+  /// Makes it also hand the rows that pass, or all rows, to `holder`.
+  void hold(HeldColumn& holder, bool only_passing);
+
+  void consume(const Window& window) override;
+  /// A bit for each row that came.
+  const std::uint64_t* passed() const { return passed_.data(); }
+
+ private:
+  void test_values(const Window& window, std::uint64_t* out);
+
+  const LeafTest& test_;
+  DictionaryVerdicts& verdicts_;
+  const DictionaryVerdicts::Table* table_ = nullptr;
+  std::size_t width_;
+  std::vector<std::uint64_t> passed_;
+  std::size_t rows_seen_ = 0;
+  HeldColumn* holder_ = nullptr;
+  bool holds_only_passing_ = false;
+};
+
+}  // namespace lamella

@@ -1,0 +1,218 @@
+#include "scan/output/batch_sink.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "kernels/bitmap.h"
+
+namespace lamella {
+namespace {
+
+/// A job holds on to its row groups, so it waits for no more than this.
+constexpr std::size_t kMaxSegments = 64;
+constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
+
+/// Whoever names a number of rows gets it, short of Arrow's limits and their own.
+std::uint64_t choose_batch_bytes(const ScanRun& run) {
+  const ReadOptions& options = run.spec->options;
+  if (!options.batch_rows) return run.task_bytes;
+  return std::min(std::uint64_t{1} << 30, options.memory_limit.value_or(UINT64_MAX) / 4);
+}
+
+double output_bytes_per_row(RowGroupScan& group) {
+  const ScanSpec& spec = *group.run().spec;
+  double bytes = spec.options.row_number_column.empty() ? 0.125 : 8;
+  for (std::size_t i = 0; i < spec.output_strand_count; ++i) {
+    bytes += group.bytes_per_row(spec.strands[i].leaf);
+  }
+  return bytes;
+}
+
+ArrayData row_numbers(const ScanSpec& spec, std::span<const Survivors> segments) {
+  MutableBuffer numbers;
+  for (const Survivors& segment : segments) {
+    const RowRange range = segment.rows.range();
+    const std::uint64_t first = segment.group->first_row() + range.begin;
+    std::uint64_t* out = numbers.extend<std::uint64_t>(segment.rows.count());
+    kernels::for_each_set_bit(segment.rows.bits(), range.size(),
+                              [&](std::size_t row) { *out++ = first + row; });
+  }
+  return {.type = field_type(spec.output_schema, spec.outputs.size()),
+          .length = numbers.size() / sizeof(std::uint64_t),
+          .values = std::move(numbers).freeze()};
+}
+
+bool is_array_too_large(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const ArrayTooLarge&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+BatchSink::BatchSink(ScanRun& run)
+    : run_(run),
+      spec_(*run.spec),
+      batch_rows_(spec_.options.batch_rows.value_or(kDefaultBatchRows)),
+      batch_bytes_(choose_batch_bytes(run)),
+      tasks_per_job_(spec_.output_strand_count + (spec_.options.row_number_column.empty() ? 0 : 1)) {}
+
+bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
+
+std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
+  auto job = jobs_.begin();
+  double bytes = 0;
+  for (std::size_t count = 0; job != jobs_.end() && count < std::size_t{2} * run_.threads; ++count, ++job) {
+    bytes += job->bytes;
+    // A second job keeps the threads busy while the first ends, if memory allows.
+    const std::size_t always = spec_.options.memory_limit ? 1 : 2;
+    if (count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) break;
+  }
+  return job;
+}
+
+void BatchSink::add(Survivors survivors) {
+  if (survivors.group->index() != last_group_) {
+    // A batch can share only one row group's dictionaries.
+    if (spec_.options.strings == Strings::Dictionary && filled_rows_ > 0) close_job(true);
+    last_group_ = survivors.group->index();
+    group_row_bytes_ = output_bytes_per_row(*survivors.group);
+  }
+  while (!survivors.rows.empty()) {
+    const std::size_t room = room_in_batch(group_row_bytes_);
+    if (room > 0) {
+      RowMask rows = survivors.rows.take_front(room);
+      const std::size_t count = rows.count();
+      const double bytes = static_cast<double>(count) * group_row_bytes_;
+      filled_rows_ += count;
+      filled_bytes_ += bytes;
+      open_job_.piece.row_count += count;
+      open_job_.bytes += bytes;
+      open_job_.rows_spanned += rows.range().size();
+      open_job_.segments.push_back({survivors.group, std::move(rows), survivors.held});
+      if (count < room) break;
+    }
+    close_job(true);
+  }
+  if (open_job_.segments.size() >= kMaxSegments || open_job_.rows_spanned >= kMaxRowsSpanned) {
+    close_job(false);
+  }
+}
+
+std::size_t BatchSink::room_in_batch(double row_bytes) {
+  const auto rows_within = [&](double bytes) {
+    return static_cast<std::size_t>(std::clamp(bytes / row_bytes, 0.0, double{INT32_MAX}));
+  };
+  if (filled_rows_ == 0) {
+    const std::size_t job_rows = std::min(kDefaultBatchRows, rows_within(static_cast<double>(run_.task_bytes)));
+    target_rows_ = std::max<std::size_t>(1, job_rows / batch_rows_) * batch_rows_;
+  }
+  const std::size_t room = std::min(target_rows_ - filled_rows_,
+                                    rows_within(static_cast<double>(batch_bytes_) - filled_bytes_));
+  return filled_rows_ == 0 ? std::max<std::size_t>(room, 1) : room;
+}
+
+void BatchSink::finish() {
+  if (filled_rows_ > 0) close_job(true);
+}
+
+void BatchSink::close_job(bool ends_batch) {
+  Job& job = jobs_.emplace_back(std::exchange(open_job_, {}));
+  job.piece.ends_batch = ends_batch;
+  job.piece.strands.resize(tasks_per_job_);
+  if (job.piece.row_count == 0) job.started = job.ended = tasks_per_job_;
+  if (ends_batch) {
+    filled_rows_ = 0;
+    filled_bytes_ = 0;
+  }
+}
+
+std::optional<Task> BatchSink::next_task() {
+  const auto end = end_of_read_ahead();
+  const Survivors* oldest = nullptr;  // of those still to be read
+  for (auto job = jobs_.begin(); job != end; ++job) {
+    if (job->ended == tasks_per_job_) continue;
+    const Survivors& first = job->segments.front();
+    if (oldest == nullptr) oldest = &first;
+    if (job->started == tasks_per_job_) continue;
+    const std::size_t task = job->started++;
+    const std::uint64_t settled = oldest->group == first.group ? oldest->rows.range().begin : 0;
+    return Task{[this, job, task, settled] { build(*job, task, settled); },
+                [this, job, task](const std::exception_ptr& failure) { commit(job, task, failure); }};
+  }
+  return std::nullopt;
+}
+
+void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) const {
+  if (task == spec_.output_strand_count) {
+    job.piece.strands[task].push_back(row_numbers(spec_, job.segments));
+    return;
+  }
+  const Strand& strand = spec_.strands[task];
+  const std::size_t rows = job.piece.row_count;
+  RowGroupScan& group = *job.segments.front().group;
+  // Lists are given a margin, and the file's word for their lengths a limit.
+  const double entries = group.entries_per_row(strand.leaf);
+  const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
+  StrandBuilder builder(strand, rows,
+                        {.expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
+                         .max_bytes = rows == 1 ? SIZE_MAX : 2 * batch_bytes_});
+  for (const Survivors& segment : job.segments) {
+    segment.group->read(Stage::Output, strand.leaf, segment.rows, segment.held,
+                        segment.group.get() == &group ? settled_before : 0, builder);
+  }
+  job.piece.strands[task] = group.at_leaf(strand.leaf, [&] { return builder.finish(); });
+}
+
+void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_ptr& failure) {
+  if (failure) {
+    if (job->piece.row_count > 1 && is_array_too_large(failure)) {
+      job->is_too_large = true;
+    } else if (task < job->failed_task) {
+      job->failed_task = task;
+      job->piece.failure = failure;
+    }
+    job->ended += tasks_per_job_ - std::exchange(job->started, tasks_per_job_);
+  }
+  if (++job->ended < tasks_per_job_) return;
+  if (job->is_too_large && !job->piece.failure) return split(job);
+  job->segments.clear();
+}
+
+/// The footer's sizes do not show how far dictionaries and prefixes expand. When a job proves too
+/// large, its halves become batches of their own.
+void BatchSink::split(JobIterator job) {
+  std::array<Job, 2> halves;
+  const std::size_t rows = job->piece.row_count;
+  const std::size_t whole_batches = rows / 2 / batch_rows_ * batch_rows_;
+  const std::size_t front_rows = whole_batches > 0 ? whole_batches : rows / 2;
+  for (Survivors& segment : job->segments) {
+    const std::size_t wanted = front_rows - halves[0].piece.row_count;
+    for (Job& half : halves) {
+      RowMask taken = segment.rows.take_front(&half == halves.data() ? wanted : SIZE_MAX);
+      half.piece.row_count += taken.count();
+      if (!taken.empty()) half.segments.push_back({segment.group, std::move(taken), segment.held});
+    }
+  }
+  for (Job& half : halves) {
+    half.bytes = static_cast<double>(batch_bytes_);
+    half.piece.ends_batch = true;
+    half.piece.strands.resize(tasks_per_job_);
+    jobs_.insert(job, std::move(half));
+  }
+  jobs_.erase(job);
+}
+
+std::optional<BatchSink::Piece> BatchSink::pop() {
+  if (jobs_.empty() || jobs_.front().ended < tasks_per_job_) return std::nullopt;
+  Piece piece = std::move(jobs_.front().piece);
+  jobs_.pop_front();
+  return piece;
+}
+
+}  // namespace lamella

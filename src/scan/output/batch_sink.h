@@ -1,0 +1,87 @@
+// The sink that turns surviving rows into Arrow batches, in file order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "scan/sink.h"
+
+namespace lamella {
+
+/// Also the size to which smaller batches are gathered into one job.
+inline constexpr std::size_t kDefaultBatchRows = 65'536;
+
+/// Survivors are known before their other columns are decoded. So rows are first grouped into jobs
+/// that end where batches end, and then each column of a job is decoded, as a task of its own,
+/// straight into the buffers that the caller receives. Only where survivors are so sparse that a
+/// batch would have to wait for many row groups is it built in pieces, which are then joined.
+class BatchSink final : public Sink {
+ public:
+  /// The output of a job.
+  struct Piece {
+    std::size_t row_count = 0;
+    /// Whether a batch ends with it. With a small `batch_rows`, it holds several.
+    bool ends_batch = false;
+    /// What each output strand built, then the row numbers if those are asked for.
+    std::vector<std::vector<ArrayData>> strands{};
+    std::exception_ptr failure{};
+  };
+
+  explicit BatchSink(ScanRun& run);
+
+  std::size_t batch_rows() const { return batch_rows_; }
+
+  bool has_room() const override;
+  void add(Survivors survivors) override;
+  void finish() override;
+  std::optional<Task> next_task() override;
+
+  /// The next piece, if it is ready.
+  std::optional<Piece> pop();
+  bool is_empty() const { return jobs_.empty(); }
+
+ private:
+  struct Job {
+    std::vector<Survivors> segments{};
+    double bytes = 0;
+    std::uint64_t rows_spanned = 0;
+    Piece piece{};
+    std::size_t started = 0;
+    std::size_t ended = 0;
+    /// The first task that failed, so that the error does not depend on timing.
+    std::size_t failed_task = SIZE_MAX;
+    bool is_too_large = false;
+  };
+  using JobIterator = std::list<Job>::iterator;
+
+  std::size_t room_in_batch(double row_bytes);
+  void close_job(bool ends_batch);
+  /// The first job that is too far ahead of the caller to start.
+  std::list<Job>::const_iterator end_of_read_ahead() const;
+
+  void build(Job& job, std::size_t task, std::uint64_t settled_before) const;
+  void commit(JobIterator job, std::size_t task, const std::exception_ptr& failure);
+  void split(JobIterator job);
+
+  ScanRun& run_;
+  const ScanSpec& spec_;
+  const std::size_t batch_rows_;
+  const std::uint64_t batch_bytes_;
+  const std::size_t tasks_per_job_;
+
+  std::list<Job> jobs_;
+  Job open_job_;
+
+  // The batch, or run of small batches, that is being filled.
+  std::size_t target_rows_ = 0;
+  std::size_t filled_rows_ = 0;
+  double filled_bytes_ = 0;
+  std::size_t last_group_ = SIZE_MAX;
+  double group_row_bytes_ = 0;
+};
+
+}  // namespace lamella

@@ -1,0 +1,102 @@
+#include "scan/output/batch_stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+
+namespace lamella {
+namespace {
+
+/// Nothing if the rows do not fit one batch.
+std::optional<Batch> join(const std::shared_ptr<const Schema>& schema, std::span<const Batch> pieces) {
+  std::size_t rows = 0;
+  for (const Batch& piece : pieces) rows += piece.row_count();
+  std::vector<Array> columns;
+  try {
+    for (std::size_t i = 0; i < schema->fields.size(); ++i) {
+      columns.push_back(concatenate(column_of(pieces, i)));
+    }
+  } catch (const ArrayTooLarge&) {
+    return std::nullopt;
+  }
+  return Batch(schema, std::move(columns), rows);
+}
+
+}  // namespace
+
+std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column) {
+  std::vector<Array> arrays;
+  arrays.reserve(batches.size());
+  for (const Batch& batch : batches) arrays.push_back(batch.columns()[column]);
+  return arrays;
+}
+
+BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
+    : run_(std::move(run)),
+      sink_(*run_),
+      pipeline_(*run_, sink_),
+      scheduler_(
+          run_->threads, [this](std::size_t outstanding) { return pipeline_.next_task(outstanding); },
+          run_->spec->options.interrupted) {}
+
+std::optional<Batch> BatchStream::next() {
+  while (ready_.empty()) {
+    if (!run_->spec->file->naming_errors([this] { return take_piece(); })) return std::nullopt;
+  }
+  const Batch& front = ready_.front();
+  const std::size_t count = std::min(sink_.batch_rows(), front.row_count() - rows_returned_);
+  Batch batch = front.slice(rows_returned_, count);
+  rows_returned_ += count;
+  if (rows_returned_ == front.row_count()) {
+    ready_.pop_front();
+    rows_returned_ = 0;
+  }
+  return batch;
+}
+
+bool BatchStream::take_piece() {
+  std::optional<BatchSink::Piece> piece;
+  scheduler_.run_until([&] {
+    piece = sink_.pop();
+    if (piece || !pipeline_.is_finished() || !sink_.is_empty()) return piece.has_value();
+    pipeline_.rethrow_failure();
+    return true;
+  });
+  if (!piece) return false;
+  if (piece->failure) std::rethrow_exception(piece->failure);
+  if (piece->row_count > 0) pieces_.push_back(assemble(*piece));
+  if (piece->ends_batch) join_pieces();
+  return true;
+}
+
+Batch BatchStream::assemble(BatchSink::Piece& piece) const {
+  const ScanSpec& spec = *run_->spec;
+  const std::vector<Field>& fields = spec.output_schema->fields;
+  std::vector<Array> columns;
+  columns.reserve(fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const FieldStrands field =
+        i < spec.outputs.size() ? spec.outputs[i] : FieldStrands{spec.output_strand_count, 1};
+    try {
+      columns.push_back(assemble_field(std::span(piece.strands).subspan(field.first, field.count)));
+    } catch (Error& error) {
+      error.set_column(fields[i].name);
+      throw;
+    }
+  }
+  return {spec.output_schema, std::move(columns), piece.row_count};
+}
+
+void BatchStream::join_pieces() {
+  const std::vector<Batch> pieces = std::exchange(pieces_, {});
+  std::optional<Batch> joined;
+  if (pieces.size() > 1) joined = join(run_->spec->output_schema, pieces);
+  if (joined) {
+    ready_.push_back(std::move(*joined));
+  } else {
+    ready_.insert(ready_.end(), pieces.begin(), pieces.end());
+  }
+}
+
+}  // namespace lamella

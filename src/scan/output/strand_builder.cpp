@@ -1,0 +1,193 @@
+#include "scan/output/strand_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "base/fail.h"
+#include "kernels/bitmap.h"
+#include "kernels/compare.h"
+
+namespace lamella {
+namespace {
+
+/// Answers questions about a window's levels with bitmaps, where null stands for all ones.
+class LevelBitmaps {
+ public:
+  LevelBitmaps(const Window& window, FieldLevels max) : window_(window), max_(max) {}
+
+  /// The entries that open a slot of the field.
+  const std::uint64_t* slots(FieldLevels field, WindowBits& out) const {
+    WindowBits spare;
+    const std::uint64_t* deep_enough = defined_to(field.slot, out);
+    const std::uint64_t* new_enough = repeated_to(field.repetition, deep_enough == nullptr ? out : spare);
+    if (deep_enough == nullptr) return new_enough;
+    if (new_enough == nullptr) return deep_enough;
+    for (std::size_t i = 0; i < kernels::words_for(window_.size); ++i) {
+      out[i] = deep_enough[i] & new_enough[i];
+    }
+    return out.data();
+  }
+
+  /// How many those entries are, and which of them are not null.
+  Slots validity(FieldLevels field, const std::uint64_t* slots, WindowBits& out) const {
+    const std::size_t count =
+        slots == nullptr ? window_.size : kernels::count_bits(slots, 0, window_.size);
+    if (field.defined == field.slot) return {count};
+    if (slots == nullptr) return {count, defined_to(field.defined, out)};
+    WindowBits spare;
+    const std::uint64_t* valid = defined_to(field.defined, spare);
+    if (valid == nullptr) return {count};
+    kernels::extract_bits(valid, slots, window_.size, out.data());
+    return {count, out.data()};
+  }
+
+  const std::uint64_t* or_ones(const std::uint64_t* bits, WindowBits& out) const {
+    if (bits != nullptr) return bits;
+    kernels::append_bits(out.data(), 0, true, window_.size);
+    return out.data();
+  }
+
+ private:
+  const std::uint64_t* defined_to(unsigned level, WindowBits& out) const {
+    if (level == 0) return nullptr;
+    if (level == max_.defined || window_.definition_levels == nullptr) return window_.present;
+    kernels::in_range(window_.definition_levels, 1, window_.size, level, max_.defined, out.data());
+    return out.data();
+  }
+
+  const std::uint64_t* repeated_to(unsigned level, WindowBits& out) const {
+    if (level == max_.repetition) return nullptr;
+    if (level == 0) return window_.row_starts;
+    kernels::in_range(window_.repetition_levels, 1, window_.size, 0, level, out.data());
+    return out.data();
+  }
+
+  const Window& window_;
+  FieldLevels max_;
+};
+
+Buffer widen_offsets(const Buffer& offsets) {
+  const std::size_t count = offsets.size() / sizeof(std::uint32_t);
+  MutableBuffer wide;
+  std::copy_n(offsets.as<std::uint32_t>(), count, wide.extend<std::uint64_t>(count));
+  return std::move(wide).freeze();
+}
+
+/// A null list has no elements in Parquet, but keeps its slots in Arrow.
+void drop_offsets(ArrayData& list) {
+  const std::size_t size = list.type->fixed_size;
+  const Buffer offsets = std::exchange(list.values, {});
+  std::vector<RowRef> elements;
+  for (std::size_t row = 0; row < list.length; ++row) {
+    const std::uint32_t begin = offsets.as<std::uint32_t>()[row];
+    const std::size_t length = offsets.as<std::uint32_t>()[row + 1] - begin;
+    const bool is_valid = list.null_count == 0 || kernels::get_bit(list.validity.as<std::uint64_t>(), row);
+    if (length != (is_valid ? size : 0)) {
+      fail<CorruptData>("a list has {} elements, but the stored Arrow schema says {}", length, size);
+    }
+    for (std::uint32_t i = 0; i < size && list.null_count > 0; ++i) {
+      elements.push_back(is_valid ? RowRef{0, begin + i} : RowRef{RowRef::kNull, 0});
+    }
+  }
+  if (list.null_count > 0) list.children[0] = take(list.children, elements);
+}
+
+/// Consumes the parts of all strands, which lie in depth-first order.
+class Assembler {
+ public:
+  explicit Assembler(std::span<std::vector<ArrayData>> strands) : strands_(strands) {}
+
+  Array next() {
+    ArrayData array = std::move(strands_.front()[part_]);
+    if (++part_ == strands_.front().size()) {
+      strands_ = strands_.subspan(1);
+      part_ = 0;
+    }
+    const TypeId id = array.type->id;
+    if (is_nested(id)) add_children(array);
+    if (id == TypeId::LargeList) array.values = widen_offsets(array.values);
+    if (id == TypeId::FixedList) drop_offsets(array);
+    if (id == TypeId::Map && array.children[0].child(0).null_count() > 0) {
+      fail<CorruptData>("a map has a null key");
+    }
+    return make_array(std::move(array));
+  }
+
+ private:
+  void add_children(ArrayData& parent) {
+    const bool is_struct = parent.type->id == TypeId::Struct;
+    const std::size_t expected =
+        is_struct ? parent.length : parent.values.as<std::uint32_t>()[parent.length];
+    for (const Field& field : parent.type->children) {
+      const std::size_t length = parent.children.emplace_back(next()).size();
+      if (length != expected) {
+        fail<CorruptData>("field \"{}\" has {} values where its siblings have {}", field.name,
+                          length, expected);
+      }
+    }
+  }
+
+  std::span<std::vector<ArrayData>> strands_;
+  std::size_t part_ = 0;
+};
+
+}  // namespace
+
+StrandBuilder::StrandBuilder(const Strand& strand, std::size_t row_count, const BuildLimits& limits)
+    : strand_(strand),
+      ancestors_(strand.parts.size() - 1),
+      values_(make_value_builder(strand.parts.back().type, limits)) {
+  for (std::size_t i = 0; i < ancestors_.size(); ++i) {
+    if (!is_list_like(strand.parts[i].type->id)) continue;
+    ancestors_[i].offsets.reserve((row_count + 1) * sizeof(std::uint32_t));
+  }
+}
+
+void StrandBuilder::consume(const Window& window) {
+  const FieldLevels leaf = strand_.parts.back().levels;
+  const LevelBitmaps levels(window, leaf);
+  std::array<WindowBits, 2> slot_bits;  // a child's, and its parent's
+  WindowBits valid_bits;
+
+  const std::uint64_t* members = levels.slots(leaf, slot_bits[ancestors_.size() % 2]);
+  Slots below = levels.validity(leaf, members, valid_bits);
+  if (below.count == window.value_count) below.valid = nullptr;
+  if (below.count > 0) values_->append(window, below);
+
+  for (std::size_t i = ancestors_.size(); i-- > 0;) {
+    const Strand::Part& part = strand_.parts[i];
+    Ancestor& ancestor = ancestors_[i];
+    const std::uint64_t* starts = levels.slots(part.levels, slot_bits[i % 2]);
+    const Slots here = levels.validity(part.levels, starts, valid_bits);
+    ancestor.validity.append(here.valid, here.count);
+    if (part.type->id != TypeId::Struct) {
+      if (ancestor.element_count + below.count > INT32_MAX) {
+        fail<ArrayTooLarge>("the lists have over {} elements", INT32_MAX);
+      }
+      kernels::rank_set_bits(starts, levels.or_ones(members, valid_bits), window.size,
+                             ancestor.element_count, ancestor.offsets.extend<std::uint32_t>(here.count));
+      ancestor.element_count += below.count;
+    }
+    members = starts;
+    below = here;
+  }
+}
+
+std::vector<ArrayData> StrandBuilder::finish() {
+  std::vector<ArrayData> parts;
+  parts.reserve(strand_.parts.size());
+  for (Ancestor& ancestor : ancestors_) {
+    ArrayData& array = parts.emplace_back(ArrayData{.type = strand_.parts[parts.size()].type});
+    ancestor.validity.finish(array);
+    if (array.type->id == TypeId::Struct) continue;
+    *ancestor.offsets.extend<std::uint32_t>(1) = ancestor.element_count;
+    array.values = std::move(ancestor.offsets).freeze();
+  }
+  parts.push_back(values_->finish());
+  return parts;
+}
+
+Array assemble_field(std::span<std::vector<ArrayData>> strands) { return Assembler(strands).next(); }
+
+}  // namespace lamella

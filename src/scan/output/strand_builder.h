@@ -1,0 +1,54 @@
+// Rebuilding structs, lists and maps from the levels of their leaves.
+//
+// Every leaf's levels describe all of its ancestors, so a field is built in strands, one for each
+// leaf, which threads can work on apart. The first leaf below an ancestor builds that ancestor.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "format/file_schema.h"
+#include "scan/output/value_builder.h"
+
+namespace lamella {
+
+struct Strand {
+  struct Part {
+    std::shared_ptr<const Type> type;
+    FieldLevels levels;
+  };
+
+  /// The leaf's position among those that the scan reads.
+  std::size_t leaf = 0;
+  /// Each is the first child of the one before; the last is the leaf.
+  std::vector<Part> parts{};
+};
+
+class StrandBuilder final : public WindowSink {
+ public:
+  StrandBuilder(const Strand& strand, std::size_t row_count, const BuildLimits& limits);
+
+  void consume(const Window& window) override;
+  /// An array for each part, without its children.
+  std::vector<ArrayData> finish();
+
+ private:
+  struct Ancestor {
+    ValidityBuilder validity;
+    /// Of a list.
+    MutableBuffer offsets;
+    std::size_t element_count = 0;
+  };
+
+  const Strand& strand_;
+  std::vector<Ancestor> ancestors_;
+  std::unique_ptr<ValueBuilder> values_;
+};
+
+/// Joins what the builders of a field's strands made, in order. Throws CorruptData if the leaves
+/// disagree on the field's shape.
+Array assemble_field(std::span<std::vector<ArrayData>> strands);
+
+}  // namespace lamella

@@ -1,0 +1,189 @@
+// Strings as offsets and bytes, and as views.
+#include "scan/output/string_builders.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/fail.h"
+#include "kernels/text.h"
+
+namespace lamella {
+namespace {
+
+/// `views` are the window's, nulls included.
+void validate_text(const Window& window, std::span<const StringView> views) {
+  if (window.is_utf8) return;
+  const std::uint8_t* heap = window.heap->data();
+  for (const StringView& view : views) {
+    if (!kernels::is_utf8(view.text(&heap))) {
+      fail<CorruptData>("a text value is not valid UTF-8; text_as_binary reads it as bytes");
+    }
+  }
+}
+
+/// Both sides are padded. Most strings are short, and one wide move beats a call.
+void copy_padded(std::uint8_t* to, std::string_view text) {
+  constexpr std::size_t kMove = 32;
+  text.size() <= kMove ? std::memcpy(to, text.data(), kMove) : std::memcpy(to, text.data(), text.size());
+}
+
+template <class Offset>
+class OffsetsBuilder final : public ValueBuilder {
+ public:
+  OffsetsBuilder(std::shared_ptr<const Type> type, const BuildLimits& limits)
+      : type_(std::move(type)), limits_(limits) {
+    if (sizeof(Offset) == 4) limits_.max_bytes = std::min<std::size_t>(limits.max_bytes, INT32_MAX);
+    offsets_.reserve((limits.expected_slots + 1) * sizeof(Offset));
+    *offsets_.extend<Offset>(1) = 0;
+  }
+
+  void append(const Window& window, Slots slots) override {
+    thread_local MutableBuffer spare;
+    const std::uint8_t* source = window.values;
+    if (slots.valid != nullptr || window.dictionary != nullptr) {
+      write_slots(window, slots, sizeof(StringView),
+                  scratch_space(spare, slots.count * sizeof(StringView)));
+      source = spare.data();
+    }
+    const std::span views(reinterpret_cast<const StringView*>(source), slots.count);
+    if (limits_.validates_text && is_text(type_->id)) validate_text(window, views);
+    validity_.append(slots.valid, slots.count);
+
+    std::size_t end = bytes_.size();
+    std::size_t total = end;
+    for (const StringView& view : views) total += view.length;
+    make_room(total);
+
+    const std::uint8_t* heap = window.heap->data();
+    std::uint8_t* bytes = bytes_.data();
+    Offset* offset = offsets_.extend<Offset>(slots.count);
+    for (const StringView& view : views) {
+      const std::uint32_t length = view.length;
+      const std::uint8_t* inside = reinterpret_cast<const std::uint8_t*>(&view) + sizeof(length);
+      const std::uint8_t* text = view.is_inline() ? inside : heap + view.offset;
+      copy_padded(bytes + end, as_text({text, length}));
+      end += length;
+      *offset++ = static_cast<Offset>(end);
+    }
+  }
+
+  ArrayData finish() override {
+    ArrayData array{.type = type_,
+                    .values = std::move(offsets_).freeze(),
+                    .heaps = {std::move(bytes_).freeze()}};
+    validity_.finish(array);
+    return array;
+  }
+
+ private:
+  /// The first window predicts the rest, so that the bytes are seldom moved.
+  void make_room(std::size_t total) {
+    limits_.check(total);
+    if (bytes_.size() == 0 && total > 0) {
+      const std::size_t mean = divide_up(total, validity_.size());
+      const std::size_t predicted = (mean + (mean / 8)) * limits_.expected_slots;
+      bytes_.reserve(std::min({predicted, total * 64, limits_.max_bytes}));
+    }
+    bytes_.resize(total);
+  }
+
+  std::shared_ptr<const Type> type_;
+  BuildLimits limits_;
+  MutableBuffer offsets_;
+  MutableBuffer bytes_;
+  ValidityBuilder validity_;
+};
+
+/// Points into pages and dictionaries rather than copy their bytes, except where so few of a
+/// heap's strings survive that they should not keep it alive.
+class ViewBuilder final : public ValueBuilder {
+ public:
+  ViewBuilder(std::shared_ptr<const Type> type, const BuildLimits& limits)
+      : type_(std::move(type)), limits_(limits) {
+    views_.reserve(limits.expected_slots * sizeof(StringView));
+  }
+
+  void append(const Window& window, Slots slots) override {
+    const Buffer& heap = *window.heap;
+    if (heap.size() > 0 && heap.data() != heap_.data()) {
+      settle_heap();
+      heap_ = heap;
+    }
+    limits_.check(views_.size() + (slots.count * sizeof(StringView)));
+    const std::span views(views_.extend<StringView>(slots.count), slots.count);
+    write_slots(window, slots, sizeof(StringView), reinterpret_cast<std::uint8_t*>(views.data()));
+    if (limits_.validates_text && is_text(type_->id)) validate_text(window, views);
+    validity_.append(slots.valid, slots.count);
+    if (heap.size() > 0 && (!heaps_.empty() || !is_heap_worth_keeping())) adopt(views);
+  }
+
+  ArrayData finish() override {
+    settle_heap();
+    ArrayData array{.type = type_, .values = std::move(views_).freeze(), .heaps = std::move(heaps_)};
+    validity_.finish(array);
+    return array;
+  }
+
+ private:
+  /// Gives long strings the number that the current heap will have, and counts their bytes.
+  void adopt(std::span<StringView> views) {
+    const auto number = static_cast<std::uint32_t>(heaps_.size());
+    std::size_t used = 0;
+    for (StringView& view : views) {
+      const std::uint32_t if_long = view.is_inline() ? 0 : ~0U;
+      view.heap |= number & if_long;
+      used += view.length & if_long;
+    }
+    heap_used_ += used;
+  }
+
+  bool is_heap_worth_keeping() const { return heap_used_ * 3 >= heap_.size(); }
+
+  void settle_heap() {
+    const std::size_t end = views_.size() / sizeof(StringView);
+    if (heap_used_ > 0 && !is_heap_worth_keeping()) {
+      MutableBuffer copy;
+      copy.reserve(heap_used_);
+      for (StringView& view : std::span(views_.as<StringView>(), end).subspan(heap_first_view_)) {
+        if (view.is_inline()) continue;
+        const Bytes text = heap_.bytes().subspan(view.offset, view.length);
+        view.offset = static_cast<std::uint32_t>(copy.size());
+        copy_padded(copy.extend(text.size()), as_text(text));
+      }
+      heap_ = std::move(copy).freeze();
+    }
+    if (heap_used_ > 0) heaps_.push_back(heap_);
+    heap_ = {};
+    heap_used_ = 0;
+    heap_first_view_ = end;
+  }
+
+  std::shared_ptr<const Type> type_;
+  BuildLimits limits_;
+  MutableBuffer views_;
+  ValidityBuilder validity_;
+  std::vector<Buffer> heaps_;
+
+  // The heap of the latest views, which is not yet among `heaps_`.
+  Buffer heap_;
+  std::size_t heap_used_ = 0;
+  std::size_t heap_first_view_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ValueBuilder> make_offsets_builder(std::shared_ptr<const Type> type,
+                                                   const BuildLimits& limits) {
+  if (offset_width(type->id) == 4) {
+    return std::make_unique<OffsetsBuilder<std::uint32_t>>(std::move(type), limits);
+  }
+  return std::make_unique<OffsetsBuilder<std::uint64_t>>(std::move(type), limits);
+}
+
+std::unique_ptr<ValueBuilder> make_view_builder(std::shared_ptr<const Type> type,
+                                                const BuildLimits& limits) {
+  return std::make_unique<ViewBuilder>(std::move(type), limits);
+}
+
+}  // namespace lamella

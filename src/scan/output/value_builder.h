@@ -1,0 +1,73 @@
+// Turning a leaf's windows into one flat Arrow array.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "arrow/array_data.h"
+#include "scan/column/window.h"
+
+namespace lamella {
+
+/// A bitmap that grows at its end.
+class BitmapBuilder {
+ public:
+  /// Appends ones if `bits` is null.
+  void append(const std::uint64_t* bits, std::size_t count);
+  Buffer finish() { return std::move(words_).freeze(); }
+
+ private:
+  MutableBuffer words_;
+  std::size_t size_ = 0;
+};
+
+/// Makes no bitmap until it meets a null.
+class ValidityBuilder {
+ public:
+  /// `valid` is null if all `count` slots are.
+  void append(const std::uint64_t* valid, std::size_t count);
+  std::size_t size() const { return size_; }
+  /// Sets the array's length, null count and validity.
+  void finish(ArrayData& array);
+
+ private:
+  BitmapBuilder bitmap_;
+  std::size_t size_ = 0;
+  std::size_t null_count_ = 0;
+};
+
+struct BuildLimits {
+  /// How many slots to make room for at the start.
+  std::size_t expected_slots = 0;
+  /// A buffer that would pass this throws ArrayTooLarge.
+  std::size_t max_bytes = SIZE_MAX;
+  /// Whether invalid text throws CorruptData.
+  bool validates_text = true;
+
+  void check(std::size_t bytes) const;
+};
+
+/// The slots of an array that one window fills.
+struct Slots {
+  std::size_t count = 0;
+  /// A bit for each slot that takes the window's next value. Null if all do.
+  const std::uint64_t* valid = nullptr;
+};
+
+class ValueBuilder {
+ public:
+  virtual ~ValueBuilder() = default;
+
+  virtual void append(const Window& window, Slots slots) = 0;
+  virtual ArrayData finish() = 0;
+};
+
+/// `type` is flat.
+std::unique_ptr<ValueBuilder> make_value_builder(std::shared_ptr<const Type> type,
+                                                 const BuildLimits& limits);
+
+/// Writes a value of `width` bytes for each slot, zeros for a null. `out` needs `kPadding`.
+void write_slots(const Window& window, Slots slots, std::size_t width, std::uint8_t* out);
+
+}  // namespace lamella

@@ -1,0 +1,62 @@
+// An open file: its bytes, footer and schema.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "format/file_schema.h"
+#include "format/footer.h"
+#include "format/writer_version.h"
+#include "io/range_reader.h"
+#include "lamella/error.h"
+#include "lamella/options.h"
+
+namespace lamella {
+
+/// Immutable, so any number of scans may share it.
+class ParquetFile {
+ public:
+  /// Reads and checks the footer. Errors name the file.
+  static std::shared_ptr<const ParquetFile> open(const Source& source);
+
+  /// Use `open`.
+  ParquetFile(std::shared_ptr<const ByteSource> source, RangeReader& reader);
+
+  const ByteSource& source() const { return *source_; }
+  const Footer& footer() const { return footer_; }
+  const WriterVersion& writer() const { return writer_; }
+  const std::vector<SchemaNode>& nodes() const { return nodes_; }
+  const std::vector<LeafColumn>& leaves() const { return leaves_; }
+  ColumnOrder column_order(std::size_t leaf) const;
+
+  /// The Arrow schema, with the types that `options` ask for.
+  std::shared_ptr<const Schema> schema(const ReadOptions& options) const;
+
+  /// Runs `action`, adding this file to the place of any Error.
+  template <class Action>
+  auto naming_errors(Action action) const {
+    try {
+      return action();
+    } catch (Error& error) {
+      error.set_file(source_->name());
+      throw;
+    }
+  }
+
+  /// What opening cost.
+  std::uint64_t bytes_read() const { return bytes_read_; }
+  std::uint64_t requests() const { return requests_; }
+
+ private:
+  std::shared_ptr<const ByteSource> source_;
+  Footer footer_;
+  WriterVersion writer_;
+  std::shared_ptr<const Schema> schema_;
+  std::vector<SchemaNode> nodes_;
+  std::vector<LeafColumn> leaves_;
+  std::uint64_t bytes_read_;
+  std::uint64_t requests_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,33 @@
+#include "scan/scan_run.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/thread_pool.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::uint64_t kTaskBytes = std::uint64_t{32} << 20;
+
+std::uint64_t quarter(const ScanSpec& spec) {
+  return spec.options.memory_limit.value_or(UINT64_MAX) / 4;
+}
+
+}  // namespace
+
+ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_values)
+    : spec(std::move(shared_spec)),
+      returns_values(returns_values),
+      threads(spec->options.threads != 0 ? spec->options.threads : usable_cores()),
+      page_memory(quarter(*spec)),
+      cache_memory(std::min(spec->options.cache_bytes, quarter(*spec))),
+      read_ahead_bytes(std::min(kTaskBytes * threads, quarter(*spec))),
+      task_bytes(std::clamp<std::uint64_t>(quarter(*spec) / 2 / threads, 1, kTaskBytes)),
+      bytes(spec->file->source()),
+      environment{bytes, page_memory, spec->options, spec->file->writer(), threads,
+                  !spec->steps.empty() || spec->rows.selected_count() < spec->rows.row_count()},
+      metrics(*spec),
+      step_order(*spec) {}
+
+}  // namespace lamella
