@@ -55,7 +55,9 @@ using Metadata = std::vector<std::pair<std::string, std::string>>;
 struct Field;
 
 /// A type and its parameters. Members that do not apply to `id` keep their defaults.
-struct Type {
+/// Use it as `Type`; it is a template only so that it can hold fields before those are defined.
+template <class Child>
+struct BasicType {
   TypeId id = TypeId::Null;
   /// Of decimals.
   std::int32_t precision = 0;
@@ -72,10 +74,12 @@ struct Type {
   bool ordered = false;
   /// A Struct's fields. Otherwise one child: a list's element, a Map's struct of key and value,
   /// or a Dictionary's values (unnamed).
-  std::vector<Field> children{};
+  std::vector<Child> children{};
 
-  bool operator==(const Type& other) const;
+  bool operator==(const BasicType& other) const = default;
 };
+
+using Type = BasicType<Field>;
 
 /// A named column or child. An extension type is its storage type with "ARROW:extension:name" in
 /// the metadata; a Parquet field id is under "PARQUET:field_id".

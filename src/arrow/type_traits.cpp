@@ -2,8 +2,6 @@
 
 namespace lamella {
 
-bool Type::operator==(const Type& other) const = default;
-
 std::size_t offset_width(TypeId id) {
   switch (id) {
     case TypeId::String:

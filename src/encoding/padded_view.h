@@ -20,7 +20,9 @@ inline void write_view(const std::uint8_t* heap, std::size_t offset, std::uint32
   };
   static constexpr std::size_t kLong = StringView::kInlineBytes + 1;
   static constexpr std::array<Masks, kLong + 1> kMasks = [] {
-    const auto bytes = [](std::size_t count) { return count >= 8 ? ~0ULL : (1ULL << (8 * count)) - 1; };
+    const auto bytes = [](std::size_t count) {
+      return count >= 8 ? ~0ULL : (1ULL << (8 * count)) - 1;
+    };
     std::array<Masks, kLong + 1> masks{};
     for (std::size_t n = 0; n < kLong; ++n) masks[n] = {bytes(n), n > 4 ? bytes(n - 4) : 0, 0};
     masks[kLong] = {bytes(4), 0, ~0ULL};

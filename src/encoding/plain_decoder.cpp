@@ -11,13 +11,16 @@ namespace {
 
 class PlainDecoder final : public ValueDecoder {
  public:
-  PlainDecoder(const Buffer& bytes, std::size_t width) : ValueDecoder(width), rest_(bytes.bytes()) {}
+  PlainDecoder(const Buffer& bytes, std::size_t width)
+      : ValueDecoder(width), rest_(bytes.bytes()) {}
 
   void skip(std::size_t count) override { take(count); }
   void read(std::size_t count, std::uint8_t* out) override {
     std::memcpy(out, take(count), count * width());
   }
-  const std::uint8_t* view(std::size_t count, std::uint8_t* /*out*/) override { return take(count); }
+  const std::uint8_t* view(std::size_t count, std::uint8_t* /*out*/) override {
+    return take(count);
+  }
 
  private:
   const std::uint8_t* take(std::size_t count) {
@@ -66,16 +69,18 @@ class PlainByteArrayDecoder final : public ValueDecoder {
   }
 
   void read(std::size_t count, std::uint8_t* out) override {
-    walk(count, [heap = page_.data(), out](std::size_t i, std::size_t offset, std::uint32_t length) {
-      write_view(heap, offset, length, out + (i * sizeof(StringView)));
-    });
+    walk(count,
+         [heap = page_.data(), out](std::size_t i, std::size_t offset, std::uint32_t length) {
+           write_view(heap, offset, length, out + (i * sizeof(StringView)));
+         });
   }
 
   /// Every length must be passed to find the next, but only the chosen values need views.
   void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
                    std::uint8_t* out) override {
     auto* offsets = reinterpret_cast<std::uint32_t*>(spare);
-    walk(count, [offsets](std::size_t i, std::size_t offset, std::uint32_t) { offsets[i] = offset; });
+    walk(count,
+         [offsets](std::size_t i, std::size_t offset, std::uint32_t) { offsets[i] = offset; });
     kernels::for_each_set_bit(mask, count, [&out, offsets, heap = page_.data()](std::size_t i) {
       write_view(heap, offsets[i], load<std::uint32_t>(heap + offsets[i] - 4), out);
       out += sizeof(StringView);

@@ -10,7 +10,8 @@ namespace {
 template <class T>
 class RleValueDecoder final : public ValueDecoder {
  public:
-  RleValueDecoder(Bytes bytes, unsigned bit_width) : ValueDecoder(sizeof(T)), runs_(bytes, bit_width) {}
+  RleValueDecoder(Bytes bytes, unsigned bit_width)
+      : ValueDecoder(sizeof(T)), runs_(bytes, bit_width) {}
 
   void skip(std::size_t count) override { runs_.skip(count); }
   void read(std::size_t count, std::uint8_t* out) override {

@@ -18,7 +18,8 @@ std::unique_ptr<ValueDecoder> make_value_decoder(Encoding encoding, PhysicalType
   switch (encoding) {
     case Encoding::Plain:
       if (is_boolean) return make_plain_boolean_decoder(bytes);
-      return is_byte_array ? make_plain_byte_array_decoder(bytes) : make_plain_decoder(bytes, width);
+      return is_byte_array ? make_plain_byte_array_decoder(bytes)
+                           : make_plain_decoder(bytes, width);
     case Encoding::PlainDictionary:
     case Encoding::RleDictionary: return make_code_decoder(bytes);
     case Encoding::Rle:

@@ -98,7 +98,8 @@ class TreeBuilder {
   }
 
   static void tag_extension(const SchemaElement& element, Field& field) {
-    for (auto& pair : extension_metadata(element.logical)) field.metadata.push_back(std::move(pair));
+    for (auto& pair : extension_metadata(element.logical))
+      field.metadata.push_back(std::move(pair));
   }
 
   /// One value of `element`, whose own repetition `context` already reflects.

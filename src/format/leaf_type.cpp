@@ -29,9 +29,10 @@ std::optional<Type> integer_type(const LogicalType& logical, PhysicalType physic
 }
 
 std::optional<Type> decimal_type(const LogicalType& logical, const SchemaElement& leaf) {
-  const bool holds_integers = leaf.type == PhysicalType::Int32 || leaf.type == PhysicalType::Int64 ||
-                              leaf.type == PhysicalType::ByteArray ||
-                              (leaf.type == PhysicalType::FixedLenByteArray && leaf.type_length > 0);
+  const bool holds_integers =
+      leaf.type == PhysicalType::Int32 || leaf.type == PhysicalType::Int64 ||
+      leaf.type == PhysicalType::ByteArray ||
+      (leaf.type == PhysicalType::FixedLenByteArray && leaf.type_length > 0);
   return only_if(holds_integers && logical.precision >= 1 && logical.precision <= 76 &&
                      logical.scale >= 0 && logical.scale <= logical.precision,
                  {.id = logical.precision <= 38 ? TypeId::Decimal128 : TypeId::Decimal256,
@@ -115,9 +116,10 @@ std::optional<Type> annotated_arrow_type(const SchemaElement& leaf) {
       return only_if(logical.unit && physical == PhysicalType::Int64,
                      {.id = TypeId::Time64, .unit = unit});
     case LogicalKind::Timestamp:
-      return only_if(
-          logical.unit && physical == PhysicalType::Int64,
-          {.id = TypeId::Timestamp, .unit = unit, .timezone = logical.adjusted_to_utc ? "UTC" : ""});
+      return only_if(logical.unit && physical == PhysicalType::Int64,
+                     {.id = TypeId::Timestamp,
+                      .unit = unit,
+                      .timezone = logical.adjusted_to_utc ? "UTC" : ""});
     default: return std::nullopt;
   }
 }

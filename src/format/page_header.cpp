@@ -75,7 +75,8 @@ PageHeader parse_page_header(Bytes bytes) {
     if (field == 3) return read_size(in, header.stored_bytes);
     if (field == 4) return in.read(header.crc);
     if (field == 5 && header.type == PageType::Data) return read_data_header(in, header);
-    if (field == 7 && header.type == PageType::Dictionary) return read_dictionary_header(in, header);
+    if (field == 7 && header.type == PageType::Dictionary)
+      return read_dictionary_header(in, header);
     if (field == 8 && header.type == PageType::DataV2) return read_data_v2_header(in, header);
     in.skip();
   });

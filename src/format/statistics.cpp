@@ -72,7 +72,8 @@ StatisticsTrust::StatisticsTrust(const SchemaElement& leaf, bool is_understood, 
 
   const bool defined = order_is_defined(leaf, order, float_width_ != 0);
   bounds_ = is_understood && defined && !writer_misorders(leaf, writer);
-  signed_bounds_ = is_understood && sorts_signed(leaf) && (defined || order == ColumnOrder::Undefined);
+  signed_bounds_ =
+      is_understood && sorts_signed(leaf) && (defined || order == ColumnOrder::Undefined);
 
   // Writers disagree on whether a null ancestor counts as a null of the leaf.
   const bool has_nullable_ancestor =

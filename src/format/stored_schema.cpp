@@ -44,7 +44,8 @@ bool apply_to_nested(const Type& hint, Type& type) {
   // A map's key and value may be named differently in the two schemas.
   const Type& hinted_entry = hint.children[0].type;
   type.ordered = hint.ordered;
-  return hinted_entry.children.size() == 2 && apply_to_children(hinted_entry, type.children[0].type);
+  return hinted_entry.children.size() == 2 &&
+         apply_to_children(hinted_entry, type.children[0].type);
 }
 
 int max_precision(TypeId decimal) {

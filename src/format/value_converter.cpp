@@ -13,8 +13,6 @@ namespace {
 
 using Int128 = __int128;
 
-
-
 std::size_t stored_width_of(const SchemaElement& leaf) {
   switch (*leaf.type) {
     case PhysicalType::Boolean: return 1;
@@ -67,8 +65,9 @@ void convert_int96(const std::uint8_t* in, std::size_t count, std::uint8_t* out)
     }
     constexpr std::int64_t kDivisor = 1'000'000'000 / kTicksPerSecond;
     const auto small = static_cast<std::int64_t>(nanoseconds);
-    const Int128 ticks = (day * kSecondsPerDay * kTicksPerSecond) +
-                         (small == nanoseconds ? floor_divide(small, kDivisor) : nanoseconds / kDivisor);
+    const Int128 ticks =
+        (day * kSecondsPerDay * kTicksPerSecond) +
+        (small == nanoseconds ? floor_divide(small, kDivisor) : nanoseconds / kDivisor);
     if (ticks < INT64_MIN || ticks > INT64_MAX) {
       fail<Unsupported>("an INT96 timestamp does not fit 64 bits; choose a coarser int96_unit");
     }
@@ -130,10 +129,11 @@ void ValueConverter::convert_layout(const ValueSpan& stored, std::uint8_t* out) 
     return kernels::widen_big_endian(in, stored_width_, count, width_, out);
   }
   for (std::size_t i = 0; i < count; ++i) {
-    widen_big_endian(physical_ == PhysicalType::ByteArray
-                         ? bytes_of(static_cast<const StringView*>(stored.data)[i].text(stored.heaps))
-                         : Bytes(in + (i * stored_width_), stored_width_),
-                     out + (i * width_));
+    widen_big_endian(
+        physical_ == PhysicalType::ByteArray
+            ? bytes_of(static_cast<const StringView*>(stored.data)[i].text(stored.heaps))
+            : Bytes(in + (i * stored_width_), stored_width_),
+        out + (i * width_));
   }
 }
 
@@ -152,7 +152,8 @@ void ValueConverter::apply_calendar(LegacyCalendar calendar, std::uint8_t* value
   if (calendar == LegacyCalendar::Ignore) return;
   const bool is_date = type_ == TypeId::Date32;
   const std::int64_t ticks_per_day = is_date ? 1 : kSecondsPerDay * ticks_per_second(unit_);
-  const std::int64_t first_safe = (is_date ? kFirstGregorianDay : kFirstModernZoneDay) * ticks_per_day;
+  const std::int64_t first_safe =
+      (is_date ? kFirstGregorianDay : kFirstModernZoneDay) * ticks_per_day;
   for (std::uint8_t* at = values; at != values + (count * width_); at += width_) {
     std::int64_t value = is_date ? load<std::int32_t>(at) : load<std::int64_t>(at);
     if (value >= first_safe) continue;
@@ -181,8 +182,8 @@ bool ValueConverter::convert_bound(Bytes bound, std::uint8_t* out) const {
     return false;
   }
   if (type_ == TypeId::Boolean) return *out <= 1;
-  return step_ != Step::Resize ||
-         resized(as_text({out, width_}), stored_width_, !is_unsigned_integer(type_)) == as_text(bound);
+  return step_ != Step::Resize || resized(as_text({out, width_}), stored_width_,
+                                          !is_unsigned_integer(type_)) == as_text(bound);
 }
 
 std::vector<std::string> ValueConverter::stored_forms(std::string_view value) const {

@@ -16,7 +16,8 @@ std::vector<OutputColumn> resolve_columns(const Schema& table, const Columns& co
 }
 
 std::optional<Expr> parse_where(const ScanOptions& what) {
-  if (const auto* text = std::get_if<std::string>(&what.where.variant())) return sql(*text, what.params);
+  if (const auto* text = std::get_if<std::string>(&what.where.variant()))
+    return sql(*text, what.params);
   if (!what.params.empty()) fail<InvalidArgument>("params are given, but no filter text uses them");
   if (const auto* expr = std::get_if<Expr>(&what.where.variant())) return *expr;
   return std::nullopt;

@@ -24,9 +24,11 @@ std::uint64_t choose_morsel_rows(RowGroupScan& group) {
       held_bytes += group.bytes_per_row(leaf);
     }
   }
-  const auto by_memory = static_cast<std::uint64_t>(static_cast<double>(run.task_bytes) / held_bytes);
-  const std::uint64_t by_threads = std::clamp(spec.rows.selected_count() / (std::uint64_t{2} * run.threads),
-                                              kMinMorselRows, kMaxMorselRows);
+  const auto by_memory =
+      static_cast<std::uint64_t>(static_cast<double>(run.task_bytes) / held_bytes);
+  const std::uint64_t by_threads =
+      std::clamp(spec.rows.selected_count() / (std::uint64_t{2} * run.threads), kMinMorselRows,
+                 kMaxMorselRows);
   const std::uint64_t most = std::clamp<std::uint64_t>(by_memory, 1, by_threads);
   return divide_up(group.row_count(), divide_up(group.row_count(), most));
 }
@@ -71,7 +73,11 @@ void join_steps(std::vector<Survivors>& parts, Survivors& survivors) {
 }  // namespace
 
 Pipeline::Pipeline(ScanRun& run, Sink& sink)
-    : run_(run), spec_(*run.spec), sink_(sink), offset_left_(spec_.offset), limit_left_(spec_.limit) {}
+    : run_(run),
+      spec_(*run.spec),
+      sink_(sink),
+      offset_left_(spec_.offset),
+      limit_left_(spec_.limit) {}
 
 std::optional<Task> Pipeline::next_task(std::size_t outstanding) {
   advance();
@@ -91,7 +97,8 @@ void Pipeline::rethrow_failure() const {
 void Pipeline::advance() {
   const auto& row_groups = spec_.file->footer().row_groups();
   const auto has_rows = [&](const Footer::RowGroup& group) {
-    return spec_.rows.slice({group.first_row, group.first_row + group.row_count}).selected_count() > 0;
+    return spec_.rows.slice({group.first_row, group.first_row + group.row_count}).selected_count() >
+           0;
   };
   while (next_group_ < row_groups.size() && !has_rows(row_groups[next_group_])) ++next_group_;
 
@@ -111,11 +118,13 @@ bool Pipeline::cut_morsel() {
   Group& group = groups_.front();
   if (group.failure) morsels_.push_back({.failure = group.failure});
   if (group.candidates_left > 0) {
-    const RowRange range{group.next_row, std::min(group.next_row + group.morsel_rows, group.scan->row_count())};
+    const RowRange range{group.next_row,
+                         std::min(group.next_row + group.morsel_rows, group.scan->row_count())};
     group.next_row = range.end;
     if (group.scan->candidates.slice(range).selected_count() == 0) return true;
 
-    Morsel& morsel = morsels_.emplace_back(Morsel{.survivors = {group.scan, {range, group.scan->candidates}, {}}});
+    Morsel& morsel = morsels_.emplace_back(
+        Morsel{.survivors = {group.scan, {range, group.scan->candidates}, {}}});
     const std::size_t rows = morsel.survivors.rows.count();
     group.candidates_left -= rows;
     if (is_proven(*group.scan, morsel.survivors.rows)) {
@@ -169,7 +178,8 @@ void Pipeline::finish() {
 }
 
 std::optional<Task> Pipeline::filter_task() {
-  const auto found = std::ranges::find_if(morsels_, [](const Morsel& m) { return m.started < m.tasks; });
+  const auto found =
+      std::ranges::find_if(morsels_, [](const Morsel& m) { return m.started < m.tasks; });
   if (found == morsels_.end()) return std::nullopt;
   Morsel& morsel = *found;
   const std::size_t step = morsel.started++;
@@ -178,7 +188,8 @@ std::optional<Task> Pipeline::filter_task() {
   // An earlier morsel's rows may be changing under its task, so go by the size of morsels.
   const RowRange range = morsel.survivors.rows.range();
   const std::uint64_t settled_before =
-      range.begin - std::min<std::uint64_t>(range.begin, (found - morsels_.begin()) * kMaxMorselRows);
+      range.begin -
+      std::min<std::uint64_t>(range.begin, (found - morsels_.begin()) * kMaxMorselRows);
   return Task{[&morsel, step, settled_before] {
                 morsel.tasks == 1
                     ? filter_whole(morsel.survivors, morsel.strategy, settled_before)

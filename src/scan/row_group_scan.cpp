@@ -64,7 +64,8 @@ double RowGroupScan::bytes_per_row(std::size_t leaf) {
   if (is_string_like(value_type(*reading.type).id)) {
     // Only under offsets is a dictionary's entry copied for each of its uses.
     const bool expands = offset_width(reading.type->id) != 0;
-    string_bytes = std::max(metadata.uncompressed_bytes, expands ? metadata.string_bytes.value_or(0) : 0);
+    string_bytes =
+        std::max(metadata.uncompressed_bytes, expands ? metadata.string_bytes.value_or(0) : 0);
   }
   return (entries_per_row(leaf) * static_cast<double>(reading.converter.width())) +
          (static_cast<double>(string_bytes) / static_cast<double>(row_count()));

@@ -37,7 +37,8 @@ void prune_all(ScanRun& run, Visit visit) {
 const Schema& Scan::schema() const { return *spec_->output_schema; }
 
 BatchReader Scan::batches() const {
-  return {spec_->output_schema, std::make_unique<BatchStream>(std::make_shared<ScanRun>(spec_, true))};
+  return {spec_->output_schema,
+          std::make_unique<BatchStream>(std::make_shared<ScanRun>(spec_, true))};
 }
 
 std::uint64_t Scan::count() const {
@@ -85,7 +86,8 @@ Report Scan::explain(bool run) const {
   const double seconds = stopwatch.seconds();
 
   const ParquetFile& file = *spec_->file;
-  Report report = file.naming_errors([&] { return state->metrics.report(state->step_order.current()); });
+  Report report =
+      file.naming_errors([&] { return state->metrics.report(state->step_order.current()); });
   report.ran = run;
   report.rows_out = rows;
   report.bytes_read = state->bytes.bytes_read() + (spec_->opened_file ? file.bytes_read() : 0);

@@ -20,7 +20,9 @@ constexpr std::array kObstacleNotes = {
     "is not sorted or clustered for this filter: every min-max range overlaps it.",
 };
 
-std::uint64_t less(std::uint64_t total, std::uint64_t part) { return total - std::min(total, part); }
+std::uint64_t less(std::uint64_t total, std::uint64_t part) {
+  return total - std::min(total, part);
+}
 
 void add_note(Report& report, std::string note) {
   if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(std::move(note));
@@ -136,7 +138,8 @@ Report ScanMetrics::report(const std::vector<std::size_t>& step_order) const {
     for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
       const LeafReading& reading = spec_.leaves[leaf];
       const bool is_wanted = stage == Stage::Filter ? reading.test_count > 0 : reading.is_returned;
-      if (!is_wanted && columns_[leaf][static_cast<std::size_t>(stage)].row_groups.empty()) continue;
+      if (!is_wanted && columns_[leaf][static_cast<std::size_t>(stage)].row_groups.empty())
+        continue;
       const Report::Column& column = report.columns.emplace_back(finish_column(stage, leaf));
       report.pages_read += column.pages_read;
       report.values_decoded += column.values_decoded;

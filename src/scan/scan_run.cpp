@@ -25,7 +25,11 @@ ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_value
       read_ahead_bytes(std::min(kTaskBytes * threads, quarter(*spec))),
       task_bytes(std::clamp<std::uint64_t>(quarter(*spec) / 2 / threads, 1, kTaskBytes)),
       bytes(spec->file->source()),
-      environment{bytes, page_memory, spec->options, spec->file->writer(), threads,
+      environment{bytes,
+                  page_memory,
+                  spec->options,
+                  spec->file->writer(),
+                  threads,
                   !spec->steps.empty() || spec->rows.selected_count() < spec->rows.row_count()},
       metrics(*spec),
       step_order(*spec) {}

@@ -19,7 +19,9 @@ struct ScanRun {
 
   bool returns(std::size_t leaf) const { return returns_values && spec->leaves[leaf].is_returned; }
   /// Whether more than one predicate, or one and the output, read this leaf.
-  bool rereads(std::size_t leaf) const { return spec->leaves[leaf].test_count > 1 || returns(leaf); }
+  bool rereads(std::size_t leaf) const {
+    return spec->leaves[leaf].test_count > 1 || returns(leaf);
+  }
 
   const std::shared_ptr<const ScanSpec> spec;
   const bool returns_values;

@@ -117,7 +117,8 @@ class Resolver {
       open.leaf = add_leaf(node.leaf, *type);
       spec_.strands.push_back(std::exchange(open, {}));
     } else if (node.children.empty()) {
-      fail<Unsupported>("column \"{}\" holds a group without fields", dotted_name(*spec_.table, path));
+      fail<Unsupported>("column \"{}\" holds a group without fields",
+                        dotted_name(*spec_.table, path));
     }
     for (std::size_t i = 0; i < node.children.size(); ++i) {
       add_strands(path, node.children[i], child_type(type, i), open);
@@ -141,7 +142,8 @@ class Resolver {
 
   FilterNode add_node(const Predicate& predicate, FilterStep& step) {
     FilterNode node{.predicate = &predicate};
-    for (const Predicate& child : predicate.children) node.children.push_back(add_node(child, step));
+    for (const Predicate& child : predicate.children)
+      node.children.push_back(add_node(child, step));
     for (const FieldPath& path : predicate.fields) {
       const FieldStrands field = node.fields.emplace_back(
           add_field(path, {spec_.table, &field_at(*spec_.table, path).type}));
@@ -155,7 +157,8 @@ class Resolver {
       const bool is_exact = predicate.kind == Predicate::Kind::Column;
       node.test = spec_.tests.size();
       step.tests.push_back(node.test);
-      spec_.tests.push_back({leaf, predicate.test.get(), is_exact && predicate.passes_null, is_exact,
+      spec_.tests.push_back({leaf, predicate.test.get(), is_exact && predicate.passes_null,
+                             is_exact,
                              bloom_hashes(*predicate.test, spec_.leaves[leaf].converter)});
     }
     return node;

@@ -220,8 +220,9 @@ std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
   std::unique_lock lock(mutex_);
   std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
   lock.unlock();
-  dictionary = entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
-                     : std::make_shared<const Dictionary>();
+  dictionary =
+      entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
+            : std::make_shared<const Dictionary>();
   dictionary_ = dictionary;
   if (!environment_.memory.is_exceeded()) kept_dictionary_ = dictionary;
   return dictionary;
@@ -246,9 +247,10 @@ std::vector<PageStatistics> ChunkReader::page_statistics(ReadTally& tally) {
   if (directory_.is_indexed()) {
     const ByteRange place = metadata_.column_index;
     if (place.length == 0 || !environment_.bytes.contains(place)) return {};
-    if (column_index_.size() == 0) column_index_ = environment_.bytes.fetch(place, tally.bytes_read);
-    return parse_column_index(column_index_.bytes(), *index_, row_count_, leaf_.levels().defined > 0,
-                              leaf_.is_repeated());
+    if (column_index_.size() == 0)
+      column_index_ = environment_.bytes.fetch(place, tally.bytes_read);
+    return parse_column_index(column_index_.bytes(), *index_, row_count_,
+                              leaf_.levels().defined > 0, leaf_.is_repeated());
   }
   std::vector<PageStatistics> pages;
   for (std::uint64_t row = 0; row < row_count_ && !leaf_.is_repeated();) {

@@ -55,7 +55,8 @@ Buffer take_v1_levels(Buffer& rest, Encoding encoding, unsigned max_level, std::
     fail<Unsupported>("unknown encoding {} of levels", static_cast<int>(encoding));
   }
   const unsigned width = std::bit_width(max_level);
-  return hybrid_from_bit_packed(take_levels(rest, divide_up(count * width, 8)).bytes(), width, count);
+  return hybrid_from_bit_packed(take_levels(rest, divide_up(count * width, 8)).bytes(), width,
+                                count);
 }
 
 void split_v1(const PageHeader& header, const Buffer& body, Codec codec, FieldLevels max,
@@ -78,7 +79,8 @@ void split_v2(const PageHeader& header, Buffer rest, Codec codec,
   }
   // parquet-cpp 1.x compressed pages that it flagged as not compressed.
   const bool is_compressed =
-      header.is_compressed || environment.writer.is_before(WriterVersion::Program::ArrowCpp, {2, 0, 0});
+      header.is_compressed ||
+      environment.writer.is_before(WriterVersion::Program::ArrowCpp, {2, 0, 0});
   page.values = inflate(is_compressed ? codec : Codec::Uncompressed, rest,
                         header.uncompressed_bytes - level_bytes, environment);
 }

@@ -21,7 +21,8 @@ constexpr std::size_t kValuesPerRun = 128;
 void check_levels(const WindowLevels& levels, std::size_t count, unsigned max, const char* kind) {
   if (std::has_single_bit(max + 1)) return;  // the bit width admits nothing larger
   const unsigned largest = kernels::max_value(levels.data(), count);
-  if (largest > max) fail<CorruptData>("{} level {} is above the maximum of {}", kind, largest, max);
+  if (largest > max)
+    fail<CorruptData>("{} level {} is above the maximum of {}", kind, largest, max);
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ PageCursor::PageCursor(std::shared_ptr<const DataPage> page,
       form_(form),
       window_size_(std::clamp<std::size_t>(kWindowBytes / (leaf.converter.stored_width() + 1), 1,
                                            kWindowSize)),
-      repetition_levels_(page_->repetition_levels.bytes(), std::bit_width(leaf.levels().repetition)),
+      repetition_levels_(page_->repetition_levels.bytes(),
+                         std::bit_width(leaf.levels().repetition)),
       definition_levels_(page_->definition_levels.bytes(), std::bit_width(leaf.levels().defined)) {}
 
 void PageCursor::read(const EntryMask& wanted, WindowSink& sink, ReadTally& tally) {
@@ -157,7 +159,8 @@ const std::uint8_t* PageCursor::read_values(std::size_t count, std::size_t chose
   }
   const std::uint64_t* mask = scratch.selector.value_mask();
   if (form_ == SelectionForm::Runs ||
-      (form_ == SelectionForm::Auto && kernels::count_set_runs(mask, count) * kValuesPerRun <= count)) {
+      (form_ == SelectionForm::Auto &&
+       kernels::count_set_runs(mask, count) * kValuesPerRun <= count)) {
     ++tally.windows_runs;
     tally.values_decoded += chosen;
     read_runs(count, mask, out);

@@ -34,7 +34,8 @@ void PageDirectory::use_index(std::span<const PageLocation> pages) {
   pages_.reserve(pages.size());
   for (std::size_t i = 0; i < pages.size(); ++i) {
     pages_.push_back({.ordinal = i, .bytes = pages[i].bytes});
-    record_rows(i, {pages[i].first_row, i + 1 < pages.size() ? pages[i + 1].first_row : row_count_});
+    record_rows(i,
+                {pages[i].first_row, i + 1 < pages.size() ? pages[i + 1].first_row : row_count_});
   }
 }
 

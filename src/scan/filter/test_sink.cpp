@@ -42,7 +42,8 @@ void TestSink::test_values(const Window& window, std::uint64_t* out) {
       return kernels::append_bits(out, 0, table_->verdict == Verdict::Always, count);
     }
     if (table_ != nullptr) {
-      return kernels::gather_bits(table_->passes.data(), dictionary.size, window.codes(), count, out);
+      return kernels::gather_bits(table_->passes.data(), dictionary.size, window.codes(), count,
+                                  out);
     }
   }
   thread_local MutableBuffer spare;

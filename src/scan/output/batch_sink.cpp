@@ -60,14 +60,16 @@ BatchSink::BatchSink(ScanRun& run)
       spec_(*run.spec),
       batch_rows_(spec_.options.batch_rows.value_or(kDefaultBatchRows)),
       batch_bytes_(choose_batch_bytes(run)),
-      tasks_per_job_(spec_.output_strand_count + (spec_.options.row_number_column.empty() ? 0 : 1)) {}
+      tasks_per_job_(spec_.output_strand_count +
+                     (spec_.options.row_number_column.empty() ? 0 : 1)) {}
 
 bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
 
 std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
   auto job = jobs_.begin();
   double bytes = 0;
-  for (std::size_t count = 0; job != jobs_.end() && count < std::size_t{2} * run_.threads; ++count, ++job) {
+  for (std::size_t count = 0; job != jobs_.end() && count < std::size_t{2} * run_.threads;
+       ++count, ++job) {
     bytes += job->bytes;
     // A second job keeps the threads busy while the first ends, if memory allows.
     const std::size_t always = spec_.options.memory_limit ? 1 : 2;
@@ -109,7 +111,8 @@ std::size_t BatchSink::room_in_batch(double row_bytes) {
     return static_cast<std::size_t>(std::clamp(bytes / row_bytes, 0.0, double{INT32_MAX}));
   };
   if (filled_rows_ == 0) {
-    const std::size_t job_rows = std::min(kDefaultBatchRows, rows_within(static_cast<double>(run_.task_bytes)));
+    const std::size_t job_rows =
+        std::min(kDefaultBatchRows, rows_within(static_cast<double>(run_.task_bytes)));
     target_rows_ = std::max<std::size_t>(1, job_rows / batch_rows_) * batch_rows_;
   }
   const std::size_t room = std::min(target_rows_ - filled_rows_,
@@ -142,8 +145,9 @@ std::optional<Task> BatchSink::next_task() {
     if (job->started == tasks_per_job_) continue;
     const std::size_t task = job->started++;
     const std::uint64_t settled = oldest->group == first.group ? oldest->rows.range().begin : 0;
-    return Task{[this, job, task, settled] { build(*job, task, settled); },
-                [this, job, task](const std::exception_ptr& failure) { commit(job, task, failure); }};
+    return Task{
+        [this, job, task, settled] { build(*job, task, settled); },
+        [this, job, task](const std::exception_ptr& failure) { commit(job, task, failure); }};
   }
   return std::nullopt;
 }
@@ -159,9 +163,10 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   // Lists are given a margin, and the file's word for their lengths a limit.
   const double entries = group.entries_per_row(strand.leaf);
   const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
-  StrandBuilder builder(strand, rows,
-                        {.expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
-                         .max_bytes = rows == 1 ? SIZE_MAX : 2 * batch_bytes_});
+  StrandBuilder builder(
+      strand, rows,
+      {.expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
+       .max_bytes = rows == 1 ? SIZE_MAX : 2 * batch_bytes_});
   for (const Survivors& segment : job.segments) {
     segment.group->read(Stage::Output, strand.leaf, segment.rows, segment.held,
                         segment.group.get() == &group ? settled_before : 0, builder);

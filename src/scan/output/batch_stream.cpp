@@ -9,7 +9,8 @@ namespace lamella {
 namespace {
 
 /// Nothing if the rows do not fit one batch.
-std::optional<Batch> join(const std::shared_ptr<const Schema>& schema, std::span<const Batch> pieces) {
+std::optional<Batch> join(const std::shared_ptr<const Schema>& schema,
+                          std::span<const Batch> pieces) {
   std::size_t rows = 0;
   for (const Batch& piece : pieces) rows += piece.row_count();
   std::vector<Array> columns;
@@ -37,7 +38,8 @@ BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
       sink_(*run_),
       pipeline_(*run_, sink_),
       scheduler_(
-          run_->threads, [this](std::size_t outstanding) { return pipeline_.next_task(outstanding); },
+          run_->threads,
+          [this](std::size_t outstanding) { return pipeline_.next_task(outstanding); },
           run_->spec->options.interrupted) {}
 
 std::optional<Batch> BatchStream::next() {

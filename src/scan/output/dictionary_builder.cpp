@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "arrow/combine.h"
-#include "scan/output/string_builders.h"
 #include "scan/column/page.h"
+#include "scan/output/string_builders.h"
 
 namespace lamella {
 namespace {
@@ -39,9 +39,9 @@ class DictionaryBuilder final : public ValueBuilder {
 
   void append(const Window& window, Slots slots) override {
     // A dictionary that holds invalid text is not shared, since no row may be using that entry.
-    const bool is_shareable = window.dictionary != nullptr &&
-                              (window.is_utf8 || !limits_.validates_text ||
-                               !is_text(value_type(*type_).id));
+    const bool is_shareable =
+        window.dictionary != nullptr &&
+        (window.is_utf8 || !limits_.validates_text || !is_text(value_type(*type_).id));
     if (!piece_ || dictionary_.get() != (is_shareable ? window.dictionary->get() : nullptr)) {
       finish_piece();
       start_piece(is_shareable ? *window.dictionary : nullptr);

@@ -20,7 +20,8 @@ class LevelBitmaps {
   const std::uint64_t* slots(FieldLevels field, WindowBits& out) const {
     WindowBits spare;
     const std::uint64_t* deep_enough = defined_to(field.slot, out);
-    const std::uint64_t* new_enough = repeated_to(field.repetition, deep_enough == nullptr ? out : spare);
+    const std::uint64_t* new_enough =
+        repeated_to(field.repetition, deep_enough == nullptr ? out : spare);
     if (deep_enough == nullptr) return new_enough;
     if (new_enough == nullptr) return deep_enough;
     for (std::size_t i = 0; i < kernels::words_for(window_.size); ++i) {
@@ -82,9 +83,11 @@ void drop_offsets(ArrayData& list) {
   for (std::size_t row = 0; row < list.length; ++row) {
     const std::uint32_t begin = offsets.as<std::uint32_t>()[row];
     const std::size_t length = offsets.as<std::uint32_t>()[row + 1] - begin;
-    const bool is_valid = list.null_count == 0 || kernels::get_bit(list.validity.as<std::uint64_t>(), row);
+    const bool is_valid =
+        list.null_count == 0 || kernels::get_bit(list.validity.as<std::uint64_t>(), row);
     if (length != (is_valid ? size : 0)) {
-      fail<CorruptData>("a list has {} elements, but the stored Arrow schema says {}", length, size);
+      fail<CorruptData>("a list has {} elements, but the stored Arrow schema says {}", length,
+                        size);
     }
     for (std::uint32_t i = 0; i < size && list.null_count > 0; ++i) {
       elements.push_back(is_valid ? RowRef{0, begin + i} : RowRef{RowRef::kNull, 0});
@@ -166,7 +169,8 @@ void StrandBuilder::consume(const Window& window) {
         fail<ArrayTooLarge>("the lists have over {} elements", INT32_MAX);
       }
       kernels::rank_set_bits(starts, levels.or_ones(members, valid_bits), window.size,
-                             ancestor.element_count, ancestor.offsets.extend<std::uint32_t>(here.count));
+                             ancestor.element_count,
+                             ancestor.offsets.extend<std::uint32_t>(here.count));
       ancestor.element_count += below.count;
     }
     members = starts;
@@ -188,6 +192,8 @@ std::vector<ArrayData> StrandBuilder::finish() {
   return parts;
 }
 
-Array assemble_field(std::span<std::vector<ArrayData>> strands) { return Assembler(strands).next(); }
+Array assemble_field(std::span<std::vector<ArrayData>> strands) {
+  return Assembler(strands).next();
+}
 
 }  // namespace lamella

@@ -25,7 +25,8 @@ void validate_text(const Window& window, std::span<const StringView> views) {
 /// Both sides are padded. Most strings are short, and one wide move beats a call.
 void copy_padded(std::uint8_t* to, std::string_view text) {
   constexpr std::size_t kMove = 32;
-  text.size() <= kMove ? std::memcpy(to, text.data(), kMove) : std::memcpy(to, text.data(), text.size());
+  text.size() <= kMove ? std::memcpy(to, text.data(), kMove)
+                       : std::memcpy(to, text.data(), text.size());
 }
 
 template <class Offset>
@@ -120,7 +121,8 @@ class ViewBuilder final : public ValueBuilder {
 
   ArrayData finish() override {
     settle_heap();
-    ArrayData array{.type = type_, .values = std::move(views_).freeze(), .heaps = std::move(heaps_)};
+    ArrayData array{
+        .type = type_, .values = std::move(views_).freeze(), .heaps = std::move(heaps_)};
     validity_.finish(array);
     return array;
   }

@@ -1,4 +1,5 @@
-// The builders of the three layouts of strings and binary, which `make_value_builder` chooses among.
+// The builders of the three layouts of strings and binary, which `make_value_builder` chooses
+// among.
 #pragma once
 
 #include "scan/output/value_builder.h"

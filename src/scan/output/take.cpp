@@ -78,7 +78,8 @@ BatchReader take_rows(const std::shared_ptr<const ParquetFile>& file,
 
   const auto spec = std::make_shared<const ScanSpec>(file, std::move(table), request, options);
   if (std::ranges::equal(rows, distinct)) {
-    return {spec->output_schema, std::make_unique<BatchStream>(std::make_shared<ScanRun>(spec, true))};
+    return {spec->output_schema,
+            std::make_unique<BatchStream>(std::make_shared<ScanRun>(spec, true))};
   }
   return {spec->output_schema, std::make_unique<Rearranger>(spec, rows, std::move(distinct))};
 }

@@ -28,7 +28,8 @@ Verdict judge_bounds(const ValueTest& test, const LeafReading& leaf, const Summa
   const ValueConverter& converter = leaf.converter;
   if (is_string_like(type)) return judge_string_bounds(test, summary);
   if (type == TypeId::FixedBinary) {
-    const bool fits = summary.min.size() == converter.width() && summary.max.size() == converter.width();
+    const bool fits =
+        summary.min.size() == converter.width() && summary.max.size() == converter.width();
     return fits ? judge_string_bounds(test, summary) : Verdict::Maybe;
   }
   ValuePair bounds{};
@@ -74,9 +75,11 @@ std::optional<bool> probe_bloom_filter(const ColumnChunk& chunk,
 
   const ByteRange place = chunk.bloom_filter;
   if (place.offset == 0 || !bytes.contains({place.offset, kHeaderProbeBytes})) return std::nullopt;
-  const auto header = bloom::parse_header(bytes.fetch({place.offset, kHeaderProbeBytes}, tally).bytes());
+  const auto header =
+      bloom::parse_header(bytes.fetch({place.offset, kHeaderProbeBytes}, tally).bytes());
   if (!header) return std::nullopt;
-  const ByteRange bitset{place.offset + header->header_bytes, header->block_count * bloom::kBlockBytes};
+  const ByteRange bitset{place.offset + header->header_bytes,
+                         header->block_count * bloom::kBlockBytes};
   if (!bytes.contains(bitset) || (place.length != 0 && place.end() != bitset.end())) {
     return std::nullopt;
   }

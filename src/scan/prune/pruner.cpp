@@ -64,7 +64,8 @@ class Pruner {
       bool learned = false;
       for (const std::size_t test : spec_.steps[step].tests) {
         if (rows_in_doubt(step, test) == 0) continue;
-        const auto found = group_.at_leaf(spec_.tests[test].leaf, [&] { return (this->*evidence)(test, tally); });
+        const auto found =
+            group_.at_leaf(spec_.tests[test].leaf, [&] { return (this->*evidence)(test, tally); });
         if (found) learn(test, *found);
         learned |= found.has_value();
       }
@@ -82,7 +83,10 @@ class Pruner {
 
   std::uint64_t rows_in_doubt(std::size_t step, std::size_t test) const {
     const RowSelection settled = tests_[test].must_pass.union_with(group_.proven[step]);
-    return tests_[test].may_pass.intersection(settled.complement()).intersection(group_.candidates).selected_count();
+    return tests_[test]
+        .may_pass.intersection(settled.complement())
+        .intersection(group_.candidates)
+        .selected_count();
   }
 
   /// Where two pieces of evidence contradict each other, neither is believed.
@@ -106,7 +110,9 @@ class Pruner {
     return all;
   }
 
-  const LeafReading& leaf_of(std::size_t test) const { return spec_.leaves[spec_.tests[test].leaf]; }
+  const LeafReading& leaf_of(std::size_t test) const {
+    return spec_.leaves[spec_.tests[test].leaf];
+  }
   ChunkReader& chunk_of(std::size_t test) const { return group_.chunk(spec_.tests[test].leaf); }
 
   StatisticsTrust trust(std::size_t test) const {
@@ -118,8 +124,9 @@ class Pruner {
   Summary chunk_summary(std::size_t test) const {
     const ColumnChunk& chunk = chunk_of(test).metadata();
     const bool use = spec_.prunes_by(Pruning::Statistics);
-    return trust(test).summarize(use ? chunk.statistics : Statistics{},
-                                 leaf_of(test).is_repeated() ? chunk.entry_count : group_.row_count());
+    return trust(test).summarize(use ? chunk.statistics : Statistics{}, leaf_of(test).is_repeated()
+                                                                            ? chunk.entry_count
+                                                                            : group_.row_count());
   }
 
   std::optional<Knowledge> whole_group(Verdict verdict) const {
@@ -158,7 +165,8 @@ class Pruner {
   std::optional<Knowledge> by_pages(std::size_t test, ReadTally& tally) {
     ChunkReader& chunk = chunk_of(test);
     const std::vector<PageStatistics> pages = chunk.page_statistics(tally);
-    if (chunk.metadata().column_index.length == 0 || pages.empty()) hindered(test, Obstacle::NoPageIndex);
+    if (chunk.metadata().column_index.length == 0 || pages.empty())
+      hindered(test, Obstacle::NoPageIndex);
     if (pages.empty()) return std::nullopt;
 
     const StatisticsTrust statistics = trust(test);
@@ -170,7 +178,8 @@ class Pruner {
       // A page of nulls in a chunk without any is a contradiction.
       if (!whole.may_have_nulls && page.statistics.null_count > 0) return std::nullopt;
       summary.may_have_nulls &= whole.may_have_nulls;
-      if (summary.has_bounds && !page.statistics.nan_count) summary.may_have_nans &= whole.may_have_nans;
+      if (summary.has_bounds && !page.statistics.nan_count)
+        summary.may_have_nans &= whole.may_have_nans;
       const Verdict verdict = judge_summary(spec_.tests[test], leaf_of(test), summary);
       if (verdict != Verdict::Never) may_pass.push_back(page.rows);
       if (verdict == Verdict::Always) must_pass.push_back(page.rows);
@@ -186,15 +195,18 @@ class Pruner {
     ChunkReader& chunk = chunk_of(test);
     const ColumnChunk& metadata = chunk.metadata();
     if (!metadata.all_dictionary_coded) {
-      return metadata.dictionary_bytes > 0 ? hindered(test, Obstacle::NotAllDictionary) : std::nullopt;
+      return metadata.dictionary_bytes > 0 ? hindered(test, Obstacle::NotAllDictionary)
+                                           : std::nullopt;
     }
-    if (metadata.dictionary_bytes > std::max(kSmallDictionaryBytes, 4 * group_.candidates.selected_count())) {
+    if (metadata.dictionary_bytes >
+        std::max(kSmallDictionaryBytes, 4 * group_.candidates.selected_count())) {
       return std::nullopt;
     }
     const auto dictionary = chunk.dictionary(tally);
     if (dictionary->size == 0) return std::nullopt;
-    return from_values(
-        test, group_.verdicts(test).find(*dictionary, *spec_.tests[test].test, dictionary->size)->verdict);
+    return from_values(test, group_.verdicts(test)
+                                 .find(*dictionary, *spec_.tests[test].test, dictionary->size)
+                                 ->verdict);
   }
 
   RowGroupScan& group_;
