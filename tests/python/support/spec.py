@@ -1,0 +1,27 @@
+"""The numbers of parquet.thrift's enums."""
+
+from enum import IntEnum
+
+
+def _enum(name, members):
+    return IntEnum(name, members, start=0)
+
+
+Type = _enum("Type", "BOOLEAN INT32 INT64 INT96 FLOAT DOUBLE BYTE_ARRAY FIXED_LEN_BYTE_ARRAY")
+Repetition = _enum("Repetition", "REQUIRED OPTIONAL REPEATED")
+Converted = _enum(
+    "Converted",
+    """UTF8 MAP MAP_KEY_VALUE LIST ENUM DECIMAL DATE TIME_MILLIS TIME_MICROS TIMESTAMP_MILLIS
+    TIMESTAMP_MICROS UINT_8 UINT_16 UINT_32 UINT_64 INT_8 INT_16 INT_32 INT_64 JSON BSON
+    INTERVAL""",
+)
+Encoding = _enum(
+    "Encoding",
+    """PLAIN GROUP_VAR_INT PLAIN_DICTIONARY RLE BIT_PACKED DELTA_BINARY_PACKED
+    DELTA_LENGTH_BYTE_ARRAY DELTA_BYTE_ARRAY RLE_DICTIONARY BYTE_STREAM_SPLIT ALP""",
+)
+Codec = _enum("Codec", "UNCOMPRESSED SNAPPY GZIP LZO BROTLI LZ4 ZSTD LZ4_RAW")
+PageType = _enum("PageType", "DATA_PAGE INDEX_PAGE DICTIONARY_PAGE DATA_PAGE_V2")
+BoundaryOrder = _enum("BoundaryOrder", "UNORDERED ASCENDING DESCENDING")
+
+REQUIRED, OPTIONAL, REPEATED = Repetition

@@ -1,0 +1,94 @@
+"""Scans hold bounded memory, and share rather than copy dictionaries."""
+
+import time
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import lamella
+from support.compare import assert_same_values
+from support.files import written
+from support.reading import Recording, read, scan
+
+MIB = 2**20
+ROWS = 4_000_000
+
+
+@pytest.fixture(scope="module")
+def data():
+    return bytes(written({"x": np.arange(ROWS)}))
+
+
+def bytes_read_once_idle(recording):
+    seen = None
+    while seen != recording.bytes_read:
+        seen = recording.bytes_read
+        time.sleep(0.1)
+    return seen
+
+
+def test_a_limit_too_small_for_a_page_is_an_error(data):
+    with pytest.raises(lamella.LimitExceeded, match="memory_limit"):
+        read(data, memory_limit=10_000)
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+@pytest.mark.parametrize("where", [None, "x != 7"])
+def test_a_file_far_larger_than_the_limit_streams(data, where, threads):
+    table = read(data, where=where, memory_limit=6 * MIB, threads=threads, pruning=[])
+    expected = np.delete(np.arange(ROWS), [7] if where else [])
+    assert np.array_equal(table["x"], expected)
+
+
+def test_a_stalled_consumer_stops_read_ahead(data):
+    recording = Recording(data)
+    batches = recording.opened().scan(memory_limit=6 * MIB, threads=8).batches()
+    first = next(batches)
+    assert bytes_read_once_idle(recording) <= 6 * MIB + 8 * len(first)
+    assert len(first) + sum(map(len, batches)) == ROWS
+
+
+def test_an_abandoned_scan_stops_reading(data):
+    recording = Recording(data)
+    batches = recording.opened().scan(threads=2).batches()
+    next(batches)
+    batches.close()
+    assert bytes_read_once_idle(recording) < len(data) / 2
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_few_surviving_views_pin_little(use_dictionary):
+    numbers = np.arange(100_000)
+    strings = pc.utf8_lpad(pa.array(numbers).cast(pa.string()), 100)
+    options = {"use_dictionary": use_dictionary, "dictionary_pagesize_limit": 64 * MIB}
+    file = written({"n": numbers % 1000, "s": strings}, compression="snappy", **options)
+    table = read(file, columns=["s"], where="n = 7", strings="view")
+    assert table.schema.types == [pa.string_view()]
+    assert_same_values(table, pa.table({"s": strings.take(numbers[7::1000])}))
+    assert table.get_total_buffer_size() < MIB
+
+
+@pytest.mark.parametrize("where", [None, "s != 'value 3'"])
+def test_the_batches_of_a_row_group_share_its_dictionary(where):
+    strings = pa.array([f"value {i}" for i in range(50)]).take(np.arange(400_000) % 50)
+    file = written({"s": strings}, use_dictionary=True, group_rows=200_000)
+    table = read(file, where=where, strings="dictionary", batch_rows=30_000)
+    assert table.schema.types == [pa.dictionary(pa.int32(), pa.string())]
+    addresses = [chunk.dictionary.buffers()[2].address for chunk in table["s"].chunks]
+    assert addresses == [addresses[0]] * 7 + [addresses[-1]] * 7
+    expected = strings.filter(pc.not_equal(strings, "value 3")) if where else strings
+    assert_same_values(table, pa.table({"s": expected}))
+
+
+@pytest.mark.parametrize("strings", ["plain", "view", "dictionary"])
+def test_batches_outlive_the_stream_and_the_source(strings):
+    table = pa.table({"s": [f"a string too long to inline {i}" for i in range(5000)]})
+    source = bytearray(bytes(written(table)))
+    request = scan(source, strings=strings, batch_rows=1000)
+    first_run, second_run = (list(pa.RecordBatchReader.from_stream(request)) for _ in range(2))
+    del request, source
+    read(written({"s": ["other bytes for the same buffers"] * 5000}), strings=strings)
+    assert_same_values(pa.Table.from_batches(first_run), table)
+    assert_same_values(pa.Table.from_batches(second_run), table)
