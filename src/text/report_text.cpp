@@ -102,7 +102,7 @@ std::string predicates(const Report& report) {
 }
 
 std::string reading(const Report& report) {
-  if (report.columns.empty()) return "";
+  if (report.columns.empty() || !report.ran) return "";
   Grid grid({kLeft, kLeft, kLeft, kRight, kRight, kRight});
   grid.add({"Reading", "stage", "pages read, first row to last", "pages", "read", "skipped"});
   for (const Report::Column& column : report.columns) {

@@ -103,7 +103,7 @@ TEST(ReportText, claims_no_results_for_a_scan_that_did_not_run) {
   report.ran = false;
   const std::string text = to_string(report);
   EXPECT_TRUE(text.starts_with("Plan:"));
-  for (const char* word : {"returned", "passed", "Decoding"}) {
+  for (const char* word : {"returned", "passed", "Reading", "Decoding"}) {
     EXPECT_EQ(text.find(word), std::string::npos) << word;
   }
 }
