@@ -35,6 +35,10 @@ endfunction()
 
 add_subdirectory(src)
 
+if(LAMELLA_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+
 if(LAMELLA_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

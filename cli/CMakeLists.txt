@@ -1,0 +1,16 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(lamella_cli ${sources})
+target_link_libraries(lamella_cli PRIVATE lamella CLI11::CLI11)
+set_target_properties(lamella_cli PROPERTIES
+  OUTPUT_NAME lamella RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+lamella_enable_warnings(lamella_cli)
+# CLI11 runs once, and takes far longer to optimize than that saves.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -Og)
+
+if(SKBUILD)
+  install(TARGETS lamella_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS lamella_cli DESTINATION bin)
+endif()

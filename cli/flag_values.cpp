@@ -1,0 +1,114 @@
+#include "flag_values.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "request.h"
+
+namespace lamella::cli {
+namespace {
+
+[[noreturn]] void reject(std::string_view text, const std::string& expected) {
+  throw Misuse("expected " + expected + ", not '" + std::string(text) + "'");
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+/// The bytes in a unit such as "kB" or "MiB", in any case; 0 if it is none.
+double bytes_in(std::string unit) {
+  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t prefix = std::string_view("kmgt").find(unit[0]);
+  const std::string rest = unit.substr(1);
+  if (prefix == std::string_view::npos || (rest != "b" && rest != "ib")) return 0;
+  return std::pow(rest == "b" ? 1000 : 1024, prefix + 1);
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t count = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count);
+  if (error == std::errc::invalid_argument || stop != end) reject(text, "a count such as 100");
+  if (error != std::errc() || count > most) reject(text, "at most " + std::to_string(most));
+  if (count < least) reject(text, "at least " + std::to_string(least));
+  return count;
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  const double unit = bytes_in(std::string(trimmed({stop, end})));
+  const bool in_range = number >= 0 && number * unit < 0x1p64;
+  if (error != std::errc() || unit == 0 || !in_range) {
+    reject(text, "a size such as 4096, 64KiB or 1.5GB");
+  }
+  return static_cast<std::uint64_t>(std::round(number * unit));
+}
+
+std::vector<std::string> parse_list(std::string_view text) {
+  std::vector<std::string> items;
+  bool quoted = false;
+  for (std::size_t start = 0, at = 0; at <= text.size(); ++at) {
+    if (at == text.size() || (text[at] == ',' && !quoted)) {
+      items.emplace_back(trimmed(text.substr(start, at - start)));
+      if (items.back().empty()) reject(text, "a list such as a,b");
+      start = at + 1;
+    } else if (text[at] == '"') {
+      quoted = !quoted;
+    }
+  }
+  return items;
+}
+
+RowSelection parse_rows(std::string_view text) {
+  std::vector<RowRange> ranges;
+  std::uint64_t end = 0;
+  for (const std::string& item : parse_list(text)) {
+    const std::size_t colon = item.find(':');
+    if (colon == 0 || item.ends_with(':')) reject(item, "both ends of a range, as in 10:20");
+    const std::uint64_t begin = parse_count(item.substr(0, colon), 0, INT64_MAX);
+    const bool ascends = begin >= end;
+    end =
+        colon == std::string::npos ? begin + 1 : parse_count(item.substr(colon + 1), 0, INT64_MAX);
+    if (!ascends || end < begin) reject(text, "ascending rows and ranges such as 10:20,35");
+    if (end != begin) ranges.push_back({begin, end});
+  }
+  return RowSelection::from_ranges(std::move(ranges), end);
+}
+
+std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end()) reject(text, list_choices(names));
+  return found - names.begin();
+}
+
+std::vector<Pruning> parse_pruning(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kNames = {"statistics", "bloom", "page_index",
+                                                      "dictionary"};
+  std::vector<Pruning> stages;
+  if (text == "none") return stages;
+  for (const std::string& name : parse_list(text)) {
+    stages.push_back(static_cast<Pruning>(parse_choice(name, kNames)));
+  }
+  return stages;
+}
+
+std::string list_choices(std::span<const std::string_view> names) {
+  std::string text(names[0]);
+  for (std::size_t i = 1; i < names.size(); ++i) {
+    (text += i + 1 < names.size() ? ", " : " or ") += names[i];
+  }
+  return text;
+}
+
+}  // namespace lamella::cli
