@@ -86,6 +86,18 @@ RowSelection parse_rows(std::string_view text) {
   return RowSelection::from_ranges(std::move(ranges), end);
 }
 
+Value parse_param(std::string_view text) {
+  if (text.size() >= 2 && text.starts_with('\'') && text.ends_with('\'')) {
+    return text.substr(1, text.size() - 2);
+  }
+  const std::string_view digits = text.substr(text.starts_with('+') ? 1 : 0);
+  const char* end = digits.data() + digits.size();
+  double number = 0;
+  const bool is_fractional = digits.find_first_of(".eE") != std::string_view::npos &&
+                             std::from_chars(digits.data(), end, number).ptr == end;
+  return is_fractional ? Value(Decimal{std::string(digits)}) : Value(text);
+}
+
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, text);
   if (found == names.end()) reject(text, list_choices(names));

@@ -21,6 +21,9 @@ std::uint64_t parse_size(std::string_view text);
 std::vector<std::string> parse_list(std::string_view text);
 /// Ascending rows and ranges that leave out their ends: "10:20,35".
 RowSelection parse_rows(std::string_view text);
+/// A number if it has a point or an exponent, since as a string it would be rounded to fit an
+/// integer column. Otherwise a string, less any single quotes around it. Never throws Misuse.
+Value parse_param(std::string_view text);
 /// The position of `text` among `names`.
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
 /// "statistics,bloom" or "none".

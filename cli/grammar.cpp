@@ -47,8 +47,9 @@ Flag columns_flag() {
 }
 
 Flag param_flag() {
-  return {"--param", "VALUE", "The value of the next ?, read as the type it is compared with",
-          [](Text value, Request& request) { request.what.params.emplace_back(value); }, true};
+  return {"--param", "VALUE", "The value of the next ?; within single quotes it is always a string",
+          [](Text value, Request& request) { request.what.params.push_back(parse_param(value)); },
+          true};
 }
 
 FlagGroup row_flags(bool with_columns) {

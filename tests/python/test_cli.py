@@ -294,7 +294,16 @@ def test_parameters_take_the_type_they_are_compared_with(trips):
     assert ids("scan", trips, "-w", "city = ?", "--param", "' OR 1 = 1 --") == []
 
 
-@pytest.mark.parametrize("value", ["", "[a,b]", "a,b", "--help", "{}", '"q"'])
+def test_a_fractional_parameter_is_not_rounded_to_fit_its_column(tmp_path):
+    path = written(tmp_path / "t.parquet", {"id": [0, 1, 2], "s": ["1.5", "1.50", "'"]})
+    for value in ["1.4", "+1.4", "14e-1"]:
+        assert ids("scan", path, "-w", "id >= ?", "--param", value) == [2]
+    assert ids("scan", path, "-w", "s = ?", "--param", "'1.50'") == [1]
+    assert ids("scan", path, "-w", "s = ?", "--param", "'") == [2]
+    error(1, "scan", path, "-w", "s = ?", "--param", "1.50")
+
+
+@pytest.mark.parametrize("value", ["", "1.2.3", "e", "[a,b]", "a,b", "--help", "{}", '"q"'])
 def test_a_parameter_is_taken_as_typed(tmp_path, value):
     path = written(tmp_path / "t.parquet", {"id": [0, 1, 2], "s": ["a", value, "b"]})
     assert ids("scan", "--param", value, path, "-w", "s = ?") == [1]
