@@ -73,6 +73,13 @@ class Resolver {
   }
 
  private:
+  [[noreturn]] void refuse(std::string_view column, const char* reason) const {
+    Unsupported error(reason);
+    error.set_file(file_.source().name());
+    error.set_column(column);
+    throw std::move(error);
+  }
+
   const SchemaNode& node_at(const FieldPath& path) const {
     const SchemaNode* node = &file_.nodes()[path[0]];
     for (std::size_t i = 1; i < path.size(); ++i) node = &node->children[path[i]];
@@ -117,8 +124,7 @@ class Resolver {
       open.leaf = add_leaf(node.leaf, *type);
       spec_.strands.push_back(std::exchange(open, {}));
     } else if (node.children.empty()) {
-      fail<Unsupported>("column \"{}\" holds a group without fields",
-                        dotted_name(*spec_.table, path));
+      refuse(dotted_name(*spec_.table, path), "a group has no fields");
     }
     for (std::size_t i = 0; i < node.children.size(); ++i) {
       add_strands(path, node.children[i], child_type(type, i), open);
@@ -131,7 +137,7 @@ class Resolver {
     const SchemaElement& element = *column.element;
     const LogicalKind kind = element.logical.kind;
     if ((kind == LogicalKind::Time || kind == LogicalKind::Timestamp) && !element.logical.unit) {
-      fail<Unsupported>("column \"{}\" has an unknown time unit", column.name);
+      refuse(column.name, "the time unit is unknown");
     }
     const LegacyCalendar calendar = has_legacy_calendar(element, file_.footer().key_values())
                                         ? spec_.options.legacy_calendar
