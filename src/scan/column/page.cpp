@@ -121,6 +121,18 @@ void describe_strings(const LeafReading& leaf, const Buffer& page, Dictionary& d
                        });
 }
 
+void convert_entries(const ValueConverter& converter, const Buffer& page, Dictionary& dictionary) {
+  MutableBuffer converted(dictionary.size * converter.width());
+  const std::uint8_t* heap = page.data();
+  try {
+    converter.convert({dictionary.values.data(), dictionary.size, &heap}, converted.data());
+    dictionary.values = std::move(converted).freeze();
+  } catch (const Error&) {
+    dictionary.is_converted = false;
+    dictionary.heap = page;
+  }
+}
+
 /// The fewest bits in which PLAIN stores a value.
 std::size_t least_bits(const ValueConverter& converter) {
   switch (converter.physical()) {
@@ -189,10 +201,7 @@ std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Cod
     dictionary->values = std::move(decoded).freeze();
   }
   if (!converter.is_identity()) {
-    MutableBuffer converted(size * converter.width());
-    const std::uint8_t* heap = page.data();
-    converter.convert({dictionary->values.data(), size, &heap}, converted.data());
-    dictionary->values = std::move(converted).freeze();
+    convert_entries(converter, page, *dictionary);
   } else if (converter.physical() == PhysicalType::ByteArray) {
     describe_strings(leaf, page, *dictionary);
   }

@@ -47,6 +47,9 @@ struct Dictionary {
   Buffer heap{};
   /// Whether the entries are known to be valid text.
   bool is_utf8 = false;
+  /// False if some entry has no working form, which is an error only for the rows that use it.
+  /// The entries are then left as stored, and their codes never reach a sink.
+  bool is_converted = true;
   MemoryBudget::Charge charge{};
 
   /// The entries as an Arrow array, which the first batch that needs it makes for all.

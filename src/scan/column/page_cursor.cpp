@@ -25,6 +25,16 @@ void check_levels(const WindowLevels& levels, std::size_t count, unsigned max, c
     fail<CorruptData>("{} level {} is above the maximum of {}", kind, largest, max);
 }
 
+/// Gives the window's values their working form, in `out`.
+void convert(const ValueConverter& converter, Window& window, MutableBuffer& out) {
+  static const Buffer kNoHeap;
+  const std::uint8_t* heap = window.heap->data();
+  converter.convert({window.values, window.value_count, &heap},
+                    scratch_space(out, window.value_count * converter.width()));
+  window.values = out.data();
+  window.heap = &kNoHeap;
+}
+
 }  // namespace
 
 /// One for each thread, so that it stays in that core's cache from one column to the next.
@@ -36,6 +46,7 @@ struct PageCursor::Scratch {
   WindowLevels repetition_levels;
   WindowSelector selector;
   MutableBuffer stored;
+  MutableBuffer looked_up;
   MutableBuffer spare;
 };
 
@@ -100,16 +111,15 @@ void PageCursor::read_window(std::size_t count, const std::uint64_t* mask, Windo
       fail<CorruptData>("dictionary index {} is out of range ({} entries)", largest,
                         dictionary_->size);
     }
+    if (!dictionary_->is_converted) {
+      window.values = window.plain_values(leaf_.converter.stored_width(), scratch.looked_up);
+      window.dictionary = nullptr;
+      convert(leaf_.converter, window, scratch.spare);
+    }
   } else if (window.value_count > 0) {
     heap = decoder_->take_heap();
     window.is_utf8 = page_->is_ascii;
-    if (const ValueConverter& converter = leaf_.converter; !converter.is_identity()) {
-      const std::uint8_t* bytes = heap.data();
-      converter.convert({window.values, window.value_count, &bytes},
-                        scratch_space(scratch.spare, window.value_count * converter.width()));
-      window.values = scratch.spare.data();
-      heap = {};
-    }
+    if (!leaf_.converter.is_identity()) convert(leaf_.converter, window, scratch.spare);
   }
   sink.consume(window);
 }

@@ -203,7 +203,7 @@ class Pruner {
       return std::nullopt;
     }
     const auto dictionary = chunk.dictionary(tally);
-    if (dictionary->size == 0) return std::nullopt;
+    if (dictionary->size == 0 || !dictionary->is_converted) return std::nullopt;
     return from_values(test, group_.verdicts(test)
                                  .find(*dictionary, *spec_.tests[test].test, dictionary->size)
                                  ->verdict);
