@@ -13,6 +13,8 @@
 namespace lamella {
 namespace {
 
+constexpr std::size_t kSettledValues = 768;
+
 /// Whether eight values all equal `value`, without a branch that narrow random values would defeat.
 template <class T>
 bool all_eight_are(const T* values, T value) {
@@ -76,9 +78,12 @@ void write_packed(std::span<const T> values, unsigned width, MutableBuffer& out)
 template <class T>
 void RleEncoder<T>::put(std::span<const T> values, unsigned width) {
   std::ranges::copy(values, values_.extend<T>(values.size()));
+  all_ = {count(), settled_.packed_count, settled_.run_count};
   split_into_runs(
-      values, width, [&](std::span<const T> packed) { packed_count_ += packed.size(); },
-      [&](T /*value*/, std::size_t /*length*/) { ++run_count_; });
+      std::span<const T>(values_.as<T>(), count()).subspan(settled_.count), width,
+      [&](std::span<const T> packed) { all_.packed_count += packed.size(); },
+      [&](T /*value*/, std::size_t /*length*/) { ++all_.run_count; });
+  if (all_.count - settled_.count >= kSettledValues) settled_ = all_;
 }
 
 template <class T>
@@ -106,8 +111,7 @@ void RleEncoder<T>::write_with_length(unsigned width, MutableBuffer& out) const 
 template <class T>
 void RleEncoder<T>::clear() {
   values_.clear();
-  packed_count_ = 0;
-  run_count_ = 0;
+  all_ = settled_ = {};
 }
 
 template class RleEncoder<std::uint8_t>;

@@ -18,7 +18,7 @@ class RleEncoder {
   std::size_t count() const { return values_.size() / sizeof(T); }
   /// About as many bytes as `write` would append.
   std::size_t size(unsigned width) const {
-    return divide_up(packed_count_ * width, 8) + (run_count_ * (2 + divide_up(width, 8)));
+    return divide_up(all_.packed_count * width, 8) + (all_.run_count * (2 + divide_up(width, 8)));
   }
 
   void write(unsigned width, MutableBuffer& out) const;
@@ -27,9 +27,17 @@ class RleEncoder {
   void clear();
 
  private:
+  /// How the first `count` values split.
+  struct Tally {
+    std::size_t count = 0;
+    std::size_t packed_count = 0;
+    std::size_t run_count = 0;
+  };
+
   MutableBuffer values_;
-  std::size_t packed_count_ = 0;
-  std::size_t run_count_ = 0;
+  Tally all_;
+  /// Tallying misses runs at its ends, so a short tail is tallied again with what follows it.
+  Tally settled_;
 };
 
 /// Appends the values bit-packed, with zeros to fill the last group of eight.
