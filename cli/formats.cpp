@@ -22,13 +22,13 @@ constexpr std::array<std::pair<std::string_view, TextFormat>, 6> kExtensions = {
 /// Names that promise something other than text, whatever -f says.
 constexpr std::array<std::string_view, 4> kBinaryExtensions = {".parquet", ".arrow", ".gz", ".zst"};
 
+}  // namespace
+
 std::string extension_of(const std::string& path) {
   std::string extension = path.substr(std::min(path.size(), path.find_last_of("./")));
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return extension;
 }
-
-}  // namespace
 
 std::optional<TextFormat> chosen_format(const Request& request) {
   const std::string& path = request.output_path;

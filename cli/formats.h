@@ -2,11 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "lamella/text.h"
 #include "request.h"
 
 namespace lamella::cli {
+
+/// In lower case, with its dot.
+std::string extension_of(const std::string& path);
 
 /// Nothing if the request leaves it open. Throws Misuse if the flags disagree, or if neither says
 /// what a file should hold.

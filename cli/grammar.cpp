@@ -6,6 +6,7 @@
 
 #include "flag_values.h"
 #include "verbs.h"
+#include "write_flags.h"
 
 namespace lamella::cli {
 namespace {
@@ -73,7 +74,8 @@ FlagGroup row_output_flags() {
       "Output",
       {{"-f,--format", "NAME",
         "table, csv, tsv, jsonl or json (default: table on a terminal, else jsonl)", set_format},
-       {"-o,--output", "FILE", "Write a .csv, .tsv, .jsonl, .json or .txt file", set_output},
+       {"-o,--output", "FILE", "Write a .parquet, .csv, .tsv, .jsonl, .json or .txt file",
+        set_output},
        {"--explain", "", "Then run the scan again, and report its work on standard error",
         [](Text, Request& request) { request.explain_after = true; }}}};
 }
@@ -140,7 +142,7 @@ std::vector<Verb> all_verbs() {
            {R"(lamella scan flights.parquet -c date,delay -w "origin = 'SEA' AND delay > 60")",
             "lamella scan flights.parquet -n 10",
             "lamella scan flights.parquet --rows 1000:2000 -o part.csv"},
-       .groups = {row_flags(true), row_output_flags(), type_flags(), engine_flags()},
+       .groups = {row_flags(true), row_output_flags(), write_flags(), type_flags(), engine_flags()},
        .run = print_rows},
       {.name = "query",
        .summary = "Print the rows of a SELECT statement",
@@ -148,7 +150,11 @@ std::vector<Verb> all_verbs() {
            {R"(lamella query "SELECT date, delay FROM 'flights.parquet' LIMIT 5" -f csv)",
             R"(lamella query "SELECT * FROM 'flights.parquet' WHERE origin = ?" --param SEA)"},
        .input = Verb::Input::Statement,
-       .groups = {{"Selection", {param_flag()}}, row_output_flags(), type_flags(), engine_flags()},
+       .groups = {{"Selection", {param_flag()}},
+                  row_output_flags(),
+                  write_flags(),
+                  type_flags(),
+                  engine_flags()},
        .run = print_rows},
       {.name = "count",
        .summary = "Print the number of rows",

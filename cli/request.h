@@ -7,6 +7,7 @@
 
 #include "lamella/options.h"
 #include "lamella/text.h"
+#include "lamella/write.h"
 
 namespace lamella::cli {
 
@@ -29,6 +30,8 @@ struct Request {
   /// -f and -o. An empty path is standard output.
   std::optional<TextFormat> format{};
   std::string output_path{};
+  /// Set by any flag for Parquet output.
+  std::optional<WriteOptions> write{};
 
   /// Whether `explain` runs the scan.
   bool run = true;

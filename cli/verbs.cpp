@@ -6,6 +6,7 @@
 #include "formats.h"
 #include "lamella/lamella.h"
 #include "output.h"
+#include "parquet_output.h"
 
 namespace lamella::cli {
 namespace {
@@ -35,6 +36,7 @@ bool wants_json(const Request& request) {
 void print_message(const Request& request) { print(request.message, request); }
 
 void print_rows(const Request& request) {
+  if (wants_parquet(request)) return write_parquet(request, scan_for);
   const std::optional<TextFormat> format = chosen_format(request);
   const Scan rows = scan_for(request);
   Output output(request.output_path);
