@@ -1,0 +1,134 @@
+// One harness takes every encoder through its decoder.
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "arrow/string_view.h"
+#include "encoding/dictionary_encoder.h"
+#include "encoding/value_decoder.h"
+
+namespace lamella {
+namespace {
+
+using Values = std::vector<std::string>;
+
+struct Column {
+  PhysicalType type;
+  std::size_t width;
+};
+
+constexpr auto kColumns = std::to_array<Column>({{PhysicalType::Boolean, 1},
+                                                 {PhysicalType::Int32, 4},
+                                                 {PhysicalType::Int64, 8},
+                                                 {PhysicalType::Double, 8},
+                                                 {PhysicalType::ByteArray, 0},
+                                                 {PhysicalType::FixedLenByteArray, 3},
+                                                 {PhysicalType::FixedLenByteArray, 13},
+                                                 {PhysicalType::FixedLenByteArray, 70}});
+constexpr auto kCounts = std::to_array<std::size_t>({0, 1, 2, 7, 8, 9, 33, 128, 129, 130, 3000});
+
+/// Runs of any length, of values that differ from the last in a byte or in many. Bytes are mostly
+/// extremes, so that deltas wrap and values differ only by trailing zeros.
+Values random_values(Column column, std::size_t count, std::mt19937& random) {
+  const std::size_t longest_run = std::array{1, 12, 200}[random() % 3];
+  const std::size_t longest_value = std::array{8, 30, 100}[random() % 3];
+  const std::size_t changes = std::array{1, 20}[random() % 2];
+  Values values;
+  for (std::string value; values.size() < count;) {
+    value.resize(column.width != 0 ? column.width : random() % longest_value);
+    for (std::size_t i = 0; i < changes && !value.empty(); ++i) {
+      value[random() % value.size()] = "\x00\x00\x01\x7f\x80\xff"[random() % 6];
+    }
+    if (column.type == PhysicalType::Boolean) value[0] &= 1;
+    values.insert(values.end(), 1 + (random() % longest_run), value);
+  }
+  values.resize(count);
+  return values;
+}
+
+/// Puts the values in parts of any size, and takes the page.
+Buffer encode(ValueEncoder& encoder, Column column, const Values& values, std::mt19937& random) {
+  for (std::size_t at = 0; at < values.size();) {
+    PhysicalValues part(column.width);
+    for (std::size_t left = random() % 300; left > 0 && at < values.size(); --left) {
+      part.append(bytes_of(values[at++]));
+    }
+    encoder.put(part);
+  }
+  EncodedBytes page;
+  encoder.write(page);
+  encoder.clear();
+  return std::move(page.bytes).freeze();
+}
+
+Values decode(Encoding encoding, Column column, const Buffer& page, std::size_t count) {
+  const std::size_t width = column.width != 0 ? column.width : sizeof(StringView);
+  const auto decoder = make_value_decoder(encoding, column.type, width, page);
+  MutableBuffer out(count * width);
+  if (count != 0) decoder->read(count, out.data());
+  const Buffer heap = decoder->take_heap();
+  const std::uint8_t* heap_start = heap.data();
+  Values values;
+  for (std::size_t i = 0; i < count; ++i) {
+    values.emplace_back(column.width != 0 ? as_text(out.bytes().subspan(i * width, width))
+                                          : out.as<StringView>()[i].text(&heap_start));
+  }
+  return values;
+}
+
+TEST(Encoders, write_pages_that_decode_to_their_values) {
+  using enum Encoding;
+  std::mt19937 random(1);
+  for (const Encoding encoding :
+       {Plain, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit}) {
+    for (const Column column : kColumns) {
+      if (!can_encode(encoding, column.type)) continue;
+      const auto encoder = make_encoder(encoding, column.type, column.width);
+      for (std::size_t round = 0; round < 5 * kCounts.size(); ++round) {
+        const Values values = random_values(column, kCounts[round % kCounts.size()], random);
+        const Buffer page = encode(*encoder, column, values, random);
+        ASSERT_EQ(decode(encoding, column, page, values.size()), values)
+            << "encoding " << static_cast<int>(encoding) << ", width " << column.width;
+      }
+    }
+  }
+}
+
+TEST(DictionaryEncoder, stores_each_value_once_across_pages) {
+  std::mt19937 random(2);
+  for (const bool aligns_codes : {false, true}) {
+    for (const Column column : std::span(kColumns).subspan(1)) {
+      DictionaryEncoder encoder(column.width, aligns_codes);
+      std::set<std::string> distinct;
+      for (std::size_t round = 0; round < 5 * kCounts.size(); ++round) {
+        const Values values = random_values(column, kCounts[round % kCounts.size()], random);
+        const Buffer page = encode(encoder, column, values, random);
+        const Values codes =
+            decode(Encoding::RleDictionary, {PhysicalType::Int32, 4}, page, values.size());
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          ASSERT_EQ(as_text(encoder.entries()[load<std::uint32_t>(codes[i].data())]), values[i]);
+        }
+        distinct.insert(values.begin(), values.end());
+        ASSERT_EQ(encoder.entries().count(), distinct.size());
+      }
+    }
+  }
+}
+
+TEST(RleEncoder, turns_long_repeats_into_runs_and_packs_the_rest) {
+  std::vector<std::uint8_t> levels = {0, 1, 2, 3, 4, 5, 6, 7};
+  levels.insert(levels.end(), 100, 5);
+  levels.push_back(1);
+  RleEncoder<std::uint8_t> encoder;
+  encoder.put(levels, 3);
+  MutableBuffer out;
+  encoder.write(3, out);
+  const std::vector<std::uint8_t> expected = {3, 0x88, 0xC6, 0xFA, 200, 1, 5, 3, 1, 0, 0};
+  EXPECT_EQ(std::vector(out.bytes().begin(), out.bytes().end()), expected);
+}
+
+}  // namespace
+}  // namespace lamella

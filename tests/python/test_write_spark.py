@@ -1,0 +1,101 @@
+"""Spark, and with it parquet-java, reads our files and prunes by what we record."""
+
+import datetime as dt
+import os
+import shutil
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import lamella
+
+ROWS = 20_000
+DAY = dt.date(2020, 1, 1)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    sql = pytest.importorskip("pyspark.sql")
+    if not shutil.which("java") and "JAVA_HOME" not in os.environ:
+        pytest.skip("Spark needs Java")
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.hadoop.parquet.page.verify-checksum.enabled": "true",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng, rows = np.random.default_rng(1), range(ROWS)
+    return pa.table(
+        {
+            "n": rows,
+            "key": rng.permutation(ROWS) * 2,
+            "name": [f"é{n // 10:05}" + "x" * 200 * (n % 999 == 0) for n in rows],
+            "price": pa.array([Decimal(n - 9000) / 100 for n in rows], pa.decimal128(12, 2)),
+            "wide": pa.array([Decimal(n - 9000) * 10**20 for n in rows], pa.decimal128(30, 0)),
+            "day": [DAY + dt.timedelta(n // 100) for n in rows],
+            "at": pa.array(np.arange(ROWS) * 10**9, pa.timestamp("ns")),
+            "ratio": [None if n < 1500 else n / 8 for n in rows],
+            "flag": rng.random(ROWS) < 0.5,
+            "tags": [[None, [], ["a", None], ["b"]][n % 4] for n in rows],
+            "point": [None if n % 5 == 0 else {"x": n, "y": n % 3 or None} for n in rows],
+            "pairs": pa.array([[("k", n)] * (n % 2) for n in rows], pa.map_("string", "int32")),
+        }
+    )
+
+
+def rows_scanned(frame):
+    """The rows that Parquet's own pruning let through to Spark's filter."""
+    scan = frame._jdf.queryExecution().executedPlan().collectLeaves().apply(0)
+    return scan.metrics().apply("numOutputRows").value()
+
+
+FILTERS = {
+    "n = 12345": [12345],
+    "name = 'é00099'": range(990, 999),
+    "name > 'é01999'": [],
+    "price BETWEEN -0.01 AND 0.01": [8999, 9000, 9001],
+    "wide < -899800000000000000000000": [0, 1],
+    "day = DATE '2020-01-03'": range(200, 300),
+    "ratio IS NULL": range(1500),
+    "ratio >= 2499.75": [19_998, 19_999],
+    "point.x = 777": [777],
+    "key = 20001": [],
+}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"page_version": 2, "compression": "snappy", "encodings": {"n": "delta_binary_packed"}}],
+)
+def test_spark_reads_our_rows_and_prunes_by_our_indexes(spark, table, options, tmp_path):
+    sizes = {"row_group_rows": 10_000, "page_bytes": 1, "sub_batch_rows": 500}
+    lamella.write(
+        table, tmp_path / "t", timestamp_unit="us", bloom_filter="key", **sizes, **options
+    )
+    frame = spark.read.parquet(str(tmp_path / "t"))
+    rows = [row.asDict(recursive=True) for row in frame.collect()]
+    assert rows == table.to_pylist(maps_as_pydicts="strict")
+
+    present = {f"key = {table['key'][4321]}": [4321]}
+    for where, expected in (FILTERS | present).items():
+        query = frame.where(where).select("n")
+        assert [row.n for row in query.collect()] == list(expected), where
+        # Only the Bloom filter can rule out a key, and only whole row groups.
+        assert rows_scanned(query) <= (10_000 if where in present else 1500), where
