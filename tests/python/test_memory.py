@@ -58,6 +58,24 @@ def test_an_abandoned_scan_stops_reading(data):
     assert bytes_read_once_idle(recording) < len(data) / 2
 
 
+@pytest.mark.parametrize("batch_rows", [{}, {"batch_rows": 70}, {"batch_rows": 10**6}], ids=str)
+@pytest.mark.parametrize("encoding", [None, "DELTA_BYTE_ARRAY"])
+def test_strings_that_expand_beyond_the_footers_sizes_make_more_batches(encoding, batch_rows):
+    strings = pa.array(["x" * 10_000 + str(i) for i in range(3)]).take(np.arange(1200) % 3)
+    lists = pa.ListArray.from_arrays(np.arange(0, 1201, 2), strings)
+    table = pa.table({"n": range(600), "s": strings[:600], "l": lists})
+    encodings = {"s": encoding, "l.list.element": encoding} if encoding else None
+    file = written(table, use_dictionary=not encoding, column_encoding=encodings)
+    for chunk in file.chunks:
+        chunk.meta["size_statistics"] = None
+    options = {"memory_limit": 2 * MIB, "threads": 2, **batch_rows}
+    actual = read(file, **options)
+    assert_same_values(actual, table)
+    assert max(batch.nbytes for batch in actual.to_batches()) <= 2 * MIB
+    chosen = read(file, where="list_contains(l, ?)", params=[strings[0].as_py()], **options)
+    assert_same_values(chosen, table.filter(np.arange(600) % 3 != 2))
+
+
 @pytest.mark.parametrize("use_dictionary", [False, True])
 def test_few_surviving_views_pin_little(use_dictionary):
     numbers = np.arange(100_000)

@@ -1,22 +1,15 @@
 """Flat files of every type, encoding and codec come back as written, in pyarrow's types."""
 
-import io
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from support.compare import assert_same_table, assert_same_values
 from support.files import pyarrow_bytes
 from support.random_data import FLAT_TYPES, pick, random_field, random_mask, random_table, seeds
-from support.random_files import CODECS, ENCODINGS, by_pyarrow, physical_types
+from support.random_files import CODECS, ENCODINGS, by_pyarrow, in_pyarrow_types, physical_types
 from support.random_scans import check_scan, random_options, random_request, take
 from support.reading import read
-
-
-def in_pyarrow_types(table, data):
-    return table.cast(pq.ParquetFile(io.BytesIO(data)).schema_arrow)
 
 
 def check_file(rng, table, scans):

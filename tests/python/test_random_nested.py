@@ -11,7 +11,7 @@ import pytest
 import lamella
 from support.compare import assert_same_table, assert_same_values
 from support.random_data import COMMON_TYPES, pick, random_field, random_table, seeds
-from support.random_files import by_duckdb, by_polars, by_pyarrow
+from support.random_files import by_duckdb, by_polars, by_pyarrow, in_pyarrow_types
 from support.random_scans import check_scan, random_options, random_request, take
 from support.reading import read
 
@@ -46,8 +46,9 @@ def test_written_by_pyarrow(seed):
 @pytest.mark.parametrize("write", [by_duckdb, by_polars])
 def test_written_by_others(write, seed):
     rng = np.random.default_rng([seed, 1])
-    data = write(rng, nested_table(rng, pick(rng, SIZES), 3))
-    check_file(rng, data, pq.read_table(io.BytesIO(data)))
+    table = nested_table(rng, pick(rng, SIZES), 3)
+    data = write(rng, table)
+    check_file(rng, data, in_pyarrow_types(table, data))
 
 
 @pytest.mark.parametrize("seed", seeds(3))
@@ -56,8 +57,8 @@ def test_rows_that_straddle_windows_and_jobs(write, seed):
     rng = np.random.default_rng([seed, 2])
     leaves = [pa.int32(), pa.string(), pa.bool_()]
     fields = [random_field(rng, "a", leaves, 1, ["list"]), random_field(rng, "b", leaves, 2)]
-    data = write(rng, random_table(rng, fields, 300_011))
-    check_file(rng, data, pq.read_table(io.BytesIO(data)), scans=2)
+    table = random_table(rng, fields, 300_011)
+    check_file(rng, write(rng, table), table, scans=2)
 
 
 @pytest.mark.parametrize("seed", seeds(25))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import lamella
-from support.compare import assert_same_table
+from support.compare import assert_same_table, assert_same_values
 from support.craft import (
     build,
     data_page,
@@ -139,6 +139,16 @@ def test_a_long_stretch_without_survivors_is_not_the_end():
     column[[0, -1]] = 0
     file = written({"x": column}, use_dictionary=True, write_statistics=False)
     assert matches(file, "x = 0", batch_rows=1) == [0, 399_999]
+
+
+@pytest.mark.parametrize("strings", ["plain", "view", "dictionary"])
+def test_one_batch_gathers_survivors_from_millions_of_rows(strings):
+    numbers = np.arange(2_500_000, dtype=np.int32)
+    labels = pa.array([None, "short", "too long to be inline"]).take(numbers % 3)
+    table = pa.table({"n": numbers % 9973, "s": pa.StructArray.from_arrays([labels], ["label"])})
+    file = written(table, use_dictionary=True, group_rows=len(table))
+    actual = read(file, where="n = 7", strings=strings, batch_rows=200)
+    assert_same_values(actual, table.take(numbers[7::9973]))
 
 
 @pytest.mark.parametrize("columns", [["a", "b", "c"], ["b"], ["c"], []], ids=str)

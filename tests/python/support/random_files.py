@@ -30,6 +30,11 @@ def physical_types(table, **options):
     return {column.path: column.physical_type for column in schema}
 
 
+def in_pyarrow_types(table, data):
+    """The table that was written, in the types that pyarrow gives its file."""
+    return table.cast(pq.ParquetFile(io.BytesIO(data)).schema_arrow)
+
+
 def by_pyarrow(rng, table, **options):
     decimals = {"store_decimal_as_integer": bool(rng.integers(2))}
     leaves = physical_types(table, **decimals)
@@ -96,4 +101,4 @@ def by_fastparquet(rng, frame):
 
 
 def _group_rows(rng, row_count):
-    return int(row_count / pick(rng, [1, 1, 1.1, 2.3, 7])) + 1
+    return int(row_count / pick(rng, [1, 1, 1, 1.1, 1.1, 2.3, 2.3, 7, 7, 90])) + 1

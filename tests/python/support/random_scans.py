@@ -20,6 +20,7 @@ def random_options(rng, row_count):
         "threads": pick(rng, [1, 2, 5]),
         "batch_rows": max(batch_rows, row_count // 40),
         "cache_bytes": pick(rng, [None, None, 0, 50_000]),
+        "memory_limit": pick(rng, [None, None, None, 4_000_000 + 40 * row_count]),
     }
 
 

@@ -38,7 +38,7 @@ def read(source, **options):
     ends_with_row_groups = options.get("strings") == "dictionary" or "dictionary<" in "".join(
         str(field.type) for field in schema
     )
-    if not ends_with_row_groups and "memory_limit" not in options:
+    if not ends_with_row_groups and options.get("memory_limit") is None:
         assert all(size == batch_rows for size in sizes[:-1]), sizes
     return pa.Table.from_batches(batches, schema)
 
