@@ -22,8 +22,8 @@ enum class Codec : std::int32_t {
   Lz4Raw = 7,
 };
 
-/// Fills `out` exactly. Throws CorruptData if `in` is damaged or holds another number of bytes,
-/// and Unsupported for a codec that lamella lacks.
+/// Fills `out` exactly; both need `kPadding`. Throws CorruptData if `in` is damaged or holds
+/// another number of bytes, and Unsupported for a codec that lamella lacks.
 void decompress(Codec codec, Bytes in, std::span<std::uint8_t> out);
 
 struct CompressionLevels {

@@ -2,7 +2,6 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
-#include <snappy.h>
 #include <zstd.h>
 
 #include <memory>
@@ -10,6 +9,7 @@
 
 #include "base/fail.h"
 #include "codec/codec.h"
+#include "codec/snappy_decoder.h"
 
 namespace lamella {
 namespace {
@@ -20,13 +20,6 @@ template <class State, class Result>
 auto own(State* state, Result (*free)(State*)) {
   if (state == nullptr) throw std::bad_alloc();
   return std::unique_ptr<State, Result (*)(State*)>(state, free);
-}
-
-bool from_snappy(Bytes in, Output out) {
-  const char* compressed = as_text(in).data();
-  std::size_t length = 0;
-  return snappy::GetUncompressedLength(compressed, in.size(), &length) && length == out.size() &&
-         snappy::RawUncompress(compressed, in.size(), reinterpret_cast<char*>(out.data()));
 }
 
 /// A page may hold several members. A few writers use zlib's framing under this codec's name.
@@ -125,7 +118,7 @@ void decompress(Codec codec, Bytes in, Output out) {
   };
   switch (codec) {
     case Codec::Uncompressed: return check(from_nothing(in, out), "uncompressed");
-    case Codec::Snappy: return check(from_snappy(in, out), "Snappy");
+    case Codec::Snappy: return check(decode_snappy(in, out), "Snappy");
     case Codec::Gzip: return check(from_gzip(in, out), "gzip");
     case Codec::Brotli: return check(from_brotli(in, out), "Brotli");
     case Codec::Zstd: return check(from_zstd(in, out), "Zstandard");

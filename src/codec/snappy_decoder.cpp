@@ -1,0 +1,129 @@
+// A stream is its uncompressed length as a varint, then elements. The low two bits of an element's
+// first byte, its tag, give its kind, and the other six a number n:
+//
+//     0  literal  n + 1 bytes follow; from n = 60, n - 59 bytes come first and hold that number
+//     1  copy     of 4 + n % 8 bytes; the distance is n / 8 * 256 plus the next byte
+//     2  copy     of n + 1 bytes; the distance is in the next two bytes
+//     3  copy     likewise, in the next four
+#include "codec/snappy_decoder.h"
+
+#include <array>
+
+#include "base/varint.h"
+
+namespace lamella {
+namespace {
+
+using Move = std::array<std::uint8_t, 16>;
+
+struct Element {
+  /// All ones for a literal.
+  std::uintptr_t literal_mask;
+  /// A copy's distance is this plus the masked bytes after the tag. A literal's is zero.
+  std::uint32_t distance_base;
+  std::uint32_t distance_mask;
+  /// With this distance or more, one Move does the element.
+  std::uint64_t simple_from;
+  /// Its bytes in the output, unless it is a long literal.
+  std::size_t length;
+};
+
+constexpr unsigned kLongLiteral = 60;
+
+constexpr Element describe(unsigned tag) {
+  const unsigned n = tag >> 2;
+  switch (tag & 3) {
+    case 0: return {~std::uintptr_t{0}, 0, 0, 0, n + 1};
+    case 1: return {0, n / 8 * 256, 0xff, 4 + (n % 8), 4 + (n % 8)};
+    case 2: return {0, 0, 0xffff, n + 1, n + 1};
+    default: return {0, 0, 0xffff'ffff, n + 1, n + 1};
+  }
+}
+
+constexpr std::array<Element, 256> kElements = [] {
+  std::array<Element, 256> elements{};
+  for (unsigned tag = 0; tag < elements.size(); ++tag) {
+    elements[tag] = describe(tag);
+    if (elements[tag].length > sizeof(Move)) elements[tag].simple_from = UINT64_MAX;
+  }
+  return elements;
+}();
+
+/// The distance to the next tag. Finding that is the loop's critical path, so it has a table to
+/// itself, which the tag indexes unscaled.
+constexpr std::array<std::uint8_t, 256> kStoredBytes = [] {
+  std::array<std::uint8_t, 256> bytes{};
+  for (unsigned tag = 0; tag < bytes.size(); ++tag) {
+    bytes[tag] = std::array{(tag >> 2) + 2, 2U, 3U, 5U}[tag & 3];
+  }
+  return bytes;
+}();
+
+/// Copies 64 bytes, the most that a short element holds, from a Move or more away.
+void copy_forward(std::uint8_t* to, const std::uint8_t* from) {
+  for (std::size_t i = 0; i < 64; i += sizeof(Move)) store(to + i, load<Move>(from + i));
+}
+
+/// Repeats the `distance` bytes before `to`, fewer than 16, for `length` bytes or a few more.
+void repeat(std::uint8_t* to, std::size_t distance, std::size_t length) {
+  std::size_t done = 0;
+  if (distance < 8) {
+    for (; done < 8; ++done) to[done] = *(to + done - distance);
+    // The least multiple of the period that is a word or more.
+    constexpr std::array<std::uint8_t, 8> kWidened = {0, 8, 8, 9, 8, 10, 12, 14};
+    distance = kWidened[distance];
+  }
+  for (; done < length; done += 8) store(to + done, load<std::uint64_t>(to + done - distance));
+}
+
+}  // namespace
+
+bool decode_snappy(Bytes in, std::span<std::uint8_t> out) {
+  const std::uint8_t* next = in.data();
+  const std::uint8_t* const end = next + in.size();
+  std::uint64_t size = 0;
+  if (!read_varint(next, end, size) || size != out.size()) return false;
+
+  // An element may overrun either end, into the padding; that ends the loop and fails below.
+  std::size_t produced = 0;
+  while (next < end && produced < out.size()) {
+    const std::size_t tag = *next;
+    const Element& element = kElements[tag];
+    const std::uint32_t after_tag = load<std::uint32_t>(next + 1);
+    const std::size_t distance = element.distance_base + (after_tag & element.distance_mask);
+    if (distance > produced) [[unlikely]]
+      return false;
+    std::uint8_t* const to = out.data() + produced;
+    // Literals and copies alternate unpredictably, so the source is chosen without a branch.
+    const auto copied = reinterpret_cast<std::uintptr_t>(to - distance);
+    const auto literal = reinterpret_cast<std::uintptr_t>(next + 1);
+    const auto* from =
+        reinterpret_cast<const std::uint8_t*>(copied ^ ((copied ^ literal) & element.literal_mask));
+
+    if (distance >= element.simple_from) [[likely]] {
+      store(to, load<Move>(from));
+    } else if (element.literal_mask != 0 && tag >> 2 >= kLongLiteral) {
+      const std::size_t length_bytes = (tag >> 2) - kLongLiteral + 1;
+      const std::size_t length = (after_tag & ((std::uint64_t{1} << (8 * length_bytes)) - 1)) + 1;
+      if (1 + length_bytes + length > static_cast<std::size_t>(end - next) ||
+          length > out.size() - produced) {
+        return false;
+      }
+      std::memcpy(to, from + length_bytes, length);
+      next = from + length_bytes + length;
+      produced += length;
+      continue;
+    } else if (element.literal_mask != 0 || distance >= sizeof(Move)) {
+      copy_forward(to, from);
+    } else if (distance > 0) {
+      repeat(to, distance, element.length);
+    } else {
+      return false;
+    }
+    next += kStoredBytes[tag];
+    produced += element.length;
+  }
+  return next == end && produced == out.size();
+}
+
+}  // namespace lamella

@@ -1,0 +1,95 @@
+// Our Snappy decoder against the library's.
+#include "codec/snappy_decoder.h"
+
+#include <gtest/gtest.h>
+#include <snappy.h>
+
+#include <optional>
+#include <random>
+#include <string>
+
+namespace lamella {
+namespace {
+
+using Random = std::mt19937;
+
+/// Fails the test if the decoder writes beyond the padding.
+std::optional<std::string> decode(const std::string& stream, std::size_t size) {
+  const std::string in = stream + std::string(kPadding, '\xfc');
+  std::string out(size + kPadding + 256, '#');
+  const bool valid = decode_snappy(bytes_of(in).first(stream.size()),
+                                   {reinterpret_cast<std::uint8_t*>(out.data()), size});
+  EXPECT_EQ(out.substr(size + kPadding), std::string(256, '#'));
+  if (!valid) return std::nullopt;
+  return out.substr(0, size);
+}
+
+std::optional<std::string> decode_by_library(const std::string& stream, std::size_t size) {
+  std::size_t declared = 0;
+  std::string out;
+  if (!snappy::GetUncompressedLength(stream.data(), stream.size(), &declared) || declared != size ||
+      !snappy::Uncompress(stream.data(), stream.size(), &out)) {
+    return std::nullopt;
+  }
+  return out;
+}
+
+void append_number(std::string& stream, std::size_t number, std::size_t bytes) {
+  stream.append(reinterpret_cast<const char*>(&number), bytes);
+}
+
+/// Elements of every kind, also in forms that the library's compressor never chooses.
+std::string random_stream(Random& random, std::size_t& size) {
+  std::string body;
+  size = 0;
+  for (std::size_t left = random() % 40; left > 0; --left) {
+    const std::size_t kind = size == 0 ? 0 : random() % 4;
+    std::size_t length = kind == 1 ? 4 + (random() % 8) : 1 + (random() % 64);
+    if (kind == 0) {
+      const std::size_t length_bytes = random() % 2 == 0 && length <= 60 ? 0 : 1 + (random() % 4);
+      if (length_bytes > 0) length = 1 + (random() % 256);
+      append_number(body, (length_bytes == 0 ? length - 1 : 59 + length_bytes) << 2, 1);
+      append_number(body, length - 1, length_bytes);
+      for (std::size_t i = 0; i < length; ++i) append_number(body, random(), 1);
+    } else {
+      const std::size_t distance =
+          1 + (random() % std::min<std::size_t>(size, random() % 2 == 0 ? 20 : 2047));
+      const std::size_t number = kind == 1 ? (length - 4) | (distance >> 8 << 3) : length - 1;
+      append_number(body, (number << 2) | kind, 1);
+      append_number(body, distance, kind == 3 ? 4 : kind);
+    }
+    size += length;
+  }
+  std::string stream;
+  for (std::size_t rest = size; stream.empty() || rest > 0; rest >>= 7) {
+    append_number(stream, rest >= 0x80 ? rest | 0x80 : rest, 1);
+  }
+  return stream + body;
+}
+
+TEST(SnappyDecoder, agrees_with_the_library_on_valid_and_damaged_streams) {
+  for (unsigned seed = 0; seed < 5000; ++seed) {
+    Random random(seed);
+    std::size_t size = 0;
+    std::string stream = random_stream(random, size);
+    const std::optional<std::string> expected = decode_by_library(stream, size);
+    ASSERT_TRUE(expected) << "seed " << seed;
+    ASSERT_EQ(decode(stream, size), expected) << "seed " << seed;
+    ASSERT_FALSE(decode(stream, size + 1)) << "seed " << seed;
+    ASSERT_FALSE(decode(stream.substr(0, random() % stream.size()), size)) << "seed " << seed;
+
+    stream[random() % stream.size()] = static_cast<char>(random());
+    ASSERT_EQ(decode(stream, size), decode_by_library(stream, size)) << "seed " << seed;
+  }
+}
+
+TEST(SnappyDecoder, restores_what_the_library_compressed) {
+  std::string text;
+  for (int i = 0; i < 50'000; ++i) text += std::to_string(i * (i % 7)) + std::string(i % 23, ' ');
+  std::string stream;
+  snappy::Compress(text.data(), text.size(), &stream);
+  EXPECT_EQ(decode(stream, text.size()), text);
+}
+
+}  // namespace
+}  // namespace lamella
