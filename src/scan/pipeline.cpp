@@ -9,27 +9,30 @@
 namespace lamella {
 namespace {
 
-constexpr std::uint64_t kMaxMorselRows = 131'072;
-/// Morsels shrink to give every thread some, but not below this.
+constexpr std::uint64_t kUsualMorselRows = 131'072;
+/// Morsels shrink to give every thread some, and grow to hold a whole page, within these limits.
 constexpr std::uint64_t kMinMorselRows = 16'384;
+constexpr std::uint64_t kMaxMorselRows = 524'288;
 
 /// Equal morsels, each small enough that what it may hold decoded fits a task's share of memory.
 std::uint64_t choose_morsel_rows(RowGroupScan& group) {
   const ScanRun& run = group.run();
   const ScanSpec& spec = *run.spec;
+  const bool is_eager = spec.options.strategy == Strategy::Eager;
+  std::uint64_t wanted = kUsualMorselRows;
   double held_bytes = 1;
   for (std::size_t leaf = 0; leaf < spec.leaves.size() && !spec.steps.empty(); ++leaf) {
-    const bool is_eager = spec.options.strategy == Strategy::Eager;
-    if ((spec.leaves[leaf].test_count > 0 || is_eager) && run.rereads(leaf)) {
-      held_bytes += group.bytes_per_row(leaf);
-    }
+    const bool is_tested = spec.leaves[leaf].test_count > 0;
+    // Threads that share a page wait while one of them decompresses it.
+    if (is_tested) wanted = std::max(wanted, group.chunk(leaf).rows_per_page());
+    if ((is_tested || is_eager) && run.rereads(leaf)) held_bytes += group.bytes_per_row(leaf);
   }
   const auto by_memory =
       static_cast<std::uint64_t>(static_cast<double>(run.task_bytes) / held_bytes);
   const std::uint64_t by_threads =
       std::clamp(spec.rows.selected_count() / (std::uint64_t{2} * run.threads), kMinMorselRows,
                  kMaxMorselRows);
-  const std::uint64_t most = std::clamp<std::uint64_t>(by_memory, 1, by_threads);
+  const std::uint64_t most = std::clamp<std::uint64_t>(by_memory, 1, std::min(wanted, by_threads));
   return divide_up(group.row_count(), divide_up(group.row_count(), most));
 }
 
@@ -123,8 +126,8 @@ bool Pipeline::cut_morsel() {
     group.next_row = range.end;
     if (group.scan->candidates.slice(range).selected_count() == 0) return true;
 
-    Morsel& morsel = morsels_.emplace_back(
-        Morsel{.survivors = {group.scan, {range, group.scan->candidates}, {}}});
+    Morsel& morsel = morsels_.emplace_back(Morsel{
+        .survivors = {group.scan, {range, group.scan->candidates}, {}}, .first_row = range.begin});
     const std::size_t rows = morsel.survivors.rows.count();
     group.candidates_left -= rows;
     if (is_proven(*group.scan, morsel.survivors.rows)) {
@@ -185,11 +188,9 @@ std::optional<Task> Pipeline::filter_task() {
   const std::size_t step = morsel.started++;
   if (step == 0) run_.metrics.add_morsel(morsel.strategy);
 
-  // An earlier morsel's rows may be changing under its task, so go by the size of morsels.
-  const RowRange range = morsel.survivors.rows.range();
+  const Morsel& oldest = morsels_.front();
   const std::uint64_t settled_before =
-      range.begin -
-      std::min<std::uint64_t>(range.begin, (found - morsels_.begin()) * kMaxMorselRows);
+      oldest.survivors.group == morsel.survivors.group ? oldest.first_row : 0;
   return Task{[&morsel, step, settled_before] {
                 morsel.tasks == 1
                     ? filter_whole(morsel.survivors, morsel.strategy, settled_before)

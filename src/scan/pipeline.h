@@ -42,6 +42,7 @@ class Pipeline {
 
   struct Morsel {
     Survivors survivors{};
+    std::uint64_t first_row = 0;
     Strategy strategy = Strategy::Pipelined;
     std::size_t tasks = 0;
     std::size_t started = 0;

@@ -284,4 +284,9 @@ std::size_t ChunkReader::known_page_count() {
   return directory_.known_page_count();
 }
 
+std::uint64_t ChunkReader::rows_per_page() {
+  const std::scoped_lock lock(mutex_);
+  return directory_.rows_per_page();
+}
+
 }  // namespace lamella

@@ -42,7 +42,9 @@ class ChunkReader {
   /// The bytes that hold the selected rows, as exactly as can be told without reading pages.
   std::vector<ByteRange> byte_ranges(const RowSelection& rows, ReadTally& tally);
 
+  /// Both go by the pages that have been located so far.
   std::size_t known_page_count();
+  std::uint64_t rows_per_page();
 
  private:
   /// A page that one reader loads while others may wait for it.

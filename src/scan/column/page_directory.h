@@ -49,6 +49,10 @@ class PageDirectory {
   std::optional<PageEntry> dictionary_page(std::uint64_t& tally);
 
   std::size_t known_page_count() const { return pages_.size(); }
+  /// The mean over the pages whose rows are known so far; 0 if there are none.
+  std::uint64_t rows_per_page() const {
+    return counted_pages_ == 0 ? 0 : counted_rows_ / counted_pages_;
+  }
 
  private:
   /// Finds the next data page, noting a dictionary on the way. False at the end of the chunk.
