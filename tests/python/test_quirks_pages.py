@@ -89,6 +89,15 @@ def test_list_rows_may_be_split_where_they_should_not_be(version, offset_index):
         assert right_or_refused(file, [expected], rows=[row])
 
 
+def test_a_split_row_of_an_unknown_writer_is_not_cut_short_by_falling_back():
+    pages = [list_page([1, 2], [0, 0]), list_page([3, 4, 5], [1, 0, 0])]
+    file = one_column(int_list("l"), *pages, offset_index=True)
+    assert values(file) == [[1], [2, 3], [4], [5]]
+    assert right_or_refused(file, [[2, 3], [4]], rows=[1, 2])
+    assert right_or_refused(file, [[2, 3]], where="len(l) = 2")
+    assert read(file, rows=[1], pruning=[])["l"].to_pylist() == [[2, 3]]
+
+
 def test_a_page_that_lacks_the_rows_that_the_index_promises_gives_no_wrong_row():
     pages = [int_page(range(start, start + 10)) for start in (0, 10, 20)]
     file = one_column(leaf("x"), *pages, offset_index=True)

@@ -127,9 +127,12 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, RowRange 
     const PageEntry entry = directory_.find(row, tally.bytes_read);
     const bool is_indexed = directory_.is_indexed();
     lock.unlock();
+    // Too late to fall back: the row before may already have been handed on without its end.
+    bool splits_row = false;
     try {
       PagePointer page = load(entry, own_rows, tally);
-      if (is_indexed && (page->rows != entry.rows || page->continues_row())) {
+      splits_row = page->continues_row();
+      if (is_indexed && (page->rows != entry.rows || splits_row)) {
         fail<CorruptData>(
             "page {} does not hold the rows that the offset index promises; read without "
             "\"page_index\" pruning",
@@ -139,7 +142,7 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, RowRange 
     } catch (const CorruptData&) {
       // The fault may be the index's alone. If it is the page's, the headers lead back to it.
       lock.lock();
-      if (!is_indexed || relies_on_index_) throw;
+      if (!is_indexed || relies_on_index_ || splits_row) throw;
       if (directory_.is_indexed()) directory_.drop_index();
     }
   }
@@ -231,9 +234,13 @@ std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
 void ChunkReader::load_index(ReadTally& tally) {
   if (index_) return;
   index_.emplace();
-  // arrow-go has indexed pages that start in the middle of a row.
+  // arrow-go has indexed pages that start in the middle of a row. For other such files, turning
+  // the page index off is the remedy.
+  const bool may_split_rows =
+      environment_.writer.program == Program::ArrowGo ||
+      std::ranges::count(environment_.options.pruning, Pruning::PageIndex) == 0;
   if (metadata_.offset_index.length == 0 || !environment_.bytes.contains(metadata_.offset_index) ||
-      (leaf_.is_repeated() && environment_.writer.program == Program::ArrowGo)) {
+      (leaf_.is_repeated() && may_split_rows)) {
     return;
   }
   const Buffer stored = environment_.bytes.fetch(metadata_.offset_index, tally.bytes_read);
