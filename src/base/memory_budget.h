@@ -28,6 +28,8 @@ class MemoryBudget {
       if (budget_ != nullptr) budget_->used_ -= bytes_;
     }
 
+    std::uint64_t bytes() const { return bytes_; }
+
    private:
     MemoryBudget* budget_ = nullptr;
     std::uint64_t bytes_ = 0;
@@ -36,6 +38,7 @@ class MemoryBudget {
   explicit MemoryBudget(std::uint64_t limit) : limit_(limit) {}
 
   std::uint64_t limit() const { return limit_; }
+  std::uint64_t used() const { return used_; }
   bool is_exceeded() const { return used_ > limit_; }
 
  private:

@@ -46,6 +46,7 @@ DeltaReader<T>::DeltaReader(Bytes bytes) : next_(bytes.data()), end_(next_ + byt
     fail<CorruptData>("delta blocks of {} values cannot have {} miniblocks", block_size,
                       miniblock_count_);
   }
+  if (count > INT32_MAX) fail<CorruptData>("a page cannot hold {} deltas", count);
   miniblock_size_ = block_size / miniblock_count_;
   if (count > 0) {
     ahead_[ahead_end_++] = previous_;

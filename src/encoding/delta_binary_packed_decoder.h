@@ -19,6 +19,8 @@ class DeltaReader {
   /// Borrows `bytes`, which `kPadding` readable bytes follow.
   explicit DeltaReader(Bytes bytes);
 
+  std::size_t remaining() const { return undecoded_ + (ahead_end_ - ahead_begin_); }
+
   void skip(std::size_t count);
   /// `out` needs `kPadding`.
   void read(std::size_t count, T* out);

@@ -8,12 +8,23 @@
 #include "encoding/decoders.h"
 #include "encoding/delta_binary_packed_decoder.h"
 #include "encoding/padded_view.h"
+#include "kernels/dictionary.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kBatch = 256;
 using Lengths = std::array<std::uint32_t, kBatch + (kPadding / 4)>;
+
+std::size_t largest(DeltaReader<std::uint32_t> reader) {
+  Lengths lengths;
+  std::uint32_t most = 0;
+  while (const std::size_t step = std::min(kBatch, reader.remaining())) {
+    reader.read(step, lengths.data());
+    most = std::max(most, kernels::max_value(lengths.data(), step));
+  }
+  return most;
+}
 
 class LengthsThenBytes {
  public:
@@ -68,7 +79,13 @@ class DeltaByteArrayDecoder final : public ValueDecoder {
       : ValueDecoder(width),
         is_fixed_(is_fixed),
         prefixes_(bytes),
-        suffixes_(prefixes_.following_bytes()) {}
+        suffixes_(prefixes_.following_bytes()),
+        longest_(is_fixed ? 0
+                          : std::min(bytes.size(),
+                                     largest(prefixes_) + largest(DeltaReader<std::uint32_t>(
+                                                              prefixes_.following_bytes())))) {}
+
+  std::size_t heap_bytes_per_value() const override { return longest_; }
 
   void skip(std::size_t count) override {
     walk(count, [] {});
@@ -118,9 +135,6 @@ class DeltaByteArrayDecoder final : public ValueDecoder {
       return write_view(value_.data(), 0, value_.size(), out);
     }
     const std::size_t offset = heap_.size();
-    if (offset + value_.size() > INT32_MAX) {
-      fail<LimitExceeded>("a few thousand prefixed values expand to over 2 GiB");
-    }
     heap_.append(value_.bytes());
     write_view(heap_.data(), offset, value_.size(), out);
   }
@@ -128,6 +142,7 @@ class DeltaByteArrayDecoder final : public ValueDecoder {
   bool is_fixed_;
   DeltaReader<std::uint32_t> prefixes_;
   LengthsThenBytes suffixes_;
+  std::size_t longest_;
   MutableBuffer value_;
   MutableBuffer heap_;
 };

@@ -35,6 +35,9 @@ class ValueDecoder {
   virtual void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
                            std::uint8_t* out);
 
+  /// The most bytes that reading one value may add to the heap.
+  virtual std::size_t heap_bytes_per_value() const { return 0; }
+
   /// The bytes behind the views that were read since the last call.
   virtual Buffer take_heap() { return {}; }
 

@@ -29,6 +29,8 @@ struct PageHeader {
   std::size_t repetition_bytes = 0;
   std::size_t definition_bytes = 0;
   bool is_compressed = true;
+  /// As the writer claims; not all count truly.
+  std::int32_t row_count = 0;
 
   bool is_data() const { return type == PageType::Data || type == PageType::DataV2; }
 };

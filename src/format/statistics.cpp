@@ -64,7 +64,8 @@ Statistics read_statistics(ThriftReader& in) {
 }
 
 StatisticsTrust::StatisticsTrust(const SchemaElement& leaf, bool is_understood, int max_definition,
-                                 ColumnOrder order, const WriterVersion& writer)
+                                 bool has_dictionary, ColumnOrder order,
+                                 const WriterVersion& writer)
     : nullable_(max_definition > 0), total_order_(order == ColumnOrder::Ieee754Total) {
   if (leaf.type == PhysicalType::Float) float_width_ = 4;
   if (leaf.type == PhysicalType::Double) float_width_ = 8;
@@ -74,6 +75,9 @@ StatisticsTrust::StatisticsTrust(const SchemaElement& leaf, bool is_understood, 
   bounds_ = is_understood && defined && !writer_misorders(leaf, writer);
   signed_bounds_ =
       is_understood && sorts_signed(leaf) && (defined || order == ColumnOrder::Undefined);
+
+  // fastparquet orders a categorical by its categories, whatever their values.
+  if (has_dictionary && writer.program == Program::Fastparquet) bounds_ = signed_bounds_ = false;
 
   // Writers disagree on whether a null ancestor counts as a null of the leaf.
   const bool has_nullable_ancestor =

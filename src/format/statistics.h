@@ -40,7 +40,7 @@ class StatisticsTrust {
  public:
   /// `is_understood` says that the leaf's annotation is known and fits its physical type.
   StatisticsTrust(const SchemaElement& leaf, bool is_understood, int max_definition,
-                  ColumnOrder order, const WriterVersion& writer);
+                  bool has_dictionary, ColumnOrder order, const WriterVersion& writer);
 
   /// `entry_count` counts values and nulls.
   Summary summarize(const Statistics& statistics, std::uint64_t entry_count) const;

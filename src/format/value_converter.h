@@ -27,7 +27,9 @@ class ValueConverter {
   /// Whether stored values are already in their working form.
   bool is_identity() const { return step_ == Step::Copy && calendar_ == LegacyCalendar::Ignore; }
   /// Whether a sound file may hold values that `convert` refuses.
-  bool may_refuse() const { return step_ == Step::Int96 || calendar_ == LegacyCalendar::Error; }
+  bool may_refuse() const {
+    return (step_ == Step::Int96 && unit_ == TimeUnit::Nano) || calendar_ == LegacyCalendar::Error;
+  }
 
   /// Needs `kPadding` after input and output. Throws if a value does not fit the type.
   void convert(const ValueSpan& stored, std::uint8_t* out) const;

@@ -20,7 +20,7 @@ Version parse_version(std::string_view text) {
 }
 
 WriterVersion WriterVersion::parse(std::string_view created_by) {
-  static constexpr std::array<std::pair<std::string_view, Program>, 8> kPrefixes = {{
+  static constexpr std::array<std::pair<std::string_view, Program>, 10> kPrefixes = {{
       {"parquet-mr", Program::ParquetMr},
       {"parquet-cpp", Program::ArrowCpp},
       {"parquet-rs", Program::ArrowRs},
@@ -29,6 +29,8 @@ WriterVersion WriterVersion::parse(std::string_view created_by) {
       {"arrow-go", Program::ArrowGo},
       {"polars", Program::Polars},
       {"clickhouse", Program::ClickHouse},
+      {"fastparquet", Program::Fastparquet},
+      {"lamella", Program::Lamella},
   }};
   std::string text(created_by);
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -42,6 +44,11 @@ WriterVersion WriterVersion::parse(std::string_view created_by) {
     writer.version = parse_version(std::string_view(text).substr(at + kMarker.size()));
   }
   return writer;
+}
+
+bool WriterVersion::counts_v2_rows() const {
+  return program == Program::ParquetMr || program == Program::Lamella ||
+         (program == Program::ArrowCpp && version >= Version{13, 0, 0});
 }
 
 }  // namespace lamella

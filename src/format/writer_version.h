@@ -22,12 +22,21 @@ struct WriterVersion {
     ArrowGo,
     Polars,
     ClickHouse,
+    Fastparquet,
+    Lamella,
   };
 
   static WriterVersion parse(std::string_view created_by);
 
   /// A missing version counts as the oldest.
   bool is_before(Program other, Version fixed) const { return program == other && version < fixed; }
+
+  /// Whether its indexed pages are known to start with a row, as the format demands.
+  bool starts_indexed_pages_with_rows() const {
+    return program != Program::Other && program != Program::ArrowGo;
+  }
+  /// Whether its V2 pages are known to do so too, and to state their rows truly.
+  bool counts_v2_rows() const;
 
   Program program = Program::Other;
   Version version{};

@@ -109,6 +109,21 @@ ParquetFile::ParquetFile(std::shared_ptr<const ByteSource> source, RangeReader& 
   }
 }
 
+void ParquetFile::check_row_counts() const {
+  naming_errors([this] {
+    for (std::size_t i = 0; i < footer_.row_groups().size() && !leaves_.empty(); ++i) {
+      const std::uint64_t rows = footer_.row_groups()[i].row_count;
+      try {
+        if (rows > 0 && footer_.column_chunk(i, 0).entry_count < rows) {
+          fail<CorruptData>("row group {} has fewer values than its {} rows", i, rows);
+        }
+      } catch (const Unsupported&) {
+        return;  // the column is encrypted, or in another file
+      }
+    }
+  });
+}
+
 ColumnOrder ParquetFile::column_order(std::size_t leaf) const {
   const std::vector<ColumnOrder>& orders = footer_.column_orders();
   return orders.size() == leaves_.size() ? orders[leaf] : ColumnOrder::Undefined;

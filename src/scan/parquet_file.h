@@ -30,6 +30,10 @@ class ParquetFile {
   const std::vector<LeafColumn>& leaves() const { return leaves_; }
   ColumnOrder column_order(std::size_t leaf) const;
 
+  /// Throws CorruptData if a row group claims more rows than its first column has values. For
+  /// answers that rest on the row counts alone.
+  void check_row_counts() const;
+
   /// The Arrow schema, with the types that `options` ask for.
   std::shared_ptr<const Schema> schema(const ReadOptions& options) const;
 

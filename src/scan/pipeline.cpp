@@ -147,6 +147,9 @@ bool Pipeline::cut_morsel() {
 /// Morsels keep every core busy without testing a row twice, so steps run side by side only for
 /// the last work of a scan, and only if the first would spare the others little.
 Strategy Pipeline::choose_strategy(const Group& group) const {
+  if (spec_.options.strategy != Strategy::Eager &&
+      std::ranges::any_of(spec_.steps, &FilterStep::may_fail))
+    return Strategy::Pipelined;
   if (spec_.options.strategy != Strategy::Auto) return spec_.options.strategy;
   const bool has_idle_cores = group.candidates_left == 0 && groups_.size() == 1 &&
                               next_group_ == spec_.file->footer().row_groups().size() &&

@@ -52,6 +52,20 @@ void RowGroupScan::read(Stage stage, std::size_t leaf, const RowMask& rows, cons
   run_.metrics.add_read(stage, leaf, first_row(), tally, stopwatch.seconds());
 }
 
+double RowGroupScan::pinned_bytes() const {
+  constexpr double kPageBytes = 1 << 20;
+  double total = 0;
+  for (const auto& chunk : chunks_) {
+    if (!chunk) continue;
+    const ColumnChunk& metadata = chunk->metadata();
+    const auto whole = static_cast<double>(metadata.uncompressed_bytes);
+    const double dictionary_share = static_cast<double>(metadata.dictionary_bytes) /
+                                    static_cast<double>(metadata.pages.length + 1);
+    total += std::min(whole, (whole * dictionary_share) + kPageBytes);
+  }
+  return total;
+}
+
 double RowGroupScan::entries_per_row(std::size_t leaf) {
   return std::max(1.0, static_cast<double>(chunk(leaf).metadata().entry_count) /
                            static_cast<double>(row_count()));
@@ -62,8 +76,8 @@ double RowGroupScan::bytes_per_row(std::size_t leaf) {
   const ColumnChunk& metadata = chunk(leaf).metadata();
   std::uint64_t string_bytes = 0;
   if (is_string_like(value_type(*reading.type).id)) {
-    // Only under offsets is a dictionary's entry copied for each of its uses.
-    const bool expands = offset_width(reading.type->id) != 0;
+    // Only under offsets is a dictionary's entry copied for each of its uses. Prefixes always are.
+    const bool expands = offset_width(reading.type->id) != 0 || metadata.dictionary_bytes == 0;
     string_bytes =
         std::max(metadata.uncompressed_bytes, expands ? metadata.string_bytes.value_or(0) : 0);
   }

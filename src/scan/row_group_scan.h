@@ -41,6 +41,8 @@ class RowGroupScan {
   /// The level entries and the decoded bytes that a row of this leaf is likely to have.
   double entries_per_row(std::size_t leaf);
   double bytes_per_row(std::size_t leaf);
+  /// What the group is likely to keep alive once a row has been read: dictionaries and a few pages.
+  double pinned_bytes() const;
 
   /// Runs `action`, adding the row group and column to the place of any Error.
   template <class Action>

@@ -42,7 +42,10 @@ BatchReader Scan::batches() const {
 }
 
 std::uint64_t Scan::count() const {
-  if (spec_->steps.empty()) return spec_->rows.selected_count();
+  if (spec_->steps.empty()) {
+    spec_->file->check_row_counts();
+    return spec_->rows.selected_count();
+  }
   ScanRun run(spec_, false);
   CountSink sink;
   Pipeline pipeline(run, sink);

@@ -155,6 +155,7 @@ class Resolver {
           add_field(path, {spec_.table, &field_at(*spec_.table, path).type}));
       for (const Strand& strand : std::span(spec_.strands).subspan(field.first, field.count)) {
         ++spec_.leaves[strand.leaf].test_count;
+        step.may_fail |= spec_.leaves[strand.leaf].converter.may_refuse();
         if (std::ranges::count(step.leaves, strand.leaf) == 0) step.leaves.push_back(strand.leaf);
       }
     }

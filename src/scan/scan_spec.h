@@ -49,6 +49,9 @@ struct FilterStep {
   FilterNode root;
   std::vector<std::size_t> leaves;
   std::vector<std::size_t> tests;
+  /// Whether a value that it reads may be an error. Such steps run last and in a fixed order, so
+  /// that the strategy and timing cannot decide whether a scan fails.
+  bool may_fail = false;
 };
 
 /// A column to return, and its name there if that is not its own.

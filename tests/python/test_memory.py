@@ -110,3 +110,19 @@ def test_batches_outlive_the_stream_and_the_source(strings):
     read(written({"s": ["other bytes for the same buffers"] * 5000}), strings=strings)
     assert_same_values(pa.Table.from_batches(first_run), table)
     assert_same_values(pa.Table.from_batches(second_run), table)
+
+
+def test_a_large_page_is_read_once_under_a_limit_that_holds_it():
+    options = {"use_dictionary": False, "data_page_size": 64 * MIB, "page_rows": 10**6}
+    file = written({"x": np.arange(10**6)}, **options)
+    assert scan(file, memory_limit=20 * MIB).explain().to_dict()["pages_read"] == 1
+
+
+def test_the_limit_on_a_batch_covers_all_its_columns():
+    strings = pa.array(["x" * 200, "y" * 200]).take(np.arange(20_000) % 2)
+    file = written({f"s{i}": strings for i in range(20)}, use_dictionary=True)
+    for chunk in file.chunks:
+        chunk.meta["size_statistics"] = None
+    table = read(file, memory_limit=16 * MIB, threads=1)
+    assert table.num_rows == 20_000
+    assert max(batch.nbytes for batch in table.to_batches()) <= 5 * MIB

@@ -4,7 +4,9 @@ import struct
 from decimal import Decimal
 from math import nan
 
+import fastparquet
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -358,3 +360,11 @@ def test_counts_under_a_list_are_not_of_rows():
     assert matches(file, "list_contains(l, 1)") == [0]
     assert matches(file, "NOT list_contains(l, 7)") == [0, 1, 3]
     assert prunes(file, "list_contains(l, 7)")
+
+
+def test_fastparquets_bounds_of_a_categorical_are_ignored(tmp_path):
+    numbers = [10, 50, 20]
+    frame = pd.DataFrame({"c": pd.Categorical(numbers, categories=numbers)})
+    fastparquet.write(str(tmp_path / "c.parquet"), frame, stats=True)
+    assert matches(tmp_path / "c.parquet", "c = 50") == [1]
+    assert matches(tmp_path / "c.parquet", "c <= 20") == [0, 2]

@@ -306,3 +306,12 @@ def test_batches_end_before_offsets_overflow(in_list):
         assert batch["s"][-1].as_py() == ([megabyte] * 2 if in_list else megabyte)
         rows += len(batch)
     assert rows == len(column)
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_value_that_another_predicate_rules_out_is_no_error(use_dictionary):
+    times = pa.array([1_700_000_000, 253_402_214_400] * 50, pa.timestamp("s"))
+    options = {"use_deprecated_int96_timestamps": True, "use_dictionary": use_dictionary}
+    file = written({"at": times, "z": [1, 0] * 50}, **options)
+    found = matches(file, "\"at\" > '2021-01-01' AND z = 1", int96_unit="ns")
+    assert found == list(range(0, 100, 2))

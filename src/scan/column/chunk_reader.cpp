@@ -25,6 +25,28 @@ ByteRange extent_of(const ColumnChunk& chunk, const ReadEnvironment& environment
   return extent;
 }
 
+/// Dropping a page or dictionary that will be needed again means decompressing it for every batch.
+/// That is a last resort: one of any size stays while all others take under half the memory limit.
+bool can_keep(const MemoryBudget::Charge& charge, const MemoryBudget& memory) {
+  return (memory.used() - charge.bytes()) / 2 <= memory.limit();
+}
+
+void check_promised_rows(const PageEntry& entry, bool is_indexed, const DataPage& page) {
+  const bool must_start_row = is_indexed || entry.starts_row;
+  if ((entry.is_counted && page.rows != entry.rows) || (must_start_row && page.continues_row())) {
+    fail<CorruptData>(
+        "page {} does not hold the rows that {} promises; read without \"page_index\" pruning",
+        entry.ordinal, is_indexed ? "the offset index" : "its header");
+  }
+}
+
+/// Whether rows of a repeated column may be found on the writer's word, without reading the pages
+/// before them. A row that went on in a skipped page would be cut short, and nothing would show it.
+bool may_jump_in_lists(const ReadEnvironment& environment) {
+  return environment.is_selective && environment.writer.starts_indexed_pages_with_rows() &&
+         std::ranges::count(environment.options.pruning, Pruning::PageIndex) > 0;
+}
+
 /// The entry at which the page's row of this rank starts, or the end.
 std::size_t start_of_row(const DataPage& page, std::size_t rank) {
   return kernels::find_set_bit_by_rank(page.row_starts.data(), page.entry_count, rank);
@@ -39,8 +61,10 @@ ChunkReader::ChunkReader(const ColumnChunk& metadata, std::uint64_t row_count,
       row_count_(row_count),
       leaf_(leaf),
       environment_(environment),
-      directory_(environment.bytes, extent_, row_count, leaf.is_repeated()) {
-  if (!leaf.is_repeated() && metadata.entry_count > row_count) {
+      directory_(environment.bytes, extent_, row_count, leaf.is_repeated(),
+                 may_jump_in_lists(environment) && environment.writer.counts_v2_rows()) {
+  if (metadata.entry_count < row_count ||
+      (!leaf.is_repeated() && metadata.entry_count > row_count)) {
     fail<CorruptData>("the column has {} values for {} rows", metadata.entry_count, row_count);
   }
 }
@@ -127,22 +151,20 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, RowRange 
     const PageEntry entry = directory_.find(row, tally.bytes_read);
     const bool is_indexed = directory_.is_indexed();
     lock.unlock();
-    // Too late to fall back: the row before may already have been handed on without its end.
-    bool splits_row = false;
     try {
       PagePointer page = load(entry, own_rows, tally);
-      splits_row = page->continues_row();
-      if (is_indexed && (page->rows != entry.rows || splits_row)) {
-        fail<CorruptData>(
-            "page {} does not hold the rows that the offset index promises; read without "
-            "\"page_index\" pruning",
-            entry.ordinal);
+      check_promised_rows(entry, is_indexed, *page);
+      if (is_indexed && leaf_.is_repeated()) {
+        // Its last row will be taken to end with it, and from then on there is no going back.
+        const std::scoped_lock relock(mutex_);
+        if (!directory_.is_indexed()) continue;
+        relies_on_index_ = true;
       }
       if (row < page->rows.end) return page;
     } catch (const CorruptData&) {
       // The fault may be the index's alone. If it is the page's, the headers lead back to it.
       lock.lock();
-      if (!is_indexed || relies_on_index_ || splits_row) throw;
+      if (!is_indexed || relies_on_index_) throw;
       if (directory_.is_indexed()) directory_.drop_index();
     }
   }
@@ -152,10 +174,10 @@ ChunkReader::PagePointer ChunkReader::continuation(const DataPage& page, RowRang
                                                    ReadTally& tally) {
   std::unique_lock lock(mutex_);
   // Indexed pages start with a row, so a skipped one need not be touched to find that out.
-  if (directory_.is_indexed() || page.ordinal >= directory_.known_page_count()) return nullptr;
+  if (directory_.is_indexed()) return nullptr;
   const auto entry = directory_.after(page.ordinal, metadata_.entry_count, tally.bytes_read);
   lock.unlock();
-  if (!entry) return nullptr;
+  if (!entry || entry->starts_row) return nullptr;
   // Keep it in any case: if the row does not go on, the page is about to be asked for again.
   PagePointer next = load(*entry, {own_rows.begin, own_rows.begin}, tally);
   return next->continues_row() ? next : nullptr;
@@ -197,7 +219,7 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
     if (!entry.is_counted) directory_.record_rows(entry.ordinal, page->rows);
     shared->end_row = page->rows.end;
     const bool is_own = page->rows.begin >= own_rows.begin && page->rows.end <= own_rows.end;
-    if (is_own || environment_.memory.is_exceeded()) std::erase(shared_pages_, shared);
+    if (is_own || !can_keep(page->charge, environment_.memory)) std::erase(shared_pages_, shared);
     return page;
   } catch (Error& error) {
     error.set_page(entry.ordinal);
@@ -227,20 +249,15 @@ std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
       entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
             : std::make_shared<const Dictionary>();
   dictionary_ = dictionary;
-  if (!environment_.memory.is_exceeded()) kept_dictionary_ = dictionary;
+  if (can_keep(dictionary->charge, environment_.memory)) kept_dictionary_ = dictionary;
   return dictionary;
 }
 
 void ChunkReader::load_index(ReadTally& tally) {
   if (index_) return;
   index_.emplace();
-  // arrow-go has indexed pages that start in the middle of a row. For other such files, turning
-  // the page index off is the remedy.
-  const bool may_split_rows =
-      environment_.writer.program == Program::ArrowGo ||
-      std::ranges::count(environment_.options.pruning, Pruning::PageIndex) == 0;
   if (metadata_.offset_index.length == 0 || !environment_.bytes.contains(metadata_.offset_index) ||
-      (leaf_.is_repeated() && may_split_rows)) {
+      (leaf_.is_repeated() && !may_jump_in_lists(environment_))) {
     return;
   }
   const Buffer stored = environment_.bytes.fetch(metadata_.offset_index, tally.bytes_read);

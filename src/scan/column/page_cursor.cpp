@@ -65,6 +65,11 @@ PageCursor::PageCursor(std::shared_ptr<const DataPage> page,
 
 void PageCursor::read(const EntryMask& wanted, WindowSink& sink, ReadTally& tally) {
   thread_local Scratch scratch;
+  if (page_->encoding == Encoding::DeltaByteArray && page_->values.size() > 0) {
+    // Shared prefixes can make values far larger than their page.
+    window_size_ = std::clamp<std::size_t>(
+        4 * kWindowBytes / (decoder().heap_bytes_per_value() + 1), 1, window_size_);
+  }
   const std::size_t end = wanted.first_bit + wanted.count;
   std::size_t bit = wanted.first_bit;
   while ((bit = kernels::find_bit(wanted.bits, bit, end, true)) < end) {

@@ -17,11 +17,12 @@ constexpr std::uint64_t kSmallReadBytes = 4096;
 }  // namespace
 
 PageDirectory::PageDirectory(RangeReader& bytes, ByteRange chunk, std::uint64_t row_count,
-                             bool is_repeated)
+                             bool is_repeated, bool trusts_v2_rows)
     : bytes_(bytes),
       chunk_(chunk),
       row_count_(row_count),
       is_repeated_(is_repeated),
+      trusts_v2_rows_(trusts_v2_rows),
       position_(chunk.offset) {}
 
 void PageDirectory::use_index(std::span<const PageLocation> pages) {
@@ -115,7 +116,12 @@ bool PageDirectory::walk(std::uint64_t& tally) {
 
       pages_.push_back(page);
       entries_passed_ += header.entry_count;
-      if (!is_repeated_) record_rows(page.ordinal, {counted_rows_, entries_passed_});
+      if (!is_repeated_) {
+        record_rows(page.ordinal, {counted_rows_, entries_passed_});
+      } else if (trusts_v2_rows_ && header.row_count > 0) {
+        pages_.back().starts_row = true;
+        record_rows(page.ordinal, {counted_rows_, counted_rows_ + header.row_count});
+      }
       return true;
     }
     return false;

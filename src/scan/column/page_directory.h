@@ -23,14 +23,17 @@ struct PageEntry {
   /// The rows that start in the page. Unless they are counted, only the first is known.
   RowRange rows{};
   bool is_counted = false;
+  /// Whether its header promises that no earlier row goes on in it.
+  bool starts_row = false;
 };
 
-/// Built from an offset index, or else by hopping from header to header as far as is asked. Headers
-/// do not tell the rows of a repeated column, so there the caller reads each page and counts them.
-/// Not thread-safe. Bytes that are fetched are added to `tally`.
+/// Built from an offset index, or else by hopping from header to header as far as is asked. V1
+/// headers do not tell the rows of a repeated column, so there the caller reads each page and
+/// counts them. Not thread-safe. Bytes that are fetched are added to `tally`.
 class PageDirectory {
  public:
-  PageDirectory(RangeReader& bytes, ByteRange chunk, std::uint64_t row_count, bool is_repeated);
+  PageDirectory(RangeReader& bytes, ByteRange chunk, std::uint64_t row_count, bool is_repeated,
+                bool trusts_v2_rows);
 
   /// `pages` comes from `parse_offset_index`, and is not empty.
   void use_index(std::span<const PageLocation> pages);
@@ -63,6 +66,7 @@ class PageDirectory {
   ByteRange chunk_;
   std::uint64_t row_count_;
   bool is_repeated_;
+  bool trusts_v2_rows_;
   bool is_indexed_ = false;
 
   std::optional<PageEntry> dictionary_;

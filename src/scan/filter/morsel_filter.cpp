@@ -20,8 +20,8 @@ MorselFilter::MorselFilter(RowGroupScan& group, std::uint64_t settled_before)
 void MorselFilter::decode_everything(const RowMask& rows) {
   for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
     // A value that is neither tested nor returned must not fail the scan.
-    const bool is_safe_output = run_.returns(leaf) && !spec_.leaves[leaf].converter.may_refuse();
-    if (spec_.leaves[leaf].test_count > 0 || is_safe_output) hold(leaf, rows);
+    if (spec_.leaves[leaf].converter.may_refuse()) continue;
+    if (spec_.leaves[leaf].test_count > 0 || run_.returns(leaf)) hold(leaf, rows);
   }
 }
 

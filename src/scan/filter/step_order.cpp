@@ -1,6 +1,7 @@
 #include "scan/filter/step_order.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -87,7 +88,9 @@ std::vector<std::size_t> StepOrder::current() const {
   std::vector<std::size_t> order(estimates_.size());
   std::iota(order.begin(), order.end(), 0);
   const std::scoped_lock lock(mutex_);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(estimates_[i].rank(), i); });
+  std::ranges::sort(order, {}, [&](std::size_t i) {
+    return std::pair(spec_.steps[i].may_fail ? HUGE_VAL : estimates_[i].rank(), i);
+  });
   return order;
 }
 

@@ -43,6 +43,29 @@ ArrayData row_numbers(const ScanSpec& spec, std::span<const Survivors> segments)
           .values = std::move(numbers).freeze()};
 }
 
+std::uint64_t bytes_of_parts(std::span<const ArrayData> parts) {
+  std::uint64_t bytes = 0;
+  for (const ArrayData& part : parts) {
+    bytes += part.values.size();
+    for (const Buffer& heap : part.heaps) bytes += heap.size();
+  }
+  return bytes;
+}
+
+/// Where to split a job: between batches; else between row groups, whose dictionaries may be what
+/// does not fit together; else in the middle.
+std::size_t rows_before_split(std::span<const Survivors> segments, std::size_t rows,
+                              std::size_t batch_rows) {
+  if (rows > batch_rows) return std::max<std::size_t>(1, rows / 2 / batch_rows) * batch_rows;
+  std::size_t before = 0;
+  std::size_t boundary = 0;
+  for (std::size_t i = 1; i < segments.size() && boundary < rows / 2; ++i) {
+    before += segments[i - 1].rows.count();
+    if (segments[i].group != segments[i - 1].group) boundary = before;
+  }
+  return boundary > 0 ? boundary : rows / 2;
+}
+
 bool is_array_too_large(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
@@ -70,7 +93,7 @@ std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
   double bytes = 0;
   for (std::size_t count = 0; job != jobs_.end() && count < std::size_t{2} * run_.threads;
        ++count, ++job) {
-    bytes += job->bytes;
+    bytes += job->bytes + (job->piece.ends_batch ? 0 : job->pinned_bytes);
     // A second job keeps the threads busy while the first ends, if memory allows.
     const std::size_t always = spec_.options.memory_limit ? 1 : 2;
     if (count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) break;
@@ -84,13 +107,15 @@ void BatchSink::add(Survivors survivors) {
     if (spec_.options.strings == Strings::Dictionary && filled_rows_ > 0) close_job(true);
     last_group_ = survivors.group->index();
     group_row_bytes_ = output_bytes_per_row(*survivors.group);
+    if (!open_job_.segments.empty()) open_job_.pinned_bytes += survivors.group->pinned_bytes();
   }
+  const double row_bytes = std::max(group_row_bytes_, measured_row_bytes_);
   while (!survivors.rows.empty()) {
-    const std::size_t room = room_in_batch(group_row_bytes_);
+    const std::size_t room = room_in_batch(row_bytes);
     if (room > 0) {
       RowMask rows = survivors.rows.take_front(room);
       const std::size_t count = rows.count();
-      const double bytes = static_cast<double>(count) * group_row_bytes_;
+      const double bytes = static_cast<double>(count) * row_bytes;
       filled_rows_ += count;
       filled_bytes_ += bytes;
       open_job_.piece.row_count += count;
@@ -101,7 +126,8 @@ void BatchSink::add(Survivors survivors) {
     }
     close_job(true);
   }
-  if (open_job_.segments.size() >= kMaxSegments || open_job_.rows_spanned >= kMaxRowsSpanned) {
+  if (open_job_.segments.size() >= kMaxSegments || open_job_.rows_spanned >= kMaxRowsSpanned ||
+      open_job_.pinned_bytes * 2 > static_cast<double>(run_.task_bytes)) {
     close_job(false);
   }
 }
@@ -115,8 +141,11 @@ std::size_t BatchSink::room_in_batch(double row_bytes) {
         std::min(kDefaultBatchRows, rows_within(static_cast<double>(run_.task_bytes)));
     target_rows_ = std::max<std::size_t>(1, job_rows / batch_rows_) * batch_rows_;
   }
-  const std::size_t room = std::min(target_rows_ - filled_rows_,
-                                    rows_within(static_cast<double>(batch_bytes_) - filled_bytes_));
+  std::size_t end = filled_rows_ + rows_within(static_cast<double>(batch_bytes_) - filled_bytes_);
+  // The limit is on one batch, so a run of several ends with a whole one.
+  if (target_rows_ > batch_rows_ && rows_within(static_cast<double>(batch_bytes_)) >= batch_rows_)
+    end = round_up(end, batch_rows_);
+  const std::size_t room = std::min(target_rows_, end) - filled_rows_;
   return filled_rows_ == 0 ? std::max<std::size_t>(room, 1) : room;
 }
 
@@ -175,16 +204,22 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
 }
 
 void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_ptr& failure) {
-  if (failure) {
-    if (job->piece.row_count > 1 && is_array_too_large(failure)) {
-      job->is_too_large = true;
-    } else if (task < job->failed_task) {
-      job->failed_task = task;
-      job->piece.failure = failure;
-    }
-    job->ended += tasks_per_job_ - std::exchange(job->started, tasks_per_job_);
+  job->built_bytes += bytes_of_parts(job->piece.strands[task]);
+  const bool overflows =
+      failure ? is_array_too_large(failure) : job->built_bytes > 2 * batch_bytes_;
+  if (overflows && job->piece.row_count > 1) {
+    job->is_too_large = true;
+  } else if (failure && task < job->failed_task) {
+    job->failed_task = task;
+    job->piece.failure = failure;
   }
+  if (failure || job->is_too_large)
+    job->ended += tasks_per_job_ - std::exchange(job->started, tasks_per_job_);
   if (++job->ended < tasks_per_job_) return;
+
+  const double row_bytes =
+      static_cast<double>(job->built_bytes) / static_cast<double>(job->piece.row_count);
+  if (job->is_too_large || measured_row_bytes_ > 0) measured_row_bytes_ = row_bytes;
   if (job->is_too_large && !job->piece.failure) return split(job);
   job->segments.clear();
 }
@@ -193,9 +228,8 @@ void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_p
 /// large, its halves become batches of their own.
 void BatchSink::split(JobIterator job) {
   std::array<Job, 2> halves;
-  const std::size_t rows = job->piece.row_count;
-  const std::size_t whole_batches = rows / 2 / batch_rows_ * batch_rows_;
-  const std::size_t front_rows = whole_batches > 0 ? whole_batches : rows / 2;
+  const std::size_t front_rows =
+      rows_before_split(job->segments, job->piece.row_count, batch_rows_);
   for (Survivors& segment : job->segments) {
     const std::size_t wanted = front_rows - halves[0].piece.row_count;
     for (Job& half : halves) {

@@ -49,6 +49,9 @@ class BatchSink final : public Sink {
     std::vector<Survivors> segments{};
     double bytes = 0;
     std::uint64_t rows_spanned = 0;
+    /// What its row groups after the first keep alive, and what its tasks have built so far.
+    double pinned_bytes = 0;
+    std::uint64_t built_bytes = 0;
     Piece piece{};
     std::size_t started = 0;
     std::size_t ended = 0;
@@ -82,6 +85,8 @@ class BatchSink final : public Sink {
   double filled_bytes_ = 0;
   std::size_t last_group_ = SIZE_MAX;
   double group_row_bytes_ = 0;
+  /// What rows have lately taken, once a job has proved far larger than the footer suggested.
+  double measured_row_bytes_ = 0;
 };
 
 }  // namespace lamella

@@ -111,7 +111,7 @@ class ViewBuilder final : public ValueBuilder {
       settle_heap();
       heap_ = heap;
     }
-    limits_.check(views_.size() + (slots.count * sizeof(StringView)));
+    limits_.check(heap_bytes_ + views_.size() + (slots.count * sizeof(StringView)));
     const std::span views(views_.extend<StringView>(slots.count), slots.count);
     write_slots(window, slots, sizeof(StringView), reinterpret_cast<std::uint8_t*>(views.data()));
     if (limits_.validates_text && is_text(type_->id)) validate_text(window, views);
@@ -155,7 +155,7 @@ class ViewBuilder final : public ValueBuilder {
       }
       heap_ = std::move(copy).freeze();
     }
-    if (heap_used_ > 0) heaps_.push_back(heap_);
+    if (heap_used_ > 0) heap_bytes_ += heaps_.emplace_back(heap_).size();
     heap_ = {};
     heap_used_ = 0;
     heap_first_view_ = end;
@@ -166,6 +166,7 @@ class ViewBuilder final : public ValueBuilder {
   MutableBuffer views_;
   ValidityBuilder validity_;
   std::vector<Buffer> heaps_;
+  std::size_t heap_bytes_ = 0;
 
   // The heap of the latest views, which is not yet among `heaps_`.
   Buffer heap_;

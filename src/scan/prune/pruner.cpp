@@ -117,8 +117,13 @@ class Pruner {
 
   StatisticsTrust trust(std::size_t test) const {
     const LeafReading& leaf = leaf_of(test);
-    return {*leaf.column->element, leaf.column->is_understood, leaf.levels().defined,
-            spec_.file->column_order(leaf.index), spec_.file->writer()};
+    const ColumnChunk& chunk = chunk_of(test).metadata();
+    return {*leaf.column->element,
+            leaf.column->is_understood,
+            leaf.levels().defined,
+            chunk.dictionary_bytes > 0 || chunk.all_dictionary_coded,
+            spec_.file->column_order(leaf.index),
+            spec_.file->writer()};
   }
 
   Summary chunk_summary(std::size_t test) const {
