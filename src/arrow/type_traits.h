@@ -37,7 +37,7 @@ std::size_t slot_width(const Type& type);
 
 /// The type of a dictionary's values, or else the type itself.
 inline const Type& value_type(const Type& type) {
-  return type.id == TypeId::Dictionary ? type.children[0].type : type;
+  return type.id == TypeId::Dictionary ? type.children[0].type : type;  // NOLINT(*-const-ref-*)
 }
 
 constexpr std::int64_t ticks_per_second(TimeUnit unit) {

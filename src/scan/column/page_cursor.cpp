@@ -15,8 +15,13 @@ namespace {
 /// Very wide values get shorter windows.
 constexpr std::size_t kWindowBytes = std::size_t{256} << 10;
 
-/// A window is read run by run if it has at least this many values for each run that is selected.
-constexpr std::size_t kValuesPerRun = 128;
+/// A window is read run by run if it has at least this many values for each run that is selected,
+/// which is twice the mean run of bench/selection_forms.py. Codes unpack so fast that skipping
+/// seldom pays, whereas the lengths of strings must be walked either way.
+std::size_t values_per_run(Encoding encoding, PhysicalType type) {
+  if (is_dictionary_encoding(encoding)) return 256;
+  return type == PhysicalType::ByteArray ? 32 : 128;
+}
 
 void check_levels(const WindowLevels& levels, std::size_t count, unsigned max, const char* kind) {
   if (std::has_single_bit(max + 1)) return;  // the bit width admits nothing larger
@@ -175,7 +180,9 @@ const std::uint8_t* PageCursor::read_values(std::size_t count, std::size_t chose
   const std::uint64_t* mask = scratch.selector.value_mask();
   if (form_ == SelectionForm::Runs ||
       (form_ == SelectionForm::Auto &&
-       kernels::count_set_runs(mask, count) * kValuesPerRun <= count)) {
+       kernels::count_set_runs(mask, count) *
+               values_per_run(page_->encoding, leaf_.converter.physical()) <=
+           count)) {
     ++tally.windows_runs;
     tally.values_decoded += chosen;
     read_runs(count, mask, out);
