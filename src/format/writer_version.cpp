@@ -14,7 +14,8 @@ Version parse_version(std::string_view text) {
   const char* const end = next + text.size();
   for (int& number : version) {
     next = std::from_chars(next, end, number).ptr;
-    if (next == end || *next++ != '.') break;
+    if (next == end || *next != '.') break;
+    ++next;
   }
   return version;
 }

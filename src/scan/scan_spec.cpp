@@ -109,16 +109,16 @@ class Resolver {
     return schema;
   }
 
-  FieldStrands add_field(const FieldPath& path, std::shared_ptr<const Type> type) {
+  FieldStrands add_field(const FieldPath& path, const std::shared_ptr<const Type>& type) {
     const std::size_t first = spec_.strands.size();
     Strand open;
-    add_strands(path, node_at(path), std::move(type), open);
+    add_strands(path, node_at(path), type, open);
     return {first, spec_.strands.size() - first};
   }
 
   /// `open` gathers the ancestors that no strand builds yet.
-  void add_strands(const FieldPath& path, const SchemaNode& node, std::shared_ptr<const Type> type,
-                   Strand& open) {
+  void add_strands(const FieldPath& path, const SchemaNode& node,
+                   const std::shared_ptr<const Type>& type, Strand& open) {
     open.parts.push_back({type, node.levels});
     if (node.is_leaf()) {
       open.leaf = add_leaf(node.leaf, *type);

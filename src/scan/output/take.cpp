@@ -50,6 +50,7 @@ class Rearranger final : public BatchReader::Producer {
                         static_cast<std::uint32_t>(rank - *start)});
     }
     std::vector<Array> columns;
+    columns.reserve(spec_->output_schema->fields.size());
     for (std::size_t i = 0; i < spec_->output_schema->fields.size(); ++i) {
       columns.push_back(take(column_of(batches_, i), places));
     }

@@ -113,6 +113,7 @@ class Filters {
   Filter in_list(const Expr& name, std::size_t column) {
     std::vector<T> members(1 + (random_() % (random_() % 2 == 0 ? 4 : 60)));
     std::vector<Value> values;
+    values.reserve(members.size());
     for (T& member : members) values.push_back(literal_of(member = draw()));
     return filter(name.in(values), column, [&](const T& v) {
       return std::any_of(members.begin(), members.end(),
