@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -40,6 +41,21 @@ void write_all(int descriptor, std::span<iovec> parts) {
     if (parts.empty()) return;
     parts[0] = {static_cast<char*>(parts[0].iov_base) + written, parts[0].iov_len - written};
   }
+}
+
+/// Sets `errno` if it fails, to EEXIST if `to` is taken.
+bool rename_without_replacing(int directory, const char* from, const char* to) {
+#ifdef RENAME_NOREPLACE
+  if (::renameat2(directory, from, directory, to, RENAME_NOREPLACE) == 0) return true;
+  if (errno != EINVAL && errno != ENOSYS) return false;
+#endif
+  if (::linkat(directory, from, directory, to, 0) == 0) {
+    ::unlinkat(directory, from, 0);
+    return true;
+  }
+  // A file system without hard links either has no atomic way, and the caller's check must do.
+  return (errno == EPERM || errno == ENOTSUP || errno == ENOSYS) &&
+         ::renameat(directory, from, directory, to) == 0;
 }
 
 }  // namespace
@@ -122,6 +138,13 @@ void FileSink::close() {
 void FileSink::publish(const std::string& name) {
   const int directory = directory_.descriptor();
   if (::renameat(directory, temporary_name_.c_str(), directory, name.c_str()) != 0) {
+    fail_with_errno("give the file its name");
+  }
+  temporary_name_.clear();
+}
+
+void FileSink::publish_new(const std::string& name) {
+  if (!rename_without_replacing(directory_.descriptor(), temporary_name_.c_str(), name.c_str())) {
     fail_with_errno("give the file its name");
   }
   temporary_name_.clear();

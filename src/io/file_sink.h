@@ -47,6 +47,8 @@ class FileSink {
   void close();
   /// Renames the closed file, atomically replacing any other of that name.
   void publish(const std::string& name);
+  /// Likewise, but fails with EEXIST if the name is taken.
+  void publish_new(const std::string& name);
 
  private:
   void start_write_back();

@@ -5,7 +5,9 @@
 #include <limits>
 #include <ranges>
 
+#include "base/fail.h"
 #include "base/float16.h"
+#include "base/int256.h"
 #include "kernels/bitmap.h"
 #include "kernels/min_max.h"
 #include "write/shorten.h"
@@ -42,6 +44,15 @@ void set_sign_if_zero(std::string& bound, bool is_negative) {
 
 std::weak_ordering compare(Order order, const RecordedBound& a, const RecordedBound& b) {
   return writing::compare(order, bytes_of(a.bytes), bytes_of(b.bytes));
+}
+
+void check_precision(const Storage& storage, std::string bound) {
+  if (storage.order == Order::Decimal) std::ranges::reverse(bound);
+  const Int256 value = Int256::load(bound.data(), bound.size());
+  const Int256 limit = Int256::power_of_ten(storage.logical.precision);
+  if (-limit < value && value < limit) return;
+  fail<InvalidArgument>("the value {} has more digits than a precision of {} allows",
+                        value.to_string(storage.logical.scale), storage.logical.precision);
 }
 
 }  // namespace
@@ -138,6 +149,10 @@ StatisticsRecord BoundsTracker::take() {
   const bool is_float = storage_.order == Order::Float;
   if (is_float) statistics.nan_count = std::exchange(nan_count_, 0);
   if (!std::exchange(has_bounds_, false)) return statistics;
+  if (storage_.logical.kind == LogicalKind::Decimal) {
+    check_precision(storage_, min_);
+    check_precision(storage_, max_);
+  }
   if (is_float) {
     set_sign_if_zero(min_, true);
     set_sign_if_zero(max_, false);
@@ -162,6 +177,8 @@ StatisticsRecord merge_statistics(Order order, std::span<const PageRecord> pages
     if (compare(order, bounds->min, all.bounds->min) < 0) all.bounds->min = bounds->min;
     if (compare(order, bounds->max, all.bounds->max) > 0) all.bounds->max = bounds->max;
   }
+  // A reader that ignores the NaN count would take [1, NaN] for a chunk of ones, and skip it.
+  if (all.nan_count.value_or(0) != 0) all.bounds.reset();
   return all;
 }
 

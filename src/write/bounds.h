@@ -27,7 +27,8 @@ class BoundsTracker {
   /// Only if distinct values are preferred.
   void add(const PhysicalValues& values, std::span<const std::uint32_t> positions);
 
-  /// The bounds and NaN count of the values since the last call.
+  /// The bounds and NaN count of the values since the last call. Throws InvalidArgument if they
+  /// show a decimal beyond its precision.
   StatisticsRecord take();
 
  private:

@@ -50,9 +50,10 @@ ChunkEncoder::ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan
 }
 
 void ChunkEncoder::declare(const PhysicalValues& entries) {
-  if (dictionary_ != nullptr && dictionary_size() + entries.plain_bytes() <= kMaxPageBytes) {
-    dictionary_->look_up(entries);
-  }
+  const std::size_t before = dictionary_size();
+  if (dictionary_ == nullptr || before + entries.plain_bytes() > kMaxPageBytes) return;
+  dictionary_->look_up(entries);
+  declared_bytes_ += dictionary_size() - before;
 }
 
 void ChunkEncoder::put(const SubBatch& rows) {
@@ -188,7 +189,8 @@ std::size_t ChunkEncoder::dictionary_size() const {
 }
 
 std::uint64_t ChunkEncoder::size_bound() const {
-  return ended_bytes_ + page_size() + dictionary_size() + (2 * kHeaderBytes);
+  const std::size_t dictionary = dictionary_ == nullptr ? 0 : dictionary_size() - declared_bytes_;
+  return ended_bytes_ + page_size() + dictionary + (2 * kHeaderBytes);
 }
 
 std::uint64_t ChunkEncoder::held_bytes() const {
@@ -224,10 +226,18 @@ std::uint64_t ChunkEncoder::estimate_size() {
                                                        PageRecord unused;
                                                        write_page(unused, out);
                                                      });
-  const double dictionary = dictionary_compressibility_.estimate(
+  double dictionary = dictionary_compressibility_.estimate(
       dictionary_size(), settings_,
       [&](EncodedBytes& out) { write_plain(dictionary_->entries(), out.bytes); });
-  return ended_bytes_ + static_cast<std::uint64_t>(page + dictionary);
+  std::size_t plain_bytes = dictionary_size();
+  if (chunk_->dictionary) {
+    dictionary = static_cast<double>(chunk_->dictionary->size());
+    plain_bytes = chunk_->dictionary->record.uncompressed_bytes;
+  }
+  if (plain_bytes != 0) {
+    dictionary *= 1 - (static_cast<double>(declared_bytes_) / static_cast<double>(plain_bytes));
+  }
+  return counted_bytes_ + static_cast<std::uint64_t>(page + dictionary);
 }
 
 }  // namespace lamella::writing

@@ -33,10 +33,13 @@ class ChunkEncoder {
   const ChunkPlan& plan() const { return plan_; }
 
   /// Puts values in the dictionary, if there still is one, whether or not a row will use them.
+  /// Every chunk pays for them anew, so `size_bound` and `estimate_size` leave them out.
   void declare(const PhysicalValues& entries);
   void put(const SubBatch& rows);
   std::unique_ptr<EncodedChunk> finish();
 
+  /// The plain size of the entries that `declare` has added.
+  std::size_t declared_bytes() const { return declared_bytes_; }
   /// The stored bytes so far, taking no gain from compression since the last `estimate_size`.
   std::uint64_t size_bound() const;
   /// The stored bytes, were the chunk to end now. Waits for its pages to be sealed.
@@ -80,6 +83,7 @@ class ChunkEncoder {
 
   /// `values_`, for as long as that is a dictionary.
   DictionaryEncoder* dictionary_ = nullptr;
+  std::size_t declared_bytes_ = 0;
   /// For each code, one more than the number of the last page that used it.
   std::vector<std::uint32_t> last_page_of_code_;
   std::vector<std::uint32_t> first_uses_;

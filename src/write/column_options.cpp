@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "base/fail.h"
 #include "encoding/value_encoder.h"
@@ -51,6 +52,12 @@ std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name,
   return found;
 }
 
+/// DuckDB loses rows when it probes a float16 column's filter.
+bool suits_bloom_filter(const Leaf* leaf) {
+  return leaf->storage.type != PhysicalType::Boolean &&
+         leaf->storage.logical.kind != LogicalKind::Float16;
+}
+
 }  // namespace
 
 void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves) {
@@ -68,9 +75,10 @@ void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves) {
   }
   for (const std::string& name : options.bloom_filter) {
     std::vector<Leaf*> found = find_leaves(leaves, name, "bloom_filter");
-    std::erase_if(found, [](Leaf* leaf) { return leaf->storage.type == PhysicalType::Boolean; });
-    if (found.empty())
-      fail<InvalidArgument>("boolean column \"{}\" cannot have a Bloom filter", name);
+    std::erase_if(found, std::not_fn(suits_bloom_filter));
+    if (found.empty()) {
+      fail<InvalidArgument>("boolean or float16 column \"{}\" cannot have a Bloom filter", name);
+    }
     for (Leaf* leaf : found) leaf->has_bloom_filter = true;
   }
 }

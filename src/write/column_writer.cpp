@@ -17,7 +17,10 @@ constexpr std::size_t kSampleBytes = std::size_t{1} << 20;
 
 /// An Arrow dictionary is stored whole up to these sizes, and an ordered one at any.
 constexpr std::size_t kMaxCategories = 32768;
-constexpr std::size_t kMaxCategoryBytes = std::size_t{1} << 20;
+
+std::uint64_t max_category_bytes(const Settings& settings) {
+  return std::clamp<std::uint64_t>(settings.row_group_bytes / 8, 4 << 10, 1 << 20);
+}
 
 /// Batches may wrap the same memory anew.
 bool is_same_memory(const ArrayData& a, const ArrayData& b) {
@@ -70,7 +73,9 @@ void ColumnWriter::declare_categories(const ArrayData& array) {
   const SlotRange all{entries.offset, entries.offset + entries.length};
   const bool is_ordered = array.type->ordered;
   if (!is_ordered && entries.length > kMaxCategories) return;
-  if (byte_array_bytes(entries, all) > (is_ordered ? kMaxPageBytes : kMaxCategoryBytes)) return;
+  const std::uint64_t max_bytes = is_ordered ? kMaxPageBytes : max_category_bytes(settings_);
+  if (encoder_ && encoder_->declared_bytes() > max_bytes) return;
+  if (byte_array_bytes(entries, all) > max_bytes) return;
 
   if (!encoder_) {
     has_second_pass_ = false;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <ranges>
@@ -17,6 +18,7 @@ namespace lamella::writing {
 namespace {
 
 constexpr std::size_t kShardDigits = 5;
+constexpr int kMaxLinks = 40;
 
 /// The directory with its final slash, and the name in it.
 std::pair<std::string, std::string> split_path(const std::string& path) {
@@ -29,6 +31,19 @@ std::string resolve(const std::string& path) {
                                                         std::free);
   if (!resolved) fail_with_errno("resolve the path");
   return resolved.get();
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there.
+std::string follow_links(std::string path) {
+  std::string target(PATH_MAX, '\0');
+  for (int links = 0; links <= kMaxLinks; ++links) {
+    const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+    if (size < 0 && (errno == EINVAL || errno == ENOENT)) return path;
+    if (size < 0) fail_with_errno("resolve the path");
+    path = (target[0] == '/' ? "" : split_path(path).first) + target.substr(0, size);
+  }
+  errno = ELOOP;
+  fail_with_errno("resolve the path");
 }
 
 bool is_url(const std::string& path) {
@@ -81,8 +96,8 @@ void Destination::open_single_file() {
     fail<InvalidArgument>("the destination is not a regular file");
   }
   if (exists && ::access(path_.c_str(), W_OK) != 0) fail_with_errno("replace the file");
-  // A symbolic link stays, and its target is replaced.
-  std::tie(folder_, name_) = split_path(exists ? resolve(path_) : path_);
+  // A symbolic link stays, and its target is replaced or created.
+  std::tie(folder_, name_) = split_path(follow_links(path_));
   directory_.emplace(folder_ + ".");
 }
 
@@ -131,7 +146,7 @@ std::vector<std::string> Destination::publish_shards() {
   try {
     for (FileSink& file : files_) {
       std::string name = fmt::format("{}{:0{}}{}", name_, names.size(), digits, suffix_);
-      file.publish(name);
+      file.publish_new(name);
       names.push_back(std::move(name));
     }
     directory_->sync();

@@ -30,12 +30,17 @@ ByteRange range_written(MutableBuffer& out, Write write) {
 
 }  // namespace
 
-FileAssembler::FileAssembler(const TablePlan& table, FileSink& sink) : table_(table), sink_(sink) {
+FileAssembler::FileAssembler(const TablePlan& table, FileSink& sink)
+    : table_(table),
+      sink_(sink),
+      categories_(table.leaves.size()),
+      most_categories_(table.leaves.size()) {
   sink_.append(bytes_of(kMagic));
 }
 
 void FileAssembler::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
   const Leaf& leaf = table_.leaves[open_.chunks.size()];
+  count_categories(chunk);
   ChunkRecord record{.pages = {sink_.size(), 0}, .sizes = std::move(chunk.sizes)};
   std::vector<Bytes> parts;
   const auto add_page = [&](const Page& page) {
@@ -74,6 +79,19 @@ void FileAssembler::add_indexes(const Leaf& leaf, std::span<const PageRecord> pa
   });
 }
 
+/// pyarrow begins a dictionary at each dictionary page, and adds to it the values of pages in other
+/// encodings, even those of later row groups.
+void FileAssembler::count_categories(const EncodedChunk& chunk) {
+  const std::size_t leaf = open_.chunks.size();
+  std::uint64_t& count = categories_[leaf];
+  if (chunk.dictionary) count = chunk.dictionary->record.entry_count;
+  for (const Page& page : chunk.pages) {
+    if (page.record.encoding == Encoding::RleDictionary) continue;
+    count += page.record.entry_count - page.record.statistics.null_count;
+  }
+  most_categories_[leaf] = std::max(most_categories_[leaf], count);
+}
+
 void FileAssembler::end_row_group() {
   for (std::size_t i = 0; i < bloom_filters_.size(); ++i) {
     if (bloom_filters_[i].size() == 0) continue;
@@ -86,7 +104,7 @@ void FileAssembler::end_row_group() {
 
 void FileAssembler::finish() {
   MutableBuffer footer;
-  serialize_footer(table_.record, row_groups_,
+  serialize_footer(file_record(table_, most_categories_), row_groups_,
                    {sink_.size(), sink_.size() + column_indexes_.size()}, footer);
   const std::size_t length = footer.size();
   if (length > INT32_MAX) fail<LimitExceeded>("the footer would take over 2 GiB");

@@ -45,4 +45,12 @@ LogicalType geoarrow_logical_type(std::string_view metadata) {
   return logical;
 }
 
+std::optional<std::string> primary_geometry_column(std::string_view geo) {
+  simdjson::dom::parser parser;
+  const simdjson::padded_string json(geo);
+  std::string_view name;
+  if (parser.parse(json)["primary_column"].get(name) != simdjson::SUCCESS) return std::nullopt;
+  return std::string(name);
+}
+
 }  // namespace lamella::writing

@@ -144,7 +144,9 @@ std::uint64_t RowGroupBuilder::size_bound() const {
 
 std::uint64_t RowGroupBuilder::estimate_size() {
   std::uint64_t bytes = 0;
-  for (ColumnWriter& column : columns_) bytes += column.estimate_size();
+  for (ColumnWriter& column : columns_) {
+    bytes += naming_column(column.leaf(), [&] { return column.estimate_size(); });
+  }
   return bytes;
 }
 

@@ -7,8 +7,10 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "kernels/text.h"
 #include "write/column_options.h"
 #include "write/created_by.h"
+#include "write/geoarrow.h"
 #include "write/storage.h"
 
 namespace lamella::writing {
@@ -142,15 +144,41 @@ class SchemaBuilder {
   std::optional<TimeUnit> timestamp_unit_;
 };
 
-Metadata merge_metadata(Metadata inherited, const Metadata& given) {
-  // These describe the file that the rows came from. Spark's name its columns and its calendar,
-  // and would make readers misread a file with other columns or with rebased dates.
-  std::erase_if(inherited, [&](const auto& pair) {
-    return pair.first == kArrowSchemaKey || pair.first.starts_with("org.apache.spark.") ||
-           find_value(given, pair.first);
+/// Whether a pair describes the file that the rows came from, by naming its columns or its
+/// calendar, and would make readers misread a file with other columns or with rebased dates.
+bool is_stale(std::string_view key, std::string_view value, const std::vector<Field>& fields) {
+  if (key == "geo") {
+    const std::optional<std::string> primary = primary_geometry_column(value);
+    return primary && std::ranges::count(fields, *primary, &Field::name) == 0;
+  }
+  return key == kArrowSchemaKey || key.starts_with("org.apache.spark.") ||
+         key == "parquet.avro.schema" || key == "avro.schema" || key == "iceberg.schema";
+}
+
+Metadata merge_metadata(const Schema& schema, const Metadata& given) {
+  Metadata merged = schema.metadata;
+  std::erase_if(merged, [&](const auto& pair) {
+    return is_stale(pair.first, pair.second, schema.fields) || find_value(given, pair.first);
   });
-  inherited.insert(inherited.end(), given.begin(), given.end());
-  return inherited;
+  merged.insert(merged.end(), given.begin(), given.end());
+  return merged;
+}
+
+Type& leaf_type(Schema& schema, const Leaf& leaf) {
+  Type* type = &schema.fields[leaf.path.front().index].type;
+  for (const Leaf::Step& step : std::span(leaf.path).subspan(1)) {
+    type = &type->children[step.index].type;
+  }
+  return *type;
+}
+
+/// `index`, or the first wider type that can number `count` entries.
+TypeId index_for(TypeId index, std::uint64_t count) {
+  if (index == TypeId::Int8 && count > 0x80) index = TypeId::Int16;
+  if (index == TypeId::UInt8 && count > 0x100) index = TypeId::UInt16;
+  if (index == TypeId::Int16 && count > 0x8000) index = TypeId::Int32;
+  if (index == TypeId::UInt16 && count > 0x10000) index = TypeId::UInt32;
+  return index;
 }
 
 bool same_values(const Type& a, const Type& b) {
@@ -170,13 +198,27 @@ bool same_values(const Type& a, const Type& b) {
 }  // namespace
 
 TablePlan plan_table(const Schema& schema, const WriteOptions& options, Codec codec) {
-  TablePlan plan{.record = {.codec = codec, .created_by = created_by()}};
-  Schema stored{schema.fields, merge_metadata(schema.metadata, options.metadata)};
-  SchemaBuilder(plan, options.timestamp_unit).add_root(stored.fields);
+  TablePlan plan{.record = {.codec = codec, .created_by = created_by()},
+                 .stored = {schema.fields, merge_metadata(schema, options.metadata)}};
+  SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
-  plan.record.key_values = stored.metadata;
-  plan.record.key_values.emplace_back(kArrowSchemaKey, encode_stored_schema(stored));
+  // The footer's strings must be text. Other pairs are kept by the Arrow schema alone.
+  plan.record.key_values = plan.stored.metadata;
+  std::erase_if(plan.record.key_values, [](const auto& pair) {
+    return !kernels::is_utf8(pair.first) || !kernels::is_utf8(pair.second);
+  });
   return plan;
+}
+
+TableRecord file_record(const TablePlan& plan, std::span<const std::uint64_t> categories) {
+  Schema stored = plan.stored;
+  for (std::size_t i = 0; i < plan.leaves.size(); ++i) {
+    Type& type = leaf_type(stored, plan.leaves[i]);
+    if (type.id == TypeId::Dictionary) type.index = index_for(type.index, categories[i]);
+  }
+  TableRecord record = plan.record;
+  record.key_values.emplace_back(kArrowSchemaKey, encode_stored_schema(stored));
+  return record;
 }
 
 void check_batch_schema(const Schema& batch, const Schema& schema) {

@@ -1,6 +1,8 @@
 // From an Arrow schema to a Parquet schema and its leaves.
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "format/records.h"
@@ -10,13 +12,19 @@
 namespace lamella::writing {
 
 struct TablePlan {
+  /// Without the Arrow schema, which `file_record` adds.
   TableRecord record{};
+  Schema stored{};
   std::vector<Leaf> leaves{};
 };
 
 /// Throws Unsupported for a type that Parquet cannot hold, and InvalidArgument for options that do
 /// not fit the columns.
 TablePlan plan_table(const Schema& schema, const WriteOptions& options, Codec codec);
+
+/// The record for one file's footer. `categories` has, for each leaf, the most entries that a
+/// reader may gather in one Arrow dictionary; an index type too narrow for those is widened.
+TableRecord file_record(const TablePlan& plan, std::span<const std::uint64_t> categories);
 
 /// Throws InvalidArgument unless the batch has the schema's names and types. Metadata, the names
 /// of list elements and whether fields are declared nullable do not matter.

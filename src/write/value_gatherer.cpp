@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "kernels/compact.h"
 #include "kernels/fixed_width.h"
+#include "kernels/text.h"
 
 namespace lamella::writing {
 namespace {
@@ -156,6 +157,21 @@ void gather_by_offsets(Bytes heap, Offset offset, const Slots& slots, PhysicalVa
   if (falls != 0) fail<InvalidArgument>("the offsets of a string array do not rise");
 }
 
+/// Checks the values from `first` on, all at once: if their bytes together are UTF-8, so is each
+/// value, unless one starts inside a character.
+void check_utf8(const PhysicalValues& values, std::size_t first) {
+  const Bytes data = values.data();
+  const std::string_view text = as_text(data.subspan(values.offsets()[first]));
+  if (kernels::is_ascii(text)) return;
+  const auto splits_character = [&](std::uint32_t start) {
+    return start < data.size() && (data[start] & 0xC0) == 0x80;
+  };
+  if (!kernels::is_utf8(text) ||
+      std::any_of(values.offsets() + first, values.offsets() + values.count(), splits_character)) {
+    fail<InvalidArgument>("a string is not valid UTF-8");
+  }
+}
+
 }  // namespace
 
 void ValueGatherer::gather(const ArrayData& array, const Slots& slots, PhysicalValues& out) {
@@ -173,7 +189,12 @@ void ValueGatherer::gather(const ArrayData& array, const Slots& slots, PhysicalV
     return gather(array.children[0].data(), entry_slots_, out);
   }
   if (type.id == TypeId::Boolean) return gather_booleans(array, slots, out);
-  if (is_string_like(type.id)) return gather_byte_arrays(array, slots, out);
+  if (is_string_like(type.id)) {
+    const std::size_t first = out.count();
+    gather_byte_arrays(array, slots, out);
+    if (is_text(type.id)) check_utf8(out, first);
+    return;
+  }
   if (slots.size() == 1) {
     const std::uint8_t* first = array.values.data() + (slots[0].begin * slot_width(type));
     return convert(type, first, slots[0].size(), out);

@@ -321,3 +321,72 @@ def test_what_is_not_a_table_is_refused(data, path):
     with pytest.raises(lamella.Error):
         lamella.write(data, path)
     assert not list(path.parent.iterdir())
+
+
+@pytest.mark.parametrize("used", [1, 100])
+@pytest.mark.parametrize(
+    ("options", "index"),
+    [
+        ({}, pa.int16()),
+        ({"row_group_rows": 100}, pa.int8()),
+        ({"row_group_rows": 100, "encodings": {"a": "plain"}}, pa.int16()),
+    ],
+)
+def test_indices_are_widened_if_categories_outgrow_them(used, options, index, path):
+    codes = pa.array(np.arange(100) % used, pa.int8())
+    parts = [pa.DictionaryArray.from_arrays(codes, [f"{p}{n}" for n in range(100)]) for p in "xy"]
+    table = pa.table({"a": pa.chunked_array(parts)})
+    write(table, path, **options)
+    for found in (pq.read_table(path), lamella.scan(path).to_arrow()):
+        assert found.to_pylist() == table.to_pylist()
+    assert pq.read_schema(path).field("a").type.index_type == index
+
+
+@pytest.mark.parametrize(("count", "index"), [(128, "int8"), (256, "uint8")])
+def test_indices_that_just_suffice_are_kept(count, index, path):
+    names = [str(n) for n in range(count)]
+    table = pa.table({"a": pa.DictionaryArray.from_arrays(np.arange(count).astype(index), names)})
+    write(table, path)
+    assert pq.read_table(path) == table
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "type_", [pa.decimal32(3), pa.decimal64(12), pa.decimal128(20), pa.decimal256(76)], ids=str
+)
+def test_a_decimal_must_fit_its_precision(type_, sign, path):
+    def column(value):
+        data = (sign * value).to_bytes(type_.byte_width, "little", signed=True)
+        return pa.Array.from_buffers(type_, 2, [None, pa.py_buffer(bytes(len(data)) + data)])
+
+    write({"a": column(10**type_.precision - 1)}, path)
+    with pytest.raises(lamella.InvalidArgument, match="more digits"):
+        write({"a": column(10**type_.precision)}, path)
+
+
+@pytest.mark.parametrize(
+    "values", [[b"a", b"\xff"], [b"\xc3", b"", b"\xa9"], [b"a" * 99 + b"\xc3"]]
+)
+def test_strings_must_be_utf8(values, path):
+    strings = pa.array(values).view(pa.string())
+    views = pa.array(values, pa.binary_view()).view(pa.string_view())
+    for column in (strings, views, strings.dictionary_encode()):
+        with pytest.raises(lamella.InvalidArgument, match="UTF-8"):
+            write({"a": column}, path)
+    assert not path.exists()
+
+
+def test_metadata_about_other_columns_is_dropped(path):
+    geo = {b"geo": b'{"primary_column": "shape"}'}
+    stale = dict.fromkeys(["parquet.avro.schema", "avro.schema", "iceberg.schema"], "{}")
+    for name, kept in (("shape", geo), ("other", {})):
+        write(pa.table({name: [b""]}, metadata=geo | stale), path)
+        assert (pq.read_schema(path).metadata or {}) == kept
+
+
+def test_binary_metadata_stays_out_of_the_footers_strings(path):
+    metadata = {b"\xff": b"key", b"value": b"\xff", b"text": b"1"}
+    write(pa.table({"a": [1]}, metadata=metadata), path)
+    assert set(pq.read_metadata(path).metadata) == {b"text", b"ARROW:schema"}
+    assert pq.read_schema(path).metadata == metadata
+    assert pl.read_parquet(path)["a"].to_list() == [1]

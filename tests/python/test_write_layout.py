@@ -238,7 +238,7 @@ def test_float_bounds_leave_out_nan_and_cover_both_zeros(type_, code, path):
     assert (chunk.column_index["nan_counts"], chunk.statistics["nan_count"]) == ([1, 0, 0], 1)
 
     chunk = paged(np.array([1, 2, math.nan, math.nan], type_), path)
-    assert (chunk.column_index, chunk.statistics["max_value"]) == (None, pack(2))
+    assert (chunk.column_index, chunk.statistics) == (None, {"null_count": 0, "nan_count": 2})
     assert paged(np.array([math.nan], type_), path).statistics == {"null_count": 0, "nan_count": 1}
 
 
@@ -293,3 +293,26 @@ def test_bloom_filters_are_sized_by_the_distinct_count(distinct, path):
 def test_a_bloom_filter_holds_both_zeros(path):
     write({"a": [-0.0, 5.0]}, path, bloom_filter="a")
     assert [bloom_excludes(path, value) for value in (0.0, -0.0, 1.0)] == [False, False, True]
+
+
+def test_a_chunk_with_nan_is_not_taken_for_a_constant(path):
+    write({"a": [1, math.nan, 1]}, path)
+    assert len(pq.read_table(path, filters=[("a", "!=", 1.0)])) == 1
+
+
+def test_float16_gets_no_bloom_filter(path):
+    pair = pa.StructArray.from_arrays([np.ones(1, "float16"), np.ones(1)], ["half", "double"])
+    file = write({"a": pair}, path, bloom_filter="a")
+    assert ["bloom_filter_offset" in file.chunk(i).meta for i in (0, 1)] == [False, True]
+    with pytest.raises(lamella.InvalidArgument, match="float16"):
+        write({"a": pair}, path, bloom_filter="a.half")
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_unused_categories_do_not_end_row_groups(ordered, path):
+    rng = np.random.default_rng(0)
+    names = [rng.bytes(16).hex() for _ in range(20_000)]
+    column = pa.DictionaryArray.from_arrays(rng.integers(10, size=200_000), names, ordered=ordered)
+    write({"a": column}, path, row_group_bytes=256 << 10)
+    assert pq.read_metadata(path).num_row_groups == 1
+    assert len(pq.read_table(path)["a"].chunk(0).dictionary) == (20_000 if ordered else 10)

@@ -87,7 +87,6 @@ def test_other_engines_filter_by_our_statistics_without_losing_rows(seed, tmp_pa
     rng, table = numbered(seed, path)
     comparisons = {"=": operator.eq, "<": operator.lt, ">=": operator.ge}
     for name, column in zip(table.column_names, table.columns, strict=True):
-        # Each engine has its own rule for NaN, so those rows may go either way.
         is_float = pa.types.is_floating(column.type)
         nans = set(pc.indices_nonzero(pc.is_nan(column)).to_pylist()) if is_float else set()
         for symbol in ["=", *comparisons]:
@@ -107,7 +106,10 @@ def test_other_engines_filter_by_our_statistics_without_losing_rows(seed, tmp_pa
                 "polars": pl.scan_parquet(path).filter(by_polars).collect()["n"].to_list(),
             }
             for engine, rows in found.items():
-                assert set(rows) - nans == set(expected.to_pylist()), (engine, name, symbol, value)
+                # DuckDB and Polars order NaN above every number.
+                passing_nans = nans if engine != "pyarrow" and symbol == ">=" else set()
+                wanted = set(expected.to_pylist()) | passing_nans
+                assert set(rows) == wanted, (engine, name, symbol, value)
 
 
 @pytest.mark.parametrize("seed", seeds(20))

@@ -243,3 +243,32 @@ def test_shards_never_mix_with_other_data(existing):
             lamella.write(TABLE, destination, max_rows_per_file=30_000)
     assert_untouched(existing)
     assert len(lamella.write(TABLE, folder / "new-*.parquet", max_rows_per_file=30_000).files) == 2
+
+
+def test_dangling_links_are_followed(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "first").symlink_to(tmp_path / "in/second")
+    (tmp_path / "in/second").symlink_to("target")
+    lamella.write(TABLE, tmp_path / "first")
+    assert (tmp_path / "first").is_symlink()
+    assert pq.read_table(tmp_path / "in/target") == TABLE
+
+
+def test_racing_writers_do_not_replace_each_others_shards(tmp_path):
+    def close(writer):
+        try:
+            return writer.close()
+        except lamella.Error:
+            return None
+
+    tables = [pa.table({"a": [n] * 4}) for n in range(2)]
+    for attempt in range(30):
+        folder = tmp_path / str(attempt)
+        folder.mkdir()
+        writers = [lamella.Writer(folder, table.schema, max_rows_per_file=3) for table in tables]
+        for writer, table in zip(writers, tables, strict=True):
+            writer.write(table)
+        with ThreadPoolExecutor(2) as pool:
+            results = list(pool.map(close, writers))
+        winners = [table for table, result in zip(tables, results, strict=True) if result]
+        assert winners == [pq.read_table(folder)]
