@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 
 import datasets
 import engines
-import lamella
 from harness import THREADS, Calls, arguments, check_rows, print_header, print_row, warm_time
 
 if sys.version_info >= (3, 11):
@@ -103,8 +102,6 @@ def run_group(group: str, workloads: dict[str, Any], args: argparse.Namespace) -
 
 def choose_workloads(args: argparse.Namespace) -> dict[str, dict[str, Any]]:
     groups: dict[str, dict[str, Any]] = tomllib.loads(args.workloads.read_text())
-    if not hasattr(lamella, "write"):
-        groups.pop("write", None)
     if args.group:
         if args.group not in groups:
             raise SystemExit(f"no group {args.group}; choose from {', '.join(groups)}")

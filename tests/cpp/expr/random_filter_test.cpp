@@ -238,6 +238,7 @@ TEST(RandomFilters, on_floats) {
 TEST(RandomFilters, on_strings) {
   Random random(2);
   std::vector<std::string> pool;
+  pool.reserve(80);
   for (int i = 0; i < 80; ++i) {
     pool.push_back(random_text(random, {std::string(1, '\0'), "a", "\xFF", "aaaaaa"}, 6));
   }

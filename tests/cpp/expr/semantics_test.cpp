@@ -268,6 +268,7 @@ TEST(Semantics, callbacks_see_their_own_names_and_combine) {
   const Expr is_short = callback({"I", "device.os", "i"}, [](const Batch& batch) {
     EXPECT_EQ(batch.column("I").type().id, TypeId::Int8);
     std::vector<bool> verdicts;
+    verdicts.reserve(batch.row_count());
     for (std::size_t row = 0; row < batch.row_count(); ++row) {
       verdicts.push_back(batch.column("device.os").bytes(row).size() < 2);
     }

@@ -163,6 +163,7 @@ std::string Table::passing(const Predicate& predicate) const {
   }
 
   std::vector<Array> fields;
+  fields.reserve(predicate.fields.size());
   for (const FieldPath& path : predicate.fields) fields.push_back(field(path));
   std::vector<std::uint64_t> bits(kernels::words_for(count), ~std::uint64_t{0});
   const bool is_column = predicate.kind == Kind::Column;

@@ -180,7 +180,7 @@ TEST_F(ScanTest, gives_a_callback_its_columns_under_every_strategy) {
 }
 
 TEST_F(ScanTest, hands_a_callbacks_exception_to_the_caller_every_time) {
-  struct Mine {};
+  struct Mine : std::exception {};
   const Expr throws = callback({"id"}, [](const Batch&) -> std::vector<bool> { throw Mine(); });
   BatchReader batches = scan(path(), {.where = throws}, {.threads = 3}).batches();
   EXPECT_THROW(batches.next(), Mine);
