@@ -36,6 +36,16 @@ std::uint64_t choose_morsel_rows(RowGroupScan& group) {
   return divide_up(group.row_count(), divide_up(group.row_count(), most));
 }
 
+/// The first row group from `index` on that holds a row that the scan asks for, or their number.
+std::size_t first_wanted_group(const ScanSpec& spec, std::size_t index) {
+  const std::vector<Footer::RowGroup>& groups = spec.file->footer().row_groups();
+  for (; index < groups.size(); ++index) {
+    const std::uint64_t first = groups[index].first_row;
+    if (spec.rows.slice({first, first + groups[index].row_count}).selected_count() > 0) break;
+  }
+  return index;
+}
+
 /// Whether pruning has settled every step for all of these rows.
 bool is_proven(const RowGroupScan& group, const RowMask& rows) {
   return std::ranges::all_of(group.proven, [&](const RowSelection& proven) {
@@ -79,6 +89,7 @@ Pipeline::Pipeline(ScanRun& run, Sink& sink)
     : run_(run),
       spec_(*run.spec),
       sink_(sink),
+      next_group_(first_wanted_group(spec_, 0)),
       offset_left_(spec_.offset),
       limit_left_(spec_.limit) {}
 
@@ -98,16 +109,9 @@ void Pipeline::rethrow_failure() const {
 
 /// Does what takes no task: moves finished work on to the next stage.
 void Pipeline::advance() {
-  const auto& row_groups = spec_.file->footer().row_groups();
-  const auto has_rows = [&](const Footer::RowGroup& group) {
-    return spec_.rows.slice({group.first_row, group.first_row + group.row_count}).selected_count() >
-           0;
-  };
-  while (next_group_ < row_groups.size() && !has_rows(row_groups[next_group_])) ++next_group_;
-
   while (!is_finished_ && (retire_morsel() || cut_morsel())) {
   }
-  if (!is_finished_ && morsels_.empty() && groups_.empty() && next_group_ == row_groups.size()) {
+  if (!is_finished_ && morsels_.empty() && groups_.empty() && !has_next_group()) {
     finish();
   }
 }
@@ -148,12 +152,12 @@ bool Pipeline::cut_morsel() {
 /// the last work of a scan, and only if the first would spare the others little.
 Strategy Pipeline::choose_strategy(const Group& group) const {
   if (spec_.options.strategy != Strategy::Eager &&
-      std::ranges::any_of(spec_.steps, &FilterStep::may_fail))
+      std::ranges::any_of(spec_.steps, &FilterStep::may_fail)) {
     return Strategy::Pipelined;
+  }
   if (spec_.options.strategy != Strategy::Auto) return spec_.options.strategy;
   const bool has_idle_cores = group.candidates_left == 0 && groups_.size() == 1 &&
-                              next_group_ == spec_.file->footer().row_groups().size() &&
-                              morsels_.size() < run_.threads;
+                              !has_next_group() && morsels_.size() < run_.threads;
   return has_idle_cores && spec_.steps.size() > 1 &&
                  run_.step_order.pass_rate(run_.step_order.current().front()) > 0.5
              ? Strategy::Parallel
@@ -208,11 +212,10 @@ std::optional<Task> Pipeline::filter_task() {
 }
 
 std::optional<Task> Pipeline::prune_task() {
-  if (next_group_ == spec_.file->footer().row_groups().size() || groups_.size() > run_.threads) {
-    return std::nullopt;
-  }
+  if (!has_next_group() || groups_.size() > run_.threads) return std::nullopt;
+  const std::size_t index = std::exchange(next_group_, first_wanted_group(spec_, next_group_ + 1));
   Group& group = groups_.emplace_back();
-  return Task{[this, &group, index = next_group_++] {
+  return Task{[this, &group, index] {
                 group.scan = std::make_shared<RowGroupScan>(run_, index);
                 prune_row_group(*group.scan);
                 if (group.scan->candidates.selected_count() == 0) return;

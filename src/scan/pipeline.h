@@ -52,6 +52,7 @@ class Pipeline {
     std::vector<Survivors> parts{};
   };
 
+  bool has_next_group() const { return next_group_ < spec_.file->footer().row_groups().size(); }
   void advance();
   bool cut_morsel();
   bool retire_morsel();
@@ -65,7 +66,7 @@ class Pipeline {
   const ScanSpec& spec_;
   Sink& sink_;
 
-  std::size_t next_group_ = 0;
+  std::size_t next_group_;
   // Tasks point at the elements, which stay in place until their tasks have ended.
   std::deque<Group> groups_;
   std::deque<Morsel> morsels_;
