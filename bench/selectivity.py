@@ -14,6 +14,7 @@ from datasets import phrases
 from harness import THREADS, arguments, check_rows, generated, median_times, print_header, print_row
 
 SHARES = [0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1]
+LAYOUTS = ["scattered", "clustered"]
 KEYS = 1_000_000
 CLUSTER_ROWS = 2000
 STRATEGIES = ["pipelined", "parallel", "eager"]
@@ -45,6 +46,12 @@ def write_file(args: argparse.Namespace, path: Path) -> None:
     pq.write_table(table, path, write_page_index=True)
 
 
+def statement(layout: str, share: float) -> str:
+    bound = round(KEYS * share**0.5)
+    where = f"{layout}_a < {bound} AND {layout}_b < {bound}"
+    return f"SELECT amount, code, word, comment FROM t WHERE {where}"
+
+
 def contestants() -> dict[str, engines.Reader]:
     peers = engines.readers(THREADS)
     return {
@@ -57,19 +64,16 @@ def contestants() -> dict[str, engines.Reader]:
 
 def sweep(path: Path, layout: str, rounds: int) -> Sweep:
     readers, oracle = contestants(), engines.readers(THREADS)["duckdb"]
-    print_header(f"{layout} (ms)", ["rows", *readers, "auto / best fixed"])
+    print_header(f"{layout} (ms)", ["rows", *readers])
     results = {}
     for share in SHARES:
-        bound = round(KEYS * share**0.5)
-        where = f"{layout}_a < {bound} AND {layout}_b < {bound}"
-        sql = f"SELECT amount, code, word, comment FROM t WHERE {where}"
+        sql = statement(layout, share)
         want = oracle(path, sql)
         for name in ["auto", *STRATEGIES, *FORMS]:
             check_rows(readers[name](path, sql), want, f"{sql} ({name})")
         calls = {name: partial(read, path, sql) for name, read in readers.items()}
         times = results[share] = median_times(calls, rounds)
-        ratio = times["auto"] / min(times[name] for name in STRATEGIES + FORMS)
-        print_row(f"{share * 100:g}%", want.num_rows, *times.values(), f"{ratio:.2f}")
+        print_row(f"{share * 100:g}%", want.num_rows, *times.values())
     return results
 
 
@@ -99,7 +103,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="by default selectivity.svg, beside the data")
     args = parser.parse_args()
     path = generated("selectivity", args, partial(write_file, args))
-    sweeps = {layout: sweep(path, layout, args.rounds) for layout in ("scattered", "clustered")}
+    sweeps = {layout: sweep(path, layout, args.rounds) for layout in LAYOUTS}
     destination = args.plot or args.data / "selectivity.svg"
     plot(sweeps, destination)
     print(f"\nThe plot is in {destination}")

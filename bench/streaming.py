@@ -32,7 +32,10 @@ STREAMS = {
     "lamella": ("import lamella", "lamella.scan(path).batches()"),
     "lamella, views": ("import lamella", "lamella.scan(path, strings='view').batches()"),
     "pyarrow": ("import pyarrow.parquet as pq", "pq.ParquetFile(path).iter_batches()"),
-    "duckdb": ("import duckdb, pyarrow", "duckdb.read_parquet(path).to_arrow_reader(65536)"),
+    "duckdb": (
+        "import duckdb, pyarrow; duckdb.sql('SET enable_progress_bar = false')",
+        "duckdb.read_parquet(path).to_arrow_reader(65536)",
+    ),
     "polars": ("import polars", "polars.scan_parquet(path).collect_batches()"),
 }
 
