@@ -126,3 +126,12 @@ def test_the_limit_on_a_batch_covers_all_its_columns():
     table = read(file, memory_limit=16 * MIB, threads=1)
     assert table.num_rows == 20_000
     assert max(batch.nbytes for batch in table.to_batches()) <= 5 * MIB
+
+
+def test_views_of_long_shared_prefixes_stay_within_the_limit():
+    table = pa.table({"s": ["x" * 20_000 + str(row) for row in range(2000)]})
+    file = written(table, use_dictionary=False, column_encoding={"s": "DELTA_BYTE_ARRAY"})
+    file.chunk().meta["size_statistics"] = None
+    actual = read(file, memory_limit=16 * MIB, strings="view", threads=1)
+    assert_same_values(actual, table)
+    assert max(batch.get_total_buffer_size() for batch in actual.to_batches()) <= 6 * MIB
