@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/varint.h"
+#include "base/write_varint.h"
 #include "kernels/bitmap.h"
 #include "kernels/unpack_bits.h"
 
@@ -110,9 +111,7 @@ void RleDecoder::read_bits(std::size_t count, std::uint64_t* out) {
 Buffer hybrid_from_bit_packed(Bytes bytes, unsigned width, std::size_t count) {
   const std::size_t groups = divide_up(count, 8);
   MutableBuffer hybrid;
-  for (std::uint64_t header = (groups << 1) | 1; header != 0; header >>= 7) {
-    *hybrid.extend(1) = (header & 0x7f) | (header >= 0x80 ? 0x80 : 0);
-  }
+  write_varint((groups << 1) | 1, hybrid);
   std::uint8_t* packed = hybrid.extend(groups * width);
   std::memset(packed, 0, groups * width);
   for (std::size_t from = 0; from < count * width; ++from) {

@@ -33,10 +33,11 @@ void relate(const void* left, Relation relation, const void* right, std::size_t 
     return false;
   };
   if (relation == Relation::Equal) {
-    fill_bitmap(count, out,
-                [=](std::size_t i) { return a[i] == b[i] || (is_nan(a[i]) && is_nan(b[i])); });
+    kernels::pack_tests(
+        count, out, [=](std::size_t i) { return a[i] == b[i] || (is_nan(a[i]) && is_nan(b[i])); });
   } else {
-    fill_bitmap(count, out, [=](std::size_t i) { return !is_nan(a[i]) && !(a[i] >= b[i]); });
+    kernels::pack_tests(count, out,
+                        [=](std::size_t i) { return !is_nan(a[i]) && !(a[i] >= b[i]); });
   }
 }
 

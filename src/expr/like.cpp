@@ -117,7 +117,7 @@ class Like final : public ValueTest {
     const auto matches = [&](std::size_t i) { return pattern_.matches(text(i)); };
     if (needle_.empty()) {
       const std::string_view suffix = pattern_.suffix();
-      fill_bitmap(views.size(), out, [&](std::size_t i) {
+      kernels::pack_tests(views.size(), out, [&](std::size_t i) {
         return suffix.empty() || text(i).ends_with(suffix.back());
       });
       confirm_bits(views.size(), out, matches);
@@ -132,7 +132,7 @@ class Like final : public ValueTest {
       }
       if (layout.has_short_candidates) search_views(views, needle_, out);
     } else {
-      fill_bitmap(views.size(), out, [&](std::size_t i) {
+      kernels::pack_tests(views.size(), out, [&](std::size_t i) {
         return kernels::find_substring(text(i), needle_) != kNotFound;
       });
     }

@@ -32,7 +32,8 @@ class SortedRanges {
   }
 
   void operator()(const ValueSpan& values, std::uint64_t* out) const {
-    fill_bitmap(values.count, out, [&](std::size_t i) { return contains(value_at<T>(values, i)); });
+    kernels::pack_tests(values.count, out,
+                        [&](std::size_t i) { return contains(value_at<T>(values, i)); });
   }
 
  private:
@@ -61,7 +62,7 @@ Matcher range_matcher(const NumberRange& range, const NumberDomain& domain) {
     const auto low = load<UInt128>(&range.low);
     return {[low, span = load<UInt128>(&range.high) - low](const ValueSpan& values,
                                                            std::uint64_t* out) {
-              fill_bitmap(values.count, out, [=](std::size_t i) {
+              kernels::pack_tests(values.count, out, [=](std::size_t i) {
                 return value_at<UInt128>(values, i) - low <= span;
               });
             },
@@ -133,7 +134,7 @@ Matcher bitmap_lookup(const Ranges& ranges, const Int256& origin) {
   }
   return {[members = std::move(members), first = (low - origin).low_word(), outside](
               const ValueSpan& ranks, std::uint64_t* out) {
-            fill_bitmap(ranks.count, out, [=, bits = members.data()](std::size_t i) {
+            kernels::pack_tests(ranks.count, out, [=, bits = members.data()](std::size_t i) {
               return kernels::get_bit(bits,
                                       std::min(value_at<std::uint64_t>(ranks, i) - first, outside));
             });
@@ -158,7 +159,7 @@ Matcher hash_lookup(const std::vector<Int256>& keys, const Int256& origin = 0) {
   MemberTable table(members.size(), [&](std::size_t i) { return hash_of(members[i]); });
   return {[members = std::move(members), table = std::move(table)](const ValueSpan& values,
                                                                    std::uint64_t* out) {
-            fill_bitmap(values.count, out, [&](std::size_t i) {
+            kernels::pack_tests(values.count, out, [&](std::size_t i) {
               return table.may_contain(hash_of(value_at<T>(values, i)));
             });
             confirm_bits(values.count, out, [&](std::size_t i) {

@@ -39,7 +39,7 @@ Matcher equality_matcher(std::string text) {
   const StringView wanted = StringView::of(text, 0, 0);
   if (text.size() <= sizeof(wanted.prefix)) {
     return {[head = head_of(wanted)](const ValueSpan& values, std::uint64_t* out) {
-              fill_bitmap(values.count, out, [=, views = views_of(values)](std::size_t i) {
+              kernels::pack_tests(values.count, out, [=, views = views_of(values)](std::size_t i) {
                 return head_of(views[i]) == head;
               });
             },
@@ -48,7 +48,7 @@ Matcher equality_matcher(std::string text) {
   if (wanted.is_inline()) {
     return {[head = head_of(wanted), tail = tail_of(wanted)](const ValueSpan& values,
                                                              std::uint64_t* out) {
-              fill_bitmap(values.count, out, [=, views = views_of(values)](std::size_t i) {
+              kernels::pack_tests(values.count, out, [=, views = views_of(values)](std::size_t i) {
                 return ((head_of(views[i]) ^ head) | (tail_of(views[i]) ^ tail)) == 0;
               });
             },
@@ -57,8 +57,8 @@ Matcher equality_matcher(std::string text) {
   return {[head = head_of(wanted), text = std::move(text)](const ValueSpan& values,
                                                            std::uint64_t* out) {
             const StringView* views = views_of(values);
-            fill_bitmap(values.count, out,
-                        [=](std::size_t i) { return head_of(views[i]) == head; });
+            kernels::pack_tests(values.count, out,
+                                [=](std::size_t i) { return head_of(views[i]) == head; });
             confirm_bits(values.count, out,
                          [&](std::size_t i) { return views[i].text(values.heaps) == text; });
           },
@@ -79,9 +79,10 @@ class RangeMatch {
 
   void operator()(const ValueSpan& values, std::uint64_t* out) const {
     const StringView* views = views_of(values);
-    fill_bitmap(values.count, out, [views, first = first_, span = last_ - first_](std::size_t i) {
-      return prefix_order(views[i]) - first <= span;
-    });
+    kernels::pack_tests(values.count, out,
+                        [views, first = first_, span = last_ - first_](std::size_t i) {
+                          return prefix_order(views[i]) - first <= span;
+                        });
     if (is_prefix_) {
       confirm_bits(values.count, out,
                    [&](std::size_t i) { return views[i].text(values.heaps).starts_with(low_); });
@@ -116,7 +117,7 @@ Matcher hash_lookup(std::vector<std::string> members) {
   return {[members = std::move(members), table = std::move(table)](const ValueSpan& values,
                                                                    std::uint64_t* out) {
             const StringView* views = views_of(values);
-            fill_bitmap(values.count, out, [&](std::size_t i) {
+            kernels::pack_tests(values.count, out, [&](std::size_t i) {
               const std::uint64_t hash = hash_of(views[i], values.heaps);
               return table.may_contain(hash) && table.contains(hash, [&](std::size_t member) {
                 return members[member] == views[i].text(values.heaps);
@@ -133,7 +134,7 @@ Matcher bisecting_matcher(const std::vector<KeyRange>& ranges) {
     if (range.end) cuts.push_back(std::get<std::string>(*range.end));
   }
   return {[cuts = std::move(cuts)](const ValueSpan& values, std::uint64_t* out) {
-            fill_bitmap(values.count, out, [&](std::size_t i) {
+            kernels::pack_tests(values.count, out, [&](std::size_t i) {
               const std::string_view text = views_of(values)[i].text(values.heaps);
               return (std::upper_bound(cuts.begin(), cuts.end(), text) - cuts.begin()) % 2 == 1;
             });

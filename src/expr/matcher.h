@@ -11,6 +11,7 @@
 #include "arrow/value_span.h"
 #include "base/bytes.h"
 #include "kernels/bitmap.h"
+#include "kernels/pack_tests.h"
 
 namespace lamella {
 
@@ -34,23 +35,6 @@ void for_each_chunk(const ValueSpan& values, std::size_t width, std::uint64_t* o
     visit(ValueSpan{static_cast<const std::uint8_t*>(values.data) + (first * width),
                     std::min(kMatchChunk, values.count - first), values.heaps},
           out + (first / 64));
-  }
-}
-
-/// Writes a bitmap of `test(i)`. The verdicts are first stored as bytes, which leaves the loop no
-/// chain of dependencies and lets the compiler vectorize it.
-template <class Test>
-void fill_bitmap(std::size_t count, std::uint64_t* out, Test test) {
-  for (std::size_t first = 0; first < count; first += 64) {
-    std::array<std::uint8_t, 64> verdicts{};
-    const std::size_t size = std::min<std::size_t>(64, count - first);
-    for (std::size_t i = 0; i < size; ++i) verdicts[i] = test(first + i);
-    std::uint64_t word = 0;
-    for (std::size_t i = 0; i < 64; i += 8) {
-      // The product has the low bit of each byte in its top byte.
-      word |= ((load<std::uint64_t>(&verdicts[i]) * 0x0102'0408'1020'4080) >> 56) << i;
-    }
-    out[first / 64] = word;
   }
 }
 

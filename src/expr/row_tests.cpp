@@ -62,7 +62,7 @@ RowTest any_element_test(std::shared_ptr<const ValueTest> test, Goal goal) {
     const std::vector<std::uint64_t> hits =
         passing_elements(lists.child().slice(base, count), *test);
     std::size_t next_hit = kernels::find_bit(hits.data(), 0, count, true);
-    fill_bitmap(lists.size(), passed, [&](std::size_t row) {
+    kernels::pack_tests(lists.size(), passed, [&](std::size_t row) {
       const std::size_t end = lists.elements(row).second - base;
       if (next_hit >= end) return false;
       next_hit = kernels::find_bit(hits.data(), end, count, true);
@@ -109,7 +109,7 @@ RowTest callback_test(std::shared_ptr<const Callback> callback, Schema schema,
     if (verdicts.size() != row_count) {
       fail<InvalidArgument>("a callback gave {} verdicts for {} rows", verdicts.size(), row_count);
     }
-    fill_bitmap(row_count, passed, [&](std::size_t row) { return verdicts[row] == truth; });
+    kernels::pack_tests(row_count, passed, [&](std::size_t row) { return verdicts[row] == truth; });
   };
 }
 
