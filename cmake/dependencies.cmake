@@ -40,6 +40,7 @@ lamella_link_module(libbrotlienc libbrotli-dev)
 lamella_link_module(libdeflate libdeflate-dev)
 lamella_link_module(libxxhash libxxhash-dev)
 lamella_link_module(flatbuffers libflatbuffers-dev)
+lamella_link_module(re2 libre2-dev)
 
 if(LAMELLA_BUILD_CLI)
   lamella_need_package(CLI11 libcli11-dev)

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +14,7 @@
 
 #include "lamella/expression.h"
 #include "lamella/row_selection.h"
+#include "lamella/source.h"
 #include "lamella/type.h"
 
 namespace lamella {
@@ -131,6 +133,38 @@ struct ReadOptions {
   std::string row_number_column{};
   /// Polled by the thread that waits for the scan. Returning true ends the scan with Cancelled.
   std::function<bool()> interrupted{};
+  /// Told by that thread, now and then, how many of the table's rows the scan has got past.
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress{};
+  /// Told of what is suspect but no error, such as a damaged file that was skipped.
+  std::function<void(const std::string& message)> warn{};
+  /// Where sorting spills past `memory_limit`. By default TMPDIR, or else /tmp.
+  std::string temp_directory{};
+
+  // These say what a table is, so a Dataset's scans keep those that it was opened with.
+
+  /// The table's columns. By default, the union of the files' by name.
+  std::optional<Schema> schema{};
+  /// Refuses files whose columns differ, instead of taking their union.
+  bool strict_schema = false;
+  /// The types of partition columns. By default those that lamella's writer recorded, else
+  /// inferred.
+  std::map<std::string, Type> partition_types{};
+  /// The value in a directory's name that stands for null.
+  std::string partition_null = "__HIVE_DEFAULT_PARTITION__";
+  /// The name of an extra column that holds each row's file; empty for none.
+  std::string filename_column{};
+  /// Leaves out files whose footers are damaged, with a warning for each.
+  bool skip_damaged = false;
+  StorageOptions storage_options{};
+
+  // Of remote sources.
+
+  /// Ranges that lie at most this far apart are fetched by one request.
+  std::uint64_t request_gap_bytes = std::uint64_t{512} << 10;
+  /// The most bytes of one request.
+  std::uint64_t request_bytes = std::uint64_t{4} << 20;
+  /// The most requests in flight.
+  unsigned concurrent_requests = 64;
 };
 
 }  // namespace lamella

@@ -25,6 +25,8 @@ struct ReadPlan {
     RowSelection rows{};
     /// The leaf columns that are tested or returned.
     std::vector<Column> columns{};
+    /// The file in which it is number `index`.
+    std::string file{};
   };
 
   std::vector<RowGroup> row_groups{};
@@ -76,6 +78,17 @@ struct Report {
     std::vector<double> strip{};
   };
 
+  /// What a query does with the scanned rows: "aggregate", "top_k", "sort" and so on.
+  struct Step {
+    std::string name{};
+    /// What it works on and how, for people.
+    std::string detail{};
+    std::uint64_t rows_in = 0;
+    std::uint64_t rows_out = 0;
+    std::uint64_t bytes_spilled = 0;
+    double seconds = 0;
+  };
+
   /// False if only pruning ran, in which case nothing was tested or returned.
   bool ran = false;
   std::uint64_t rows_total = 0;
@@ -104,6 +117,13 @@ struct Report {
   std::vector<Column> columns{};
   /// Why pruning could not do more, a sentence each.
   std::vector<std::string> notes{};
+
+  /// Files that their partition ruled out before their footers were read count only here.
+  std::uint64_t files_total = 0;
+  /// The files in which pruning left a row group.
+  std::uint64_t files_read = 0;
+  /// In the order that rows pass through them; none for a plain scan.
+  std::vector<Step> steps{};
 };
 
 /// The report for people, with a strip per column that pictures the pages read.

@@ -1,13 +1,19 @@
-// Where a Parquet file's bytes come from.
+// Where a table's bytes come from.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <initializer_list>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace lamella {
 
@@ -17,6 +23,46 @@ struct ByteRange {
 
   std::uint64_t end() const { return offset + length; }
   bool operator==(const ByteRange& other) const = default;
+};
+
+/// How to reach http://, https:// and s3:// locations. For S3, what is left empty comes from the
+/// AWS environment variables and then from the profile files. No metadata service is ever asked.
+struct StorageOptions {
+  /// The URL of a service that speaks S3.
+  std::string endpoint{};
+  std::string region{};
+  std::string access_key{};
+  std::string secret_key{};
+  std::string session_token{};
+  std::string profile{};
+  /// Sends unsigned requests.
+  bool anonymous = false;
+  /// Sent with every request, but not on to another host that a redirect names.
+  std::map<std::string, std::string> headers{};
+  /// Certificates to trust instead of the system's, in PEM form.
+  std::string ca_file{};
+  /// How often a request is repeated after a failure that may pass.
+  unsigned retries = 5;
+  /// How long a request may go without progress.
+  double timeout_seconds = 30;
+};
+
+/// What it roughly costs to ask remote storage for bytes.
+struct RequestCost {
+  double latency_seconds = 0.03;
+  /// Of one request.
+  double bytes_per_second = 80e6;
+};
+
+/// One asynchronous read.
+struct ReadRequest {
+  std::uint64_t offset = 0;
+  /// Not empty, and valid for as long as `done` exists.
+  std::span<std::byte> out{};
+  /// Must be called once, on any thread: with null when `out` is full, or else with the failure.
+  std::function<void(std::exception_ptr)> done{};
+  /// Once this is true nobody waits for the bytes, and the read may as well fail.
+  std::function<bool()> is_abandoned{};
 };
 
 /// Random access to one immutable file. Implement it to read from your own storage.
@@ -30,29 +76,53 @@ class ByteSource {
   /// Fills all of `out` from `offset`, or throws. The range lies within the file. Several threads
   /// call this at once.
   virtual void read(std::uint64_t offset, std::span<std::byte> out) const = 0;
+
+  /// Nothing if reads are as cheap as a local disk's. A source with a cost is remote: scans merge
+  /// their ranges and ask for them ahead of need, through `start_reads`.
+  virtual std::optional<RequestCost> request_cost() const { return std::nullopt; }
+  /// Starts all of the reads and returns without waiting. Failures go to each request's `done`,
+  /// which may itself start more reads. The source is kept alive for as long as any `done` exists.
+  /// By default each request calls `read` on a thread of its own.
+  virtual void start_reads(std::vector<ReadRequest> requests) const;
 };
 
-/// What to read: a path, bytes in memory or a ByteSource.
+/// What to read: a path or URL, bytes in memory, a ByteSource, or a list of those. A path or an
+/// s3:// URL may name a file, a directory or a glob.
 class Source {
  public:
-  Source(const char* path) : path_(path) {}
-  Source(std::string path) : path_(std::move(path)) {}
+  /// A path, or else bytes.
+  struct Part {
+    std::string path{};
+    std::shared_ptr<const ByteSource> bytes{};
+  };
+
+  Source(const char* path) : Source(std::string(path)) {}
+  Source(std::string path) { parts_.push_back({.path = std::move(path)}); }
   /// A `std::filesystem::path`.
   template <class Path>
     requires requires(const Path& path) { path.native(); }
-  Source(const Path& path) : path_(path.string()) {}
+  Source(const Path& path) : Source(path.string()) {}
   template <std::derived_from<ByteSource> Bytes>
-  Source(std::shared_ptr<Bytes> bytes) : bytes_(std::move(bytes)) {}
+  Source(std::shared_ptr<Bytes> bytes) {
+    parts_.push_back({.bytes = std::move(bytes)});
+  }
+
+  /// One table of all these.
+  Source(std::initializer_list<std::string> paths) : Source(std::vector(paths)) {}
+  Source(const std::vector<std::string>& paths);
+  Source(const std::vector<Source>& sources);
 
   /// A file held in memory. The bytes must outlive every scan of them; `owner` is kept that long.
   static Source memory(std::span<const std::byte> bytes, std::shared_ptr<const void> owner = {});
 
-  /// Throws IoError if the path cannot be opened.
-  std::shared_ptr<const ByteSource> open() const;
+  /// The bytes of a source that is one file. Throws IoError if it cannot be opened.
+  std::shared_ptr<const ByteSource> open(const StorageOptions& options = {}) const;
+
+  /// For the library's own use.
+  const std::vector<Part>& parts() const { return parts_; }
 
  private:
-  std::string path_;
-  std::shared_ptr<const ByteSource> bytes_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace lamella

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "lamella/batch.h"
+#include "lamella/source.h"
 #include "lamella/type.h"
 
 namespace lamella {
@@ -51,6 +52,18 @@ enum class ColumnEncoding : std::uint8_t {
 
 /// Encodings by column name. The other columns choose among the compatible ones.
 using ColumnEncodings = std::map<std::string, ColumnEncoding>;
+
+/// What a write does about files that its directory already holds.
+enum class WriteMode : std::uint8_t {
+  /// Refuses a directory that holds data.
+  Create,
+  /// Adds files under new names. The columns must be those that are there.
+  Append,
+  /// Appends, then removes the older files of each partition that was written to.
+  ReplacePartitions,
+  /// Adds files under new names, then removes all older ones.
+  Overwrite,
+};
 
 /// Where an option names a column, "device.os" is a struct's field, and the name of a nested
 /// column stands for everything in it.
@@ -94,6 +107,20 @@ struct WriteOptions {
   std::optional<std::uint64_t> memory_limit{};
   /// Polled by the calling thread. Returning true ends the write with Cancelled.
   std::function<bool()> interrupted{};
+
+  /// Columns whose values name Hive directories, such as "day=2024-01-01", and are not stored.
+  std::vector<std::string> partition_by{};
+  WriteMode mode = WriteMode::Create;
+  /// The most partitions' files that are open at once.
+  unsigned max_open_files = 128;
+
+  /// Sorts the rows by these, each a column's name with DESC after it if wanted. Nulls go last.
+  std::vector<std::string> sort_by{};
+  /// Where sorting spills past `memory_limit`. By default TMPDIR, or else /tmp.
+  std::string temp_directory{};
+
+  /// For an s3:// destination.
+  StorageOptions storage_options{};
 };
 
 struct WriteResult {

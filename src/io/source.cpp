@@ -9,6 +9,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/thread_pool.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -88,8 +89,35 @@ Source Source::memory(std::span<const std::byte> bytes, std::shared_ptr<const vo
   return std::make_shared<MemorySource>(bytes, std::move(owner));
 }
 
-std::shared_ptr<const ByteSource> Source::open() const {
-  return bytes_ ? bytes_ : std::make_shared<FileSource>(path_);
+Source::Source(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) parts_.push_back({.path = path});
+}
+
+Source::Source(const std::vector<Source>& sources) {
+  for (const Source& source : sources) {
+    parts_.insert(parts_.end(), source.parts_.begin(), source.parts_.end());
+  }
+}
+
+std::shared_ptr<const ByteSource> Source::open(const StorageOptions& /*options*/) const {
+  if (parts_.size() != 1) throw InvalidArgument("the source is not one file");
+  return parts_[0].bytes ? parts_[0].bytes : std::make_shared<FileSource>(parts_[0].path);
+}
+
+void ByteSource::start_reads(std::vector<ReadRequest> requests) const {
+  for (ReadRequest& request : requests) {
+    const auto work = [this, request = std::move(request)] {
+      std::exception_ptr failure;
+      try {
+        if (request.is_abandoned && request.is_abandoned()) throw Cancelled("abandoned");
+        read(request.offset, request.out);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      request.done(failure);
+    };
+    if (!run_in_background(work)) work();
+  }
 }
 
 }  // namespace lamella

@@ -1,0 +1,19 @@
+// The columns that Hive directories stand for.
+#pragma once
+
+#include <span>
+
+#include "dataset/discover.h"
+#include "lamella/batch.h"
+
+namespace lamella {
+
+/// A row for each file and a flat column for each key, in order of appearance; null where a file
+/// lacks the key. A column's type is that in `options.partition_types`, else in `options.schema`,
+/// else the one that our writer recorded in `footer` if every value fits it, else inferred from all
+/// of the values. Throws InvalidArgument, naming the file, for a value that does not fit a type
+/// given in the options.
+Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& options,
+                        const Metadata& footer);
+
+}  // namespace lamella

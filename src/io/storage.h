@@ -1,0 +1,90 @@
+// Places that hold files: the local disk, web servers and S3.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "lamella/source.h"
+
+namespace lamella {
+
+/// A file, and what a listing has told of it.
+struct StoredFile {
+  /// A path or a whole URL.
+  std::string location{};
+  std::optional<std::uint64_t> size{};
+  /// An ETag. If it is known, opening any other version of the file is an error.
+  std::string version{};
+};
+
+struct OpenedFile {
+  /// Holds no descriptor or connection for good, so any number may exist. It reads one version of
+  /// the file or fails.
+  std::shared_ptr<const ByteSource> bytes{};
+  /// The file's last bytes, if opening it fetched any, and the requests that this took.
+  Buffer tail{};
+  std::uint64_t requests = 0;
+};
+
+struct Listing {
+  /// Both are in byte order, and each entry starts with the directory that was listed.
+  std::vector<StoredFile> files{};
+  /// With their final slashes. None in a recursive listing.
+  std::vector<std::string> directories{};
+};
+
+/// A file that is being written, and that nobody sees before `publish`. Destroying it unpublished
+/// removes every trace. Use it from one thread at a time.
+class ByteSink {
+ public:
+  virtual ~ByteSink() = default;
+
+  virtual std::uint64_t size() const = 0;
+  virtual void append(std::span<const Bytes> parts) = 0;
+  /// Stores every byte. From then on the sink holds no descriptor and little memory.
+  virtual void close() = 0;
+  /// Gives the closed file its name, atomically replacing any other of that name.
+  virtual void publish() = 0;
+};
+
+/// Thread-safe. Every call waits for its answer, and throws IoError, which names the location but
+/// no secret; its code is ENOENT for what is missing and EACCES for what is denied. Sources and
+/// sinks may outlive the storage that made them.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  /// Remote storage fetches about `tail_bytes` of the file's end, by the request that tells its
+  /// size.
+  virtual OpenedFile open(const StoredFile& file, std::uint64_t tail_bytes) const = 0;
+
+  /// Whether locations here may be directories and globs.
+  virtual bool can_list() const = 0;
+  /// `directory` is empty or ends with a slash. One that does not exist holds nothing.
+  virtual Listing list(const std::string& directory, bool is_recursive) const = 0;
+
+  virtual std::unique_ptr<ByteSink> create(const std::string& location) const = 0;
+  /// A file that is already gone is no error.
+  virtual void remove(std::span<const std::string> locations) const = 0;
+};
+
+/// Whether the location starts with a scheme and "://".
+bool is_url(std::string_view location);
+/// The location as it may be shown: a URL loses its user, password and query.
+std::string display_name(std::string_view location);
+
+/// Throws Unsupported for an unknown scheme, and InvalidArgument for a bad option. Long waits poll
+/// `interrupted`, if it is given and only on the thread that made this call, and throw Cancelled.
+std::shared_ptr<const Storage> storage_for(std::string_view location, const StorageOptions& options,
+                                           const std::function<bool()>& interrupted = {});
+
+std::shared_ptr<const Storage> local_storage();
+
+}  // namespace lamella
