@@ -1,0 +1,54 @@
+// Sorting any number of rows within a memory limit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "sort/sort_key.h"
+
+namespace lamella {
+
+struct SortOptions {
+  /// The caller's included; 0 for all usable cores. The order does not depend on it.
+  unsigned threads = 0;
+  /// Past this, sorted runs go to temporary files. By default `default_memory_limit()`.
+  std::optional<std::uint64_t> memory_limit{};
+  /// By default TMPDIR, or else /tmp. The files have no names, so none is ever left behind.
+  std::string temp_directory{};
+  /// The most rows of a sorted batch. Batches are smaller where the limit demands it.
+  std::size_t batch_rows = 65536;
+  /// Polled by the calling thread. Returning true ends the sort with Cancelled.
+  std::function<bool()> interrupted{};
+};
+
+/// A stable sort. Use it from one thread at a time, and not after it has thrown. A temporary file
+/// that cannot be written is an IoError.
+class Sorter {
+ public:
+  /// Throws as `check_sort_keys` does.
+  Sorter(std::shared_ptr<const Schema> schema, std::vector<SortKey> keys, SortOptions options);
+  Sorter(Sorter&& other) noexcept;
+  Sorter& operator=(Sorter&& other) noexcept;
+  ~Sorter();
+
+  /// The batch has the schema's types. It is kept, not copied, so its bytes must not change.
+  void add(const Batch& batch);
+  /// The rows in order. Call it once. The reader may outlive the sorter.
+  BatchReader finish();
+
+  /// The bytes written to temporary files, which is final once `finish` has returned.
+  std::uint64_t bytes_spilled() const;
+
+ private:
+  class Implementation;
+
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,41 @@
+// The first few rows of an order, without sorting the others.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "sort/sort_key.h"
+
+namespace lamella {
+
+/// Keeps the `count` first rows of all that it is offered. Of rows that tie on every key, those
+/// that a worker offered first win, and then those of the lower worker. With several workers, a
+/// last key of row numbers makes the result independent of their timing.
+class TopRows {
+ public:
+  /// There is at least one key. Throws as `check_sort_keys` does.
+  TopRows(std::shared_ptr<const Schema> schema, std::vector<SortKey> keys, std::size_t count,
+          unsigned workers);
+  TopRows(TopRows&& other) noexcept;
+  TopRows& operator=(TopRows&& other) noexcept;
+  ~TopRows();
+
+  /// Threads may call this at once, each with its own `worker`, which is below `workers`. Flat
+  /// columns may come in any layout of their values: plain, as views or as a dictionary. The rows
+  /// that are kept are copied.
+  void offer(unsigned worker, std::span<const Array> columns, std::size_t row_count);
+
+  /// The best rows so far, in order and with the schema's types. More may be offered afterwards,
+  /// but not meanwhile.
+  Batch rows();
+
+ private:
+  class Implementation;
+
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace lamella
