@@ -3,6 +3,7 @@
 
 #include "lamella/batch.h"
 #include "lamella/build.h"
+#include "lamella/convert.h"
 #include "lamella/error.h"
 #include "lamella/expression.h"
 #include "lamella/options.h"

@@ -32,6 +32,9 @@ struct TextOptions {
   std::size_t width = 0;
   /// Threads at work, the caller's included; 0 for all usable cores.
   unsigned threads = 0;
+  /// In CSV and TSV, puts an apostrophe before text and column names that a spreadsheet would run
+  /// as a formula: those that start with =, +, -, @, a tab or a line break. Numbers are left alone.
+  bool escape_formulas = false;
 };
 
 /// Streams the rows to `sink`, which is called on this thread with consecutive pieces of the text.

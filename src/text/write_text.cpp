@@ -1,5 +1,6 @@
 // The formats with a line per row: CSV, TSV, JSON Lines and JSON.
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -13,12 +14,36 @@ namespace {
 
 using Sink = std::function<void(std::string_view)>;
 
-/// Quotes the text from `start` on, unless it reads back the same without.
-void quote_if_needed(std::size_t start, char separator, TextBuffer& out) {
+struct Dialect {
+  char separator;
+  bool escapes_formulas;
+};
+
+/// Spreadsheets look past leading spaces, and take full-width signs for the plain ones.
+bool starts_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
+  constexpr std::array<std::string_view, 11> kSigns = {
+      "=", "+", "-", "@", "\t", "\r", "\n", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
+  return std::ranges::any_of(kSigns, [&](std::string_view sign) { return text.starts_with(sign); });
+}
+
+/// Readers trim spaces, and a spreadsheet that splits at semicolons could find a formula after one.
+bool needs_quotes(std::string_view text, Dialect dialect) {
   const auto is_special = [&](char c) {
-    return c == separator || c == '"' || c == '\n' || c == '\r';
+    return c == dialect.separator || c == '"' || c == '\n' || c == '\r' ||
+           (dialect.escapes_formulas && (c == ';' || c == ',' || c == '\t'));
   };
-  if (out.size() != start && std::ranges::none_of(out.text().substr(start), is_special)) return;
+  const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
+  return text.empty() || is_space(text.front()) || is_space(text.back()) ||
+         std::ranges::any_of(text, is_special);
+}
+
+/// Makes a field of the text from `start` on.
+void escape_field(std::size_t start, Dialect dialect, TextBuffer& out) {
+  if (dialect.escapes_formulas && starts_formula(out.text().substr(start))) {
+    out.put('\'' + out.take_from(start));
+  }
+  if (!needs_quotes(out.text().substr(start), dialect)) return;
   const std::string text = out.take_from(start);
   char* to = out.room((2 * text.size()) + 2);
   *to++ = '"';
@@ -66,31 +91,31 @@ class LineWriter {
   std::vector<TextBuffer> slices_;
 };
 
-void write_header(const Schema& schema, char separator, const Sink& sink) {
+void write_header(const Schema& schema, Dialect dialect, const Sink& sink) {
   TextBuffer out;
   for (const Field& field : schema.fields) {
-    if (out.size() != 0) out.put(separator);
+    if (out.size() != 0) out.put(dialect.separator);
     const std::size_t start = out.size();
     out.put(field.name);
-    quote_if_needed(start, separator, out);
+    escape_field(start, dialect, out);
   }
   out.put('\n');
   sink(out.text());
 }
 
-void write_separated(BatchReader& rows, char separator, const Sink& sink, unsigned threads) {
+void write_separated(BatchReader& rows, Dialect dialect, const Sink& sink, unsigned threads) {
   // A header alone is a whole, empty result, so it waits for the first read to succeed.
   BatchReader::Iterator batch = rows.begin();
-  write_header(rows.schema(), separator, sink);
+  write_header(rows.schema(), dialect, sink);
   LineWriter lines(sink, threads);
   for (; batch != BatchReader::end(); ++batch) {
     const std::vector<ValueWriter> columns = column_writers(*batch);
     lines.write((*batch).row_count(), [&](std::size_t row, TextBuffer& out) {
       for (const ValueWriter& column : columns) {
-        if (&column != columns.data()) out.put(separator);
+        if (&column != columns.data()) out.put(dialect.separator);
         const std::size_t start = out.size();
         if (column.put_plain(row, out) && column.is_free_text()) {
-          quote_if_needed(start, separator, out);
+          escape_field(start, dialect, out);
         }
       }
       out.put('\n');
@@ -128,8 +153,10 @@ void write_json_array(BatchReader& rows, const Sink& sink, unsigned threads) {
 void write_text(BatchReader rows, const Sink& sink, const TextOptions& options) {
   switch (options.format) {
     case TextFormat::Table: return write_table(rows, sink, options.width);
-    case TextFormat::Csv: return write_separated(rows, ',', sink, options.threads);
-    case TextFormat::Tsv: return write_separated(rows, '\t', sink, options.threads);
+    case TextFormat::Csv:
+      return write_separated(rows, {',', options.escape_formulas}, sink, options.threads);
+    case TextFormat::Tsv:
+      return write_separated(rows, {'\t', options.escape_formulas}, sink, options.threads);
     case TextFormat::JsonLines: return write_json_lines(rows, sink, options.threads);
     case TextFormat::Json: return write_json_array(rows, sink, options.threads);
   }

@@ -1,0 +1,120 @@
+// Converting between Parquet, CSV, TSV, JSON and Arrow IPC.
+//
+//     lamella::convert({"trips.csv"}, "trips.parquet");
+//
+// Text is never misread in silence: a value that does not fit its column widens the column or is an
+// error, and so is a spelling that could mean two things. Errors name the line, and the option that
+// settles the matter as the command line spells it, such as "--date-order dmy".
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "lamella/options.h"
+#include "lamella/source.h"
+#include "lamella/write.h"
+
+namespace lamella {
+
+/// In reading, JsonLines and Json are alike, as are the two forms of Arrow IPC.
+enum class FileFormat : std::uint8_t { Parquet, Csv, Tsv, JsonLines, Json, ArrowStream, ArrowFile };
+
+/// The format that a name's extension stands for, in any case: .parquet, .parq or .pq; .csv; .tsv
+/// or .tab; .jsonl or .ndjson; .json; .arrows; .arrow, .feather or .ipc.
+std::optional<FileFormat> format_of(std::string_view path);
+
+/// Bytes that can be read only once, such as standard input.
+struct InputStream {
+  /// Names it in errors.
+  std::string name{};
+  /// Fills the start of `out` and returns the number of bytes, which is 0 only at the end. It is
+  /// called by one thread at a time, the one that waits for the rows.
+  std::function<std::size_t(std::span<std::byte> out)> read{};
+};
+
+/// A file's path, glob, URL or bytes; a directory of Parquet files; or a stream.
+using Input = std::variant<Source, InputStream>;
+
+enum class TextEncoding : std::uint8_t { Utf8, Utf16Le, Utf16Be, Windows1252 };
+
+/// The order of day, month and year in dates such as 01/02/03.
+enum class DateOrder : std::uint8_t { Dmy, Mdy, Ymd };
+
+/// How to read inputs. What is not given is found from the content.
+struct InputOptions {
+  /// --input-format
+  std::optional<FileFormat> format{};
+
+  // Of CSV and TSV.
+
+  /// --separator
+  std::optional<char> separator{};
+  /// --header, --no-header. Without one, the columns are column1, column2 and so on.
+  std::optional<bool> header{};
+  /// --skip-rows: the lines above the header, or above the first row if there is none.
+  std::optional<std::uint64_t> skip_rows{};
+  /// --decimal: '.' or ','. The other of the two may then group thousands.
+  std::optional<char> decimal{};
+  /// --null: the unquoted values that stand for null, besides nothing at all. By default NA, N/A,
+  /// #N/A, NULL, null and \N do, but only in columns that are not text.
+  std::optional<std::vector<std::string>> null_values{};
+
+  // Of JSON too.
+
+  /// --encoding utf-8|utf-16le|utf-16be|windows-1252
+  std::optional<TextEncoding> encoding{};
+  /// --date-order dmy|mdy|ymd
+  std::optional<DateOrder> date_order{};
+  /// --type NAME=TYPE: types by column name, spelled as in CAST, such as "text" or "decimal(9,2)".
+  std::map<std::string, std::string> types{};
+  /// --all-text: every column that `types` does not name is text.
+  bool all_text = false;
+  /// --max-record-bytes: the longest row, and so the longest field. It bounds the memory that a
+  /// quote which is never closed can take. At most 1 GiB.
+  std::uint64_t max_record_bytes = std::uint64_t{64} << 20;
+
+  /// All of these apply to Parquet; `threads`, `interrupted`, `warn` and `storage_options` to every
+  /// format. `progress` is told of bytes of input, out of a total that is 0 if it is not known, and
+  /// starts again with each pass over them.
+  ReadOptions read{};
+};
+
+/// The rows of the inputs, one after another. Their columns are matched by name, and those that an
+/// input lacks are null.
+///
+/// A text file is read twice, first for its types. A stream's types are those of its first 16 MiB,
+/// and a later value that does not fit them is an error.
+BatchReader read_inputs(const std::vector<Input>& inputs, const InputOptions& options = {});
+
+/// Streams the rows to `sink` as Arrow IPC, in consecutive pieces and on this thread. `format` is
+/// ArrowStream or ArrowFile. A file allows one dictionary for each column, so there dictionary
+/// columns are written as their values.
+void write_arrow(BatchReader rows, const std::function<void(std::string_view)>& sink,
+                 FileFormat format = FileFormat::ArrowStream);
+
+struct ConvertOptions {
+  InputOptions input{};
+  /// By default that of the output's extension, or Parquet for shards and partitions.
+  std::optional<FileFormat> format{};
+  /// For Parquet output; `storage_options` for any. Where `threads` and `interrupted` are not
+  /// given, they are those of `input.read`.
+  WriteOptions write{};
+  /// For CSV and TSV output, as in TextOptions.
+  bool escape_formulas = false;
+};
+
+/// Writes the rows of `read_inputs` to `output`, which appears whole or not at all and may be one
+/// of the inputs. A text file is read just once, unless a late value changes a column's type.
+WriteResult convert(const std::vector<Input>& inputs, const std::string& output,
+                    const ConvertOptions& options = {});
+
+}  // namespace lamella
