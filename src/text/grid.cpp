@@ -27,6 +27,7 @@ void append_line(std::span<const std::string> cells, std::span<const std::size_t
                  std::span<const Align> aligns, std::string& out) {
   std::size_t spaces = 0;
   for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (widths[i] == 0) continue;
     const std::size_t padding = widths[i] - std::min(widths[i], display_width(cells[i]));
     if (aligns[i] == Align::Right) spaces += padding;
     if (!cells[i].empty()) out.append(std::exchange(spaces, 0), ' ') += cells[i];

@@ -46,6 +46,17 @@ void write_column(const Report::Column& column, JsonWriter& json) {
   });
 }
 
+void write_step(const Report::Step& step, JsonWriter& json) {
+  json.object([&] {
+    json.key("name").value(step.name);
+    json.key("detail").value(step.detail);
+    json.key("rows_in").value(step.rows_in);
+    json.key("rows_out").value(step.rows_out);
+    json.key("bytes_spilled").value(step.bytes_spilled);
+    json.key("seconds").value(step.seconds);
+  });
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -55,6 +66,8 @@ std::string to_json(const Report& report) {
     json.key("rows_total").value(report.rows_total);
     json.key("rows_after_pruning").value(report.rows_after_pruning);
     json.key("rows_out").value(report.rows_out);
+    json.key("files_total").value(report.files_total);
+    json.key("files_read").value(report.files_read);
     json.key("row_groups_total").value(report.row_groups_total);
     json.key("row_groups_read").value(report.row_groups_read);
     json.key("pages_read").value(report.pages_read);
@@ -73,6 +86,7 @@ std::string to_json(const Report& report) {
       write_predicate(item, json);
     });
     json.key("columns").array(report.columns, [&](const auto& item) { write_column(item, json); });
+    json.key("steps").array(report.steps, [&](const auto& item) { write_step(item, json); });
     json.key("notes").array(report.notes, [&](const std::string& note) { json.value(note); });
   });
   return json.text();

@@ -60,6 +60,9 @@ std::string totals(const Report& report) {
                        std::string (*text)(std::uint64_t), const std::string& remark = "") {
     grid.add({label(name), text(part), "of " + text(whole), share_text(part, whole), remark});
   };
+  if (report.files_total > 1) {
+    add("files after pruning", report.files_read, report.files_total, count_text);
+  }
   add("row groups after pruning", report.row_groups_read, report.row_groups_total, count_text);
   add("rows after pruning", report.rows_after_pruning, report.rows_total, count_text);
   if (report.ran) add("rows returned", report.rows_out, report.rows_total, count_text);
@@ -129,6 +132,21 @@ std::string decoding(const Report& report) {
   return grid.text();
 }
 
+std::string steps(const Report& report) {
+  if (report.steps.empty()) return "";
+  Grid grid({kLeft, kRight, kRight, kRight, kRight, kLeft});
+  const auto add = [&](std::vector<std::string> cells) {
+    if (!report.ran) std::fill(cells.begin() + 1, cells.end() - 1, "");
+    grid.add(std::move(cells));
+  };
+  add({"Steps", "rows in", "rows out", "spilled", "time", ""});
+  for (const Report::Step& step : report.steps) {
+    add({label(step.name), count_text(step.rows_in), count_text(step.rows_out),
+         bytes_text(step.bytes_spilled), seconds_text(step.seconds), step.detail});
+  }
+  return grid.text();
+}
+
 std::string choices(const Report& report) {
   Grid grid({kLeft, kLeft});
   const std::string morsels = tally({{report.morsels_pipelined, "pipelined"},
@@ -153,7 +171,7 @@ std::string notes(const Report& report) {
 
 std::string to_string(const Report& report) {
   std::string text = totals(report);
-  for (const auto section : {pruning, predicates, reading, decoding, choices, notes}) {
+  for (const auto section : {pruning, predicates, reading, decoding, steps, choices, notes}) {
     if (const std::string lines = section(report); !lines.empty()) text += "\n" + lines;
   }
   return text;

@@ -108,12 +108,29 @@ TEST(ReportText, claims_no_results_for_a_scan_that_did_not_run) {
   }
 }
 
+TEST(ReportText, shows_several_files_and_the_steps_of_a_query) {
+  Report report = sample_report();
+  report.files_total = 8;
+  report.files_read = 2;
+  report.steps = {{"sort", "by a", 10, 10, 2048, 0.5}};
+  EXPECT_NE(to_string(report).find("  files after pruning              2  of 8         25.0%\n"),
+            std::string::npos);
+  EXPECT_NE(to_string(report).find("Steps   rows in  rows out   spilled    time\n"
+                                   "  sort       10        10  2.00 KiB  500 ms  by a\n"),
+            std::string::npos);
+  EXPECT_NE(to_json(report).find(R"("files_total":8,"files_read":2,)"), std::string::npos);
+  EXPECT_NE(to_json(report).find(R"("steps":[{"name":"sort","detail":"by a","rows_in":10,)"),
+            std::string::npos);
+  report.ran = false;
+  EXPECT_NE(to_string(report).find("Steps\n  sort  by a\n"), std::string::npos);
+}
+
 TEST(ReportText, as_json_is_keyed_by_the_names_of_members) {
   const std::string json = to_json(sample_report());
   EXPECT_TRUE(json.starts_with(R"({"ran":true,"rows_total":4000,"rows_after_pruning":1000,)"));
   EXPECT_NE(json.find(R"("predicates":[{"text":"a > 5","rows_tested":1000,)"), std::string::npos);
   EXPECT_TRUE(json.ends_with(
-      R"("strip":[0.0,1e-06,0.999,1.0]}],"notes":["The file has no page index."]})"));
+      R"("strip":[0.0,1e-06,0.999,1.0]}],"steps":[],"notes":["The file has no page index."]})"));
 }
 
 }  // namespace
