@@ -1,0 +1,184 @@
+// How a table lies in its files: row groups, column chunks and pages.
+//
+//     for (const auto& column : lamella::inspect("trips.parquet").columns) {
+//       show(column.name, column.share);
+//     }
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lamella/options.h"
+#include "lamella/report.h"
+#include "lamella/scan.h"
+#include "lamella/source.h"
+#include "lamella/type.h"
+
+namespace lamella {
+
+/// What the files say of themselves; `verify` finds out whether it is true. Physical types, codecs
+/// and encodings have the format's names, such as "BYTE_ARRAY", "ZSTD" and "RLE_DICTIONARY". Names
+/// and key-values are as stored, and may hold any bytes.
+struct Layout {
+  struct Statistics {
+    /// In the column's logical type, as `write_text` writes it in CSV but without quotes.
+    std::optional<std::string> min{};
+    std::optional<std::string> max{};
+    std::optional<std::uint64_t> null_count{};
+    std::optional<std::uint64_t> nan_count{};
+    /// Whether scans believe `min` and `max`, given the type and the writer.
+    bool is_trusted = false;
+  };
+
+  /// What a scan does about a page or chunk: nothing, read it, or skip it for the reason given.
+  enum class Fate : std::uint8_t {
+    Unused,
+    Read,
+    Partition,
+    /// The row selection, the offset or the limit.
+    Rows,
+    Statistics,
+    Bloom,
+    PageIndex,
+    Dictionary,
+  };
+
+  struct Page {
+    /// "dictionary", "data", "data_v2" or "other".
+    std::string type{};
+    std::string encoding{};
+    /// Both include the header.
+    ByteRange bytes{};
+    std::uint64_t uncompressed_bytes = 0;
+    /// Nulls count as values. Of a dictionary, its entries.
+    std::uint64_t value_count = 0;
+    /// Counted within the row group. A list's are unknown without an offset index or V2 headers.
+    std::optional<RowRange> rows{};
+    bool has_checksum = false;
+    /// From the column index, or else the header.
+    Statistics statistics{};
+    Fate fate = Fate::Unused;
+  };
+
+  struct Chunk {
+    /// The position in `Layout::columns`.
+    std::size_t column = 0;
+    std::string codec{};
+    /// As the footer lists them, those of levels included.
+    std::vector<std::string> encodings{};
+    /// All pages, with their headers.
+    ByteRange bytes{};
+    std::uint64_t uncompressed_bytes = 0;
+    std::uint64_t value_count = 0;
+    /// The stored size of the dictionary page; 0 if there is none.
+    std::uint64_t dictionary_bytes = 0;
+    /// Whether it has a dictionary that some data pages do not use. This and the count of data
+    /// pages may be unknown until the pages are inspected.
+    std::optional<bool> fell_back{};
+    std::optional<std::uint64_t> page_count{};
+    Statistics statistics{};
+    /// These are empty where absent. Old writers give a Bloom filter's offset but no length.
+    ByteRange column_index{};
+    ByteRange offset_index{};
+    ByteRange bloom_filter{};
+    std::vector<Page> pages{};
+    /// Read if any page is.
+    Fate fate = Fate::Unused;
+  };
+
+  struct RowGroup {
+    /// Counted within the file.
+    std::uint64_t first_row = 0;
+    std::uint64_t row_count = 0;
+    /// Summed over the chunks.
+    std::uint64_t bytes = 0;
+    std::uint64_t uncompressed_bytes = 0;
+    /// The order that it declares, such as {"day", "fare DESC NULLS FIRST"}.
+    std::vector<std::string> sorted_by{};
+    std::vector<Chunk> chunks{};
+  };
+
+  struct File {
+    std::string name{};
+    std::uint64_t bytes = 0;
+    std::uint64_t footer_bytes = 0;
+    std::uint64_t row_count = 0;
+    std::string created_by{};
+    Metadata key_values{};
+    std::vector<RowGroup> row_groups{};
+  };
+
+  /// A leaf column, summed over all files in which it has this path and these types.
+  struct Column {
+    /// As filters name it: "device.os", or "tags" for the elements of that list.
+    std::string name{};
+    /// As the file names it, such as "tags.list.element".
+    std::string path{};
+    /// The Arrow type of its values.
+    std::string type{};
+    std::string physical_type{};
+    std::vector<std::string> codecs{};
+    std::vector<std::string> encodings{};
+    std::uint64_t bytes = 0;
+    std::uint64_t uncompressed_bytes = 0;
+    std::uint64_t dictionary_bytes = 0;
+    /// Of the bytes of all columns, from 0 to 1.
+    double share = 0;
+    std::uint64_t value_count = 0;
+    /// Each part is there only if every chunk gives it.
+    Statistics statistics{};
+    /// Its chunks, and how many of them have each feature.
+    std::uint64_t chunk_count = 0;
+    std::uint64_t with_statistics = 0;
+    std::uint64_t with_dictionary = 0;
+    std::uint64_t with_fallback = 0;
+    std::uint64_t with_page_index = 0;
+    std::uint64_t with_bloom_filter = 0;
+  };
+
+  std::uint64_t row_count = 0;
+  std::uint64_t row_group_count = 0;
+  /// Of the whole files, and the parts of that which are no pages.
+  std::uint64_t bytes = 0;
+  std::uint64_t footer_bytes = 0;
+  std::uint64_t page_index_bytes = 0;
+  std::uint64_t bloom_filter_bytes = 0;
+  std::vector<Column> columns{};
+  std::vector<File> files{};
+};
+
+/// The finest part that `inspect` lists.
+enum class Depth : std::uint8_t {
+  /// These two read nothing but footers.
+  RowGroups,
+  Chunks,
+  /// Also reads the page indexes and every page's header.
+  Pages,
+};
+
+/// `how` gives the storage options, threads, `skip_damaged` and callbacks. Progress counts files,
+/// or rows at the depth of pages.
+Layout inspect(const Source& source, Depth depth = Depth::Chunks, const ReadOptions& how = {});
+
+/// The layout with the fate of each chunk and page under a scan, as far as pruning settles it: the
+/// scan may read less. Only the columns that it tests or returns have their pages listed.
+Layout inspect_scan(const Source& source, const ScanOptions& what, const ReadOptions& how = {});
+/// The same for the scan behind a SELECT statement.
+Layout inspect_query(std::string_view statement, const QueryOptions& inputs = {},
+                     const ReadOptions& how = {});
+
+/// "unused", "read", "partition", "rows", "statistics", "bloom", "page_index" or "dictionary".
+std::string_view to_string(Layout::Fate fate);
+/// The layout for people, as deep as it goes.
+std::string to_string(const Layout& layout);
+/// One JSON object whose keys are the members' names. What is unknown is null.
+std::string to_json(const Layout& layout);
+/// A self-contained page that maps the layout, coloured by size.
+std::string to_html(const Layout& layout);
+/// The same for a scan's layout and report, coloured by fate.
+std::string to_html(const Layout& layout, const Report& report);
+
+}  // namespace lamella
