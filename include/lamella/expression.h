@@ -1,4 +1,4 @@
-// Filters, built in C++ or written as SQL text.
+// Filters and other expressions, built in C++ or written as SQL text.
 #pragma once
 
 #include <concepts>
@@ -111,6 +111,14 @@ Expr operator>=(const Expr& left, const Expr& right);
 Expr operator&&(const Expr& left, const Expr& right);
 Expr operator||(const Expr& left, const Expr& right);
 Expr operator!(const Expr& operand);
+
+/// As in SQL: overflow is an error, and dividing integers gives a double.
+Expr operator+(const Expr& left, const Expr& right);
+Expr operator-(const Expr& left, const Expr& right);
+Expr operator*(const Expr& left, const Expr& right);
+Expr operator/(const Expr& left, const Expr& right);
+Expr operator%(const Expr& left, const Expr& right);
+Expr operator-(const Expr& operand);
 
 /// The number of a list's elements.
 Expr len(const Expr& list);

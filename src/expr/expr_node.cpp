@@ -37,6 +37,18 @@ std::shared_ptr<ExprNode> make_node(ExprNode::Kind kind, std::vector<NodePtr> op
   return node;
 }
 
+NodePtr make_node(NodeLabel label, std::vector<NodePtr> operands) {
+  auto node = make_node(label.kind, std::move(operands), label.location);
+  static_cast<NodeLabel&>(*node) = std::move(label);
+  return node;
+}
+
+NodePtr make_call(std::string name, std::vector<NodePtr> arguments, Location location) {
+  return make_node(
+      {.kind = ExprNode::Kind::Call, .location = std::move(location), .name = std::move(name)},
+      std::move(arguments));
+}
+
 NodePtr make_comparison(Comparison comparison, NodePtr left, NodePtr right, Location location) {
   auto node =
       make_node(ExprNode::Kind::Compare, {std::move(left), std::move(right)}, std::move(location));

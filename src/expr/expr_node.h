@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,10 +34,19 @@ struct Callback {
   std::function<std::vector<bool>(const Batch&)> test;
 };
 
+/// Months and days have no fixed length, so each part is kept apart.
+struct Interval {
+  std::int32_t months = 0;
+  std::int32_t days = 0;
+  std::int64_t microseconds = 0;
+
+  bool operator==(const Interval& other) const = default;
+};
+
 using NodePtr = std::shared_ptr<const ExprNode>;
 
-/// Made by `make_node` and immutable from then on.
-struct ExprNode : std::enable_shared_from_this<ExprNode> {
+/// What a node says, apart from its operands.
+struct NodeLabel {
   /// The comments list the operands. Negated forms, such as NOT IN, are a Not around the plain one.
   enum class Kind : std::uint8_t {
     Literal,
@@ -50,14 +60,43 @@ struct ExprNode : std::enable_shared_from_this<ExprNode> {
     IsNull,      // value
     IsTrue,      // condition
     IsFalse,
-    In,            // value, members; a member that is a list stands for its elements
-    Between,       // value, low, high
-    Like,          // value, pattern, perhaps an escape character
+    In,       // value, members; a member that is a list stands for its elements
+    Between,  // value, low, high
+    Like,     // value, pattern, perhaps an escape character
+    ILike,
     Length,        // list
     ListContains,  // list, value
     Callback,
+    Interval,
+    Call,  // arguments; an operator is a call named by its symbol
+    Case,  // pairs of a condition and its result, then the result for all other rows
+    Cast,  // value
+    TryCast,
+    Aggregate,  // arguments, none for count(*); then the condition of FILTER, if any
   };
 
+  Kind kind = Kind::Literal;
+  Location location{};
+
+  /// Of Compare.
+  Comparison comparison = Comparison::Equal;
+  /// Of Literal.
+  Value value{};
+  /// Of Cast and TryCast, and of a Literal that was given a type.
+  std::shared_ptr<const Field> type{};
+  /// Of Column and Field; of Call and Aggregate, in lower case.
+  std::string name{};
+  /// Of Interval.
+  Interval interval{};
+  /// Of Aggregate.
+  bool is_distinct = false;
+  bool has_filter = false;
+  /// Of Callback.
+  std::shared_ptr<const Callback> callback{};
+};
+
+/// Made by `make_node` and immutable from then on.
+struct ExprNode : NodeLabel, std::enable_shared_from_this<ExprNode> {
   ExprNode() = default;
   ExprNode(const ExprNode&) = delete;
   ExprNode& operator=(const ExprNode&) = delete;
@@ -65,30 +104,30 @@ struct ExprNode : std::enable_shared_from_this<ExprNode> {
 
   const ExprNode& operand(std::size_t index = 0) const { return *operands[index]; }
 
-  Kind kind = Kind::Literal;
-  std::vector<NodePtr> operands;
-  Location location;
-  unsigned depth = 1;
+  /// Of Call and Aggregate.
+  std::span<const NodePtr> arguments() const {
+    return std::span(operands).first(operands.size() - (has_filter ? 1 : 0));
+  }
+  /// Of Aggregate; null without a FILTER clause.
+  NodePtr filter() const { return has_filter ? operands.back() : nullptr; }
 
-  /// Of Compare.
-  Comparison comparison = Comparison::Equal;
-  /// Of Literal.
-  Value value;
-  /// Of Column and Field.
-  std::string name;
-  /// Of Callback.
-  std::shared_ptr<const Callback> callback;
+  std::vector<NodePtr> operands;
+  unsigned depth = 1;
 };
 
 /// These throw InvalidArgument beyond `kMaxExprDepth`.
 std::shared_ptr<ExprNode> make_node(ExprNode::Kind kind, std::vector<NodePtr> operands,
                                     Location location = {});
+NodePtr make_node(NodeLabel label, std::vector<NodePtr> operands);
+NodePtr make_call(std::string name, std::vector<NodePtr> arguments, Location location = {});
 NodePtr make_comparison(Comparison comparison, NodePtr left, NodePtr right, Location location = {});
 NodePtr make_literal(Value value, Location location = {});
 /// A field of `parent`, or a column if that is null.
 NodePtr make_reference(NodePtr parent, std::string name, Location location = {});
 
 void check_depth(unsigned depth, const Location& location);
+
+inline NodePtr share(const Expr& expr) { return expr.node().shared_from_this(); }
 
 inline bool is_reference(const ExprNode& node) {
   return node.kind == ExprNode::Kind::Column || node.kind == ExprNode::Kind::Field;

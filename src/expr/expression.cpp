@@ -9,11 +9,14 @@ namespace {
 
 using Kind = ExprNode::Kind;
 
-NodePtr share(const Expr& expr) { return expr.node().shared_from_this(); }
-
 template <class... Operands>
 Expr combine(Kind kind, const Operands&... operands) {
   return Expr(NodePtr(make_node(kind, {share(operands)...})));
+}
+
+template <class... Operands>
+Expr call(const char* name, const Operands&... operands) {
+  return Expr(make_call(name, {share(operands)...}));
 }
 
 Expr compare(Comparison comparison, const Expr& left, const Expr& right) {
@@ -69,6 +72,13 @@ Expr operator>=(const Expr& left, const Expr& right) {
 Expr operator&&(const Expr& left, const Expr& right) { return combine(Kind::And, left, right); }
 Expr operator||(const Expr& left, const Expr& right) { return combine(Kind::Or, left, right); }
 Expr operator!(const Expr& operand) { return combine(Kind::Not, operand); }
+
+Expr operator+(const Expr& left, const Expr& right) { return call("+", left, right); }
+Expr operator-(const Expr& left, const Expr& right) { return call("-", left, right); }
+Expr operator*(const Expr& left, const Expr& right) { return call("*", left, right); }
+Expr operator/(const Expr& left, const Expr& right) { return call("/", left, right); }
+Expr operator%(const Expr& left, const Expr& right) { return call("%", left, right); }
+Expr operator-(const Expr& operand) { return call("-", operand); }
 
 Expr len(const Expr& list) { return combine(Kind::Length, list); }
 

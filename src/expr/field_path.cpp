@@ -127,6 +127,20 @@ FieldPath resolve_reference(const Schema& schema, const Expr& column) {
   return resolve_node(schema, column.node());
 }
 
+std::optional<FieldPath> find_reference(const Schema& schema, const ExprNode& column) {
+  std::optional<FieldPath> path =
+      column.operands.empty() ? FieldPath() : find_reference(schema, column.operand());
+  if (!path) return std::nullopt;
+  const Type* parent = path->empty() ? nullptr : &field_at(schema, *path).type;
+  if (parent != nullptr && parent->id != TypeId::Struct) return std::nullopt;
+  const std::optional<std::size_t> position = blaming(column.location, [&] {
+    return find_field(parent != nullptr ? parent->children : schema.fields, column.name);
+  });
+  if (!position) return std::nullopt;
+  path->push_back(*position);
+  return path;
+}
+
 const Field& field_at(const Schema& schema, const FieldPath& path) {
   const Field* field = &schema.fields[path[0]];
   for (std::size_t i = 1; i < path.size(); ++i) field = &field->type.children[path[i]];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ using FieldPath = std::vector<std::size_t>;
 FieldPath resolve_name(const Schema& schema, std::string_view name);
 /// `column` must be a reference to a column or struct field.
 FieldPath resolve_reference(const Schema& schema, const Expr& column);
+
+/// The same, but nothing for an unknown name.
+std::optional<FieldPath> find_reference(const Schema& schema, const ExprNode& column);
 
 const Field& field_at(const Schema& schema, const FieldPath& path);
 /// The names along the path, joined by dots.

@@ -49,10 +49,14 @@ struct Predicate {
   bool passes_null = false;
 
   /// Of General: writes a bitmap of the rows that pass, given an array for each field, of that
-  /// field's type. A field of a null struct is null. Threads may call it at once.
+  /// field's type in any layout. A field of a null struct is null. Threads may call it at once.
   std::function<void(std::span<const Array> fields, std::uint64_t* passed)> evaluate{};
   /// Of General: whether `evaluate` shows the arrays to the user, who expects valid UTF-8.
   bool is_callback = false;
+  /// Whether some values make it throw, as an overflow or a cast does; never so for Column. Such
+  /// children of And and Or come last and must be tested in their order, each only on the rows
+  /// that the ones before it leave open.
+  bool may_fail = false;
 };
 
 /// Resolves names and converts each literal to its column's type. Throws InvalidArgument, pointing

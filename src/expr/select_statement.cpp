@@ -14,7 +14,7 @@ SelectStatement::Item parse_item(TokenStream& tokens) {
   if (!is_reference(*node)) {
     fail_at<Unsupported>(location, "selecting anything but columns and fields is not supported");
   }
-  SelectStatement::Item item{.column = Expr(std::move(node))};
+  SelectStatement::Item item{.expr = Expr(std::move(node))};
   const bool has_as = tokens.accept("AS");
   if (tokens.peek().is_name() || (has_as && tokens.peek().kind == Token::Kind::String)) {
     item.alias = tokens.take().text;

@@ -31,8 +31,8 @@ Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOpt
   ScanRequest request{
       .where = select.where, .offset = select.offset, .limit = select.limit, .opened_file = true};
   for (const SelectStatement::Item& item : select.items) {
-    if (item.column) {
-      request.columns.push_back({resolve_reference(*table, *item.column), item.alias});
+    if (item.expr) {
+      request.columns.push_back({resolve_reference(*table, *item.expr), item.alias});
     } else {
       std::ranges::move(all_columns(*table), std::back_inserter(request.columns));
     }

@@ -162,8 +162,8 @@ TEST(Select, takes_every_clause) {
       R"(select *, a.b AS "x y", date d from 'it''s.parquet' where delay > ? limit ? offset 3;)",
       {60, 10});
   ASSERT_EQ(select.items.size(), 3U);
-  EXPECT_FALSE(select.items[0].column);
-  EXPECT_EQ(to_string(select.items[1].column.value()), "a.b");
+  EXPECT_FALSE(select.items[0].expr);
+  EXPECT_EQ(to_string(select.items[1].expr.value()), "a.b");
   EXPECT_EQ(select.items[1].alias, "x y");
   EXPECT_EQ(select.items[2].alias, "d");
   EXPECT_TRUE(select.from_is_path);
