@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arrow/splice.h"
+#include "arrow/take_flat.h"
 
 namespace lamella {
 namespace {
@@ -31,6 +32,7 @@ Array concatenate(std::span<const Array> arrays) {
 }
 
 Array take(std::span<const Array> arrays, std::span<const RowRef> rows) {
+  if (std::optional<Array> taken = take_flat(arrays, rows)) return std::move(*taken);
   std::vector<Splice::Piece> pieces;
   pieces.reserve(rows.size());
   for (const RowRef& ref : rows) {
@@ -42,6 +44,13 @@ Array take(std::span<const Array> arrays, std::span<const RowRef> rows) {
     }
   }
   return splice_arrays(arrays, pieces, rows.size());
+}
+
+std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column) {
+  std::vector<Array> arrays;
+  arrays.reserve(batches.size());
+  for (const Batch& batch : batches) arrays.push_back(batch.columns()[column]);
+  return arrays;
 }
 
 std::size_t retained_bytes(const Array& array) {

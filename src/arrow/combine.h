@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "lamella/batch.h"
 #include "lamella/error.h"
@@ -33,6 +34,9 @@ struct RowRef {
 /// could not hold them. Both throw ArrayTooLarge before allocating what would not fit.
 Array concatenate(std::span<const Array> arrays);
 Array take(std::span<const Array> arrays, std::span<const RowRef> rows);
+
+/// The same column of each batch.
+std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column);
 
 /// `values`, a flat array, as `type`, a Dictionary type of such values. Throws ArrayTooLarge.
 Array dictionary_encode(const Array& values, std::shared_ptr<const Type> type);

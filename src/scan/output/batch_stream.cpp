@@ -26,13 +26,6 @@ std::optional<Batch> join(const std::shared_ptr<const Schema>& schema,
 
 }  // namespace
 
-std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column) {
-  std::vector<Array> arrays;
-  arrays.reserve(batches.size());
-  for (const Batch& batch : batches) arrays.push_back(batch.columns()[column]);
-  return arrays;
-}
-
 BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
     : run_(std::move(run)),
       sink_(*run_),

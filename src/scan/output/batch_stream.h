@@ -34,7 +34,4 @@ class BatchStream final : public BatchReader::Producer {
   Scheduler scheduler_;            // last, so that tasks end before what they use
 };
 
-/// The same column of each batch.
-std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column);
-
 }  // namespace lamella

@@ -1,0 +1,16 @@
+// The same values in another of Arrow's layouts.
+#pragma once
+
+#include <memory>
+
+#include "lamella/batch.h"
+
+namespace lamella {
+
+/// `array` as `type`. The two types differ at most in being a dictionary and in how strings are
+/// laid out, and not below a list or struct. Throws ArrayTooLarge.
+Array change_layout(const Array& array, const std::shared_ptr<const Type>& type);
+/// Likewise, for each column. The result has the names of `schema`.
+Batch change_layout(const Batch& batch, const std::shared_ptr<const Schema>& schema);
+
+}  // namespace lamella

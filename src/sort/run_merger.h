@@ -1,0 +1,48 @@
+// Merging sorted runs that lie on disk.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sort/sort_key.h"
+#include "sort/spill_file.h"
+
+namespace lamella {
+
+/// Rows in order, a batch to each block.
+struct Run {
+  std::shared_ptr<const SpillFile> file{};
+  std::deque<ByteRange> blocks{};
+};
+
+/// Cuts runs into rounds, such that every row of a round comes before all of the next. Sorting each
+/// round then merges the runs, by the same parallel code that made them. It holds at most two
+/// blocks of each run.
+class RunMerger {
+ public:
+  /// Of rows that tie, those of earlier runs go first.
+  RunMerger(std::vector<Run> runs, std::shared_ptr<const Schema> schema, std::vector<SortKey> keys,
+            unsigned threads);
+
+  /// Empty at the end.
+  std::vector<Batch> next_round();
+
+ private:
+  struct Cursor {
+    Run run;
+    /// What remains of the blocks that have been read.
+    std::deque<Batch> held{};
+  };
+
+  void refill(Cursor& cursor) const;
+
+  std::vector<Cursor> cursors_;
+  std::shared_ptr<const Schema> schema_;
+  std::vector<SortKey> keys_;
+  unsigned threads_;
+};
+
+}  // namespace lamella

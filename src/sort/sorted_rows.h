@@ -1,0 +1,50 @@
+// Rows in memory, copied out in their order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "arrow/combine.h"
+#include "sort/radix_sort.h"
+
+namespace lamella {
+
+/// What a row takes while it is sorted, beyond its own bytes.
+inline constexpr std::size_t kSortingBytesPerRow = RadixSort::kBytesPerRow + sizeof(std::uint32_t);
+
+/// The batches to make.
+struct BatchShape {
+  /// Differs from that of the rows at most in layout.
+  std::shared_ptr<const Schema> schema;
+  std::size_t rows;
+  /// A target, which counts `kSortingBytesPerRow`. A batch has at least one row.
+  std::uint64_t bytes;
+  /// How many to make at once, and on how many threads.
+  std::size_t count;
+  unsigned threads;
+};
+
+class SortedRows {
+ public:
+  SortedRows() = default;
+  /// `order` refers to `batches`, and must stay valid until all rows have been taken.
+  SortedRows(std::span<const Batch> batches, std::span<const RowRef> order);
+
+  bool is_empty() const { return order_.empty(); }
+  std::vector<Batch> take_batches(const BatchShape& shape);
+
+ private:
+  std::span<const RowRef> cut(const BatchShape& shape);
+  void gather(std::span<const RowRef> rows, const BatchShape& shape, std::vector<Batch>& out) const;
+
+  std::vector<std::vector<Array>> columns_;
+  std::span<const RowRef> order_;
+  std::uint64_t mean_row_bytes_ = 0;
+  /// By batch and row; empty where rows are so alike that the mean will do.
+  std::vector<std::vector<std::uint32_t>> row_bytes_;
+};
+
+}  // namespace lamella
