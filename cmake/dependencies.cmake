@@ -42,6 +42,15 @@ lamella_link_module(libxxhash libxxhash-dev)
 lamella_link_module(flatbuffers libflatbuffers-dev)
 lamella_link_module(re2 libre2-dev)
 
+if(LAMELLA_REMOTE)
+  lamella_link_package(pugixml pugixml::pugixml libpugixml-dev)
+  # Only the headers of these two: src/io/remote/libraries.h loads them when a URL is first used.
+  lamella_need_package(CURL libcurl4-openssl-dev)
+  lamella_need_package(OpenSSL libssl-dev)
+  target_include_directories(lamella_dependencies SYSTEM INTERFACE
+                             ${CURL_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR})
+  target_link_libraries(lamella_dependencies INTERFACE ${CMAKE_DL_LIBS})
+endif()
 if(LAMELLA_BUILD_CLI)
   lamella_need_package(CLI11 libcli11-dev)
 endif()

@@ -9,6 +9,12 @@ else()
   list(FILTER sources EXCLUDE REGEX "_avx2\\.cpp$")
 endif()
 
+if(LAMELLA_REMOTE)
+  set_source_files_properties(io/storage.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_REMOTE)
+else()
+  list(FILTER sources EXCLUDE REGEX "/io/remote/[^/]*$")
+endif()
+
 add_library(lamella STATIC ${sources})
 add_library(lamella::lamella ALIAS lamella)
 target_include_directories(lamella PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)

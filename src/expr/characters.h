@@ -6,16 +6,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/ascii.h"
+
 namespace lamella {
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-constexpr char to_upper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c; }
-
 /// Whether a name without quotes may hold this byte.
-constexpr bool is_name_byte(char c) {
-  return (to_upper(c) >= 'A' && to_upper(c) <= 'Z') || is_digit(c) || c == '_' || (c & 0x80) != 0;
-}
+constexpr bool is_name_byte(char c) { return is_alphanumeric(c) || c == '_' || (c & 0x80) != 0; }
 
 inline std::string to_upper(std::string_view text) {
   std::string upper(text);
@@ -26,12 +22,6 @@ inline std::string to_upper(std::string_view text) {
 inline bool equal_without_case(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](char x, char y) { return to_upper(x) == to_upper(y); });
-}
-
-inline std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
 }
 
 /// Of UTF-8: a byte that is not the first of its character.

@@ -1,9 +1,8 @@
 #include "io/storage.h"
 
-#include <algorithm>
-#include <cctype>
-
+#include "base/ascii.h"
 #include "base/fail.h"
+#include "io/remote/remote_storage.h"
 
 namespace lamella {
 namespace {
@@ -27,12 +26,8 @@ std::string_view without_user(std::string_view rest) {
 
 bool is_url(std::string_view location) {
   const std::size_t length = location.find(kSchemeEnd);
-  if (length == std::string_view::npos) return false;
-  const auto is_scheme_character = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '+' || c == '-' || c == '.';
-  };
-  return std::isalpha(static_cast<unsigned char>(location[0])) != 0 &&
-         std::all_of(location.begin(), location.begin() + length, is_scheme_character);
+  return length != std::string_view::npos && is_alphanumeric(location[0]) &&
+         consists_of(location.substr(0, length), "+-.");
 }
 
 std::string display_name(std::string_view location) {
@@ -40,14 +35,24 @@ std::string display_name(std::string_view location) {
   const std::string_view scheme = location.substr(0, location.find(kSchemeEnd) + kSchemeEnd.size());
   std::string_view rest = without_user(location.substr(scheme.size()));
   // An s3:// URL has no query: a question mark there is part of a key or a glob.
-  if (scheme != "s3://") rest = rest.substr(0, rest.find_first_of("?#"));
+  if (to_lower(scheme) != "s3://") rest = rest.substr(0, rest.find_first_of("?#"));
   return std::string(scheme).append(rest);
 }
 
-std::shared_ptr<const Storage> storage_for(std::string_view location, const StorageOptions&,
-                                           const std::function<bool()>&) {
+std::shared_ptr<const Storage> storage_for(
+    std::string_view location, [[maybe_unused]] const StorageOptions& options,
+    [[maybe_unused]] const std::function<bool()>& interrupted) {
   if (!is_url(location)) return local_storage();
-  fail<Unsupported>("cannot reach {}: this build has no remote storage", display_name(location));
+#ifdef LAMELLA_REMOTE
+  const std::string scheme = to_lower(location.substr(0, location.find(kSchemeEnd)));
+  if (scheme == "http" || scheme == "https") return remote::web_storage(options, interrupted);
+  if (scheme == "s3") return remote::s3_storage(options, interrupted);
+  fail<Unsupported>("cannot reach {}: a URL must start with http://, https:// or s3://",
+                    display_name(location));
+#else
+  fail<Unsupported>("cannot reach {}: lamella was built without LAMELLA_REMOTE",
+                    display_name(location));
+#endif
 }
 
 }  // namespace lamella

@@ -1,0 +1,129 @@
+#include "io/remote/client.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "base/ascii.h"
+#include "base/fail.h"
+#include "io/remote/call.h"
+
+namespace lamella::remote {
+
+struct Pending::State {
+  std::atomic<bool> is_abandoned{false};
+  std::mutex mutex;
+  std::condition_variable finished;
+  bool is_finished = false;
+  Answer answer;
+  std::exception_ptr failure;
+};
+
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{20};
+
+class BufferedCall final : public Call {
+ public:
+  BufferedCall(std::shared_ptr<Service> service, Request request, Expectation expected,
+               std::shared_ptr<Pending::State> state)
+      : Call(std::move(service), std::move(request)),
+        expected_(std::move(expected)),
+        state_(std::move(state)) {}
+
+  bool is_abandoned() const override { return state_->is_abandoned; }
+
+ private:
+  bool is_answer(int status) const override {
+    return status / 100 == 2 || std::ranges::count(expected_.also, status) != 0;
+  }
+
+  bool begin_answer(const HttpReply& reply) override {
+    body_.clear();
+    const std::uint64_t length = parse_unsigned(reply.header("content-length")).value_or(0);
+    is_too_long_ = length > expected_.max_bytes;
+    if (!is_too_long_) body_.reserve(length);
+    return !is_too_long_;
+  }
+
+  bool take_answer(Bytes bytes) override {
+    is_too_long_ = body_.size() + bytes.size() > expected_.max_bytes;
+    if (!is_too_long_) body_.append(bytes);
+    return !is_too_long_;
+  }
+
+  std::optional<Failure> end_answer(Outcome outcome) override {
+    if (outcome.failure) return outcome.failure;
+    if (is_too_long_) body_.clear();
+    const std::string_view text = as_text(body_.bytes());
+    if (expected_.is_sound != nullptr && !expected_.is_sound(text)) {
+      return Failure{
+          .reason = fmt::format("the request failed after HTTP {}{}", outcome.reply.status,
+                                service().explain(outcome.reply, text)),
+          .code = EIO,
+          .may_pass = true};
+    }
+    state_->answer = {.reply = std::move(outcome.reply),
+                      .body = std::move(body_).freeze(),
+                      .is_too_long = is_too_long_,
+                      .redirect = redirect()};
+    return std::nullopt;
+  }
+
+  void deliver(std::exception_ptr failure) noexcept override {
+    const std::lock_guard lock(state_->mutex);
+    state_->failure = std::move(failure);
+    state_->is_finished = true;
+    state_->finished.notify_all();
+  }
+
+  Expectation expected_;
+  std::shared_ptr<Pending::State> state_;
+  MutableBuffer body_;
+  bool is_too_long_ = false;
+};
+
+bool wait_briefly(Pending::State& state) {
+  std::unique_lock lock(state.mutex);
+  return state.finished.wait_for(lock, kPollInterval, [&] { return state.is_finished; });
+}
+
+}  // namespace
+
+Pending::~Pending() {
+  if (state_) state_->is_abandoned = true;
+}
+
+void Pending::stop() {
+  state_->is_abandoned = true;
+  std::unique_lock lock(state_->mutex);
+  state_->finished.wait(lock, [this] { return state_->is_finished; });
+}
+
+Client::Client(std::shared_ptr<Service> service, std::function<bool()> interrupted)
+    : service_(std::move(service)), interrupted_(std::move(interrupted)) {}
+
+Pending Client::start(Request request, Expectation expected) const {
+  auto state = std::make_shared<Pending::State>();
+  std::vector<std::unique_ptr<Task>> tasks;
+  tasks.push_back(
+      std::make_unique<BufferedCall>(service_, std::move(request), std::move(expected), state));
+  start_tasks(std::move(tasks));
+  return Pending(std::move(state));
+}
+
+Answer Client::wait(const Pending& pending) const {
+  Pending::State& state = *pending.state_;
+  const bool polls = interrupted_ && std::this_thread::get_id() == owner_;
+  const unsigned interruptions = interruptions_;
+  do {
+    if (polls && interrupted_()) ++interruptions_;
+    if (interruptions_ != interruptions) throw Cancelled("interrupted");
+  } while (!wait_briefly(state));
+  if (state.failure) std::rethrow_exception(state.failure);
+  return std::move(state.answer);
+}
+
+}  // namespace lamella::remote

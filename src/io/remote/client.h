@@ -1,0 +1,90 @@
+// Calls whose whole answer is kept in memory, for threads that wait for it.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "io/remote/service.h"
+#include "io/storage.h"
+#include "lamella/error.h"
+
+namespace lamella::remote {
+
+/// What counts as an answer.
+struct Expectation {
+  /// Statuses that are answers besides those from 200 to 299.
+  std::vector<int> also{};
+  /// A longer body is dropped.
+  std::uint64_t max_bytes = std::uint64_t{16} << 20;
+  /// If this rejects the body of a good status, the request is repeated.
+  bool (*is_sound)(std::string_view body) = nullptr;
+};
+
+struct Answer {
+  HttpReply reply{};
+  Buffer body{};
+  bool is_too_long = false;
+  /// Where it came from, if not from the location itself.
+  std::optional<Url> redirect{};
+};
+
+/// A call in flight. Destroying it abandons the call.
+class Pending {
+ public:
+  struct State;
+
+  explicit Pending(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  Pending(Pending&&) noexcept = default;
+  Pending& operator=(Pending&&) = delete;
+  ~Pending();
+
+  /// Abandons the call, and returns once nothing more of it is sent.
+  void stop();
+
+ private:
+  friend class Client;
+
+  std::shared_ptr<State> state_;
+};
+
+/// Thread-safe.
+class Client {
+ public:
+  /// `interrupted` is polled while this thread waits. If it returns true, every wait that is under
+  /// way, on any thread, throws Cancelled.
+  Client(std::shared_ptr<Service> service, std::function<bool()> interrupted);
+
+  const std::shared_ptr<Service>& service() const { return service_; }
+
+  Pending start(Request request, Expectation expected = {}) const;
+  /// Throws an Error that names the location. Call it once.
+  Answer wait(const Pending& pending) const;
+  Answer ask(Request request, Expectation expected = {}) const {
+    return wait(start(std::move(request), std::move(expected)));
+  }
+
+ private:
+  std::shared_ptr<Service> service_;
+  std::function<bool()> interrupted_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  mutable std::atomic<unsigned> interruptions_{0};
+};
+
+/// Runs `work`, and names the location in any Error that it throws.
+template <class Work>
+auto naming(std::string_view location, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.set_file(display_name(location));
+    throw;
+  }
+}
+
+}  // namespace lamella::remote

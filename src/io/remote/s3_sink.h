@@ -1,0 +1,17 @@
+// Writing an object to S3 as its bytes come.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/remote/client.h"
+#include "io/remote/s3_service.h"
+#include "io/storage.h"
+
+namespace lamella::remote {
+
+/// `service` is the client's own.
+std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client,
+                                       const S3Service& service, std::string location);
+
+}  // namespace lamella::remote

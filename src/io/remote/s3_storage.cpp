@@ -1,0 +1,134 @@
+// S3, and the services that speak its protocol.
+#include <cerrno>
+#include <deque>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "io/remote/open_file.h"
+#include "io/remote/remote_storage.h"
+#include "io/remote/s3_service.h"
+#include "io/remote/s3_sink.h"
+#include "io/remote/s3_xml.h"
+
+namespace lamella::remote {
+namespace {
+
+constexpr std::size_t kRemovalsInFlight = 64;
+/// Pages may be empty for long where many versions were deleted, but not for ever.
+constexpr std::size_t kMaxFruitlessPages = 10'000;
+
+/// Gathers the pages of a listing, which need be neither sorted nor free of repeats.
+class ListingBuilder {
+ public:
+  ListingBuilder(std::string directory, std::string prefix)
+      : directory_(std::move(directory)), prefix_(std::move(prefix)) {}
+
+  void add(ListingPage page) {
+    const std::size_t known = files_.size() + directories_.size();
+    for (StoredFile& file : page.entries.files) {
+      // Consoles make a folder by storing an empty object of its name.
+      if (file.location.ends_with('/')) continue;
+      file.location = location_of(file.location);
+      files_[file.location] = file;
+    }
+    for (const std::string& prefix : page.entries.directories) {
+      if (prefix != prefix_) directories_.insert(location_of(prefix));
+    }
+    fruitless_pages_ = files_.size() + directories_.size() == known ? fruitless_pages_ + 1 : 0;
+    if (!tokens_.insert(page.next_token).second || fruitless_pages_ > kMaxFruitlessPages) {
+      throw IoError("the listing does not advance", EPROTO);
+    }
+  }
+
+  Listing finish() && {
+    Listing listing{.directories = {directories_.begin(), directories_.end()}};
+    for (auto& [location, file] : files_) listing.files.push_back(std::move(file));
+    return listing;
+  }
+
+ private:
+  std::string location_of(const std::string& key) const {
+    if (!key.starts_with(prefix_)) throw IoError("the listing has a key from elsewhere", EPROTO);
+    return directory_ + key.substr(prefix_.size());
+  }
+
+  std::string directory_;
+  std::string prefix_;
+  std::map<std::string, StoredFile> files_;
+  std::set<std::string> directories_;
+  std::set<std::string> tokens_;
+  std::size_t fruitless_pages_ = 0;
+};
+
+/// A request without a key would go to the bucket itself, and might even delete it.
+void require_key(const std::string& location) {
+  naming(location, [&] {
+    if (S3Location::parse(location).key.empty()) throw IoError("a bucket is not a file", ENOENT);
+  });
+}
+
+class S3Storage final : public Storage {
+ public:
+  S3Storage(const StorageOptions& options, const std::function<bool()>& interrupted)
+      : service_(std::make_shared<S3Service>(options)),
+        client_(std::make_shared<Client>(service_, interrupted)) {}
+
+  OpenedFile open(const StoredFile& file, std::uint64_t tail_bytes) const override {
+    require_key(file.location);
+    return open_file(*client_, file, tail_bytes);
+  }
+
+  bool can_list() const override { return true; }
+
+  Listing list(const std::string& directory, bool is_recursive) const override {
+    return naming(directory, [&] { return list_pages(directory, is_recursive); });
+  }
+
+  std::unique_ptr<ByteSink> create(const std::string& location) const override {
+    require_key(location);
+    return make_s3_sink(client_, *service_, location);
+  }
+
+  /// One request each: they cost nothing, and unlike DeleteObjects they take any key.
+  void remove(std::span<const std::string> locations) const override {
+    std::deque<Pending> in_flight;
+    for (const std::string& location : locations) {
+      require_key(location);
+      if (in_flight.size() == kRemovalsInFlight) {
+        client_->wait(in_flight.front());
+        in_flight.pop_front();
+      }
+      in_flight.push_back(
+          client_->start({.method = "DELETE", .location = location}, {.also = {404}}));
+    }
+    for (const Pending& removal : in_flight) client_->wait(removal);
+  }
+
+ private:
+  Listing list_pages(const std::string& directory, bool is_recursive) const {
+    const S3Location where = S3Location::parse(directory);
+    Request request{.location = "s3://" + where.bucket,
+                    .query = {{"list-type", "2"}, {"encoding-type", "url"}, {"prefix", where.key}}};
+    if (!is_recursive) request.query["delimiter"] = "/";
+    ListingBuilder builder(directory, where.key);
+    for (;;) {
+      const ListingPage page = parse_listing_page(as_text(client_->ask(request).body.bytes()));
+      builder.add(page);
+      if (page.next_token.empty()) return std::move(builder).finish();
+      request.query["continuation-token"] = page.next_token;
+    }
+  }
+
+  std::shared_ptr<S3Service> service_;
+  std::shared_ptr<const Client> client_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Storage> s3_storage(const StorageOptions& options,
+                                          const std::function<bool()>& interrupted) {
+  return std::make_shared<S3Storage>(options, interrupted);
+}
+
+}  // namespace lamella::remote
