@@ -14,6 +14,7 @@
 #include "lamella/row_selection.h"
 #include "lamella/scan.h"
 #include "lamella/source.h"
+#include "lamella/terminal.h"
 #include "lamella/text.h"
 #include "lamella/type.h"
 #include "lamella/verify.h"

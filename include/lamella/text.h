@@ -35,6 +35,8 @@ struct TextOptions {
   /// In CSV and TSV, puts an apostrophe before text and column names that a spreadsheet would run
   /// as a formula: those that start with =, +, -, @, a tab or a line break. Numbers are left alone.
   bool escape_formulas = false;
+  /// Sets a table's heading and nulls off by ANSI escape sequences.
+  bool color = false;
 };
 
 /// Streams the rows to `sink`, which is called on this thread with consecutive pieces of the text.

@@ -1,4 +1,4 @@
-// Laying out text for people: aligned columns, and quantities.
+// Laying out text for people: aligned columns, within a width.
 #pragma once
 
 #include <cstddef>
@@ -6,43 +6,95 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "lamella/terminal.h"
 
 namespace lamella {
 
-enum class Align : std::uint8_t { Left, Right };
+enum class Align : std::uint8_t {
+  Left,
+  Right,
+  /// To the left, and cut where there is no room.
+  Cut,
+  /// To the left, and continued on further lines. Only for a grid's last column.
+  Wrap,
+};
+
+enum class Tone : std::uint8_t { Plain, Strong, Faint, Accent, Good, Doubtful, Bad };
+
+struct Cell {
+  Cell(std::string words = {}, Tone emphasis = Tone::Plain)
+      : text(std::move(words)), tone(emphasis) {}
+  Cell(const char* words) : text(words) {}
+
+  std::string text;
+  Tone tone = Tone::Plain;
+};
+
+/// The text, between the escape sequences of its tone if `color`.
+std::string toned(const Cell& cell, bool color);
 
 /// The spaces between neighbouring columns.
 inline constexpr std::size_t kColumnGap = 2;
+/// Rather than cut text or a name to less than this, a table leaves out its last columns.
+inline constexpr std::size_t kLeastCut = 12;
 
-/// Appends a line of printable cells, each padded to its width, with no padding at its end.
-void append_line(std::span<const std::string> cells, std::span<const std::size_t> widths,
-                 std::span<const Align> aligns, std::string& out);
-
-/// A small table, held whole, whose columns are as wide as their widest cells.
-class Grid {
- public:
-  explicit Grid(std::vector<Align> aligns) : aligns_(std::move(aligns)), widths_(aligns_.size()) {}
-
-  /// Takes at most a cell per column, and makes each printable.
-  void add(std::vector<std::string> cells);
-  std::string text() const;
-
- private:
-  std::vector<Align> aligns_;
-  std::vector<std::size_t> widths_;
-  std::vector<std::vector<std::string>> rows_;
+/// The widths that a column can do with.
+struct WidthRange {
+  std::size_t least = 0;
+  std::size_t wanted = 0;
 };
 
-/// "1,234,567".
-std::string count_text(std::uint64_t count);
-/// "1 row", "1,234 rows".
-std::string count_text(std::uint64_t count, std::string_view noun);
-/// "512 B", "1.50 MiB".
-std::string bytes_text(std::uint64_t bytes);
-/// "0.25 ms", "1.20 s".
-std::string seconds_text(double seconds);
-/// "12.5%". Only nothing is "0%" and only everything "100%"; a share of nothing is "-".
-std::string share_text(std::uint64_t part, std::uint64_t whole);
+/// The widths of as many leading columns as fit `limit`, and of the first in any case. If some are
+/// left out, there is room for `mark_hidden_columns`. A limit of 0 is none.
+std::vector<std::size_t> fit_widths(std::span<const WidthRange> columns, std::size_t limit);
+std::size_t line_width(std::span<const std::size_t> widths);
+/// Puts an ellipsis at the end of the last line.
+void mark_hidden_columns(std::string& text);
+
+/// Appends a line of the printable cells that have a width, each cut or padded to it, with no
+/// padding at its end.
+void append_line(std::span<const Cell> cells, std::span<const std::size_t> widths,
+                 std::span<const Align> aligns, bool color, std::string& out);
+
+/// A section of a report: a small table, held whole, whose columns are as wide as their widest
+/// cells. Its rows are indented under its title or the first of its labels. A column that is empty
+/// in every row is left out. All text is made printable on its way in.
+class Grid {
+ public:
+  using Row = std::vector<Cell>;
+
+  explicit Grid(std::vector<Align> aligns) : aligns_(std::move(aligns)) {}
+
+  Grid& titled(std::string_view title, Tone tone = Tone::Strong);
+  /// These two take at most a cell per column.
+  Grid& labelled(Row labels);
+  Grid& add(Row cells);
+
+  const Cell& title() const { return title_; }
+  const Row& labels() const { return labels_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  Align align(std::size_t column) const { return aligns_[column]; }
+  /// The columns that are not left out.
+  std::vector<std::size_t> used_columns() const;
+
+  /// Nothing if there is neither a title nor a row.
+  std::string text(const Terminal& terminal = {}) const;
+
+ private:
+  Row printable_row(Row cells) const;
+
+  std::vector<Align> aligns_;
+  Cell title_;
+  Row labels_;
+  std::vector<Row> rows_;
+};
+
+/// Sentences under a label; a section that is empty without them.
+Grid sentences(const char* label, std::span<const std::string> texts);
+/// The sections that are not empty, with blank lines between them.
+std::string to_string(std::span<const Grid> sections, const Terminal& terminal);
 
 }  // namespace lamella

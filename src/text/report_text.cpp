@@ -1,4 +1,5 @@
-// A scan's report for people: the totals, then a section for each step of the scan.
+#include "text/report_text.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,20 +8,20 @@
 #include <numeric>
 #include <utility>
 
-#include "lamella/report.h"
 #include "lamella/text.h"
-#include "text/grid.h"
+#include "text/quantities.h"
 #include "text/unicode.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::size_t kStripWidth = 32;
 constexpr std::size_t kWidestLabel = 48;
 constexpr Align kLeft = Align::Left;
+constexpr Align kCut = Align::Cut;
+constexpr Align kWrap = Align::Wrap;
 constexpr Align kRight = Align::Right;
 
-std::string label(std::string_view text) { return "  " + clip(printable(text), kWidestLabel); }
+std::string label(std::string_view text) { return clip(printable(text), kWidestLabel); }
 
 std::string part_of(const std::string& part, const std::string& whole) {
   return part + " of " + whole;
@@ -33,11 +34,11 @@ const char* block_for(double share) {
   return share > 0 ? kPartial[static_cast<std::size_t>(share * kPartial.size())] : "·";
 }
 
-std::string strip_text(const std::vector<double>& shares) {
+std::string strip_text(const std::vector<double>& shares, std::size_t width) {
   std::string text;
-  for (std::size_t cell = 0; cell < kStripWidth && !shares.empty(); ++cell) {
-    const std::size_t first = cell * shares.size() / kStripWidth;
-    const std::size_t end = std::max(first + 1, (cell + 1) * shares.size() / kStripWidth);
+  for (std::size_t cell = 0; cell < width && !shares.empty(); ++cell) {
+    const std::size_t first = cell * shares.size() / width;
+    const std::size_t end = std::max(first + 1, (cell + 1) * shares.size() / width);
     const double sum = std::accumulate(shares.data() + first, shares.data() + end, 0.0);
     text += block_for(sum / static_cast<double>(end - first));
   }
@@ -54,11 +55,18 @@ std::string tally(std::initializer_list<std::pair<std::uint64_t, const char*>> c
   return text;
 }
 
-std::string totals(const Report& report) {
+Grid totals(const Report& report) {
   Grid grid({kLeft, kRight, kLeft, kRight, kLeft});
+  const std::string time = seconds_text(report.seconds);
+  grid.titled(report.ran ? fmt::format("Scan: {} in {}", count_text(report.rows_out, "row"), time)
+                         : fmt::format("Plan: pruned in {}, not run", time));
   const auto add = [&](const char* name, std::uint64_t part, std::uint64_t whole,
                        std::string (*text)(std::uint64_t), const std::string& remark = "") {
-    grid.add({label(name), text(part), "of " + text(whole), share_text(part, whole), remark});
+    grid.add({name,
+              text(part),
+              {"of " + text(whole), Tone::Faint},
+              {share_text(part, whole), Tone::Accent},
+              {remark, Tone::Faint}});
   };
   if (report.files_total > 1) {
     add("files after pruning", report.files_read, report.files_total, count_text);
@@ -68,59 +76,63 @@ std::string totals(const Report& report) {
   if (report.ran) add("rows returned", report.rows_out, report.rows_total, count_text);
   add("bytes read", report.bytes_read, report.bytes_total, bytes_text,
       "in " + count_text(report.requests, "request"));
-  const std::string time = seconds_text(report.seconds);
-  return (report.ran ? fmt::format("Scan: {} in {}\n", count_text(report.rows_out, "row"), time)
-                     : fmt::format("Plan: pruned in {}, not run\n", time)) +
-         grid.text();
+  return grid;
 }
 
-std::string pruning(const Report& report) {
-  if (report.pruning.empty()) return "";
+Grid pruning(const Report& report) {
   Grid grid({kLeft, kRight, kRight, kRight, kRight});
-  grid.add({"Pruning", "row groups skipped", "rows skipped", "bytes read", "time"});
+  grid.labelled({"Pruning", "row groups skipped", "rows skipped", "bytes read", "time"});
   for (const Report::PruningStage& stage : report.pruning) {
-    grid.add({label(stage.name), count_text(stage.row_groups_skipped),
-              count_text(stage.rows_skipped), bytes_text(stage.bytes_read),
+    const Tone tone = stage.rows_skipped != 0 ? Tone::Good : Tone::Plain;
+    grid.add({stage.name,
+              {count_text(stage.row_groups_skipped), tone},
+              {count_text(stage.rows_skipped), tone},
+              bytes_text(stage.bytes_read),
               seconds_text(stage.seconds)});
   }
-  return grid.text();
+  return grid;
 }
 
-std::string predicates(const Report& report) {
-  if (report.predicates.empty()) return "";
-  Grid grid({kLeft, kRight, kRight, kRight, kRight, kRight});
-  const auto add = [&](std::vector<std::string> cells) {
-    if (!report.ran) cells.resize(1);
-    grid.add(std::move(cells));
-  };
-  add({"Predicates", "tested", "passed", "selectivity", "proven", "time"});
+Grid predicates(const Report& report) {
+  Grid grid({kCut, kRight, kRight, kRight, kRight, kRight});
+  grid.labelled({"Predicates", "tested", "passed", "selectivity", "proven", "time"});
   std::size_t order = 0;
   for (const Report::Predicate& predicate : report.predicates) {
-    add({label(fmt::format("{}. {}", ++order, predicate.text)), count_text(predicate.rows_tested),
-         count_text(predicate.rows_passed),
-         share_text(predicate.rows_passed, predicate.rows_tested),
-         count_text(predicate.rows_proven), seconds_text(predicate.seconds)});
+    Grid::Row row = {label(fmt::format("{}. {}", ++order, predicate.text)),
+                     count_text(predicate.rows_tested),
+                     count_text(predicate.rows_passed),
+                     share_text(predicate.rows_passed, predicate.rows_tested),
+                     count_text(predicate.rows_proven),
+                     seconds_text(predicate.seconds)};
+    if (!report.ran) row.resize(1);
+    grid.add(std::move(row));
   }
-  return grid.text();
+  return grid;
 }
 
-std::string reading(const Report& report) {
-  if (report.columns.empty() || !report.ran) return "";
-  Grid grid({kLeft, kLeft, kLeft, kRight, kRight, kRight});
-  grid.add({"Reading", "stage", "pages read, first row to last", "pages", "read", "skipped"});
+Grid reading(const Report& report, std::size_t width) {
+  const bool is_narrow = width != 0 && width < 96;
+  Grid grid({kCut, kLeft, kLeft, kRight, kRight, kRight});
+  grid.labelled({"Reading", "stage",
+                 is_narrow ? "first row to last" : "pages read, first row to last", "pages", "read",
+                 "skipped"});
+  if (!report.ran) return grid;
   for (const Report::Column& column : report.columns) {
-    grid.add({label(column.name), column.stage, strip_text(column.strip),
+    grid.add({label(column.name),
+              column.stage,
+              {strip_text(column.strip, is_narrow ? 18 : 32), Tone::Accent},
               part_of(count_text(column.pages_read),
                       count_text(column.pages_read + column.pages_skipped)),
-              bytes_text(column.bytes_read), bytes_text(column.bytes_skipped)});
+              bytes_text(column.bytes_read),
+              bytes_text(column.bytes_skipped)});
   }
-  return grid.text();
+  return grid;
 }
 
-std::string decoding(const Report& report) {
-  if (report.columns.empty() || !report.ran) return "";
-  Grid grid({kLeft, kLeft, kRight, kRight, kRight, kLeft});
-  grid.add({"Decoding", "stage", "values", "skipped", "time", "windows"});
+Grid decoding(const Report& report) {
+  Grid grid({kCut, kLeft, kRight, kRight, kRight, kWrap});
+  grid.labelled({"Decoding", "stage", "values", "skipped", "time", "windows"});
+  if (!report.ran) return grid;
   for (const Report::Column& column : report.columns) {
     grid.add({label(column.name), column.stage, count_text(column.values_decoded),
               count_text(column.values_skipped), seconds_text(column.seconds),
@@ -129,52 +141,50 @@ std::string decoding(const Report& report) {
                      {column.windows_bitmap, "by bitmap"},
                      {column.cache_hits, "from cache"}})});
   }
-  return grid.text();
+  return grid;
 }
 
-std::string steps(const Report& report) {
-  if (report.steps.empty()) return "";
-  Grid grid({kLeft, kRight, kRight, kRight, kRight, kLeft});
-  const auto add = [&](std::vector<std::string> cells) {
-    if (!report.ran) std::fill(cells.begin() + 1, cells.end() - 1, "");
-    grid.add(std::move(cells));
-  };
-  add({"Steps", "rows in", "rows out", "spilled", "time", ""});
+Grid steps(const Report& report) {
+  Grid grid({kLeft, kRight, kRight, kRight, kRight, kWrap});
+  grid.labelled({"Steps", "rows in", "rows out", "spilled", "time"});
   for (const Report::Step& step : report.steps) {
-    add({label(step.name), count_text(step.rows_in), count_text(step.rows_out),
-         bytes_text(step.bytes_spilled), seconds_text(step.seconds), step.detail});
+    Grid::Row row = {step.name,
+                     count_text(step.rows_in),
+                     count_text(step.rows_out),
+                     bytes_text(step.bytes_spilled),
+                     seconds_text(step.seconds),
+                     step.detail};
+    if (!report.ran) std::fill(row.begin() + 1, row.end() - 1, Cell());
+    grid.add(std::move(row));
   }
-  return grid.text();
+  return grid;
 }
 
-std::string choices(const Report& report) {
-  Grid grid({kLeft, kLeft});
+Grid choices(const Report& report) {
+  Grid grid({kLeft, kWrap});
   const std::string morsels = tally({{report.morsels_pipelined, "pipelined"},
                                      {report.morsels_parallel, "parallel"},
                                      {report.morsels_eager, "eager"}});
-  if (!morsels.empty()) grid.add({"Strategy", "slices of row groups: " + morsels});
+  if (!morsels.empty()) grid.add({{"Strategy", Tone::Strong}, "slices of row groups: " + morsels});
   if (const std::uint64_t reads = report.cache_hits + report.cache_misses; reads != 0) {
-    grid.add(
-        {"Cache", fmt::format("{} in {} of columns already tested",
-                              count_text(report.cache_hits, "hit"), count_text(reads, "read"))});
+    grid.add({{"Cache", Tone::Strong},
+              fmt::format("{} in {} of columns already tested",
+                          count_text(report.cache_hits, "hit"), count_text(reads, "read"))});
   }
-  return grid.text();
-}
-
-std::string notes(const Report& report) {
-  std::string text = report.notes.empty() ? "" : "Notes\n";
-  for (const std::string& note : report.notes) text += "  " + printable(note) + "\n";
-  return text;
+  return grid;
 }
 
 }  // namespace
 
-std::string to_string(const Report& report) {
-  std::string text = totals(report);
-  for (const auto section : {pruning, predicates, reading, decoding, steps, choices, notes}) {
-    if (const std::string lines = section(report); !lines.empty()) text += "\n" + lines;
-  }
-  return text;
+std::vector<Grid> sections_of(const Report& report, std::size_t width) {
+  return {totals(report),   pruning(report), predicates(report), reading(report, width),
+          decoding(report), steps(report),   choices(report),    sentences("Notes", report.notes)};
+}
+
+std::string to_string(const Report& report) { return to_string(report, Terminal()); }
+
+std::string to_string(const Report& report, const Terminal& terminal) {
+  return to_string(sections_of(report, terminal.width), terminal);
 }
 
 }  // namespace lamella

@@ -27,7 +27,7 @@ void add_lines(const std::vector<Field>& fields, const std::string& indent, Grid
     if (const auto extension = find_value(field.metadata, kExtensionNameKey)) {
       type += " (" + std::string(*extension) + ")";
     }
-    grid.add({indent + field.name, type + (field.nullable ? "" : " not null")});
+    grid.add({indent + field.name, {type + (field.nullable ? "" : " not null"), Tone::Accent}});
     if (is_nested(field.type.id)) add_lines(children_of(field.type), indent + "  ", grid);
   }
 }
@@ -52,10 +52,12 @@ void write_fields(const std::vector<Field>& fields, JsonWriter& json) {
 
 }  // namespace
 
-std::string to_string(const Schema& schema) {
-  Grid grid({Align::Left, Align::Left});
+std::string to_string(const Schema& schema) { return to_string(schema, Terminal()); }
+
+std::string to_string(const Schema& schema, const Terminal& terminal) {
+  Grid grid({Align::Cut, Align::Wrap});
   add_lines(schema.fields, "", grid);
-  return grid.text();
+  return grid.text(terminal);
 }
 
 std::string to_json(const Schema& schema) {

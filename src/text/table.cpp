@@ -1,13 +1,14 @@
 #include "text/table.h"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "lamella/text.h"
 #include "text/grid.h"
+#include "text/quantities.h"
 #include "text/unicode.h"
 #include "text/value_writer.h"
 
@@ -18,13 +19,9 @@ using Sink = std::function<void(std::string_view)>;
 
 /// Rows are measured and written this many at a time.
 constexpr std::size_t kPageRows = 1000;
-/// Rather than cut text or a name to less than this, a table leaves out its last columns.
-constexpr std::size_t kLeastCut = 12;
 /// A type's name keeps its column at least, and alone makes it at most, this wide.
 constexpr std::size_t kNarrowestType = 6;
 constexpr std::size_t kWidestType = 24;
-/// What the ellipsis that stands for columns left out adds to a line.
-constexpr std::size_t kEllipsisWidth = kColumnGap + 1;
 
 struct Column {
   std::string name;
@@ -44,37 +41,11 @@ struct Column {
   }
 };
 
-std::size_t line_width(std::span<const std::size_t> widths) {
-  const std::size_t gaps = widths.empty() ? 0 : kColumnGap * (widths.size() - 1);
-  return std::accumulate(widths.begin(), widths.end(), gaps);
-}
-
-/// The widths of as many leading columns as fit `limit`, and of the first in any case.
 std::vector<std::size_t> fit(std::span<const Column> columns, std::size_t limit) {
-  std::vector<std::size_t> widths;
-  if (limit == 0) {
-    for (const Column& column : columns) widths.push_back(column.wanted_width());
-    return widths;
-  }
-  const auto used = [&] {
-    return line_width(widths) + (widths.size() < columns.size() ? kEllipsisWidth : 0);
-  };
-  while (widths.size() < columns.size() && line_width(widths) <= limit) {
-    widths.push_back(columns[widths.size()].least_width());
-  }
-  while (widths.size() > 1 && used() > limit) widths.pop_back();
-
-  // The room that is left goes to the columns that want more, in turns.
-  std::size_t room = limit - std::min(limit, used());
-  for (std::size_t before = 0; room != before;) {
-    before = room;
-    for (std::size_t i = 0; i < widths.size() && room > 0; ++i) {
-      if (widths[i] >= columns[i].wanted_width()) continue;
-      ++widths[i];
-      --room;
-    }
-  }
-  return widths;
+  std::vector<WidthRange> ranges;
+  for (const Column& column : columns)
+    ranges.push_back({column.least_width(), column.wanted_width()});
+  return fit_widths(ranges, limit);
 }
 
 std::string rule(std::size_t width) {
@@ -85,14 +56,15 @@ std::string rule(std::size_t width) {
 
 class Table {
  public:
-  Table(const Schema& schema, const Sink& sink, std::size_t limit) : sink_(sink), limit_(limit) {
+  Table(const Schema& schema, const Sink& sink, const TextOptions& options)
+      : sink_(sink), limit_(options.width), color_(options.color) {
     for (const Field& field : schema.fields) {
       columns_.push_back(
           {printable(field.name), printable(to_string(field.type)), notation_of(field)});
       aligns_.push_back(columns_.back().notation == Notation::Number ? Align::Right : Align::Left);
     }
     // No values are formatted for columns that cannot fit however narrow they are.
-    candidates_ = limit == 0 ? columns_.size() : fit(columns_, limit).size();
+    candidates_ = fit(columns_, limit_).size();
   }
 
   void add(const Batch& batch) {
@@ -100,7 +72,7 @@ class Table {
     if (columns_.empty()) return;
     const std::vector<ValueWriter> writers = column_writers(batch);
     for (std::size_t row = 0; row < batch.row_count(); ++row) {
-      std::vector<std::string>& cells = page_.emplace_back();
+      Grid::Row& cells = page_.emplace_back();
       cells.reserve(candidates_);
       for (std::size_t i = 0; i < candidates_; ++i) {
         cells.push_back(measure_cell(writers[i], row, columns_[i]));
@@ -120,16 +92,19 @@ class Table {
       footer.pop_back();
       footer = clip(footer, std::max(limit_, footer.find(", ") + 2));
     }
-    sink_((columns_.empty() ? "" : rule(line_width(widths_)) + "\n") + footer + "\n");
+    std::string text;
+    if (!columns_.empty()) text += toned({rule(line_width(widths_)), Tone::Faint}, color_) + "\n";
+    sink_(text + toned({footer, Tone::Faint}, color_) + "\n");
   }
 
  private:
-  std::string measure_cell(const ValueWriter& writer, std::size_t row, Column& column) {
+  Cell measure_cell(const ValueWriter& writer, std::size_t row, Column& column) {
     scratch_.clear();
-    std::string cell = writer.put_plain(row, scratch_) ? printable(scratch_.text()) : "NULL";
+    const bool is_null = !writer.put_plain(row, scratch_);
+    std::string cell = is_null ? "NULL" : printable(scratch_.text());
     if (limit_ != 0 && column.may_cut() && cell.size() > limit_) cell = clip(cell, limit_);
     column.widest_value = std::max(column.widest_value, display_width(cell));
-    return cell;
+    return {std::move(cell), is_null ? Tone::Faint : Tone::Plain};
   }
 
   void write_page() {
@@ -139,54 +114,38 @@ class Table {
       widths_ = std::move(widths);
       append_heading(text);
     }
-    for (std::vector<std::string>& cells : page_) append_row(std::move(cells), text);
+    for (const Grid::Row& cells : page_) append_line(cells, widths_, aligns_, color_, text);
     page_.clear();
     if (!text.empty()) sink_(text);
   }
 
   void append_heading(std::string& text) const {
-    std::vector<std::string> names;
-    std::vector<std::string> types;
-    std::vector<std::string> rules;
+    std::array<Grid::Row, 3> lines;
     for (std::size_t i = 0; i < widths_.size(); ++i) {
-      names.push_back(columns_[i].name);
-      types.push_back(columns_[i].type);
-      rules.push_back(rule(widths_[i]));
+      lines[0].emplace_back(columns_[i].name, Tone::Strong);
+      lines[1].emplace_back(columns_[i].type, Tone::Accent);
+      lines[2].emplace_back(rule(widths_[i]), Tone::Faint);
     }
-    append_row(std::move(names), text);
-    append_row(std::move(types), text);
-    append_row(std::move(rules), text);
+    for (const Grid::Row& line : lines) append_line(line, widths_, aligns_, color_, text);
     if (widths_.size() < columns_.size()) mark_hidden_columns(text);
-  }
-
-  /// Puts an ellipsis after the rule that ends `text`.
-  static void mark_hidden_columns(std::string& text) {
-    text.insert(text.size() - 1, std::string(kColumnGap, ' ') + "…");
-  }
-
-  void append_row(std::vector<std::string> cells, std::string& text) const {
-    cells.resize(widths_.size());
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (cells[i].size() > widths_[i]) cells[i] = clip(cells[i], widths_[i]);
-    }
-    append_line(cells, widths_, aligns_, text);
   }
 
   const Sink& sink_;
   std::size_t limit_;
+  bool color_;
   std::vector<Column> columns_;
   std::vector<Align> aligns_;
   std::size_t candidates_ = 0;
   std::vector<std::size_t> widths_;  // under the latest heading
-  std::vector<std::vector<std::string>> page_;
+  std::vector<Grid::Row> page_;
   std::uint64_t row_count_ = 0;
   TextBuffer scratch_;
 };
 
 }  // namespace
 
-void write_table(BatchReader& rows, const Sink& sink, std::size_t width) {
-  Table table(rows.schema(), sink, width);
+void write_table(BatchReader& rows, const Sink& sink, const TextOptions& options) {
+  Table table(rows.schema(), sink, options);
   for (const Batch& batch : rows) table.add(batch);
   table.finish();
 }

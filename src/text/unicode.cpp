@@ -86,6 +86,22 @@ std::string clip(std::string_view text, std::size_t width) {
   return std::string(text.substr(0, longest_start(text, width - 1).bytes)) + "…";
 }
 
+std::vector<std::string> wrap(std::string_view text, std::size_t width, std::size_t hang) {
+  std::vector<std::string> lines;
+  while (width != 0) {
+    const std::size_t room = lines.empty() ? width : width - std::min(width, hang);
+    const std::size_t fits = longest_start(text, std::max<std::size_t>(room, 2)).bytes;
+    if (fits == text.size()) break;
+    const std::size_t space = text.rfind(' ', fits);
+    const bool splits_word =
+        space == std::string_view::npos || space <= text.find_first_not_of(' ');
+    lines.emplace_back(text.substr(0, splits_word ? fits : space));
+    text.remove_prefix(splits_word ? fits : space + 1);
+  }
+  lines.emplace_back(text);
+  return lines;
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   std::size_t copied = 0;

@@ -152,7 +152,7 @@ void write_json_array(BatchReader& rows, const Sink& sink, unsigned threads) {
 
 void write_text(BatchReader rows, const Sink& sink, const TextOptions& options) {
   switch (options.format) {
-    case TextFormat::Table: return write_table(rows, sink, options.width);
+    case TextFormat::Table: return write_table(rows, sink, options);
     case TextFormat::Csv:
       return write_separated(rows, {',', options.escape_formulas}, sink, options.threads);
     case TextFormat::Tsv:

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "lamella/report.h"
-#include "text/grid.h"
+#include "text/quantities.h"
 #include "text/rendering.h"
 
 namespace lamella {
