@@ -14,17 +14,17 @@ namespace lamella {
 struct Verification {
   struct Finding {
     Place place{};
-    /// "structure", "checksum", "data", "statistics", "column_index", "offset_index", "sorting" or
-    /// "bloom_filter".
+    /// "structure", "checksum", "data", "statistics", "column_index", "offset_index", "sorting",
+    /// "bloom_filter", or "unsupported" for a part that could not be decoded to be checked.
     std::string check{};
     /// What is wrong, without the place.
     std::string message{};
   };
 
   /// What loses rows or gives wrong ones in a reader that believes the file. In file order, and
-  /// at most a few of each check for one column chunk.
+  /// at most ten of each check for one column chunk.
   std::vector<Finding> faults{};
-  /// Harmless departures from the format, and what could not be checked. Once for each column.
+  /// Harmless departures from the format. Each is told once for a column of a file.
   std::vector<Finding> notes{};
 
   /// What was checked.

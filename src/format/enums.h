@@ -85,6 +85,8 @@ constexpr bool is_dictionary_encoding(Encoding encoding) {
 
 enum class PageType : std::int32_t { Data = 0, Index = 1, Dictionary = 2, DataV2 = 3 };
 
+enum class BoundaryOrder : std::int32_t { Unordered = 0, Ascending = 1, Descending = 2 };
+
 /// The members of the ColumnOrder union, by field id.
 enum class ColumnOrder : std::int32_t {
   Undefined = 0,

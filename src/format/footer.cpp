@@ -65,9 +65,12 @@ void Footer::read_key_value(ThriftReader& in) {
 }
 
 ColumnChunk Footer::column_chunk(std::size_t row_group, std::size_t leaf) const {
-  ThriftReader in(
-      bytes_.bytes().subspan(chunk_offsets_[row_groups_[row_group].first_chunk + leaf]));
+  ThriftReader in(column_chunk_bytes(row_group, leaf));
   return read_column_chunk(in);
+}
+
+Bytes Footer::column_chunk_bytes(std::size_t row_group, std::size_t leaf) const {
+  return bytes().subspan(chunk_offsets_[row_groups_[row_group].first_chunk + leaf]);
 }
 
 }  // namespace lamella

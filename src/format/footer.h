@@ -34,6 +34,9 @@ class Footer {
 
   /// `leaf` is below the row group's chunk count. The statistics borrow from the footer.
   ColumnChunk column_chunk(std::size_t row_group, std::size_t leaf) const;
+  /// The stored form of the whole, and of that entry from its start on.
+  Bytes bytes() const { return bytes_.bytes(); }
+  Bytes column_chunk_bytes(std::size_t row_group, std::size_t leaf) const;
 
  private:
   void read_row_group(ThriftReader& in);

@@ -36,11 +36,11 @@ void read_dictionary_header(ThriftReader& in, PageHeader& header) {
   });
 }
 
-/// The count of nulls is left unread: writers get it wrong, and the levels tell.
 void read_data_v2_header(ThriftReader& in, PageHeader& header) {
   in.read_struct([&](int field) {
     switch (field) {
       case 1: return read_size(in, header.entry_count);
+      case 2: return in.read(header.null_count);
       case 3: return in.read(header.row_count);
       case 4: return in.read(header.encoding);
       case 5: return read_size(in, header.definition_bytes);

@@ -31,6 +31,7 @@ struct PageHeader {
   bool is_compressed = true;
   /// As the writer claims; not all count truly.
   std::int32_t row_count = 0;
+  std::int32_t null_count = -1;
 
   bool is_data() const { return type == PageType::Data || type == PageType::DataV2; }
 };

@@ -31,21 +31,32 @@ void read_values(ThriftReader& in, std::vector<T>& out) {
   });
 }
 
-struct ColumnIndex {
-  std::vector<bool> null_pages;
-  std::vector<Bytes> mins;
-  std::vector<Bytes> maxes;
-  std::vector<std::int64_t> null_counts;
-  std::vector<std::int64_t> nan_counts;
-};
+}  // namespace
 
-ColumnIndex read_column_index(ThriftReader& in) {
+bool ColumnIndex::has_length(std::size_t count) const {
+  const auto fits = [&](const auto& counts) { return counts.empty() || counts.size() == count; };
+  return null_pages.size() == count && mins.size() == count && maxes.size() == count &&
+         fits(null_counts) && fits(nan_counts);
+}
+
+std::vector<PageLocation> read_offset_index(Bytes bytes) {
+  std::vector<PageLocation> pages;
+  ThriftReader in(bytes);
+  in.read_struct([&](int field) {
+    field == 1 ? in.read_list([&] { pages.push_back(read_page_location(in)); }) : in.skip();
+  });
+  return pages;
+}
+
+ColumnIndex read_column_index(Bytes bytes) {
   ColumnIndex index;
+  ThriftReader in(bytes);
   in.read_struct([&](int field) {
     switch (field) {
       case 1: return read_values(in, index.null_pages);
       case 2: return read_values(in, index.mins);
       case 3: return read_values(in, index.maxes);
+      case 4: return in.read(index.order);
       case 5: return read_values(in, index.null_counts);
       case 8: return read_values(in, index.nan_counts);
       default: return in.skip();
@@ -54,16 +65,11 @@ ColumnIndex read_column_index(ThriftReader& in) {
   return index;
 }
 
-}  // namespace
-
 std::vector<PageLocation> parse_offset_index(Bytes bytes, ByteRange chunk,
                                              std::uint64_t row_count) {
   std::vector<PageLocation> pages;
   try {
-    ThriftReader in(bytes);
-    in.read_struct([&](int field) {
-      field == 1 ? in.read_list([&] { pages.push_back(read_page_location(in)); }) : in.skip();
-    });
+    pages = read_offset_index(bytes);
   } catch (const CorruptData&) {
     return {};
   }
@@ -84,17 +90,12 @@ std::vector<PageStatistics> parse_column_index(Bytes bytes, std::span<const Page
                                                bool is_repeated) {
   ColumnIndex index;
   try {
-    ThriftReader in(bytes);
-    index = read_column_index(in);
+    index = read_column_index(bytes);
   } catch (const CorruptData&) {
     return {};
   }
   const std::size_t count = pages.size();
-  const auto fits = [&](const auto& counts) { return counts.empty() || counts.size() == count; };
-  if (index.null_pages.size() != count || index.mins.size() != count ||
-      index.maxes.size() != count || !fits(index.null_counts) || !fits(index.nan_counts)) {
-    return {};
-  }
+  if (!index.has_length(count)) return {};
 
   std::vector<PageStatistics> result(count);
   for (std::size_t i = 0; i < count; ++i) {

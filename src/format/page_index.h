@@ -10,6 +10,23 @@
 
 namespace lamella {
 
+/// The lists as they are stored, which need not fit each other or the chunk.
+struct ColumnIndex {
+  std::vector<bool> null_pages{};
+  std::vector<Bytes> mins{};
+  std::vector<Bytes> maxes{};
+  BoundaryOrder order = BoundaryOrder::Unordered;
+  std::vector<std::int64_t> null_counts{};
+  std::vector<std::int64_t> nan_counts{};
+
+  /// Whether each list has this many entries, or none if it is optional.
+  bool has_length(std::size_t count) const;
+};
+
+/// These check nothing but the encoding, and throw CorruptData. Bounds borrow from `bytes`.
+std::vector<PageLocation> read_offset_index(Bytes bytes);
+ColumnIndex read_column_index(Bytes bytes);
+
 /// A page's rows, and the statistics of its level entries.
 struct PageStatistics {
   RowRange rows{};

@@ -54,8 +54,6 @@ struct PageRecord {
   bool is_all_null() const { return statistics.null_count == entry_count; }
 };
 
-enum class BoundaryOrder : std::int32_t { Unordered = 0, Ascending = 1, Descending = 2 };
-
 struct PageKindCount {
   PageType type;
   Encoding encoding;

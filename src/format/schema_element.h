@@ -28,6 +28,8 @@ struct LogicalType {
   std::string crs{};
   /// Of geography: an EdgeInterpolationAlgorithm.
   std::int32_t edge_algorithm = 0;
+
+  bool operator==(const LogicalType& other) const = default;
 };
 
 /// The footer lists these depth first, from the root.
@@ -40,6 +42,8 @@ struct SchemaElement {
   std::int32_t child_count = 0;
   LogicalType logical{};
   std::optional<std::int32_t> field_id{};
+
+  bool operator==(const SchemaElement& other) const = default;
 };
 
 SchemaElement read_schema_element(ThriftReader& in);

@@ -56,6 +56,8 @@ Statistics read_statistics(ThriftReader& in) {
       case 3: return in.read(statistics.null_count);
       case 5: return in.read(statistics.max);
       case 6: return in.read(statistics.min);
+      case 7: return in.read(statistics.is_max_exact);
+      case 8: return in.read(statistics.is_min_exact);
       case 9: return in.read(statistics.nan_count);
       default: return in.skip();
     }

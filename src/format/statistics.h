@@ -19,6 +19,9 @@ struct Statistics {
   std::optional<Bytes> signed_max{};
   std::optional<std::int64_t> null_count{};
   std::optional<std::int64_t> nan_count{};
+  /// Whether the writer says that `min` and `max` are themselves among the values.
+  bool is_min_exact = false;
+  bool is_max_exact = false;
 };
 
 Statistics read_statistics(ThriftReader& in);
@@ -44,6 +47,8 @@ class StatisticsTrust {
 
   /// `entry_count` counts values and nulls.
   Summary summarize(const Statistics& statistics, std::uint64_t entry_count) const;
+
+  bool operator==(const StatisticsTrust& other) const = default;
 
  private:
   bool is_nan(Bytes value) const;

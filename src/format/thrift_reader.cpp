@@ -98,6 +98,12 @@ Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth) {
 
 void ThriftReader::skip() { next_ = skip_value(type_, next_, end_, 0); }
 
+ThriftReader::Stored ThriftReader::read_stored() {
+  const Pointer start = next_;
+  skip();
+  return {type_, {start, next_}};
+}
+
 bool ThriftReader::next_field(int& id) {
   const std::uint8_t header = take_byte(next_, end_);
   if (header == 0) return false;

@@ -39,6 +39,13 @@ class ThriftReader {
 
   void skip();
 
+  /// A value as it is stored, for ThriftWriter to copy.
+  struct Stored {
+    ThriftType type;
+    Bytes bytes;
+  };
+  Stored read_stored();
+
   /// Calls `on_field(id)` with the reader before each field's value.
   template <class OnField>
   void read_struct(OnField on_field) {

@@ -29,6 +29,11 @@ class ThriftWriter {
     integer(id, ThriftType::I64, static_cast<std::int64_t>(value));
   }
   void binary(int id, std::string_view value);
+  /// A field that is already encoded.
+  void stored(int id, ThriftType type, Bytes bytes) {
+    header(id, type);
+    out_.append(bytes);
+  }
 
   /// `fill()` writes the fields.
   template <class Fill>

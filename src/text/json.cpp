@@ -81,6 +81,11 @@ void JsonWriter::value(double number) {
   }
 }
 
+void JsonWriter::null() {
+  separate();
+  out_.put("null");
+}
+
 void JsonWriter::boolean(bool truth) {
   separate();
   out_.put(truth ? "true" : "false");

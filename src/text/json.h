@@ -37,6 +37,7 @@ class JsonWriter {
   void value(std::uint64_t number);
   void value(double number);
   void boolean(bool truth);
+  void null();
 
   std::string text() const { return std::string(out_.text()); }
 

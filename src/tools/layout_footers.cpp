@@ -1,0 +1,269 @@
+// The part of a Layout that footers give.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "format/names.h"
+#include "tools/layout.h"
+#include "tools/progress.h"
+
+namespace lamella::tools {
+namespace {
+
+struct Bounds {
+  Bytes min;
+  Bytes max;
+};
+
+/// The deprecated pair stands in where the other is missing.
+std::optional<Bounds> stated_bounds(const Statistics& statistics) {
+  if (statistics.min && statistics.max) return Bounds{*statistics.min, *statistics.max};
+  if (!statistics.signed_min || !statistics.signed_max) return std::nullopt;
+  return Bounds{*statistics.signed_min, *statistics.signed_max};
+}
+
+std::optional<std::uint64_t> stated_count(std::optional<std::int64_t> count) {
+  return count >= 0 ? std::optional<std::uint64_t>(count) : std::nullopt;
+}
+
+void add_once(std::string name, std::vector<std::string>& names) {
+  if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+}
+
+bool has_dictionary(const ColumnChunk& chunk, const ChunkDetails& details) {
+  return chunk.dictionary_bytes > 0 ||
+         std::ranges::any_of(details.encodings, is_dictionary_encoding);
+}
+
+std::optional<bool> fell_back(const ColumnChunk& chunk, const ChunkDetails& details) {
+  if (!has_dictionary(chunk, details)) return false;
+  if (!details.page_counts.empty()) return !chunk.all_dictionary_coded;
+  const auto lists = [&](Encoding encoding) {
+    return std::ranges::count(details.encodings, encoding) > 0;
+  };
+  const bool lists_other = std::ranges::any_of(details.encodings, [](Encoding encoding) {
+    return !is_dictionary_encoding(encoding) && encoding != Encoding::Rle &&
+           encoding != Encoding::BitPacked && encoding != Encoding::Plain;
+  });
+  // PLAIN may be the encoding of the dictionary page itself.
+  if (!lists_other && lists(Encoding::Plain)) return std::nullopt;
+  return lists_other;
+}
+
+Layout::Chunk describe_chunk(const ColumnChunk& chunk, const ChunkDetails& details) {
+  Layout::Chunk described{.codec = name_of(chunk.codec),
+                          .bytes = chunk.pages,
+                          .uncompressed_bytes = chunk.uncompressed_bytes,
+                          .value_count = chunk.entry_count,
+                          .dictionary_bytes = chunk.dictionary_bytes,
+                          .fell_back = fell_back(chunk, details),
+                          .column_index = chunk.column_index,
+                          .offset_index = chunk.offset_index,
+                          .bloom_filter = chunk.bloom_filter};
+  for (const Encoding encoding : details.encodings)
+    add_once(name_of(encoding), described.encodings);
+  for (const ChunkDetails::PageCount& pages : details.page_counts) {
+    if (pages.type != PageType::Data && pages.type != PageType::DataV2) continue;
+    described.page_count = described.page_count.value_or(0) + std::max(pages.count, 0);
+  }
+  return described;
+}
+
+std::vector<std::string> describe_sorting(const InputFile& file, std::size_t row_group) {
+  std::vector<std::string> keys;
+  for (const SortingColumn& key : file.details().sorting[row_group]) {
+    if (static_cast<std::size_t>(key.leaf) >= file.leaves().size()) break;
+    keys.push_back(file.leaves()[key.leaf].name + (key.is_descending ? " DESC" : "") +
+                   (key.nulls_first ? " NULLS FIRST" : ""));
+  }
+  return keys;
+}
+
+/// One column's chunks, added up.
+class ColumnTotal {
+ public:
+  ColumnTotal(Layout::Column column, const StoredType& type)
+      : column_(std::move(column)), type_(type) {
+    column_.statistics = {.null_count = 0, .nan_count = 0, .is_trusted = true};
+  }
+
+  void add(const Layout::Chunk& chunk, bool has_dictionary) {
+    add_once(chunk.codec, column_.codecs);
+    for (const std::string& encoding : chunk.encodings) add_once(encoding, column_.encodings);
+    column_.bytes += chunk.bytes.length;
+    column_.uncompressed_bytes += chunk.uncompressed_bytes;
+    column_.dictionary_bytes += chunk.dictionary_bytes;
+    column_.value_count += chunk.value_count;
+    ++column_.chunk_count;
+    column_.with_dictionary += has_dictionary ? 1 : 0;
+    column_.with_fallback += chunk.fell_back == true ? 1 : 0;
+    column_.with_page_index += chunk.offset_index.length > 0 ? 1 : 0;
+    column_.with_bloom_filter += chunk.bloom_filter.offset > 0 ? 1 : 0;
+  }
+
+  void add(const Statistics& statistics, std::uint64_t entry_count, const StatisticsTrust& trust) {
+    add_count(statistics.null_count, column_.statistics.null_count);
+    add_count(statistics.nan_count, column_.statistics.nan_count);
+    const std::optional<Bounds> bounds = stated_bounds(statistics);
+    if (!bounds && stated_count(statistics.null_count) != entry_count) {
+      lacks_bounds_ = true;
+      return;
+    }
+    ++column_.with_statistics;
+    if (!bounds) return;
+    column_.statistics.is_trusted &= trust.summarize(statistics, entry_count).has_bounds;
+    widen(*bounds);
+  }
+
+  Layout::Column finish(std::uint64_t all_bytes) && {
+    if (all_bytes > 0) {
+      column_.share = static_cast<double>(column_.bytes) / static_cast<double>(all_bytes);
+    }
+    Layout::Statistics& statistics = column_.statistics;
+    if (column_.chunk_count == 0) statistics = {};
+    if (bounds_ && !lacks_bounds_) {
+      statistics.min = type_.text(bounds_->min);
+      statistics.max = type_.text(bounds_->max);
+    }
+    statistics.is_trusted &= statistics.min.has_value();
+    return std::move(column_);
+  }
+
+ private:
+  static void add_count(std::optional<std::int64_t> count, std::optional<std::uint64_t>& sum) {
+    sum = sum && count >= 0 ? std::optional(*sum + *count) : std::nullopt;
+  }
+
+  void widen(Bounds more) {
+    const auto is_ordered = [&](Bytes bound) { return type_.fits(bound) && !type_.is_nan(bound); };
+    if (!is_ordered(more.min) || !is_ordered(more.max)) {
+      lacks_bounds_ = true;
+      return;
+    }
+    if (!bounds_) bounds_ = more;
+    if (type_.compare(more.min, bounds_->min) < 0) bounds_->min = more.min;
+    if (type_.compare(more.max, bounds_->max) > 0) bounds_->max = more.max;
+  }
+
+  Layout::Column column_;
+  StoredType type_;
+  std::optional<Bounds> bounds_;
+  bool lacks_bounds_ = false;
+};
+
+class LayoutBuilder {
+ public:
+  explicit LayoutBuilder(bool lists_chunks) : lists_chunks_(lists_chunks) {}
+
+  void add_file(const InputFile& file) {
+    const Footer& footer = file.footer();
+    Layout::File described{.name = file.name(),
+                           .bytes = file.bytes().size(),
+                           .footer_bytes = footer.bytes().size(),
+                           .row_count = footer.row_count(),
+                           .created_by = footer.created_by(),
+                           .key_values = footer.key_values()};
+    const std::vector<std::size_t> columns = find_columns(file);
+    for (const Footer::RowGroup& place : footer.row_groups()) {
+      const std::size_t index = described.row_groups.size();
+      Layout::RowGroup group{.first_row = place.first_row,
+                             .row_count = place.row_count,
+                             .sorted_by = describe_sorting(file, index)};
+      for (std::size_t leaf = 0; leaf < file.chunk_count(index); ++leaf) {
+        file.at_chunk(index, leaf, [&] { add_chunk(file, index, leaf, columns[leaf], group); });
+      }
+      page_bytes_ += group.bytes;
+      described.row_groups.push_back(std::move(group));
+    }
+    layout_.row_count += described.row_count;
+    layout_.row_group_count += described.row_groups.size();
+    layout_.bytes += described.bytes;
+    layout_.footer_bytes += described.footer_bytes;
+    layout_.files.push_back(std::move(described));
+  }
+
+  Layout finish() && {
+    for (ColumnTotal& total : totals_) {
+      layout_.columns.push_back(std::move(total).finish(page_bytes_));
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  /// A path, the two types, and how many earlier leaves of the file have all three.
+  using ColumnKey = std::tuple<std::vector<std::string>, std::string, std::string, std::size_t>;
+
+  /// For each leaf, its position in `totals_`.
+  std::vector<std::size_t> find_columns(const InputFile& file) {
+    std::vector<std::size_t> columns;
+    std::map<ColumnKey, std::size_t> repeats;
+    for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
+      Layout::Column column{.name = file.leaves()[leaf].name,
+                            .path = fmt::to_string(fmt::join(file.path(leaf), ".")),
+                            .type = to_string(value_type(file.field(leaf).type)),
+                            .physical_type = name_of(*file.leaves()[leaf].element->type)};
+      ColumnKey key{file.path(leaf), column.type, column.physical_type, 0};
+      const std::size_t earlier = repeats[key]++;
+      std::get<3>(key) = earlier;
+      const auto [entry, is_new] = positions_.try_emplace(std::move(key), totals_.size());
+      if (is_new) totals_.emplace_back(std::move(column), StoredType(file, leaf));
+      columns.push_back(entry->second);
+    }
+    return columns;
+  }
+
+  void add_chunk(const InputFile& file, std::size_t row_group, std::size_t leaf, std::size_t column,
+                 Layout::RowGroup& group) {
+    const ColumnChunk chunk = file.footer().column_chunk(row_group, leaf);
+    const ChunkDetails details = read_chunk_details(file.footer(), row_group, leaf);
+    const StatisticsTrust trust = file.trust(leaf, chunk);
+    Layout::Chunk described = describe_chunk(chunk, details);
+    totals_[column].add(described, has_dictionary(chunk, details));
+    totals_[column].add(chunk.statistics, chunk.entry_count, trust);
+    group.bytes += chunk.pages.length;
+    group.uncompressed_bytes += chunk.uncompressed_bytes;
+    layout_.page_index_bytes += chunk.column_index.length + chunk.offset_index.length;
+    layout_.bloom_filter_bytes += chunk.bloom_filter.length;
+    if (!lists_chunks_) return;
+    described.column = column;
+    described.statistics =
+        describe_statistics(chunk.statistics, chunk.entry_count, StoredType(file, leaf), trust);
+    group.chunks.push_back(std::move(described));
+  }
+
+  bool lists_chunks_;
+  Layout layout_;
+  std::uint64_t page_bytes_ = 0;
+  std::vector<ColumnTotal> totals_;
+  std::map<ColumnKey, std::size_t> positions_;
+};
+
+}  // namespace
+
+Layout::Statistics describe_statistics(const Statistics& statistics, std::uint64_t entry_count,
+                                       const StoredType& type, const StatisticsTrust& trust) {
+  Layout::Statistics described{.null_count = stated_count(statistics.null_count),
+                               .nan_count = stated_count(statistics.nan_count),
+                               .is_trusted = trust.summarize(statistics, entry_count).has_bounds};
+  if (const std::optional<Bounds> bounds = stated_bounds(statistics)) {
+    described.min = type.text(bounds->min);
+    described.max = type.text(bounds->max);
+  }
+  return described;
+}
+
+Layout describe_footers(std::span<const InputFile> files, bool lists_chunks,
+                        const ReadOptions& options) {
+  LayoutBuilder builder(lists_chunks);
+  Progress progress(options, 0);
+  for (const InputFile& file : files) {
+    progress.poll();
+    builder.add_file(file);
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace lamella::tools

@@ -1,0 +1,43 @@
+// Progress and interruption of work that is spread over threads.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <thread>
+
+#include "lamella/options.h"
+
+namespace lamella::tools {
+
+/// Any thread may use it, but the options' callbacks run only on the one that made it.
+class Progress {
+ public:
+  Progress(const ReadOptions& options, std::uint64_t total) : options_(options), total_(total) {}
+
+  /// Counts work as done. Once the caller has interrupted, throws Cancelled on every thread.
+  void advance(std::uint64_t amount);
+  void poll() { advance(0); }
+
+ private:
+  const ReadOptions& options_;
+  const std::uint64_t total_;
+  const std::thread::id owner_ = std::this_thread::get_id();
+  std::atomic<std::uint64_t> done_{0};
+  std::atomic<bool> is_cancelled_{false};
+  std::uint64_t reported_ = 0;
+};
+
+/// Part `index` of `total`, split into `parts` that add up to it.
+constexpr std::uint64_t share_of(std::uint64_t total, std::size_t index, std::size_t parts) {
+  return (total / parts) + (index < total % parts ? 1 : 0);
+}
+
+inline ReadOptions without_progress(ReadOptions options) {
+  options.progress = nullptr;
+  return options;
+}
+
+/// The same options with progress that runs over step `index` of `count` equal ones.
+ReadOptions as_step(ReadOptions options, std::size_t index, std::size_t count);
+
+}  // namespace lamella::tools

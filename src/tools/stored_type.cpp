@@ -1,0 +1,129 @@
+#include "tools/stored_type.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/float16.h"
+#include "kernels/text.h"
+#include "text/value_writer.h"
+
+namespace lamella::tools {
+namespace {
+
+using Order = StoredType::Order;
+
+Order order_of(const LeafColumn& column, ColumnOrder declared) {
+  const LogicalType& logical = column.element->logical;
+  const PhysicalType type = *column.element->type;
+  if (!column.is_understood || declared < ColumnOrder::Undefined ||
+      declared > ColumnOrder::Int96Timestamp) {
+    return Order::None;
+  }
+  switch (type) {
+    case PhysicalType::Boolean: return Order::Bytes;
+    case PhysicalType::Int32:
+    case PhysicalType::Int64: return logical.is_signed ? Order::Signed : Order::Unsigned;
+    case PhysicalType::Float:
+    case PhysicalType::Double: return Order::Float;
+    case PhysicalType::Int96:
+      return declared == ColumnOrder::Int96Timestamp ? Order::Int96 : Order::None;
+    default: break;
+  }
+  switch (logical.kind) {
+    case LogicalKind::Decimal: return Order::Decimal;
+    case LogicalKind::Float16: return Order::Float;
+    case LogicalKind::Interval:
+    case LogicalKind::Geometry:
+    case LogicalKind::Geography: return Order::None;
+    default: return Order::Bytes;
+  }
+}
+
+template <class Narrow, class Wide>
+Wide load_number(Bytes value) {
+  return value.size() == sizeof(Narrow) ? load<Narrow>(value.data()) : load<Wide>(value.data());
+}
+
+double load_float(Bytes value) {
+  if (value.size() == 2) return half_to_float(load<std::uint16_t>(value.data()));
+  return load_number<float, double>(value);
+}
+
+/// The Julian day, then the nanoseconds within it.
+std::pair<std::int32_t, std::int64_t> load_int96(Bytes value) {
+  return {load<std::int32_t>(value.data() + 8), load<std::int64_t>(value.data())};
+}
+
+/// Big-endian signed numbers, of any lengths.
+std::weak_ordering compare_decimals(Bytes a, Bytes b) {
+  const auto is_negative = [](Bytes value) { return !value.empty() && value[0] >= 0x80; };
+  if (is_negative(a) != is_negative(b)) return is_negative(b) <=> is_negative(a);
+  const std::uint8_t sign = is_negative(a) ? 0xff : 0;
+  for (; a.size() > b.size(); a = a.subspan(1)) {
+    if (a[0] != sign) return a[0] <=> sign;
+  }
+  for (; b.size() > a.size(); b = b.subspan(1)) {
+    if (b[0] != sign) return sign <=> b[0];
+  }
+  return as_text(a) <=> as_text(b);
+}
+
+}  // namespace
+
+StoredType::StoredType(const InputFile& file, std::size_t leaf)
+    : field_(file.field(leaf)),
+      converter_(*file.leaves()[leaf].element, field_.type, LegacyCalendar::Ignore),
+      order_(order_of(file.leaves()[leaf], file.column_order(leaf))) {}
+
+bool StoredType::fits(Bytes value) const {
+  switch (order_) {
+    case Order::None: return false;
+    case Order::Decimal: return !value.empty();
+    case Order::Bytes: return converter_.physical() != PhysicalType::Boolean || value.size() == 1;
+    default: return value.size() == converter_.stored_width();
+  }
+}
+
+bool StoredType::is_nan(Bytes value) const {
+  return order_ == Order::Float && std::isnan(load_float(value));
+}
+
+std::weak_ordering StoredType::compare(Bytes a, Bytes b) const {
+  switch (order_) {
+    case Order::Signed:
+      return load_number<std::int32_t, std::int64_t>(a) <=>
+             load_number<std::int32_t, std::int64_t>(b);
+    case Order::Unsigned:
+      return load_number<std::uint32_t, std::uint64_t>(a) <=>
+             load_number<std::uint32_t, std::uint64_t>(b);
+    case Order::Float: return (load_float(a) > load_float(b)) <=> (load_float(a) < load_float(b));
+    case Order::Decimal: return compare_decimals(a, b);
+    case Order::Int96: return load_int96(a) <=> load_int96(b);
+    default: return as_text(a) <=> as_text(b);
+  }
+}
+
+std::string StoredType::text(Bytes value) const {
+  const Type& type = value_type(field_.type);
+  const Notation notation = notation_of(field_);
+  if (notation == Notation::Text && kernels::is_utf8(as_text(value))) {
+    return std::string(as_text(value));
+  }
+  TextBuffer out;
+  std::array<std::uint8_t, 32 + kPadding> slot{};
+  if (notation >= Notation::Text || type.id == TypeId::Null ||
+      !converter_.convert_bound(value, slot.data())) {
+    put_binary(as_text(value), out);
+  } else if (notation == Notation::Boolean) {
+    out.put(slot[0] != 0 ? "true" : "false");
+  } else if (type.id == TypeId::FixedBinary) {
+    put_uuid(slot.data(), type, out);
+  } else {
+    (notation == Notation::Number ? number_writer : time_writer)(type.id)(slot.data(), type, out);
+  }
+  return std::string(out.text());
+}
+
+}  // namespace lamella::tools

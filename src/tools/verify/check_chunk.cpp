@@ -1,0 +1,327 @@
+// One pass over a chunk's pages. A damaged page is passed over, and what depends on it is then left
+// unchecked, so that one fault does not show as many.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/fail.h"
+#include "format/names.h"
+#include "kernels/text.h"
+#include "tools/stored_bloom_filter.h"
+#include "tools/verify/checks.h"
+#include "tools/verify/page_index_check.h"
+
+namespace lamella::tools {
+namespace {
+
+/// Pages are told apart by whether they hold data and by their encoding.
+using PageCounts = std::map<std::pair<bool, Encoding>, std::int64_t>;
+
+/// Writers differ in which of two names for one thing they use where.
+PageCounts::key_type kind_of(PageType type, Encoding encoding) {
+  if (type == PageType::Dictionary) return {false, Encoding::Plain};
+  return {true, is_dictionary_encoding(encoding) ? Encoding::RleDictionary : encoding};
+}
+
+class ChunkCheck {
+ public:
+  ChunkCheck(const InputFile& file, std::size_t row_group, std::size_t leaf,
+             const ColumnChunk& chunk, ChunkDetails details, const ReadOptions& options,
+             Findings& findings)
+      : file_(file),
+        column_(file.leaves()[leaf]),
+        is_text_(is_text(value_type(file.field(leaf).type).id) && !options.text_as_binary),
+        row_count_(file.footer().row_groups()[row_group].row_count),
+        chunk_(chunk),
+        details_(std::move(details)),
+        trust_(file.trust(leaf, chunk)),
+        type_(file, leaf),
+        findings_(findings),
+        walker_(file, chunk, PageWalker::Need::Bodies),
+        decoder_(file, leaf, chunk.codec, options),
+        index_(file, chunk, type_, findings),
+        values_(column_, type_) {}
+
+  void run(Progress& progress) {
+    read_bloom_filter();
+    while (const std::optional<WalkedPage> page = next_page()) {
+      progress.poll();
+      check_page(*page);
+    }
+    findings_.place.page.reset();
+    if (saw_all_headers_) {
+      check_totals();
+      check_encodings();
+      index_.finish();
+    }
+    check_statistics();
+  }
+
+ private:
+  void read_bloom_filter() {
+    const ByteRange claimed = chunk_.bloom_filter;
+    if (!file_.holds(claimed)) return;
+    const std::optional<BloomFilterPlace> place = locate_bloom_filter(file_, claimed.offset);
+    if (!place) {
+      return findings_.fault(Check::BloomFilter,
+                             "the Bloom filter is damaged or of an unknown kind");
+    }
+    if (claimed.length != 0 && claimed != place->whole) {
+      findings_.fault(Check::BloomFilter,
+                      "the footer gives the Bloom filter {} bytes, but it has {}", claimed.length,
+                      place->whole.length);
+    }
+    // The format does not say how a boolean is hashed.
+    if (column_.element->type == PhysicalType::Boolean) return;
+    bloom_filter_ = fetch(file_, place->bitset);
+    ++findings_.result.bloom_filters;
+  }
+
+  /// After a damaged header, only an offset index can tell where the next one is.
+  std::optional<WalkedPage> next_page() {
+    findings_.place.page.reset();
+    for (std::optional<WalkedPage> page;;) {
+      if (walker_.has_all_values()) return next_spare_page();
+      if (findings_.attempt(Check::Structure, [&] { page = walker_.next(); })) return page;
+      saw_all_headers_ = false;
+      values_.mark_partial();
+      next_row_.reset();
+      const auto listed = index_.skip_past(walker_.position());
+      if (!listed) return std::nullopt;
+      walker_.resume(listed->offset, listed->ordinal);
+    }
+  }
+
+  std::optional<WalkedPage> next_spare_page() {
+    try {
+      return walker_.next();
+    } catch (const CorruptData&) {
+      findings_.note(Check::Structure, "the chunk's size counts bytes after its last page");
+      return std::nullopt;
+    }
+  }
+
+  void check_page(const WalkedPage& page) {
+    const PageHeader& header = page.header;
+    if (header.is_data()) findings_.place.page = page.ordinal;
+    ++findings_.result.pages;
+    uncompressed_bytes_ += header.header_bytes + header.uncompressed_bytes;
+    const Buffer stored = walker_.fetch(page);
+    const bool is_intact = matches_checksum(header, stored);
+    if (header.is_data()) {
+      check_data_page(page, is_intact ? &stored : nullptr);
+    } else if (header.type == PageType::Dictionary) {
+      check_dictionary_page(page, is_intact ? &stored : nullptr);
+    } else {
+      return;
+    }
+    ++page_counts_[kind_of(header.type, header.encoding)];
+  }
+
+  bool matches_checksum(const PageHeader& header, const Buffer& stored) {
+    if (!header.crc) return true;
+    ++findings_.result.checksums;
+    if (crc32(stored.bytes().subspan(header.header_bytes)) ==
+        static_cast<std::uint32_t>(*header.crc)) {
+      return true;
+    }
+    findings_.fault(Check::Checksum, "the {}page does not match its checksum",
+                    header.type == PageType::Dictionary ? "dictionary " : "");
+    return false;
+  }
+
+  /// `stored` is null if the page is known to be damaged, here and below.
+  void check_dictionary_page(const WalkedPage& page, const Buffer* stored) {
+    if (saw_dictionary_ || page.ordinal > 0) {
+      findings_.fault(Check::Structure, "a dictionary page is not the first of its column chunk");
+    }
+    saw_dictionary_ = true;
+    if (stored == nullptr) return;
+    findings_.attempt(Check::Data, [&] { decoder_.read_dictionary(*stored); });
+  }
+
+  void check_data_page(const WalkedPage& page, const Buffer* stored) {
+    const PageHeader& header = page.header;
+    if (!first_data_offset_) first_data_offset_ = page.bytes.offset;
+    entry_count_ += header.entry_count;
+    const bool lost_dictionary = (saw_dictionary_ || !saw_all_headers_) &&
+                                 !decoder_.has_dictionary() &&
+                                 is_dictionary_encoding(header.encoding);
+    ValueSummary values(column_, type_);
+    std::optional<PageDecoder::Rows> rows;
+    if (!page.holds_values()) {
+      rows.emplace();
+    } else if (stored != nullptr && !lost_dictionary) {
+      findings_.attempt(Check::Data, [&] { rows = decode(*stored, values); });
+    }
+    index_.check_page(page, next_row_, rows ? &values : nullptr);
+    if (rows) {
+      check_rows(page, *rows, values);
+      values.check(header.statistics, Check::Statistics, findings_);
+      values_.add(values);
+    } else {
+      values_.mark_partial();
+    }
+    if (!rows && column_.levels.repetition > 0) next_row_.reset();
+    if (next_row_) *next_row_ += rows ? rows->count : header.entry_count;
+  }
+
+  PageDecoder::Rows decode(const Buffer& stored, ValueSummary& summary) {
+    return decoder_.read_data(stored, [&](const Window& window) {
+      const StoredValues values = type_.order() == StoredType::Order::Float
+                                      ? decoder_.values(window)
+                                      : decoder_.new_values(window);
+      if (is_text_ && !window.is_utf8) check_text(values);
+      if (type_.order() == StoredType::Order::Decimal) check_decimals(values);
+      summary.add(window, values);
+      if (bloom_filter_.size() > 0) probe_bloom_filter(values);
+    });
+  }
+
+  void check_text(const StoredValues& values) const {
+    for (std::size_t i = 0; i < values.count; ++i) {
+      if (kernels::is_utf8(as_text(values[i]))) continue;
+      fail<CorruptData>("the text {} is not UTF-8", quote(type_, values[i]));
+    }
+  }
+
+  void check_decimals(const StoredValues& values) {
+    const ValueConverter& converter = type_.converter();
+    converter.convert({values.data, values.count, &values.heap},
+                      scratch_space(converted_, values.count * converter.width()));
+  }
+
+  /// One missing value is enough to condemn the filter.
+  void probe_bloom_filter(const StoredValues& values) {
+    const std::size_t blocks = bloom_filter_.size() / bloom::kBlockBytes;
+    for (std::size_t i = 0; i < values.count; ++i) {
+      const std::uint64_t hash = bloom::hash(values[i]);
+      const std::size_t offset = bloom::block_index(hash, blocks) * bloom::kBlockBytes;
+      if (bloom::block_contains(bloom_filter_.data() + offset, hash) || type_.is_nan(values[i])) {
+        continue;
+      }
+      findings_.fault(Check::BloomFilter, "the Bloom filter rules out {}, which the data holds",
+                      quote(type_, values[i]));
+      bloom_filter_ = {};
+      return;
+    }
+  }
+
+  void check_rows(const WalkedPage& page, PageDecoder::Rows rows, const ValueSummary& values) {
+    const PageHeader& header = page.header;
+    const bool is_v2 = header.type == PageType::DataV2;
+    if (rows.continues_earlier && page.ordinal == 0) {
+      findings_.fault(Check::Data, "the column chunk starts in the middle of a row");
+    } else if (rows.continues_earlier && (is_v2 || index_.has_offset_index())) {
+      findings_.fault(is_v2 ? Check::Structure : Check::OffsetIndex,
+                      "the page starts in the middle of a row, which {} page must not",
+                      is_v2 ? "a version 2" : "an indexed");
+    }
+    if (!is_v2) return;
+    values.check_null_count(header.null_count, Check::Structure, findings_);
+    if (std::cmp_not_equal(header.row_count, rows.count)) {
+      findings_.fault(Check::Structure, "the page's header counts {} rows, but its levels hold {}",
+                      header.row_count, rows.count);
+    }
+  }
+
+  void check_totals() {
+    if (entry_count_ != chunk_.entry_count) {
+      values_.mark_partial();
+      findings_.fault(Check::Structure, "the footer counts {} values, but the pages hold {}",
+                      chunk_.entry_count, entry_count_);
+    }
+    if (next_row_ && *next_row_ != row_count_) {
+      findings_.fault(Check::Structure, "the row group has {} rows, but the pages hold {}",
+                      row_count_, *next_row_);
+    }
+    if (walker_.position() > chunk_.pages.end()) {
+      findings_.note(Check::Structure, "the chunk's size leaves out a page header");
+    } else if (uncompressed_bytes_ != chunk_.uncompressed_bytes) {
+      findings_.note(Check::Structure, "the chunk's uncompressed size is not that of its pages");
+    }
+    if (first_data_offset_ && std::cmp_not_equal(*first_data_offset_, details_.data_offset)) {
+      findings_.note(Check::Structure, "the chunk's data page offset is not that of a data page");
+    }
+  }
+
+  /// Readers skip a chunk by its dictionary if either list says that all its pages hold codes.
+  void check_encodings() {
+    for (const auto& [kind, count] : page_counts_) {
+      const auto [is_data, encoding] = kind;
+      const bool is_listed = std::ranges::any_of(details_.encodings, [&kind = kind](Encoding e) {
+        return kind_of(PageType::Data, e) == kind;
+      });
+      if (!is_data || is_listed) continue;
+      if (saw_dictionary_ && !is_dictionary_encoding(encoding)) {
+        findings_.fault(Check::Structure, "the chunk's encodings leave out {}", name_of(encoding));
+      } else {
+        findings_.note(Check::Structure, "the chunk's encodings leave out one that its pages use");
+      }
+    }
+    if (details_.page_counts.empty()) return;
+    PageCounts claimed;
+    for (const ChunkDetails::PageCount& pages : details_.page_counts) {
+      if (pages.count != 0) claimed[kind_of(pages.type, pages.encoding)] += pages.count;
+    }
+    if (claimed != page_counts_) {
+      findings_.fault(Check::Structure, "the encoding statistics do not count the chunk's pages");
+    }
+  }
+
+  void check_statistics() {
+    const Statistics& claimed = chunk_.statistics;
+    values_.check(claimed, Check::Statistics, findings_);
+    const bool has_bounds =
+        (claimed.min && claimed.max) || (claimed.signed_min && claimed.signed_max);
+    if (has_bounds && values_.value_count() > 0 &&
+        !trust_.summarize(claimed, chunk_.entry_count).has_bounds) {
+      findings_.note(Check::Statistics,
+                     "scans do not rely on the bounds, given their form and their writer");
+    }
+  }
+
+  const InputFile& file_;
+  const LeafColumn& column_;
+  const bool is_text_;
+  const std::uint64_t row_count_;
+  const ColumnChunk& chunk_;
+  const ChunkDetails details_;
+  const StatisticsTrust trust_;
+  const StoredType type_;
+  Findings& findings_;
+  PageWalker walker_;
+  PageDecoder decoder_;
+  PageIndexCheck index_;
+  Buffer bloom_filter_;
+  MutableBuffer converted_;
+
+  // Of the pages so far.
+  ValueSummary values_;
+  PageCounts page_counts_;
+  std::uint64_t entry_count_ = 0;
+  std::uint64_t uncompressed_bytes_ = 0;
+  std::optional<std::uint64_t> next_row_ = 0;
+  std::optional<std::uint64_t> first_data_offset_;
+  bool saw_dictionary_ = false;
+  bool saw_all_headers_ = true;
+};
+
+}  // namespace
+
+void check_chunk(const InputFile& file, std::size_t row_group, std::size_t leaf,
+                 const ReadOptions& options, Progress& progress, Findings& findings) {
+  // The footer's check tells of an entry that cannot be read, or that lies outside the file.
+  ColumnChunk chunk;
+  ChunkDetails details;
+  const bool is_readable = Findings({}).attempt(Check::Structure, [&] {
+    chunk = file.footer().column_chunk(row_group, leaf);
+    details = read_chunk_details(file.footer(), row_group, leaf);
+  });
+  if (!is_readable || (!file.holds(chunk.pages) && chunk.pages != ByteRange{})) return;
+  findings.attempt(Check::Structure, [&] {
+    ChunkCheck(file, row_group, leaf, chunk, std::move(details), options, findings).run(progress);
+  });
+}
+
+}  // namespace lamella::tools

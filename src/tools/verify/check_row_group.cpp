@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "kernels/bitmap.h"
+#include "lamella/scan.h"
+#include "tools/verify/checks.h"
+#include "tools/verify/value_summary.h"
+
+namespace lamella::tools {
+namespace {
+
+/// Checks one sort key after another, keeping only a bit for each row between them.
+class OrderCheck {
+ public:
+  OrderCheck(const InputFile& file, std::size_t row_group, const ReadOptions& options,
+             Progress& progress, Findings& findings)
+      : file_(file),
+        row_group_(row_group),
+        options_(options),
+        progress_(progress),
+        findings_(findings) {}
+
+  /// Returns whether later keys can be checked.
+  bool check(const SortingColumn& key) {
+    const auto leaf = static_cast<std::size_t>(key.leaf);
+    if (leaf >= file_.leaves().size()) {
+      findings_.fault(Check::Sorting, "the rows are said to be sorted by column {} of {}", key.leaf,
+                      file_.leaves().size());
+      return false;
+    }
+    findings_.place.column = file_.leaves()[leaf].name;
+    const StoredType type(file_, leaf);
+    if (type.order() == StoredType::Order::None || file_.leaves()[leaf].levels.repetition > 0) {
+      findings_.note(Check::Sorting, "the rows are said to be sorted by a column with no order");
+      return false;
+    }
+    row_ = 0;
+    decode_chunk(file_, row_group_, leaf, options_,
+                 [&](const Window& window, const StoredValues& values) {
+                   progress_.poll();
+                   check_window(key, type, window, values);
+                 });
+    return is_sorted_;
+  }
+
+ private:
+  using Cell = std::optional<Bytes>;
+
+  void check_window(const SortingColumn& key, const StoredType& type, const Window& window,
+                    const StoredValues& values) {
+    if (!is_sorted_) return;
+    ties_.resize(std::max(ties_.size(), row_ + window.size), true);
+    Cell last = last_ ? Cell(bytes_of(*last_)) : std::nullopt;
+    for (std::size_t entry = 0, next = 0; entry < window.size && is_sorted_; ++entry, ++row_) {
+      const bool is_present = window.present == nullptr || kernels::get_bit(window.present, entry);
+      const Cell cell = is_present ? Cell(values[next++]) : std::nullopt;
+      if (row_ > 0 && ties_[row_]) compare_rows(key, type, last, cell);
+      last = cell;
+    }
+    last_ = last ? std::optional(std::string(as_text(*last))) : std::nullopt;
+  }
+
+  void compare_rows(const SortingColumn& key, const StoredType& type, Cell last, Cell cell) {
+    if (!last || !cell) {
+      ties_[row_] = !last && !cell;
+      is_sorted_ = ties_[row_] || !last == key.nulls_first;
+    } else {
+      // The format leaves open where NaN goes, and whether the two zeros are one value.
+      ties_[row_] = std::ranges::equal(*last, *cell);
+      if (ties_[row_] || type.is_nan(*last) || type.is_nan(*cell)) return;
+      const std::weak_ordering order = type.compare(*last, *cell);
+      is_sorted_ = key.is_descending ? order >= 0 : order <= 0;
+    }
+    if (is_sorted_) return;
+    const auto text = [&](Cell value) { return value ? quote(type, *value) : "null"; };
+    findings_.fault(Check::Sorting, "row {} breaks the declared order: {} follows {}", row_,
+                    text(cell), text(last));
+  }
+
+  const InputFile& file_;
+  const std::size_t row_group_;
+  const ReadOptions& options_;
+  Progress& progress_;
+  Findings& findings_;
+
+  /// Whether each row equals the one before it in all keys so far.
+  std::vector<bool> ties_;
+  bool is_sorted_ = true;
+  std::size_t row_ = 0;
+  std::optional<std::string> last_;
+};
+
+/// Whether levels that are each valid may still fail to make up a value of this type.
+bool has_joint_levels(const Type& type) {
+  return type.children.size() > 1 || type.id == TypeId::FixedList ||
+         (is_list_like(type.id) && is_nested(type.children[0].type.id)) ||
+         (type.id == TypeId::Struct && !type.children.empty() &&
+          is_nested(type.children[0].type.id));
+}
+
+/// Assembling the columns is the check.
+void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptions& options,
+                   Progress& progress) {
+  const std::vector<Field>& fields = file.schema().fields;
+  std::vector<std::string> names;
+  for (const Field& field : fields) {
+    if (has_joint_levels(field.type)) names.push_back(field.name);
+  }
+  if (names.empty()) return;
+  const bool are_unique = std::ranges::all_of(names, [&](const std::string& name) {
+    return std::ranges::count(fields, name, &Field::name) == 1;
+  });
+  const Footer::RowGroup& group = file.footer().row_groups()[row_group];
+  const ScanOptions what{
+      .columns = are_unique ? Columns(names) : Columns(),
+      .rows = RowSelection::from_ranges({{group.first_row, group.first_row + group.row_count}},
+                                        file.footer().row_count())};
+  const ReadOptions how{.threads = 1,
+                        .memory_limit = options.memory_limit,
+                        .strings = Strings::View,
+                        .pruning = {},
+                        .legacy_calendar = LegacyCalendar::Ignore,
+                        .verify_checksums = false,
+                        .text_as_binary = true};
+  for (BatchReader batches = file.dataset().scan(what, how).batches(); batches.next();) {
+    progress.poll();
+  }
+}
+
+}  // namespace
+
+void check_row_group(const InputFile& file, std::size_t row_group, const ReadOptions& options,
+                     Progress& progress, Findings& findings) {
+  findings.attempt(Check::Data, [&] { check_nesting(file, row_group, options, progress); });
+  findings.attempt(Check::Data, [&] {
+    OrderCheck order(file, row_group, options, progress, findings);
+    for (const SortingColumn& key : file.details().sorting[row_group]) {
+      if (!order.check(key)) break;
+    }
+  });
+}
+
+}  // namespace lamella::tools

@@ -1,0 +1,24 @@
+// The three parts of a file's verification, none of which waits for another.
+#pragma once
+
+#include <cstddef>
+
+#include "tools/input_file.h"
+#include "tools/progress.h"
+#include "tools/verify/findings.h"
+
+namespace lamella::tools {
+
+/// The magic number, the footer's counts, and where everything lies.
+void check_footer(const InputFile& file, Findings& findings);
+
+/// Every page of the chunk, and all that the file claims of them.
+void check_chunk(const InputFile& file, std::size_t row_group, std::size_t leaf,
+                 const ReadOptions& options, Progress& progress, Findings& findings);
+
+/// What takes several columns: the declared order, and that the leaves of a nested column fit each
+/// other. It means something only if the chunks themselves can be decoded.
+void check_row_group(const InputFile& file, std::size_t row_group, const ReadOptions& options,
+                     Progress& progress, Findings& findings);
+
+}  // namespace lamella::tools

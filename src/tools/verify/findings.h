@@ -1,0 +1,53 @@
+// What one part of a verification finds.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lamella/verify.h"
+
+namespace lamella::tools {
+
+enum class Check : std::uint8_t {
+  Structure,
+  Checksum,
+  Data,
+  Statistics,
+  ColumnIndex,
+  OffsetIndex,
+  Sorting,
+  BloomFilter,
+  Unsupported,
+};
+
+/// Findings get the place as it stands when they are made. Not thread-safe.
+class Findings {
+ public:
+  explicit Findings(Place where) : place(std::move(where)) {}
+
+  template <class... Args>
+  void fault(Check check, fmt::format_string<Args...> message, Args&&... args) {
+    add_fault(check, place, fmt::format(message, std::forward<Args>(args)...));
+  }
+  /// Equal notes on one column are told once, so the message holds no figures.
+  void note(Check check, std::string_view message);
+
+  /// Runs `action`, and makes a fault of the damage or the unsupported feature that it throws.
+  /// Returns whether it finished.
+  bool attempt(Check check, const std::function<void()>& action);
+
+  Place place;
+  /// Its counts are the caller's to add to.
+  Verification result;
+
+ private:
+  void add_fault(Check check, Place where, std::string message);
+  void add_error(Check check, const Error& error);
+};
+
+}  // namespace lamella::tools
