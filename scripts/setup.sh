@@ -20,27 +20,56 @@ export CCACHE_BASEDIR=$project CCACHE_NOHASHDIR=1
 
 say() { echo "== $*" >&2; }
 
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "That needs root, and there is no sudo to run: $*" >&2
+    exit 1
+  fi
+}
+
 # install_packages NAME...: installs those of Debian's packages that are missing.
 install_packages() {
   # On other systems, CMake names whatever is missing.
   command -v dpkg-query >/dev/null || return 0
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == ?i* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "As root, run: apt-get install ${missing[*]}" >&2
-      exit 1
-    fi
-    as_root=(sudo)
-  fi
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# unpack_nginx FOLDER: Debian's nginx, not installed, since that would start it on port 80.
+unpack_nginx() (
+  say "Unpacking nginx in $1"
+  mkdir -p "$1" && cd "$1"
+  # Which of the two holds the program depends on the release.
+  local download=(apt-get download -qq -o APT::Sandbox::User="$(id -un)" nginx-light nginx) package
+  "${download[@]}" 2>/dev/null || { as_root apt-get update -qq && "${download[@]}"; } >&2
+  for package in *.deb; do dpkg-deb --extract "$package" . && rm "$package"; done
+)
+
+# install_servers: what the tests start on loopback. Without micromamba, MinIO's tests skip.
+install_servers() {
+  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/lamella
+  command -v openssl >/dev/null || install_packages openssl
+  if ! PATH=$cache/nginx/usr/sbin:/usr/sbin:$PATH command -v nginx >/dev/null &&
+    command -v apt-get >/dev/null; then
+    unpack_nginx "$cache/nginx"
+  fi
+  if [[ ! -x $cache/minio/bin/minio ]] && command -v micromamba >/dev/null; then
+    say "Installing MinIO in $cache/minio"
+    micromamba create --yes --quiet --prefix "$cache/minio" --override-channels -c conda-forge \
+      minio-server >&2
+  fi
 }
 
 create_venv() {

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
+pytest_plugins = ["support.servers"]
 
 PROJECT = Path(__file__).resolve().parents[2]
 
