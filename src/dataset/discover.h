@@ -5,16 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "io/hive_names.h"
 #include "io/storage.h"
 #include "lamella/options.h"
 
 namespace lamella {
-
-/// A directory named "key=value" on the way to a file. Both parts are percent-decoded.
-struct PartitionSegment {
-  std::string key{};
-  std::string value{};
-};
 
 struct FoundFile {
   /// Null if the caller gave the file's bytes, which are then in `opened`.

@@ -1,6 +1,5 @@
 #include "io/file_sink.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -10,11 +9,11 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstdio>
-#include <memory>
-#include <system_error>
-#include <utility>
+#include <vector>
 
+#include "io/paths.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -22,6 +21,7 @@ namespace {
 
 constexpr std::size_t kWriteBackBytes = std::size_t{1} << 20;
 constexpr std::size_t kPartsPerWrite = 512;
+constexpr int kMaxLinks = 40;
 
 /// Readers of directories pass over names that start with a dot.
 std::string new_temporary_name() {
@@ -44,65 +44,59 @@ void write_all(int descriptor, std::span<iovec> parts) {
 }
 
 /// Sets `errno` if it fails, to EEXIST if `to` is taken.
-bool rename_without_replacing(int directory, const char* from, const char* to) {
+bool rename_without_replacing(const char* from, const char* to) {
 #ifdef RENAME_NOREPLACE
-  if (::renameat2(directory, from, directory, to, RENAME_NOREPLACE) == 0) return true;
+  if (::renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
   if (errno != EINVAL && errno != ENOSYS) return false;
 #endif
-  if (::linkat(directory, from, directory, to, 0) == 0) {
-    ::unlinkat(directory, from, 0);
+  if (::link(from, to) == 0) {
+    ::unlink(from);
     return true;
   }
   // A file system without hard links either has no atomic way, and the caller's check must do.
-  return (errno == EPERM || errno == ENOTSUP || errno == ENOSYS) &&
-         ::renameat(directory, from, directory, to) == 0;
+  return (errno == EPERM || errno == ENOTSUP || errno == ENOSYS) && ::rename(from, to) == 0;
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there.
+std::string follow_links(std::string path) {
+  std::string target(PATH_MAX, '\0');
+  for (int links = 0; links <= kMaxLinks; ++links) {
+    const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+    if (size < 0 && (errno == EINVAL || errno == ENOENT)) return path;
+    if (size < 0) fail_with_errno("resolve the path");
+    path.resize(target[0] == '/' ? 0 : directory_of(path).size());
+    path.append(target, 0, size);
+  }
+  errno = ELOOP;
+  fail_with_errno("resolve the path");
 }
 
 }  // namespace
 
-void fail_with_errno(std::string_view action) {
-  const int code = errno;
-  throw IoError(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), code);
-}
-
-Directory::Directory(const std::string& path)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  if (descriptor_ < 0) fail_with_errno("open the directory");
-}
-
-Directory::~Directory() { ::close(descriptor_); }
-
-std::vector<std::string> Directory::list() const {
-  const int own = ::openat(descriptor_, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const std::unique_ptr<DIR, int (*)(DIR*)> entries(own < 0 ? nullptr : fdopendir(own), closedir);
-  if (!entries) fail_with_errno("list the directory");
-  std::vector<std::string> names;
-  while (const dirent* entry = readdir(entries.get())) names.emplace_back(entry->d_name);
-  return names;
-}
-
-void Directory::sync() const {
-  // Some file systems cannot sync a directory, and say so with EINVAL.
-  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno("sync the directory");
-}
-
-FileSink::FileSink(const Directory& directory, const std::string& replaced)
-    : directory_(directory), temporary_name_(new_temporary_name()) {
+FileSink::FileSink(const std::string& path) {
   struct stat old{};
-  const bool replaces =
-      !replaced.empty() && ::fstatat(directory.descriptor(), replaced.c_str(), &old, 0) == 0;
-  descriptor_ = ::openat(directory.descriptor(), temporary_name_.c_str(),
-                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
-  if (descriptor_ < 0) fail_with_errno("create a file");
+  const bool replaces = ::stat(path.c_str(), &old) == 0;
+  if (!replaces && errno != ENOENT) fail_with_errno("write there");
+  // Renaming would put a file in the place of a device or pipe, and pass over a file's protection.
+  if (replaces && !S_ISREG(old.st_mode)) {
+    throw InvalidArgument("the destination is not a regular file");
+  }
+  if (replaces && ::access(path.c_str(), W_OK) != 0) fail_with_errno("replace the file");
+
+  path_ = follow_links(path);
+  temporary_path_ = std::string(directory_of(path_)) + new_temporary_name();
+  descriptor_.reset(::open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                           replaces ? 0600 : 0666));
+  if (!descriptor_) fail_with_errno("create a file");
   if (!replaces) return;
   // Only some users and file systems allow these, and the data is written regardless.
-  [[maybe_unused]] const int owned = ::fchown(descriptor_, old.st_uid, old.st_gid);
-  ::fchmod(descriptor_, old.st_mode & 0777);
+  [[maybe_unused]] const int owned = ::fchown(descriptor_.number(), old.st_uid, old.st_gid);
+  ::fchmod(descriptor_.number(), old.st_mode & 0777);
 }
 
 FileSink::~FileSink() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-  if (!temporary_name_.empty()) ::unlinkat(directory_.descriptor(), temporary_name_.c_str(), 0);
+  descriptor_.reset();
+  if (!temporary_path_.empty()) ::unlink(temporary_path_.c_str());
 }
 
 void FileSink::append(std::span<const Bytes> parts) {
@@ -112,7 +106,7 @@ void FileSink::append(std::span<const Bytes> parts) {
     size_ += part.size();
     const bool is_due = size_ - written_back_ >= kWriteBackBytes;
     if (is_due || pending.size() == kPartsPerWrite || &part == &parts.back()) {
-      write_all(descriptor_, pending);
+      write_all(descriptor_.number(), pending);
       pending.clear();
     }
     if (is_due) start_write_back();
@@ -124,30 +118,30 @@ void FileSink::start_write_back() {
   const std::uint64_t end = size_ / kWriteBackBytes * kWriteBackBytes;
 #ifdef __linux__
   // Only a hint: whatever goes wrong shows again in `close`.
-  ::sync_file_range(descriptor_, static_cast<off_t>(written_back_),
+  ::sync_file_range(descriptor_.number(), static_cast<off_t>(written_back_),
                     static_cast<off_t>(end - written_back_), SYNC_FILE_RANGE_WRITE);
 #endif
   written_back_ = end;
 }
 
 void FileSink::close() {
-  if (::fsync(descriptor_) != 0) fail_with_errno("sync");
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno("close");
+  if (::fsync(descriptor_.number()) != 0) fail_with_errno("sync");
+  if (::close(descriptor_.release()) != 0) fail_with_errno("close");
 }
 
-void FileSink::publish(const std::string& name) {
-  const int directory = directory_.descriptor();
-  if (::renameat(directory, temporary_name_.c_str(), directory, name.c_str()) != 0) {
+void FileSink::publish() {
+  if (::rename(temporary_path_.c_str(), path_.c_str()) != 0) {
     fail_with_errno("give the file its name");
   }
-  temporary_name_.clear();
+  temporary_path_.clear();
+  sync_directory(std::string(directory_of(path_)));
 }
 
-void FileSink::publish_new(const std::string& name) {
-  if (!rename_without_replacing(directory_.descriptor(), temporary_name_.c_str(), name.c_str())) {
+void FileSink::publish_new() {
+  if (!rename_without_replacing(temporary_path_.c_str(), path_.c_str())) {
     fail_with_errno("give the file its name");
   }
-  temporary_name_.clear();
+  temporary_path_.clear();
 }
 
 }  // namespace lamella

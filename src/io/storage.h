@@ -38,6 +38,8 @@ struct Listing {
   std::vector<StoredFile> files{};
   /// With their final slashes. None in a recursive listing.
   std::vector<std::string> directories{};
+  /// Those of either that are symbolic links, in byte order.
+  std::vector<std::string> links{};
 };
 
 /// A file that is being written, and that nobody sees before `publish`. Destroying it unpublished
@@ -52,6 +54,9 @@ class ByteSink {
   virtual void close() = 0;
   /// Gives the closed file its name, atomically replacing any other of that name.
   virtual void publish() = 0;
+  /// For one of many files in a directory. Where the storage can tell, it fails with EEXIST if the
+  /// name is taken. A local directory is left for the caller to sync.
+  virtual void publish_new() { publish(); }
 };
 
 /// Thread-safe. Every call waits for its answer, and throws IoError, which names the location but
@@ -85,6 +90,7 @@ std::string display_name(std::string_view location);
 std::shared_ptr<const Storage> storage_for(std::string_view location, const StorageOptions& options,
                                            const std::function<bool()>& interrupted = {});
 
+/// Its relative paths start from what is now the working directory.
 std::shared_ptr<const Storage> local_storage();
 
 }  // namespace lamella

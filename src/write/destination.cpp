@@ -1,167 +1,197 @@
 #include "write/destination.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
-#include <memory>
-#include <ranges>
-#include <tuple>
+#include <chrono>
+#include <random>
+#include <set>
+#include <string_view>
+#include <utility>
 
+#include "base/calendar.h"
 #include "base/fail.h"
+#include "base/thread_pool.h"
+#include "io/paths.h"
+#include "io/posix.h"
 
 namespace lamella::writing {
 namespace {
 
-constexpr std::size_t kShardDigits = 5;
-constexpr int kMaxLinks = 40;
+constexpr std::size_t kNumberDigits = 5;
+constexpr unsigned kConcurrentUploads = 16;
 
-/// The directory with its final slash, and the name in it.
-std::pair<std::string, std::string> split_path(const std::string& path) {
-  const std::size_t name_start = path.rfind('/') + 1;
-  return {path.substr(0, name_start), path.substr(name_start)};
+/// A letter for each further digit keeps the names in order.
+std::string file_number(std::uint64_t number) {
+  std::string digits = fmt::format("{:0{}}", number, kNumberDigits);
+  if (digits.size() == kNumberDigits) return digits;
+  return static_cast<char>('a' + digits.size() - kNumberDigits - 1) + digits;
 }
 
-std::string resolve(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr),
-                                                        std::free);
-  if (!resolved) fail_with_errno("resolve the path");
-  return resolved.get();
+/// Such as "20240131T120000.123456-9f3c01aa-". Later writes sort after earlier ones.
+std::string unique_stem() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const std::int64_t micros = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  const std::int64_t seconds = micros / 1'000'000;
+  const CivilDate date = civil_from_days(seconds / kSecondsPerDay);
+  return fmt::format("{}{:02}{:02}T{:02}{:02}{:02}.{:06}-{:08x}-", date.year, date.month, date.day,
+                     seconds / 3600 % 24, seconds / 60 % 60, seconds % 60, micros % 1'000'000,
+                     std::random_device()());
 }
 
-/// Where a chain of symbolic links ends, whether or not a file is there.
-std::string follow_links(std::string path) {
-  std::string target(PATH_MAX, '\0');
-  for (int links = 0; links <= kMaxLinks; ++links) {
-    const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
-    if (size < 0 && (errno == EINVAL || errno == ENOENT)) return path;
-    if (size < 0) fail_with_errno("resolve the path");
-    path = (target[0] == '/' ? "" : split_path(path).first) + target.substr(0, size);
-  }
-  errno = ELOOP;
-  fail_with_errno("resolve the path");
-}
-
-bool is_url(const std::string& path) {
-  const std::size_t scheme_end = path.find("://");
-  return scheme_end != std::string::npos && path.find('/') == scheme_end + 1;
+/// In a destination only * is a wildcard.
+std::string as_glob(std::string_view pattern) {
+  std::string glob;
+  for (const char c : pattern)
+    glob += c == '?' || c == '[' ? std::string{'[', c, ']'} : std::string{c};
+  return glob;
 }
 
 }  // namespace
 
-Destination::NewDirectories::~NewDirectories() {
-  for (const std::string& path : paths_ | std::views::reverse) ::rmdir(path.c_str());
-}
-
-void Destination::NewDirectories::make(const std::string& path) {
-  for (std::size_t end = path.find('/', 1); end != std::string::npos;
-       end = path.find('/', end + 1)) {
-    const std::string prefix = path.substr(0, end);
-    if (::access(prefix.c_str(), F_OK) == 0) continue;
-    if (::mkdir(prefix.c_str(), 0777) == 0) {
-      paths_.push_back(resolve(prefix));
-    } else if (errno != EEXIST) {
-      fail_with_errno("create the directory");
-    }
-  }
-}
-
-void Destination::NewDirectories::keep() {
-  for (const std::string& path : paths_) Directory(split_path(path).first).sync();
-  paths_.clear();
-}
-
-Destination::Destination(const std::string& path, bool is_sharded)
-    : path_(path), is_sharded_(is_sharded) {
+Destination::Destination(const std::string& path, const WriteOptions& options)
+    : path_(path), mode_(options.mode), interrupted_(options.interrupted) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     fail<InvalidArgument>("the destination is not a path");
   }
-  if (is_url(path)) fail<Unsupported>("only local files can be written");
-  is_sharded ? open_shards() : open_single_file();
+  storage_ = storage_for(path, options.storage_options, options.interrupted);
+  if (!storage_->can_list()) fail<Unsupported>("only paths and s3:// URLs can be written");
+  local_ = dynamic_cast<const LocalStorage*>(storage_.get());
+  is_directory_ = names_directory(options);
+  if (is_directory_) {
+    choose_names(options);
+    refuse_other_data();
+  } else if (mode_ != WriteMode::Create && mode_ != WriteMode::Overwrite) {
+    fail<InvalidArgument>("a single file cannot be added to; name a directory");
+  }
 }
 
-void Destination::open_single_file() {
-  struct stat existing{};
-  const bool exists = ::stat(path_.c_str(), &existing) == 0;
-  if (!exists && errno != ENOENT) fail_with_errno("write there");
-  if (path_.ends_with('/') || (exists && S_ISDIR(existing.st_mode))) {
-    fail<InvalidArgument>("a directory can be the destination only with max_rows_per_file");
+Destination::~Destination() {
+  files_.clear();
+  for (; !new_directories_.empty(); new_directories_.pop_back()) {
+    ::rmdir(new_directories_.back().c_str());
   }
-  // Renaming would put a file in the place of a device or pipe, and pass over a file's protection.
-  if (exists && !S_ISREG(existing.st_mode)) {
-    fail<InvalidArgument>("the destination is not a regular file");
-  }
-  if (exists && ::access(path_.c_str(), W_OK) != 0) fail_with_errno("replace the file");
-  // A symbolic link stays, and its target is replaced or created.
-  std::tie(folder_, name_) = split_path(follow_links(path_));
-  directory_.emplace(folder_ + ".");
 }
 
-void Destination::open_shards() {
-  const auto [folder, name] = split_path(path_);
+bool Destination::names_directory(const WriteOptions& options) const {
+  if (options.max_rows_per_file || !options.partition_by.empty() || path_.ends_with('/')) {
+    return true;
+  }
+  if (local_ != nullptr && path_exists(path_)) {
+    return mode_ != WriteMode::Create && lamella::is_directory(path_);
+  }
+  const bool is_pattern = name_of(path_).find('*') != std::string::npos;
+  return mode_ != WriteMode::Create && (is_pattern || !path_.ends_with(".parquet"));
+}
+
+void Destination::choose_names(const WriteOptions& options) {
+  const std::string name(name_of(path_));
   const std::size_t star = name.find('*');
-  is_pattern_ = star != std::string::npos;
-  if (std::ranges::count(path_, '*') != (is_pattern_ ? 1 : 0)) {
+  const bool is_pattern = star != std::string::npos;
+  if (std::ranges::count(path_, '*') != (is_pattern ? 1 : 0)) {
     fail<InvalidArgument>("a pattern for shards has one *, in its last part");
   }
-  folder_ = is_pattern_ || name.empty() ? folder : path_ + "/";
-  name_ = is_pattern_ ? name.substr(0, star) : "part-";
-  suffix_ = is_pattern_ ? name.substr(star + 1) : ".parquet";
-  new_directories_.make(folder_);
-  directory_.emplace(folder_ + ".");
-  refuse_other_data();
-}
-
-/// Shards left from another write would be read as part of this one's table.
-void Destination::refuse_other_data() const {
-  for (const std::string& name : directory_->list()) {
-    const bool matches = name.size() >= name_.size() + suffix_.size() && name.starts_with(name_) &&
-                         name.ends_with(suffix_) && (name[0] != '.' || name_.starts_with('.'));
-    if (is_pattern_ ? matches : name[0] != '.' && name[0] != '_') {
-      fail<InvalidArgument>("the destination already holds data: {}", folder_ + name);
-    }
+  if (is_pattern && !options.partition_by.empty()) {
+    fail<InvalidArgument>("partition_by needs a directory, not a pattern");
+  }
+  folder_ = is_pattern ? std::string(directory_of(path_)) : as_directory(path_);
+  pattern_ = is_pattern ? name : "";
+  prefix_ = is_pattern ? name.substr(0, star) : "part-";
+  suffix_ = is_pattern ? name.substr(star + 1) : ".parquet";
+  if (mode_ != WriteMode::Create) prefix_ += unique_stem();
+  if (local_ != nullptr && path_exists(std::string(as_entry(folder_))) &&
+      !lamella::is_directory(folder_)) {
+    throw IoError("a file is in the place of the directory", ENOTDIR);
   }
 }
 
-FileSink& Destination::add_file() {
-  return files_.emplace_back(*directory_, is_sharded_ ? "" : name_);
+Matches Destination::find_data() const {
+  return find_files(*storage_, folder_, Glob(as_glob(pattern_)), interrupted_);
+}
+
+/// Files left from another write would be read as part of this one's table.
+void Destination::refuse_other_data() const {
+  if (mode_ != WriteMode::Create) return;
+  const Matches data = find_data();
+  if (data.files.empty()) return;
+  fail<InvalidArgument>(
+      "the destination already holds data: {}; the modes append, replace_partitions and overwrite "
+      "allow that",
+      display_name(data.files[0].file.location));
+}
+
+void Destination::make_directories(const std::string& directory) {
+  const std::string path = local_->absolute(directory);
+  if (directory.empty() || path_exists(path)) return;
+  make_directories(std::string(directory_of(as_entry(directory))));
+  if (::mkdir(path.c_str(), 0777) == 0) {
+    new_directories_.push_back(path);
+  } else if (errno != EEXIST) {
+    fail_with_errno("create the directory");
+  }
+}
+
+ByteSink& Destination::add_file(const std::string& partition) {
+  std::unique_lock lock(mutex_);
+  std::string location = path_;
+  if (is_directory_) {
+    if (local_ != nullptr) make_directories(folder_ + partition);
+    location = folder_ + partition + prefix_ + file_number(file_counts_[partition]++) + suffix_;
+  }
+  lock.unlock();
+  std::unique_ptr<ByteSink> sink = storage_->create(location);
+  lock.lock();
+  return *files_.emplace(std::move(location), std::move(sink)).first->second;
 }
 
 std::vector<std::string> Destination::publish() {
-  if (is_sharded_) return publish_shards();
-  files_.front().publish(name_);
-  directory_->sync();
-  return {path_};
+  if (is_directory_) {
+    refuse_other_data();
+    publish_all();
+  } else {
+    files_.at(path_)->publish();
+  }
+  std::vector<std::string> locations;
+  locations.reserve(files_.size());
+  for (const auto& file : files_) locations.push_back(file.first);
+  return locations;
 }
 
-std::vector<std::string> Destination::publish_shards() {
-  refuse_other_data();
-  // All numbers have as many digits, so that the names sort in row order.
-  const std::size_t digits = std::max(kShardDigits, std::to_string(files_.size() - 1).size());
-  std::vector<std::string> names;
+/// Takes back what it has published if it cannot finish.
+void Destination::publish_all() {
+  std::vector<const decltype(files_)::value_type*> files;
+  files.reserve(files_.size());
+  for (const auto& file : files_) files.push_back(&file);
+  std::vector<std::string> published;
   try {
-    for (FileSink& file : files_) {
-      std::string name = fmt::format("{}{:0{}}{}", name_, names.size(), digits, suffix_);
-      file.publish_new(name);
-      names.push_back(std::move(name));
-    }
-    directory_->sync();
-    new_directories_.keep();
+    parallel_for(files.size(), local_ != nullptr ? 1 : kConcurrentUploads, [&](std::size_t i) {
+      files[i]->second->publish_new();
+      const std::scoped_lock lock(mutex_);
+      published.push_back(files[i]->first);
+    });
+    if (local_ != nullptr) sync_directories();
+    new_directories_.clear();
   } catch (...) {
-    for (const std::string& name : names) ::unlinkat(directory_->descriptor(), name.c_str(), 0);
+    try {
+      storage_->remove(published);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure says more
+    }
     throw;
   }
-  for (std::string& name : names) name.insert(0, folder_);
-  return names;
+}
+
+void Destination::sync_directories() const {
+  std::set<std::string> changed;
+  for (const auto& file : files_) changed.insert(local_->absolute(directory_of(file.first)));
+  for (const std::string& made : new_directories_) changed.emplace(directory_of(as_entry(made)));
+  for (const std::string& directory : changed) sync_directory(directory);
 }
 
 std::uint64_t Destination::bytes() const {
   std::uint64_t total = 0;
-  for (const FileSink& file : files_) total += file.size();
+  for (const auto& file : files_) total += file.second->size();
   return total;
 }
 

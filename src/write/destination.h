@@ -1,61 +1,71 @@
 // Where the files of one write go, and under which names.
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
-#include "io/file_sink.h"
+#include "io/find_files.h"
+#include "io/local_storage.h"
+#include "lamella/write.h"
 
 namespace lamella::writing {
 
-/// No file has its name before `publish`. Destroying the destination sooner removes the files, and
-/// the directories that were made for them.
+/// One file, or numbered files in a directory. No file has its name before `publish`. Destroying
+/// the destination sooner removes the files, and the directories that were made for them.
 class Destination {
  public:
   /// Throws InvalidArgument or IoError if the path cannot take the files.
-  Destination(const std::string& path, bool is_sharded);
+  Destination(const std::string& path, const WriteOptions& options);
+  ~Destination();
 
-  FileSink& add_file();
-  /// Names the files, which are all closed, and returns their paths.
+  bool is_directory() const { return is_directory_; }
+  const Storage& storage() const { return *storage_; }
+  /// Null unless the storage is local.
+  const LocalStorage* local() const { return local_; }
+  /// With its final slash, or empty for the working directory.
+  const std::string& folder() const { return folder_; }
+  /// The data that a directory or pattern holds now.
+  Matches find_data() const;
+
+  /// `partition` is a path below the directory, with its final slash. Thread-safe.
+  ByteSink& add_file(const std::string& partition = {});
+  /// Names the files, which are all closed, and returns their paths in order.
   std::vector<std::string> publish();
   std::uint64_t bytes() const;
 
  private:
-  /// Removes the directories that it made, unless it is told to keep them.
-  class NewDirectories {
-   public:
-    NewDirectories() = default;
-    NewDirectories(const NewDirectories&) = delete;
-    NewDirectories& operator=(const NewDirectories&) = delete;
-    ~NewDirectories();
-
-    void make(const std::string& path);
-    void keep();
-
-   private:
-    /// Absolute, and from the outermost on.
-    std::vector<std::string> paths_;
-  };
-
-  void open_single_file();
-  void open_shards();
+  bool names_directory(const WriteOptions& options) const;
+  void choose_names(const WriteOptions& options);
   void refuse_other_data() const;
-  std::vector<std::string> publish_shards();
+  void make_directories(const std::string& directory);
+  void publish_all();
+  void sync_directories() const;
 
   std::string path_;
-  bool is_sharded_;
-  /// With its final slash, or empty for the working directory.
+  WriteMode mode_;
+  std::function<bool()> interrupted_;
+  std::shared_ptr<const Storage> storage_;
+  const LocalStorage* local_ = nullptr;
+  bool is_directory_ = false;
   std::string folder_;
-  /// The file's name, or what comes before and after a shard's number.
-  std::string name_;
+  /// The last part of the path if it has a *, else empty.
+  std::string pattern_;
+  /// What comes before and after a file's number.
+  std::string prefix_;
   std::string suffix_;
-  bool is_pattern_ = false;
 
-  NewDirectories new_directories_;
-  std::optional<Directory> directory_;
-  std::deque<FileSink> files_;
+  std::mutex mutex_;
+  /// By location.
+  std::map<std::string, std::unique_ptr<ByteSink>> files_;
+  /// By partition.
+  std::map<std::string, std::uint64_t> file_counts_;
+  /// Each after its parent.
+  std::vector<std::string> new_directories_;
 };
 
 }  // namespace lamella::writing

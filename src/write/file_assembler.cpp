@@ -30,12 +30,12 @@ ByteRange range_written(MutableBuffer& out, Write write) {
 
 }  // namespace
 
-FileAssembler::FileAssembler(const TablePlan& table, FileSink& sink)
+FileAssembler::FileAssembler(const TablePlan& table, ByteSink& sink)
     : table_(table),
       sink_(sink),
       categories_(table.leaves.size()),
       most_categories_(table.leaves.size()) {
-  sink_.append(bytes_of(kMagic));
+  sink_.append(std::vector{bytes_of(kMagic)});
 }
 
 void FileAssembler::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
@@ -96,7 +96,7 @@ void FileAssembler::end_row_group() {
   for (std::size_t i = 0; i < bloom_filters_.size(); ++i) {
     if (bloom_filters_[i].size() == 0) continue;
     open_.chunks[i].bloom_filter = {sink_.size(), bloom_filters_[i].size()};
-    sink_.append(bloom_filters_[i].bytes());
+    sink_.append(std::vector{bloom_filters_[i].bytes()});
   }
   bloom_filters_.clear();
   row_groups_.push_back(std::exchange(open_, {}));

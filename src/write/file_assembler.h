@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/file_sink.h"
+#include "io/storage.h"
 #include "write/page.h"
 #include "write/table_plan.h"
 
@@ -17,7 +17,7 @@ namespace lamella::writing {
 
 class FileAssembler {
  public:
-  FileAssembler(const TablePlan& table, FileSink& sink);
+  FileAssembler(const TablePlan& table, ByteSink& sink);
 
   /// Adds the next leaf's chunk, whose pages are sealed. The last leaf's ends the row group.
   void add_chunk(EncodedChunk& chunk, std::uint64_t row_count);
@@ -30,7 +30,7 @@ class FileAssembler {
   void end_row_group();
 
   const TablePlan& table_;
-  FileSink& sink_;
+  ByteSink& sink_;
   std::vector<RowGroupRecord> row_groups_;
   RowGroupRecord open_;
   std::vector<MutableBuffer> bloom_filters_;

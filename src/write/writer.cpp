@@ -12,12 +12,12 @@ namespace lamella {
 class Writer::Implementation {
  public:
   Implementation(const std::string& destination, const Schema& schema, const WriteOptions& options)
-      : path_(destination),
+      : path_(display_name(destination)),
         schema_(schema),
         interrupted_(options.interrupted),
         settings_(writing::check_options(options)),
         table_(writing::plan_table(schema, options, settings_.codec)),
-        destination_(destination, options.max_rows_per_file.has_value()),
+        destination_(destination, options),
         queue_(settings_.threads),
         builder_(table_.leaves, settings_, queue_) {
     file_.emplace(table_, destination_.add_file());
@@ -97,7 +97,7 @@ Writer::Writer(const std::string& destination, const Schema& schema, const Write
   try {
     implementation_ = std::make_unique<Implementation>(destination, schema, options);
   } catch (Error& error) {
-    error.set_file(destination);
+    error.set_file(display_name(destination));
     throw;
   }
 }

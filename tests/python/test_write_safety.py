@@ -212,7 +212,7 @@ def test_a_relative_path_outlasts_a_change_of_directory(tmp_path, monkeypatch):
         ("", lamella.InvalidArgument),
         ("a\0b", lamella.InvalidArgument),
         ("x" * 300, lamella.IoError),
-        ("s3://bucket/t.parquet", lamella.Unsupported),
+        ("ftp://127.0.0.1/t.parquet", lamella.Unsupported),
     ],
     ids=lambda value: repr(value)[:30],
 )

@@ -1,0 +1,157 @@
+#include "dataset/partition_columns.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "dataset/partition_value.h"
+#include "expr/characters.h"
+
+namespace lamella {
+namespace {
+
+/// One key's value in each file, or null.
+struct Key {
+  std::string name;
+  std::vector<const std::string*> texts;
+};
+
+using Values = std::vector<std::optional<std::string>>;
+
+[[noreturn]] void fail_in(const FoundFile& file, std::string reason) {
+  InvalidArgument error(std::move(reason));
+  error.set_file(display_name(file.stored.location));
+  throw InvalidArgument(error);
+}
+
+std::vector<Key> gather_keys(std::span<const FoundFile> files, std::string_view null_marker) {
+  std::vector<Key> keys;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    for (const PartitionSegment& segment : files[i].partitions) {
+      auto key = std::ranges::find(keys, segment.key, &Key::name);
+      if (key == keys.end()) {
+        key = keys.insert(key, {segment.key, std::vector<const std::string*>(files.size())});
+      }
+      if (key->texts[i] != nullptr && *key->texts[i] != segment.value) {
+        fail_in(files[i], fmt::format("the path gives \"{}\" two values", segment.key));
+      }
+      key->texts[i] = &segment.value;
+    }
+  }
+  for (Key& key : keys) {
+    for (const std::string*& text : key.texts) {
+      if (text != nullptr && *text == null_marker) text = nullptr;
+    }
+  }
+  return keys;
+}
+
+/// Stops short, before the first text that does not fit.
+Values parse_values(const Key& key, const Field& field) {
+  Values values;
+  const std::string* previous = nullptr;
+  for (const std::string* text : key.texts) {
+    if (text == nullptr) {
+      values.emplace_back();
+    } else if (previous != nullptr && *previous == *text) {
+      values.push_back(values.back());
+    } else if (std::optional<std::string> value = parse_partition_value(*text, field)) {
+      values.push_back(std::move(value));
+    } else {
+      break;
+    }
+    previous = text;
+  }
+  return values;
+}
+
+/// Months, days and hours are padded to two digits. Zeros before a longer number make it a code.
+bool is_spelled_as_integer(std::string_view text) {
+  std::int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return text == std::to_string(number) ||
+         (text.size() == 2 && text[0] == '0' && is_digit(text[1]));
+}
+
+bool is_spelled_as_date(std::string_view text) {
+  return text.size() == 10 && text[4] == '-' && text[7] == '-';
+}
+
+/// The types to try, in order. The last holds anything.
+std::vector<Field> likely_fields(const Key& key, const std::optional<Schema>& recorded) {
+  std::vector<Field> fields;
+  for (const Field& field : recorded ? std::span(recorded->fields) : std::span<const Field>()) {
+    if (field.name == key.name && !is_nested(value_type(field.type).id)) fields.push_back(field);
+  }
+  const auto all = [&](bool (*test)(std::string_view)) {
+    return std::ranges::any_of(key.texts, [](const auto* text) { return text != nullptr; }) &&
+           std::ranges::all_of(key.texts, [&](const auto* text) { return !text || test(*text); });
+  };
+  if (all(is_spelled_as_integer)) fields.push_back({key.name, {.id = TypeId::Int64}});
+  if (all(is_spelled_as_date)) fields.push_back({key.name, {.id = TypeId::Date32}});
+  fields.push_back({key.name, {.id = TypeId::String}});
+  fields.push_back({key.name, {.id = TypeId::Binary}});
+  return fields;
+}
+
+std::optional<Field> declared_field(const std::string& name, const ReadOptions& options) {
+  if (const auto found = options.partition_types.find(name);
+      found != options.partition_types.end()) {
+    return Field{name, found->second};
+  }
+  if (!options.schema) return std::nullopt;
+  const auto found = std::ranges::find(options.schema->fields, name, &Field::name);
+  return found == options.schema->fields.end() ? std::nullopt : std::optional(*found);
+}
+
+std::pair<Field, Values> read_as(Field field, const Key& key, std::span<const FoundFile> files) {
+  if (is_nested(value_type(field.type).id)) {
+    fail<InvalidArgument>("the partition column \"{}\" cannot be {}", key.name,
+                          to_string(field.type));
+  }
+  Values values = parse_values(key, field);
+  if (const std::size_t bad = values.size(); bad != files.size()) {
+    fail_in(files[bad], fmt::format("the partition value \"{}\" of \"{}\" does not fit {}",
+                                    *key.texts[bad], key.name, to_string(field.type)));
+  }
+  return {std::move(field), std::move(values)};
+}
+
+std::pair<Field, Values> infer(const Key& key, const std::optional<Schema>& recorded) {
+  std::pair<Field, Values> column;
+  for (const Field& field : likely_fields(key, recorded)) {
+    column = {field, parse_values(key, field)};
+    if (column.second.size() == key.texts.size()) break;
+  }
+  return column;
+}
+
+}  // namespace
+
+Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& options,
+                        const Metadata& footer) {
+  const std::optional<std::string_view> stored = find_value(footer, kPartitionsKey);
+  const std::optional<Schema> recorded = stored ? decode_stored_schema(*stored) : std::nullopt;
+  auto schema = std::make_shared<Schema>();
+  std::vector<Array> columns;
+  for (const Key& key : gather_keys(files, options.partition_null)) {
+    const std::optional<Field> declared = declared_field(key.name, options);
+    auto [field, values] = declared ? read_as(*declared, key, files) : infer(key, recorded);
+    field.type = Type(value_type(field.type));
+    field.nullable = true;
+    columns.push_back(partition_array(values, field.type));
+    schema->fields.push_back(std::move(field));
+  }
+  return {std::move(schema), std::move(columns), files.size()};
+}
+
+}  // namespace lamella

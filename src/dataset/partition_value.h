@@ -1,0 +1,23 @@
+// The values in the names of Hive directories.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "lamella/batch.h"
+
+namespace lamella {
+
+/// The footer key under which our writer keeps the partition columns, as an Arrow schema.
+inline constexpr std::string_view kPartitionsKey = "lamella:partitions";
+
+/// The bytes of the value that the text spells: those of a string, of a slot, or 0 or 1 for a
+/// boolean. Nothing unless the field's type holds exactly that value; floats may round.
+std::optional<std::string> parse_partition_value(std::string_view text, const Field& field);
+
+/// An array of such values and nulls. `type` is neither nested nor a Dictionary.
+Array partition_array(std::span<const std::optional<std::string>> values, const Type& type);
+
+}  // namespace lamella

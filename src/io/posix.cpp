@@ -1,0 +1,60 @@
+#include "io/posix.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+#include "lamella/error.h"
+
+namespace lamella {
+
+void Descriptor::reset(int number) {
+  if (number_ >= 0) ::close(number_);
+  number_ = number;
+}
+
+void fail_with_errno(std::string_view action, std::string_view file) {
+  const int code = errno;
+  IoError error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), code);
+  error.set_file(file);
+  throw IoError(error);
+}
+
+std::uint64_t descriptor_limit() {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+bool is_directory(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+std::optional<std::string> real_path(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> real(::realpath(path.c_str(), nullptr), std::free);
+  return real ? std::optional<std::string>(real.get()) : std::nullopt;
+}
+
+bool path_exists(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+void sync_directory(const std::string& directory) {
+  const Descriptor opened(::open((directory + ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // One may be allowed to write to a directory but not to read it.
+  if (!opened && errno == EACCES) return;
+  // Some file systems cannot sync a directory, and say so with EINVAL.
+  if (!opened || (::fsync(opened.number()) != 0 && errno != EINVAL)) {
+    fail_with_errno("sync the directory");
+  }
+}
+
+}  // namespace lamella

@@ -1,0 +1,46 @@
+// The system's file calls, with ownership and errors.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace lamella {
+
+/// Owns an open file, or none if its number is negative.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { reset(); }
+
+  explicit operator bool() const { return number_ >= 0; }
+  int number() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+  void reset(int number = -1);
+
+ private:
+  int number_;
+};
+
+/// Throws the IoError for `errno`, as "cannot <action>: <reason>", at `file` if that is given.
+[[noreturn]] void fail_with_errno(std::string_view action, std::string_view file = {});
+
+/// The most descriptors that the process may have.
+std::uint64_t descriptor_limit();
+
+/// These two follow symbolic links.
+bool is_directory(const std::string& path);
+/// The absolute path without links and dots, or nothing if it leads nowhere.
+std::optional<std::string> real_path(const std::string& path);
+
+/// Whether anything has this name, be it only a dangling link.
+bool path_exists(const std::string& path);
+
+/// Makes the names in a directory durable. `directory` is empty or ends with a slash.
+void sync_directory(const std::string& directory);
+
+}  // namespace lamella
