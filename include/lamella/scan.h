@@ -23,15 +23,16 @@
 
 namespace lamella {
 
-class ParquetFile;
-struct ScanSpec;
+class Table;
+class TableScan;
 
 /// A checked request for rows. It is lazy and immutable: each call below runs it afresh, and
 /// several threads may do so at once.
 class Scan {
  public:
   /// For the library's own use.
-  explicit Scan(std::shared_ptr<const ScanSpec> spec) : spec_(std::move(spec)) {}
+  Scan(std::shared_ptr<const TableScan> scan, bool opened_table)
+      : scan_(std::move(scan)), opened_table_(opened_table) {}
 
   const Schema& schema() const;
 
@@ -46,7 +47,9 @@ class Scan {
   Report explain(bool run = true) const;
 
  private:
-  std::shared_ptr<const ScanSpec> spec_;
+  std::shared_ptr<const TableScan> scan_;
+  /// Whether the footers were read for this scan, and so count in its report.
+  bool opened_table_;
 };
 
 /// What a file's footer says of the whole.
@@ -75,7 +78,7 @@ class Dataset {
   BatchReader take(std::span<const std::uint64_t> rows, const Columns& columns = {}) const;
 
  private:
-  std::shared_ptr<const ParquetFile> file_;
+  std::shared_ptr<const Table> table_;
   ReadOptions options_;
 };
 

@@ -33,12 +33,25 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
     }
     if (!ready_.empty()) {
       run_next(lock);
-    } else if (running_ > 0) {
+    } else if (running_ > 0 || events_ > 0) {
       changed_.wait_for(lock, kPollInterval);
     } else {
       throw std::logic_error("lamella: a scheduler has no task although it is not done");
     }
     return false;
+  }
+
+  void expect_event() {
+    const Lock lock(mutex_);
+    ++events_;
+  }
+
+  void note_event() {
+    const Lock lock(mutex_);
+    --events_;
+    changed_.notify_all();
+    // The caller may be away, and read-ahead should go on without it.
+    if (source_ && helpers_starting_ == 0 && helpers_ + 1 < threads_) start_helper();
   }
 
   void stop() {
@@ -59,11 +72,15 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
     }
   }
 
+  bool start_helper() {
+    if (!run_in_background([self = shared_from_this()] { self->help(); })) return false;
+    ++helpers_;
+    ++helpers_starting_;
+    return true;
+  }
+
   void call_helpers() {
-    while (helpers_ + 1 < threads_ && helpers_starting_ < ready_.size() &&
-           run_in_background([self = shared_from_this()] { self->help(); })) {
-      ++helpers_;
-      ++helpers_starting_;
+    while (helpers_ + 1 < threads_ && helpers_starting_ < ready_.size() && start_helper()) {
     }
   }
 
@@ -88,10 +105,10 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
     Lock lock(mutex_);
     --helpers_starting_;
     try {
-      while (!ready_.empty()) {
-        run_next(lock);
+      for (;; run_next(lock)) {
         refill();
         changed_.notify_all();
+        if (ready_.empty()) break;
       }
     } catch (...) {
       failure_ = std::current_exception();
@@ -106,6 +123,7 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
   Source source_;
   std::deque<Task> ready_;
   std::size_t running_ = 0;
+  std::size_t events_ = 0;
   std::size_t helpers_ = 0;
   std::size_t helpers_starting_ = 0;
   std::exception_ptr failure_;  // of the source or a commit, on a helper
@@ -116,6 +134,11 @@ Scheduler::Scheduler(unsigned threads, Source source, std::function<bool()> inte
       interrupted_(std::move(interrupted)) {}
 
 Scheduler::~Scheduler() { state_->stop(); }
+
+std::function<void()> Scheduler::expect_event() {
+  state_->expect_event();
+  return [state = state_] { state->note_event(); };
+}
 
 void Scheduler::run_until(const std::function<bool()>& done) {
   do {

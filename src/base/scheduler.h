@@ -34,6 +34,10 @@ class Scheduler {
   /// Works until `done()`, and leaves the helpers working ahead. Throws Cancelled if interrupted.
   void run_until(const std::function<bool()>& done);
 
+  /// For a task that starts something, such as a request, after which the source will have more to
+  /// offer. Until the result is called, once and on any thread, the scheduler waits for it.
+  std::function<void()> expect_event();
+
  private:
   class State;
 

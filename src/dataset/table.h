@@ -4,10 +4,12 @@
 #include <memory>
 #include <optional>
 
-#include "lamella/options.h"
+#include "dataset/open_files.h"
 #include "lamella/scan.h"
 
 namespace lamella {
+
+class ScanRecorder;
 
 /// Its footers have been read. Immutable, so any number of scans may share it.
 class Table {
@@ -17,11 +19,56 @@ class Table {
   static std::shared_ptr<const Table> open(const Source& source, const ReadOptions& options,
                                            const std::optional<Expr>& where = {});
 
+  /// Use `open`.
+  Table(OpenFiles files, const ReadOptions& options);
+
   /// Whether no file was left out that way.
-  bool is_whole() const;
+  bool is_whole() const { return is_whole_; }
   /// The files' columns, then partitions, then the file's name if asked for. Not the row number.
-  std::shared_ptr<const Schema> schema(const ReadOptions& options) const;
+  std::shared_ptr<const Schema> schema(const ReadOptions& options) const {
+    return view(options).schema;
+  }
+  TableView view(const ReadOptions& options) const;
+  std::uint64_t row_count() const { return view_.row_count(); }
+  /// The counts are the table's, and the rest is the first file's.
   FileMetadata metadata() const;
+
+  /// Tells the recorder of the table's size and of skipped files, and of what opening cost.
+  void record_totals(ScanRecorder& recorder) const;
+  void record_opening(ScanRecorder& recorder) const;
+
+ private:
+  TableView reconcile(TimeUnit int96_unit) const;
+  void add_file_names(const std::string& column, TableView& view) const;
+
+  std::shared_ptr<const std::vector<TableFile>> files_;
+  Batch partitions_;
+  std::optional<Schema> declared_;
+  bool is_strict_;
+  bool is_whole_;
+  std::size_t found_count_;
+  std::vector<std::string> damage_;
+  std::uint64_t requests_;
+  std::uint64_t bytes_read_;
+
+  TimeUnit int96_unit_;
+  TableView view_;  // under that unit
 };
+
+/// Returns `make(table)` for a table that is opened with `where`. If a name is then unknown, it may
+/// be a column of the files that were left out, so `make` is tried again with all of them.
+template <class Make>
+auto with_table(const Source& source, const ReadOptions& options, const std::optional<Expr>& where,
+                Make make) {
+  // Row numbers count every file.
+  const auto table =
+      Table::open(source, options, options.row_number_column.empty() ? where : std::nullopt);
+  try {
+    return make(table);
+  } catch (const InvalidArgument&) {
+    if (table->is_whole()) throw;
+  }
+  return make(Table::open(source, options));
+}
 
 }  // namespace lamella

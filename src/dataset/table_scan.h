@@ -5,45 +5,30 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "dataset/table.h"
-#include "expr/field_path.h"
+#include "scan/scan_recorder.h"
+#include "scan/scan_spec.h"
 
 namespace lamella {
 
-/// A column to return, and its name there if that is not its own.
-struct TableColumn {
-  FieldPath path;
-  std::optional<std::string> alias{};
-};
+struct ScanRun;
 
-/// `rows` applies first, then `where`, `offset` and `limit`.
-struct TableRequest {
-  std::vector<TableColumn> columns{};
-  std::optional<Expr> where{};
-  std::optional<RowSelection> rows{};
-  std::uint64_t offset = 0;
-  std::optional<std::uint64_t> limit{};
-};
-
-/// Sums the work of the runs that it is given to, once each has ended or been destroyed.
-class ScanRecorder;
-
-/// Immutable; each call runs it afresh. Copies are cheap.
+/// Immutable; each call runs it afresh. Copies are cheap. A recorder may be null.
 class TableScan {
  public:
   /// Paths are into `table->schema(options)`. Throws InvalidArgument.
   TableScan(std::shared_ptr<const Table> table, const TableRequest& request, ReadOptions options);
 
   /// The request's columns, then row numbers if the options ask for those.
-  const std::shared_ptr<const Schema>& schema() const;
+  const std::shared_ptr<const Schema>& schema() const { return spec_->output_schema; }
+  const std::shared_ptr<const Table>& table() const { return table_; }
+  const std::shared_ptr<const ScanSpec>& spec() const { return spec_; }
 
   BatchReader batches(ScanRecorder* recorder = nullptr) const;
   std::uint64_t count(ScanRecorder* recorder = nullptr) const;
+  /// Only prunes.
   ReadPlan plan(ScanRecorder* recorder = nullptr) const;
 
   /// Hands all rows to `consume` in cache-sized pieces, in any order and on several threads, no two
@@ -53,6 +38,12 @@ class TableScan {
   using Consumer =
       std::function<void(unsigned worker, std::span<const Array> columns, std::size_t row_count)>;
   void for_each_piece(const Consumer& consume, ScanRecorder* recorder = nullptr) const;
+
+ private:
+  std::shared_ptr<ScanRun> start(bool returns_values, ScanRecorder* recorder) const;
+
+  std::shared_ptr<const Table> table_;
+  std::shared_ptr<const ScanSpec> spec_;
 };
 
 }  // namespace lamella

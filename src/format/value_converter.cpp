@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/buffer.h"
 #include "base/calendar.h"
 #include "base/fail.h"
 #include "format/legacy_calendar.h"
@@ -101,9 +102,18 @@ ValueConverter::ValueConverter(const SchemaElement& leaf, const Type& type, Lega
   }
 }
 
+void ValueConverter::widen_to(const Type& type, const Type& wider) {
+  widening_ = Widening::between(type, wider);
+  if (widening_ && widening_->is_identity()) widening_.reset();
+  wider_width_ = working_width(wider);
+}
+
 void ValueConverter::convert(const ValueSpan& stored, std::uint8_t* out) const {
-  convert_layout(stored, out);
-  apply_calendar(calendar_, out, stored.count);
+  MutableBuffer narrow;
+  std::uint8_t* own = widening_ ? narrow.extend(stored.count * width_) : out;
+  convert_layout(stored, own);
+  apply_calendar(calendar_, own, stored.count);
+  if (widening_) widening_->apply(own, stored.count, out);
 }
 
 void ValueConverter::convert_layout(const ValueSpan& stored, std::uint8_t* out) const {
@@ -169,6 +179,18 @@ void ValueConverter::apply_calendar(LegacyCalendar calendar, std::uint8_t* value
 }
 
 bool ValueConverter::convert_bound(Bytes bound, std::uint8_t* out) const {
+  if (!widening_) return convert_own_bound(bound, out);
+  std::array<std::uint8_t, sizeof(Int256)> own{};
+  if (!convert_own_bound(bound, own.data())) return false;
+  try {
+    widening_->apply(own.data(), 1, out);
+  } catch (const Unsupported&) {
+    return false;
+  }
+  return true;
+}
+
+bool ValueConverter::convert_own_bound(Bytes bound, std::uint8_t* out) const {
   if (physical_ != PhysicalType::ByteArray && bound.size() != stored_width_) return false;
   try {
     if (step_ == Step::BigEndian) {
@@ -187,7 +209,9 @@ bool ValueConverter::convert_bound(Bytes bound, std::uint8_t* out) const {
 }
 
 std::vector<std::string> ValueConverter::stored_forms(std::string_view value) const {
-  if (calendar_ != LegacyCalendar::Ignore || physical_ == PhysicalType::Boolean) return {};
+  if (calendar_ != LegacyCalendar::Ignore || physical_ == PhysicalType::Boolean || widening_) {
+    return {};
+  }
   switch (step_) {
     case Step::Copy: return {std::string(value)};
     case Step::Resize:

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "arrow/value_span.h"
 #include "base/bytes.h"
 #include "format/schema_element.h"
+#include "format/widening.h"
 #include "lamella/options.h"
 
 namespace lamella {
@@ -20,15 +22,20 @@ class ValueConverter {
  public:
   /// `type` is the leaf's Arrow type. `calendar` is Ignore unless the leaf's is the legacy one.
   ValueConverter(const SchemaElement& leaf, const Type& type, LegacyCalendar calendar);
+  /// Makes the values those of `wider`, a type that `Widening` says holds the leaf's.
+  void widen_to(const Type& type, const Type& wider);
 
   PhysicalType physical() const { return physical_; }
   std::size_t stored_width() const { return stored_width_; }
-  std::size_t width() const { return width_; }
+  std::size_t width() const { return widening_ ? wider_width_ : width_; }
   /// Whether stored values are already in their working form.
-  bool is_identity() const { return step_ == Step::Copy && calendar_ == LegacyCalendar::Ignore; }
+  bool is_identity() const {
+    return step_ == Step::Copy && calendar_ == LegacyCalendar::Ignore && !widening_;
+  }
   /// Whether a sound file may hold values that `convert` refuses.
   bool may_refuse() const {
-    return (step_ == Step::Int96 && unit_ == TimeUnit::Nano) || calendar_ == LegacyCalendar::Error;
+    return (step_ == Step::Int96 && unit_ == TimeUnit::Nano) ||
+           calendar_ == LegacyCalendar::Error || (widening_ && widening_->may_overflow());
   }
 
   /// Needs `kPadding` after input and output. Throws if a value does not fit the type.
@@ -42,9 +49,12 @@ class ValueConverter {
   /// None if they cannot be listed.
   std::vector<std::string> stored_forms(std::string_view value) const;
 
+  bool operator==(const ValueConverter& other) const = default;
+
  private:
   enum class Step : std::uint8_t { Copy, Resize, BigEndian, Int96 };
 
+  bool convert_own_bound(Bytes bound, std::uint8_t* out) const;
   void convert_layout(const ValueSpan& stored, std::uint8_t* out) const;
   void widen_big_endian(Bytes value, std::uint8_t* out) const;
   void apply_calendar(LegacyCalendar calendar, std::uint8_t* values, std::size_t count) const;
@@ -56,6 +66,8 @@ class ValueConverter {
   std::size_t stored_width_;
   std::size_t width_;
   Step step_ = Step::Copy;
+  std::optional<Widening> widening_;
+  std::size_t wider_width_ = 0;
 };
 
 }  // namespace lamella

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "dataset/table_scan.h"
 #include "expr/select_statement.h"
 #include "lamella/scan.h"
-#include "scan/scan_spec.h"
 
 namespace lamella {
 namespace {
@@ -26,18 +26,18 @@ Source find_source(const SelectStatement& select, const QueryOptions& inputs) {
 
 Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOptions& how) {
   const SelectStatement select = parse_select(statement, inputs.params);
-  const auto file = ParquetFile::open(find_source(select, inputs));
-  const auto table = file->schema(how);
-  ScanRequest request{
-      .where = select.where, .offset = select.offset, .limit = select.limit, .opened_file = true};
-  for (const SelectStatement::Item& item : select.items) {
-    if (item.expr) {
-      request.columns.push_back({resolve_reference(*table, *item.expr), item.alias});
-    } else {
-      std::ranges::move(all_columns(*table), std::back_inserter(request.columns));
+  return with_table(find_source(select, inputs), how, select.where, [&](const auto& table) {
+    const auto schema = table->schema(how);
+    TableRequest request{.where = select.where, .offset = select.offset, .limit = select.limit};
+    for (const SelectStatement::Item& item : select.items) {
+      if (item.expr) {
+        request.columns.push_back({resolve_reference(*schema, *item.expr), item.alias});
+      } else {
+        std::ranges::move(all_columns(*schema), std::back_inserter(request.columns));
+      }
     }
-  }
-  return Scan(std::make_shared<const ScanSpec>(file, table, request, how));
+    return Scan(std::make_shared<const TableScan>(table, request, how), true);
+  });
 }
 
 }  // namespace lamella

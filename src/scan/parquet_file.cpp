@@ -1,24 +1,41 @@
 #include "scan/parquet_file.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "format/stored_schema.h"
+#include "scan/string_options.h"
 
 namespace lamella {
 namespace {
 
+/// The file's last `length` bytes, fetching only those that `tail` lacks.
+Buffer extend_tail(RangeReader& reader, const Buffer& tail, std::uint64_t length) {
+  if (length <= tail.size()) return tail;
+  std::uint64_t tally = 0;
+  const Buffer front = reader.fetch({reader.file_size() - length, length - tail.size()}, tally);
+  if (tail.size() == 0) return front;
+  MutableBuffer whole;
+  whole.reserve(length);
+  whole.append(front.bytes());
+  whole.append(tail.bytes());
+  return std::move(whole).freeze();
+}
+
 /// A file is "PAR1", its pages, the footer, the footer's length in 4 bytes, and "PAR1".
-Buffer fetch_footer(RangeReader& reader) {
-  constexpr std::uint64_t kTailBytes = 8;
+Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes) {
+  constexpr std::uint64_t kTrailerBytes = 8;
   constexpr std::uint64_t kFramingBytes = 12;
   const std::uint64_t size = reader.file_size();
   if (size < kFramingBytes) fail<CorruptData>("not a Parquet file: it has only {} bytes", size);
 
+  if (tail.size() < kTrailerBytes) {
+    tail = extend_tail(reader, tail, std::clamp(tail_bytes, kTrailerBytes, size));
+  }
+  const Bytes trailer = tail.bytes().last(kTrailerBytes);
+  const std::string_view magic = as_text(trailer.last(4));
   std::uint64_t tally = 0;
-  const Buffer tail = reader.fetch({size - kTailBytes, kTailBytes}, tally);
-  const std::string_view magic = as_text(tail.bytes().last(4));
   if (magic == "PARE") fail<Unsupported>("the file is encrypted, and decryption is not supported");
   if (magic != "PAR1") {
     if (as_text(reader.fetch({0, 4}, tally).bytes()) == "PAR1") {
@@ -26,74 +43,57 @@ Buffer fetch_footer(RangeReader& reader) {
     }
     fail<CorruptData>("not a Parquet file: it neither starts nor ends with \"PAR1\"");
   }
-  const std::uint64_t length = load<std::uint32_t>(tail.data());
+  const std::uint64_t length = load<std::uint32_t>(trailer.data());
   if (length > size - kFramingBytes) {
     fail<CorruptData>("a footer of {} bytes does not fit the file of {} bytes", length, size);
   }
-  return reader.fetch({size - kTailBytes - length, length}, tally);
+  if (tail.size() == kTrailerBytes)
+    return reader.fetch({size - kTrailerBytes - length, length}, tally);
+  const Buffer end = extend_tail(reader, tail, length + kTrailerBytes);
+  return Buffer::copy_of(end.bytes().last(length + kTrailerBytes).first(length));
 }
 
-TypeId as_binary(TypeId id) {
-  switch (id) {
-    case TypeId::String: return TypeId::Binary;
-    case TypeId::LargeString: return TypeId::LargeBinary;
-    case TypeId::StringView: return TypeId::BinaryView;
-    default: return id;
-  }
-}
-
-void apply_to_strings(Strings layout, Type& type) {
-  const bool text = is_text(type.id);
-  if (layout == Strings::View) type.id = text ? TypeId::StringView : TypeId::BinaryView;
-  if (layout == Strings::Dictionary) {
-    const Type entries{.id = text ? TypeId::String : TypeId::Binary};
-    type = {.id = TypeId::Dictionary, .children = {{.type = entries}}};
-  }
-}
-
-void apply_options(const ReadOptions& options, Strings layout, const SchemaNode& node,
-                   const std::vector<LeafColumn>& leaves, Field& field) {
-  Type& type = field.type;
-  if (options.text_as_binary && is_text(value_type(type).id)) {
-    TypeId& id = type.id == TypeId::Dictionary ? type.children[0].type.id : type.id;
-    id = as_binary(id);
-    std::erase_if(field.metadata, [](const auto& pair) {
-      return pair.first == kExtensionNameKey || pair.first == kExtensionMetadataKey;
-    });
-  }
-  // An extension type is defined on its storage, and consumers refuse dictionaries in maps.
-  if (find_value(field.metadata, kExtensionNameKey) ||
-      (type.id == TypeId::Map && layout == Strings::Dictionary)) {
-    layout = Strings::Plain;
-  }
+void set_int96_unit(TimeUnit unit, const SchemaNode& node, const std::vector<LeafColumn>& leaves,
+                    Type& type) {
   for (std::size_t i = 0; i < node.children.size(); ++i) {
-    apply_options(options, layout, node.children[i], leaves, type.children[i]);
+    set_int96_unit(unit, node.children[i], leaves, type.children[i].type);
   }
-  if (is_string_like(type.id)) apply_to_strings(layout, type);
   if (type.id == TypeId::Timestamp && leaves[node.leaf].element->type == PhysicalType::Int96) {
-    type.unit = options.int96_unit;
+    type.unit = unit;
   }
 }
 
 }  // namespace
 
 std::shared_ptr<const ParquetFile> ParquetFile::open(const Source& source) {
-  const std::shared_ptr<const ByteSource> bytes = source.open();
+  return open({.bytes = source.open()}, kTailBytes, true);
+}
+
+std::shared_ptr<const ParquetFile> ParquetFile::open(OpenedFile file, std::uint64_t tail_bytes,
+                                                     bool keeps_tail) {
+  const std::shared_ptr<const ByteSource> bytes = file.bytes;
   try {
     RangeReader reader(*bytes);
-    return std::make_shared<const ParquetFile>(bytes, reader);
+    const bool is_remote = bytes->request_cost().has_value();
+    const std::uint64_t fetched = file.tail.size();
+    Buffer footer = fetch_footer(reader, file.tail, is_remote ? tail_bytes : 0);
+    if (!is_remote || !keeps_tail) file.tail = {};
+    file.requests += reader.requests();
+    return std::make_shared<const ParquetFile>(std::move(file), std::move(footer),
+                                               fetched + reader.bytes_read());
   } catch (Error& error) {
     error.set_file(bytes->name());
     throw;
   }
 }
 
-ParquetFile::ParquetFile(std::shared_ptr<const ByteSource> source, RangeReader& reader)
-    : source_(std::move(source)),
-      footer_(fetch_footer(reader)),
+ParquetFile::ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read)
+    : source_(std::move(file.bytes)),
+      tail_(std::move(file.tail)),
+      footer_(std::move(footer)),
       writer_(WriterVersion::parse(footer_.created_by())),
-      bytes_read_(reader.bytes_read()),
-      requests_(reader.requests()) {
+      bytes_read_(bytes_read),
+      requests_(file.requests) {
   FileSchema tree = FileSchema::build(footer_.schema());
   apply_key_values(footer_.key_values(), tree.arrow);
   schema_ = std::make_shared<const Schema>(std::move(tree.arrow));
@@ -129,16 +129,17 @@ ColumnOrder ParquetFile::column_order(std::size_t leaf) const {
   return orders.size() == leaves_.size() ? orders[leaf] : ColumnOrder::Undefined;
 }
 
-std::shared_ptr<const Schema> ParquetFile::schema(const ReadOptions& options) const {
-  if (options.strings == Strings::Plain && options.int96_unit == TimeUnit::Micro &&
-      !options.text_as_binary) {
-    return schema_;
-  }
+std::shared_ptr<const Schema> ParquetFile::schema(TimeUnit int96_unit) const {
+  if (int96_unit == TimeUnit::Micro) return schema_;
   auto schema = std::make_shared<Schema>(*schema_);
   for (std::size_t i = 0; i < nodes_.size(); ++i) {
-    apply_options(options, options.strings, nodes_[i], leaves_, schema->fields[i]);
+    set_int96_unit(int96_unit, nodes_[i], leaves_, schema->fields[i].type);
   }
   return schema;
+}
+
+std::shared_ptr<const Schema> ParquetFile::schema(const ReadOptions& options) const {
+  return with_string_options(schema(options.int96_unit), options);
 }
 
 }  // namespace lamella

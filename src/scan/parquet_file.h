@@ -9,10 +9,15 @@
 #include "format/footer.h"
 #include "format/writer_version.h"
 #include "io/range_reader.h"
+#include "io/storage.h"
 #include "lamella/error.h"
 #include "lamella/options.h"
 
 namespace lamella {
+
+/// How much of a remote file's end to fetch at first: enough for the footer and the page indexes of
+/// most, and still far less to wait for than a round trip.
+inline constexpr std::uint64_t kTailBytes = 512 << 10;
 
 /// Immutable, so any number of scans may share it.
 class ParquetFile {
@@ -20,10 +25,18 @@ class ParquetFile {
   /// Reads and checks the footer. Errors name the file.
   static std::shared_ptr<const ParquetFile> open(const Source& source);
 
+  /// For a remote file whose tail has not come with its opening, `tail_bytes` are asked for at
+  /// once. Unless `keeps_tail`, what they hold besides the footer is dropped.
+  static std::shared_ptr<const ParquetFile> open(OpenedFile file, std::uint64_t tail_bytes,
+                                                 bool keeps_tail);
+
   /// Use `open`.
-  ParquetFile(std::shared_ptr<const ByteSource> source, RangeReader& reader);
+  ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read);
 
   const ByteSource& source() const { return *source_; }
+  const std::shared_ptr<const ByteSource>& shared_source() const { return source_; }
+  /// The end of a remote file, where the page indexes are, if it was kept.
+  const Buffer& tail() const { return tail_; }
   const Footer& footer() const { return footer_; }
   const WriterVersion& writer() const { return writer_; }
   const std::vector<SchemaNode>& nodes() const { return nodes_; }
@@ -34,7 +47,9 @@ class ParquetFile {
   /// answers that rest on the row counts alone.
   void check_row_counts() const;
 
-  /// The Arrow schema, with the types that `options` ask for.
+  /// The Arrow schema, with INT96 timestamps in this unit.
+  std::shared_ptr<const Schema> schema(TimeUnit int96_unit) const;
+  /// The same, with all the types that `options` ask for.
   std::shared_ptr<const Schema> schema(const ReadOptions& options) const;
 
   /// Runs `action`, adding this file to the place of any Error.
@@ -54,6 +69,7 @@ class ParquetFile {
 
  private:
   std::shared_ptr<const ByteSource> source_;
+  Buffer tail_;
   Footer footer_;
   WriterVersion writer_;
   std::shared_ptr<const Schema> schema_;

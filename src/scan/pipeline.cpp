@@ -4,56 +4,23 @@
 #include <utility>
 
 #include "scan/filter/morsel_filter.h"
-#include "scan/prune/pruner.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::uint64_t kUsualMorselRows = 131'072;
-/// Morsels shrink to give every thread some, and grow to hold a whole page, within these limits.
-constexpr std::uint64_t kMinMorselRows = 16'384;
-constexpr std::uint64_t kMaxMorselRows = 524'288;
+/// Under a limit below this, the first morsel may well be the last.
+constexpr std::uint64_t kSmallLimit = 16'384;
 
-/// Equal morsels, each small enough that what it may hold decoded fits a task's share of memory.
-std::uint64_t choose_morsel_rows(RowGroupScan& group) {
-  const ScanRun& run = group.run();
-  const ScanSpec& spec = *run.spec;
-  const bool is_eager = spec.options.strategy == Strategy::Eager;
-  std::uint64_t wanted = kUsualMorselRows;
-  double held_bytes = 1;
-  for (std::size_t leaf = 0; leaf < spec.leaves.size() && !spec.steps.empty(); ++leaf) {
-    const bool is_tested = spec.leaves[leaf].test_count > 0;
-    // Threads that share a page wait while one of them decompresses it.
-    if (is_tested) wanted = std::max(wanted, group.chunk(leaf).rows_per_page());
-    if ((is_tested || is_eager) && run.rereads(leaf)) held_bytes += group.bytes_per_row(leaf);
-  }
-  const auto by_memory =
-      static_cast<std::uint64_t>(static_cast<double>(run.task_bytes) / held_bytes);
-  const std::uint64_t by_threads =
-      std::clamp(spec.rows.selected_count() / (std::uint64_t{2} * run.threads), kMinMorselRows,
-                 kMaxMorselRows);
-  const std::uint64_t most = std::clamp<std::uint64_t>(by_memory, 1, std::min(wanted, by_threads));
-  return divide_up(group.row_count(), divide_up(group.row_count(), most));
-}
-
-/// The first row group from `index` on that holds a row that the scan asks for, or their number.
-std::size_t first_wanted_group(const ScanSpec& spec, std::size_t index) {
-  const std::vector<Footer::RowGroup>& groups = spec.file->footer().row_groups();
-  for (; index < groups.size(); ++index) {
-    const std::uint64_t first = groups[index].first_row;
-    if (spec.rows.slice({first, first + groups[index].row_count}).selected_count() > 0) break;
-  }
-  return index;
-}
-
-/// Whether pruning has settled every step for all of these rows.
-bool is_proven(const RowGroupScan& group, const RowMask& rows) {
-  return std::ranges::all_of(group.proven, [&](const RowSelection& proven) {
-    if (proven.selected_count() < rows.count()) return false;
-    RowMask passing(rows.range(), proven);
+/// Whether every step is known to pass all of these rows.
+bool is_settled(const RowGroupScan& group, const RowMask& rows) {
+  for (std::size_t step = 0; step < group.proven.size(); ++step) {
+    if (group.is_tested[step]) continue;
+    if (group.proven[step].selected_count() < rows.count()) return false;
+    RowMask passing(rows.range(), group.proven[step]);
     passing.intersect(rows);
-    return passing.count() == rows.count();
-  });
+    if (passing.count() < rows.count()) return false;
+  }
+  return true;
 }
 
 void filter_whole(Survivors& survivors, Strategy strategy, std::uint64_t settled_before) {
@@ -89,77 +56,111 @@ Pipeline::Pipeline(ScanRun& run, Sink& sink)
     : run_(run),
       spec_(*run.spec),
       sink_(sink),
-      next_group_(first_wanted_group(spec_, 0)),
+      feed_(run, scheduler_),
       offset_left_(spec_.offset),
-      limit_left_(spec_.limit) {}
+      limit_left_(spec_.limit),
+      scheduler_(
+          run.threads, [this](std::size_t outstanding) { return next_task(outstanding); },
+          [this] { return poll(); }) {}
+
+Pipeline::~Pipeline() { run_.requests.cancel(); }
+
+void Pipeline::run_until(const std::function<bool()>& done) {
+  run_.requests.poll_on_this_thread();
+  scheduler_.run_until(done);
+  report_progress();
+}
+
+bool Pipeline::poll() {
+  report_progress();
+  return spec_.options.interrupted && spec_.options.interrupted();
+}
+
+void Pipeline::report_progress() {
+  const std::uint64_t rows = rows_passed_;
+  if (spec_.options.progress && std::exchange(rows_reported_, rows) != rows) {
+    spec_.options.progress(rows, spec_.table.row_count());
+  }
+}
+
+bool Pipeline::is_finished() const {
+  if (failure_) std::rethrow_exception(failure_);
+  return is_finished_;
+}
 
 std::optional<Task> Pipeline::next_task(std::size_t outstanding) {
   advance();
   // Short of memory, the scan goes on one task at a time.
   if (outstanding > 0 && run_.page_memory.is_exceeded()) return std::nullopt;
-  std::optional<Task> task = sink_.next_task();
+  std::optional<Task> task = is_finished_ ? std::nullopt : feed_.next_remote_task();
+  if (!task) task = sink_.next_task();
   if (!task && !is_finished_) task = filter_task();
-  if (!task && !is_finished_) task = prune_task();
+  if (!task && !is_finished_) task = feed_.next_task(outstanding == 0 && morsels_.empty());
   return task;
-}
-
-void Pipeline::rethrow_failure() const {
-  if (failure_) std::rethrow_exception(failure_);
 }
 
 /// Does what takes no task: moves finished work on to the next stage.
 void Pipeline::advance() {
-  while (!is_finished_ && (retire_morsel() || cut_morsel())) {
+  while (!is_finished_ && (retire_morsel() || cut_morsel() || take_group())) {
   }
-  if (!is_finished_ && morsels_.empty() && groups_.empty() && !has_next_group()) {
-    finish();
+  if (!is_finished_ && morsels_.empty() && !group_.scan && feed_.is_exhausted()) finish();
+}
+
+bool Pipeline::take_group() {
+  std::optional<RowGroupFeed::Next> next = group_.scan ? std::nullopt : feed_.pop();
+  if (!next) return false;
+  if (next->failure) {
+    morsels_.push_back({.failure = next->failure});
+  } else {
+    group_ = {.scan = next->group,
+              .morsel_rows = next->group->choose_morsel_rows(),
+              .candidates_left = next->group->candidates.selected_count()};
   }
+  return true;
 }
 
 bool Pipeline::cut_morsel() {
-  // Under a small limit the first morsel may well be the last, so none is started beside it.
-  const bool may_end = spec_.limit < kMinMorselRows && !has_retired_morsel_;
-  const std::size_t most = may_end ? 1 : std::size_t{2} * run_.threads;
-  if (groups_.empty() || !groups_.front().is_pruned || morsels_.size() >= most) return false;
+  const bool may_end = spec_.limit < kSmallLimit && !has_retired_morsel_;
+  if (!group_.scan || morsels_.size() >= (may_end ? 1 : std::size_t{2} * run_.threads))
+    return false;
 
-  Group& group = groups_.front();
-  if (group.failure) morsels_.push_back({.failure = group.failure});
-  if (group.candidates_left > 0) {
-    const RowRange range{group.next_row,
-                         std::min(group.next_row + group.morsel_rows, group.scan->row_count())};
-    group.next_row = range.end;
-    if (group.scan->candidates.slice(range).selected_count() == 0) return true;
+  const RowGroupScan& group = *group_.scan;
+  const RowRange range{group_.next_row,
+                       std::min(group_.next_row + group_.morsel_rows, group.row_count())};
+  group_.next_row = range.end;
+  if (group.candidates.slice(range).selected_count() == 0) return true;
 
-    Morsel& morsel = morsels_.emplace_back(Morsel{
-        .survivors = {group.scan, {range, group.scan->candidates}, {}}, .first_row = range.begin});
-    const std::size_t rows = morsel.survivors.rows.count();
-    group.candidates_left -= rows;
-    if (is_proven(*group.scan, morsel.survivors.rows)) {
-      for (std::size_t step = 0; step < spec_.steps.size(); ++step) {
-        run_.metrics.add_step(step, {.rows_proven = rows});
-      }
-    } else {
-      morsel.strategy = choose_strategy(group);
-      morsel.tasks = morsel.strategy == Strategy::Parallel ? spec_.steps.size() : 1;
-      if (morsel.tasks > 1) morsel.parts.resize(morsel.tasks);
+  Morsel& morsel = morsels_.emplace_back(
+      Morsel{.survivors = {group_.scan, {range, group.candidates}, {}}, .first_row = range.begin});
+  const std::size_t rows = morsel.survivors.rows.count();
+  const std::size_t steps = group.run().spec.steps.size();
+  group_.candidates_left -= rows;
+  if (is_settled(group, morsel.survivors.rows)) {
+    for (std::size_t step = 0; step < steps; ++step) {
+      if (!group.is_tested[step]) group.run().metrics.add_step(step, {.rows_proven = rows});
     }
+  } else {
+    morsel.strategy = choose_strategy();
+    morsel.tasks = morsel.strategy == Strategy::Parallel ? steps : 1;
+    if (morsel.tasks > 1) morsel.parts.resize(morsel.tasks);
   }
-  if (group.candidates_left == 0) groups_.pop_front();
+  if (group_.candidates_left == 0) group_ = {};
   return true;
 }
 
 /// Morsels keep every core busy without testing a row twice, so steps run side by side only for
 /// the last work of a scan, and only if the first would spare the others little.
-Strategy Pipeline::choose_strategy(const Group& group) const {
-  if (spec_.options.strategy != Strategy::Eager &&
-      std::ranges::any_of(spec_.steps, &FilterStep::may_fail)) {
+Strategy Pipeline::choose_strategy() const {
+  const FileRun& file = group_.scan->run();
+  const Strategy asked = spec_.options.strategy;
+  if (asked != Strategy::Eager && std::ranges::any_of(file.spec.steps, &FilterStep::may_fail)) {
     return Strategy::Pipelined;
   }
-  if (spec_.options.strategy != Strategy::Auto) return spec_.options.strategy;
-  const bool has_idle_cores = group.candidates_left == 0 && groups_.size() == 1 &&
-                              !has_next_group() && morsels_.size() < run_.threads;
-  return has_idle_cores && spec_.steps.size() > 1 &&
-                 run_.step_order.pass_rate(run_.step_order.current().front()) > 0.5
+  if (asked != Strategy::Auto) return asked;
+  const bool has_idle_cores =
+      group_.candidates_left == 0 && feed_.is_exhausted() && morsels_.size() < run_.threads;
+  return has_idle_cores && file.spec.steps.size() > 1 &&
+                 file.step_order.pass_rate(file.step_order.current().front()) > 0.5
              ? Strategy::Parallel
              : Strategy::Pipelined;
 }
@@ -173,6 +174,7 @@ bool Pipeline::retire_morsel() {
   morsels_.pop_front();
   has_retired_morsel_ = true;
   if (!failure_) {
+    rows_passed_ = survivors.group->first_row() + survivors.rows.range().end;
     if (offset_left_ > 0) offset_left_ -= survivors.rows.take_front(offset_left_).count();
     survivors.rows = survivors.rows.take_front(limit_left_);
     limit_left_ -= survivors.rows.count();
@@ -184,6 +186,7 @@ bool Pipeline::retire_morsel() {
 
 void Pipeline::finish() {
   is_finished_ = true;
+  if (!failure_) rows_passed_ = spec_.table.row_count();
   sink_.finish();
 }
 
@@ -193,7 +196,7 @@ std::optional<Task> Pipeline::filter_task() {
   if (found == morsels_.end()) return std::nullopt;
   Morsel& morsel = *found;
   const std::size_t step = morsel.started++;
-  if (step == 0) run_.metrics.add_morsel(morsel.strategy);
+  if (step == 0) morsel.survivors.group->run().metrics.add_morsel(morsel.strategy);
 
   const Morsel& oldest = morsels_.front();
   const std::uint64_t settled_before =
@@ -208,23 +211,6 @@ std::optional<Task> Pipeline::filter_task() {
                 if (++morsel.ended == morsel.tasks && morsel.tasks > 1 && !morsel.failure) {
                   join_steps(morsel.parts, morsel.survivors);
                 }
-              }};
-}
-
-std::optional<Task> Pipeline::prune_task() {
-  if (!has_next_group() || groups_.size() > run_.threads) return std::nullopt;
-  const std::size_t index = std::exchange(next_group_, first_wanted_group(spec_, next_group_ + 1));
-  Group& group = groups_.emplace_back();
-  return Task{[this, &group, index] {
-                group.scan = std::make_shared<RowGroupScan>(run_, index);
-                prune_row_group(*group.scan);
-                if (group.scan->candidates.selected_count() == 0) return;
-                group.morsel_rows = choose_morsel_rows(*group.scan);
-                group.candidates_left = group.scan->candidates.selected_count();
-              },
-              [&group](const std::exception_ptr& failure) {
-                group.is_pruned = true;
-                group.failure = failure;
               }};
 }
 

@@ -1,40 +1,45 @@
 // The stages of a scan, and the order in which their tasks run:
 //
-//     row groups --prune--> morsels --filter--> survivors --> sink
+//     files --prune, fetch--> row groups --cut--> morsels --filter--> survivors --> sink
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "scan/row_group_feed.h"
 #include "scan/sink.h"
 
 namespace lamella {
 
-/// A source of tasks for a Scheduler, under whose lock every call is made. Later stages go first,
-/// and each stage works only a little ahead of the next, so memory stays flat. Results and failures
-/// reach the sink in file order, whatever the order in which tasks end.
+/// Sequential code that offers tasks to a Scheduler, under whose lock it runs. Later stages go
+/// first, and each stage works only a little ahead of the next, so memory stays flat. Results and
+/// failures reach the sink in file order, whatever the order in which tasks end.
 class Pipeline {
  public:
+  /// Both outlive the pipeline.
   Pipeline(ScanRun& run, Sink& sink);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
 
-  std::optional<Task> next_task(std::size_t outstanding);
+  /// Works on the scan until `done()`, which is called under the lock.
+  void run_until(const std::function<bool()>& done);
 
-  /// Whether the sink has been told that no more rows will come.
-  bool is_finished() const { return is_finished_; }
-  /// Throws what ended the scan early, if anything did.
-  void rethrow_failure() const;
+  /// For `done`: whether the sink has been told that no more rows will come. Throws what ended the
+  /// scan early, if anything did.
+  bool is_finished() const;
 
  private:
+  /// The row group that is being cut into morsels.
   struct Group {
     std::shared_ptr<RowGroupScan> scan;
-    bool is_pruned = false;
-    std::exception_ptr failure{};
-    // Once it is pruned: the size of its morsels, and what has not yet been cut into any.
     std::uint64_t morsel_rows = 0;
     std::uint64_t next_row = 0;
     std::uint64_t candidates_left = 0;
@@ -52,23 +57,26 @@ class Pipeline {
     std::vector<Survivors> parts{};
   };
 
-  bool has_next_group() const { return next_group_ < spec_.file->footer().row_groups().size(); }
+  std::optional<Task> next_task(std::size_t outstanding);
+  bool poll();
+  void report_progress();
+
   void advance();
+  bool take_group();
   bool cut_morsel();
   bool retire_morsel();
   void finish();
 
-  Strategy choose_strategy(const Group& group) const;
+  Strategy choose_strategy() const;
   std::optional<Task> filter_task();
-  std::optional<Task> prune_task();
 
   ScanRun& run_;
   const ScanSpec& spec_;
   Sink& sink_;
 
-  std::size_t next_group_;
-  // Tasks point at the elements, which stay in place until their tasks have ended.
-  std::deque<Group> groups_;
+  RowGroupFeed feed_;
+  Group group_;
+  /// Tasks point at the elements, which stay in place until their tasks have ended.
   std::deque<Morsel> morsels_;
 
   std::uint64_t offset_left_;
@@ -76,6 +84,11 @@ class Pipeline {
   bool has_retired_morsel_ = false;
   bool is_finished_ = false;
   std::exception_ptr failure_;
+
+  std::atomic<std::uint64_t> rows_passed_{0};
+  std::uint64_t rows_reported_ = 0;
+
+  Scheduler scheduler_;  // last, so that tasks end before what they use
 };
 
 }  // namespace lamella

@@ -9,6 +9,8 @@ namespace lamella {
 namespace {
 
 constexpr std::uint64_t kTaskBytes = std::uint64_t{32} << 20;
+/// Enough to keep some 2 GB/s in flight at an object store's latency, and to hold two row groups.
+constexpr std::uint64_t kPrefetchBytes = std::uint64_t{256} << 20;
 
 std::uint64_t quarter(const ScanSpec& spec) {
   return spec.options.memory_limit.value_or(UINT64_MAX) / 4;
@@ -16,22 +18,17 @@ std::uint64_t quarter(const ScanSpec& spec) {
 
 }  // namespace
 
-ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_values)
+ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_values,
+                 ScanRecorder* recorder)
     : spec(std::move(shared_spec)),
       returns_values(returns_values),
+      recorder(recorder),
       threads(spec->options.threads != 0 ? spec->options.threads : usable_cores()),
       page_memory(quarter(*spec)),
       cache_memory(std::min(spec->options.cache_bytes, quarter(*spec))),
+      prefetch_memory(spec->options.memory_limit ? quarter(*spec) / 2 : kPrefetchBytes),
       read_ahead_bytes(std::min(kTaskBytes * threads, quarter(*spec))),
       task_bytes(std::clamp<std::uint64_t>(quarter(*spec) / 2 / threads, 1, kTaskBytes)),
-      bytes(spec->file->source()),
-      environment{bytes,
-                  page_memory,
-                  spec->options,
-                  spec->file->writer(),
-                  threads,
-                  !spec->steps.empty() || spec->rows.selected_count() < spec->rows.row_count()},
-      metrics(*spec),
-      step_order(*spec) {}
+      requests(spec->options.concurrent_requests, spec->options.interrupted) {}
 
 }  // namespace lamella

@@ -265,17 +265,21 @@ void ChunkReader::load_index(ReadTally& tally) {
   if (!index_->empty()) directory_.use_index(*index_);
 }
 
-std::vector<PageStatistics> ChunkReader::page_statistics(ReadTally& tally) {
+std::vector<PageStatistics> ChunkReader::indexed_statistics(ReadTally& tally) {
   const std::scoped_lock lock(mutex_);
   load_index(tally);
-  if (directory_.is_indexed()) {
-    const ByteRange place = metadata_.column_index;
-    if (place.length == 0 || !environment_.bytes.contains(place)) return {};
-    if (column_index_.size() == 0)
-      column_index_ = environment_.bytes.fetch(place, tally.bytes_read);
-    return parse_column_index(column_index_.bytes(), *index_, row_count_,
-                              leaf_.levels().defined > 0, leaf_.is_repeated());
-  }
+  const ByteRange place = metadata_.column_index;
+  if (!directory_.is_indexed() || place.length == 0 || !environment_.bytes.contains(place))
+    return {};
+  if (column_index_.size() == 0) column_index_ = environment_.bytes.fetch(place, tally.bytes_read);
+  return parse_column_index(column_index_.bytes(), *index_, row_count_, leaf_.levels().defined > 0,
+                            leaf_.is_repeated());
+}
+
+std::vector<PageStatistics> ChunkReader::header_statistics(ReadTally& tally) {
+  const std::scoped_lock lock(mutex_);
+  load_index(tally);
+  if (directory_.is_indexed()) return {};
   std::vector<PageStatistics> pages;
   for (std::uint64_t row = 0; row < row_count_ && !leaf_.is_repeated();) {
     const PageEntry entry = directory_.find(row, tally.bytes_read);
@@ -301,6 +305,11 @@ std::vector<ByteRange> ChunkReader::byte_ranges(const RowSelection& rows, ReadTa
     ranges.insert(ranges.begin(), dictionary->bytes);
   }
   return ranges;
+}
+
+bool ChunkReader::is_indexed() {
+  const std::scoped_lock lock(mutex_);
+  return directory_.is_indexed();
 }
 
 std::size_t ChunkReader::known_page_count() {

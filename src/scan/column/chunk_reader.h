@@ -32,9 +32,10 @@ class ChunkReader {
   /// Empty if the chunk has none.
   std::shared_ptr<const Dictionary> dictionary(ReadTally& tally);
 
-  /// Statistics from the page index, or else from the page headers; none if neither has any. They
-  /// borrow from this reader.
-  std::vector<PageStatistics> page_statistics(ReadTally& tally);
+  /// Statistics from the page index, and where there is none, from the page headers. Either may
+  /// have none. They borrow from this reader.
+  std::vector<PageStatistics> indexed_statistics(ReadTally& tally);
+  std::vector<PageStatistics> header_statistics(ReadTally& tally);
   /// Says that rows were skipped on the word of those statistics. If the offset index then proves
   /// wrong, reading fails rather than do without it.
   void rely_on_index();
@@ -42,6 +43,8 @@ class ChunkReader {
   /// The bytes that hold the selected rows, as exactly as can be told without reading pages.
   std::vector<ByteRange> byte_ranges(const RowSelection& rows, ReadTally& tally);
 
+  /// Whether an offset index is in use. It is loaded by the first call that needs it.
+  bool is_indexed();
   /// Both go by the pages that have been located so far.
   std::size_t known_page_count();
   std::uint64_t rows_per_page();

@@ -52,8 +52,10 @@ struct Dictionary {
   bool is_converted = true;
   MemoryBudget::Charge charge{};
 
-  /// The entries as an Arrow array, which the first batch that needs it makes for all.
+  /// The entries as an Arrow array of the output's type, and as one over the buffers above. The
+  /// first batch that needs either makes it for all.
   mutable std::optional<Array> array{};
+  mutable std::optional<Array> working_array{};
   mutable std::mutex array_mutex{};
 };
 

@@ -13,7 +13,7 @@ namespace lamella {
 MorselFilter::MorselFilter(RowGroupScan& group, std::uint64_t settled_before)
     : group_(group),
       run_(group.run()),
-      spec_(*run_.spec),
+      spec_(run_.spec),
       settled_before_(settled_before),
       held_(spec_.leaves.size()) {}
 
@@ -34,6 +34,7 @@ RowMask MorselFilter::run_pipelined(RowMask rows) {
 }
 
 RowMask MorselFilter::run_step(std::size_t step, const RowMask& rows, std::size_t morsel_rows) {
+  if (group_.is_tested[step]) return rows;
   const Stopwatch stopwatch;
   const FilterStep& filter = spec_.steps[step];
   RowMask unproven = rows;
@@ -68,7 +69,7 @@ RowMask MorselFilter::evaluate(const FilterNode& node, const RowMask& rows,
   switch (node.predicate->kind) {
     case Predicate::Kind::Column: return test_leaf(node, rows, step_rows, is_whole_step);
     case Predicate::Kind::General:
-      for (const FieldStrands& field : node.fields) {
+      for (const FieldReading& field : node.fields) {
         for (std::size_t i = 0; i < field.count; ++i) {
           hold_if_reread(spec_.strands[field.first + i].leaf, step_rows);
         }
@@ -114,7 +115,7 @@ RowMask MorselFilter::test_leaf(const FilterNode& node, const RowMask& rows,
 RowMask MorselFilter::test_arrays(const FilterNode& node, const RowMask& rows) {
   std::vector<Array> arrays;
   try {
-    for (const FieldStrands& field : node.fields) {
+    for (const FieldReading& field : node.fields) {
       arrays.push_back(read_field(field, rows, node.predicate->is_callback));
     }
   } catch (const ArrayTooLarge&) {
@@ -130,17 +131,18 @@ RowMask MorselFilter::test_arrays(const FilterNode& node, const RowMask& rows) {
   return rows.and_then(passed.data());
 }
 
-Array MorselFilter::read_field(FieldStrands field, const RowMask& rows, bool validates_text) {
-  const BuildLimits limits{.expected_slots = rows.count(),
-                           .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.task_bytes,
-                           .validates_text = validates_text};
-  std::vector<std::vector<ArrayData>> parts;
-  for (const Strand& strand : std::span(spec_.strands).subspan(field.first, field.count)) {
-    StrandBuilder builder(strand, rows.count(), limits);
-    group_.read(Stage::Filter, strand.leaf, rows, held_, settled_before_, builder);
-    parts.push_back(builder.finish());
+Array MorselFilter::read_field(const FieldReading& field, const RowMask& rows, bool is_for_user) {
+  if (!field.is_stored()) {
+    return is_for_user ? field.assemble({}, rows.count())
+                       : field.assemble_encoded({}, rows.count());
   }
-  return group_.at_leaf(spec_.strands[field.first].leaf, [&] { return assemble_field(parts); });
+  const BuildLimits limits{
+      .expected_slots = rows.count(),
+      .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.scan.task_bytes,
+      .validates_text = is_for_user,
+      // Functions of text are worth evaluating once for each entry of a dictionary.
+      .keeps_codes = !is_for_user && is_string_like(field.type->id)};
+  return group_.read_field(Stage::Filter, field, rows, held_, settled_before_, limits);
 }
 
 void MorselFilter::hold_if_reread(std::size_t leaf, const RowMask& rows) {
@@ -158,19 +160,19 @@ bool MorselFilter::is_held(std::size_t leaf, const RowMask& rows) const {
   return held_[leaf] && held_[leaf]->covers(rows);
 }
 
-void admit_to_cache(ScanRun& run, const RowMask& survivors, HeldColumns& held) {
+void admit_to_cache(FileRun& run, const RowMask& survivors, HeldColumns& held) {
   for (std::size_t leaf = 0; leaf < held.size(); ++leaf) {
     std::shared_ptr<HeldColumn> column = std::move(held[leaf]);
     if (!column || !run.returns(leaf) || survivors.empty() || !column->covers(survivors)) continue;
     if (survivors.count() < column->rows().count() / 2) {
-      auto narrowed = std::make_shared<HeldColumn>(run.spec->leaves[leaf].converter.width());
+      auto narrowed = std::make_shared<HeldColumn>(run.spec.leaves[leaf].converter.width());
       column->replay(survivors, *narrowed);
       narrowed->seal(survivors);
       column = std::move(narrowed);
     }
-    column->charge_to(run.cache_memory);
+    column->charge_to(run.scan.cache_memory);
     // The eager strategy has no other way to get its output.
-    if (!run.cache_memory.is_exceeded() || run.spec->options.strategy == Strategy::Eager) {
+    if (!run.scan.cache_memory.is_exceeded() || run.spec.scan.options.strategy == Strategy::Eager) {
       held[leaf] = std::move(column);
     }
   }

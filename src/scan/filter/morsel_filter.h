@@ -31,21 +31,21 @@ class MorselFilter {
   RowMask test_leaf(const FilterNode& node, const RowMask& rows, const RowMask& step_rows,
                     bool is_whole_step);
   RowMask test_arrays(const FilterNode& node, const RowMask& rows);
-  Array read_field(FieldStrands field, const RowMask& rows, bool validates_text);
+  Array read_field(const FieldReading& field, const RowMask& rows, bool is_for_user);
   /// Decodes `rows` into `held_`, unless they are there or no one else will want them.
   void hold_if_reread(std::size_t leaf, const RowMask& rows);
   void hold(std::size_t leaf, const RowMask& rows);
   bool is_held(std::size_t leaf, const RowMask& rows) const;
 
   RowGroupScan& group_;
-  ScanRun& run_;
-  const ScanSpec& spec_;
+  FileRun& run_;
+  const FileSpec& spec_;
   std::uint64_t settled_before_;
   HeldColumns held_;
 };
 
 /// Moves held columns to the second layer of the cache, where they wait for the output within the
 /// scan's budget. Drops those that are not returned or do not fit.
-void admit_to_cache(ScanRun& run, const RowMask& survivors, HeldColumns& held);
+void admit_to_cache(FileRun& run, const RowMask& survivors, HeldColumns& held);
 
 }  // namespace lamella

@@ -47,7 +47,7 @@ double StepOrder::Estimate::rank() const {
   return seconds / (1.001 - pass_rate.value_or(guessed_pass_rate));
 }
 
-StepOrder::StepOrder(const ScanSpec& spec) : spec_(spec), estimates_(spec.steps.size()) {
+StepOrder::StepOrder(const FileSpec& spec) : spec_(spec), estimates_(spec.steps.size()) {
   for (std::size_t i = 0; i < estimates_.size(); ++i) {
     estimates_[i].guessed_pass_rate = guess_pass_rate(spec.steps[i].root);
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "format/column_chunk.h"
-#include "scan/scan_spec.h"
+#include "scan/file_spec.h"
 
 namespace lamella {
 
@@ -23,7 +23,7 @@ class StepOrder {
     double seconds;
   };
 
-  explicit StepOrder(const ScanSpec& spec);
+  explicit StepOrder(const FileSpec& spec);
 
   /// Guesses a step's cost from the chunks that it reads, unless that has been done.
   void guess(std::size_t step, std::span<const ColumnChunk* const> chunks, std::uint64_t row_count);
@@ -54,7 +54,7 @@ class StepOrder {
     double rank() const;
   };
 
-  const ScanSpec& spec_;
+  const FileSpec& spec_;
   mutable std::mutex mutex_;
   std::vector<Estimate> estimates_;
 };

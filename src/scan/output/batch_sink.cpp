@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "arrow/combine.h"
-#include "kernels/bitmap.h"
+#include "scan/output/row_numbers.h"
 
 namespace lamella {
 namespace {
@@ -21,26 +21,18 @@ std::uint64_t choose_batch_bytes(const ScanRun& run) {
 }
 
 double output_bytes_per_row(RowGroupScan& group) {
-  const ScanSpec& spec = *group.run().spec;
-  double bytes = spec.options.row_number_column.empty() ? 0.125 : 8;
+  const FileSpec& spec = group.run().spec;
+  double bytes = spec.scan.options.row_number_column.empty() ? 0.125 : 8;
   for (std::size_t i = 0; i < spec.output_strand_count; ++i) {
     bytes += group.bytes_per_row(spec.strands[i].leaf);
   }
-  return bytes;
-}
-
-ArrayData row_numbers(const ScanSpec& spec, std::span<const Survivors> segments) {
-  MutableBuffer numbers;
-  for (const Survivors& segment : segments) {
-    const RowRange range = segment.rows.range();
-    const std::uint64_t first = segment.group->first_row() + range.begin;
-    std::uint64_t* out = numbers.extend<std::uint64_t>(segment.rows.count());
-    kernels::for_each_set_bit(segment.rows.bits(), range.size(),
-                              [&](std::size_t row) { *out++ = first + row; });
+  for (const FieldReading& field : spec.outputs) {
+    if (field.is_stored()) continue;
+    const bool repeats_text = field.constant && offset_width(field.type->id) != 0;
+    bytes += static_cast<double>(slot_width(*field.type) + offset_width(field.type->id) +
+                                 (repeats_text ? field.constant->bytes(0).size() : 0));
   }
-  return {.type = field_type(spec.output_schema, spec.outputs.size()),
-          .length = numbers.size() / sizeof(std::uint64_t),
-          .values = std::move(numbers).freeze()};
+  return bytes;
 }
 
 std::uint64_t bytes_of_parts(std::span<const ArrayData> parts) {
@@ -82,9 +74,7 @@ BatchSink::BatchSink(ScanRun& run)
     : run_(run),
       spec_(*run.spec),
       batch_rows_(spec_.options.batch_rows.value_or(kDefaultBatchRows)),
-      batch_bytes_(choose_batch_bytes(run)),
-      tasks_per_job_(spec_.output_strand_count +
-                     (spec_.options.row_number_column.empty() ? 0 : 1)) {}
+      batch_bytes_(choose_batch_bytes(run)) {}
 
 bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
 
@@ -102,10 +92,15 @@ std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
 }
 
 void BatchSink::add(Survivors survivors) {
-  if (survivors.group->index() != last_group_) {
+  if (survivors.group->first_row() != last_group_) {
     // A batch can share only one row group's dictionaries.
     if (spec_.options.strings == Strings::Dictionary && filled_rows_ > 0) close_job(true);
-    last_group_ = survivors.group->index();
+    // Each file has strands of its own.
+    if (!open_job_.segments.empty() &&
+        &open_job_.segments[0].group->run() != &survivors.group->run()) {
+      close_job(false);
+    }
+    last_group_ = survivors.group->first_row();
     group_row_bytes_ = output_bytes_per_row(*survivors.group);
     if (!open_job_.segments.empty()) open_job_.pinned_bytes += survivors.group->pinned_bytes();
   }
@@ -156,22 +151,28 @@ void BatchSink::finish() {
 void BatchSink::close_job(bool ends_batch) {
   Job& job = jobs_.emplace_back(std::exchange(open_job_, {}));
   job.piece.ends_batch = ends_batch;
-  job.piece.strands.resize(tasks_per_job_);
-  if (job.piece.row_count == 0) job.started = job.ended = tasks_per_job_;
+  prepare_tasks(job);
   if (ends_batch) {
     filled_rows_ = 0;
     filled_bytes_ = 0;
   }
 }
 
+void BatchSink::prepare_tasks(Job& job) const {
+  if (job.segments.empty()) return;
+  job.piece.file = job.segments[0].group->shared_run();
+  job.piece.strands.resize(job.piece.file->spec.output_strand_count +
+                           (spec_.options.row_number_column.empty() ? 0 : 1));
+}
+
 std::optional<Task> BatchSink::next_task() {
   const auto end = end_of_read_ahead();
   const Survivors* oldest = nullptr;  // of those still to be read
   for (auto job = jobs_.begin(); job != end; ++job) {
-    if (job->ended == tasks_per_job_) continue;
+    if (job->ended == job->tasks()) continue;
     const Survivors& first = job->segments.front();
     if (oldest == nullptr) oldest = &first;
-    if (job->started == tasks_per_job_) continue;
+    if (job->started == job->tasks()) continue;
     const std::size_t task = job->started++;
     const std::uint64_t settled = oldest->group == first.group ? oldest->rows.range().begin : 0;
     return Task{
@@ -182,11 +183,16 @@ std::optional<Task> BatchSink::next_task() {
 }
 
 void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) const {
-  if (task == spec_.output_strand_count) {
-    job.piece.strands[task].push_back(row_numbers(spec_, job.segments));
+  const FileSpec& file = job.piece.file->spec;
+  if (task == file.output_strand_count) {
+    MutableBuffer numbers;
+    for (const Survivors& segment : job.segments) {
+      append_row_numbers(*segment.group, segment.rows, numbers);
+    }
+    job.piece.strands[task].push_back(row_number_array(spec_, std::move(numbers)));
     return;
   }
-  const Strand& strand = spec_.strands[task];
+  const Strand& strand = file.strands[task];
   const std::size_t rows = job.piece.row_count;
   RowGroupScan& group = *job.segments.front().group;
   // Lists are given a margin, and the file's word for their lengths a limit.
@@ -214,8 +220,8 @@ void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_p
     job->piece.failure = failure;
   }
   if (failure || job->is_too_large)
-    job->ended += tasks_per_job_ - std::exchange(job->started, tasks_per_job_);
-  if (++job->ended < tasks_per_job_) return;
+    job->ended += job->tasks() - std::exchange(job->started, job->tasks());
+  if (++job->ended < job->tasks()) return;
 
   const double row_bytes =
       static_cast<double>(job->built_bytes) / static_cast<double>(job->piece.row_count);
@@ -241,14 +247,14 @@ void BatchSink::split(JobIterator job) {
   for (Job& half : halves) {
     half.bytes = static_cast<double>(batch_bytes_);
     half.piece.ends_batch = true;
-    half.piece.strands.resize(tasks_per_job_);
+    prepare_tasks(half);
     jobs_.insert(job, std::move(half));
   }
   jobs_.erase(job);
 }
 
 std::optional<BatchSink::Piece> BatchSink::pop() {
-  if (jobs_.empty() || jobs_.front().ended < tasks_per_job_) return std::nullopt;
+  if (jobs_.empty() || jobs_.front().ended < jobs_.front().tasks()) return std::nullopt;
   Piece piece = std::move(jobs_.front().piece);
   jobs_.pop_front();
   return piece;

@@ -26,7 +26,9 @@ class BatchSink final : public Sink {
     std::size_t row_count = 0;
     /// Whether a batch ends with it. With a small `batch_rows`, it holds several.
     bool ends_batch = false;
-    /// What each output strand built, then the row numbers if those are asked for.
+    /// The file that all its rows are from, unless it has none.
+    std::shared_ptr<const FileRun> file{};
+    /// What each of the file's output strands built, then the row numbers if those are asked for.
     std::vector<std::vector<ArrayData>> strands{};
     std::exception_ptr failure{};
   };
@@ -58,11 +60,14 @@ class BatchSink final : public Sink {
     /// The first task that failed, so that the error does not depend on timing.
     std::size_t failed_task = SIZE_MAX;
     bool is_too_large = false;
+
+    std::size_t tasks() const { return piece.strands.size(); }
   };
   using JobIterator = std::list<Job>::iterator;
 
   std::size_t room_in_batch(double row_bytes);
   void close_job(bool ends_batch);
+  void prepare_tasks(Job& job) const;
   /// The first job that is too far ahead of the caller to start.
   std::list<Job>::const_iterator end_of_read_ahead() const;
 
@@ -74,7 +79,6 @@ class BatchSink final : public Sink {
   const ScanSpec& spec_;
   const std::size_t batch_rows_;
   const std::uint64_t batch_bytes_;
-  const std::size_t tasks_per_job_;
 
   std::list<Job> jobs_;
   Job open_job_;
@@ -83,7 +87,8 @@ class BatchSink final : public Sink {
   std::size_t target_rows_ = 0;
   std::size_t filled_rows_ = 0;
   double filled_bytes_ = 0;
-  std::size_t last_group_ = SIZE_MAX;
+  /// The first row of the last row group seen.
+  std::uint64_t last_group_ = UINT64_MAX;
   double group_row_bytes_ = 0;
   /// What rows have lately taken, once a job has proved far larger than the footer suggested.
   double measured_row_bytes_ = 0;

@@ -27,17 +27,11 @@ std::optional<Batch> join(const std::shared_ptr<const Schema>& schema,
 }  // namespace
 
 BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
-    : run_(std::move(run)),
-      sink_(*run_),
-      pipeline_(*run_, sink_),
-      scheduler_(
-          run_->threads,
-          [this](std::size_t outstanding) { return pipeline_.next_task(outstanding); },
-          run_->spec->options.interrupted) {}
+    : run_(std::move(run)), sink_(*run_), pipeline_(*run_, sink_) {}
 
 std::optional<Batch> BatchStream::next() {
   while (ready_.empty()) {
-    if (!run_->spec->file->naming_errors([this] { return take_piece(); })) return std::nullopt;
+    if (!take_piece()) return std::nullopt;
   }
   const Batch& front = ready_.front();
   const std::size_t count = std::min(sink_.batch_rows(), front.row_count() - rows_returned_);
@@ -52,11 +46,9 @@ std::optional<Batch> BatchStream::next() {
 
 bool BatchStream::take_piece() {
   std::optional<BatchSink::Piece> piece;
-  scheduler_.run_until([&] {
+  pipeline_.run_until([&] {
     piece = sink_.pop();
-    if (piece || !pipeline_.is_finished() || !sink_.is_empty()) return piece.has_value();
-    pipeline_.rethrow_failure();
-    return true;
+    return piece || (sink_.is_empty() && pipeline_.is_finished());
   });
   if (!piece) return false;
   if (piece->failure) std::rethrow_exception(piece->failure);
@@ -70,16 +62,19 @@ Batch BatchStream::assemble(BatchSink::Piece& piece) const {
   const std::vector<Field>& fields = spec.output_schema->fields;
   std::vector<Array> columns;
   columns.reserve(fields.size());
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const FieldStrands field =
-        i < spec.outputs.size() ? spec.outputs[i] : FieldStrands{spec.output_strand_count, 1};
+  const FileSpec& file = piece.file->spec;
+  for (const FieldReading& field : file.outputs) {
     try {
-      columns.push_back(assemble_field(std::span(piece.strands).subspan(field.first, field.count)));
+      columns.push_back(field.assemble(std::span(piece.strands).subspan(field.first, field.count),
+                                       piece.row_count));
     } catch (Error& error) {
-      error.set_column(fields[i].name);
+      error.set_file(file.file.source().name());
+      error.set_column(fields[columns.size()].name);
       throw;
     }
   }
+  if (columns.size() < fields.size())
+    columns.push_back(make_array(std::move(piece.strands.back()[0])));
   return {spec.output_schema, std::move(columns), piece.row_count};
 }
 

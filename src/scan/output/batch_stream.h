@@ -27,11 +27,10 @@ class BatchStream final : public BatchReader::Producer {
 
   std::shared_ptr<ScanRun> run_;
   BatchSink sink_;
-  Pipeline pipeline_;
   std::vector<Batch> pieces_;
   std::deque<Batch> ready_;
   std::size_t rows_returned_ = 0;  // of `ready_.front()`
-  Scheduler scheduler_;            // last, so that tasks end before what they use
+  Pipeline pipeline_;              // last, so that tasks end before what they use
 };
 
 }  // namespace lamella

@@ -118,6 +118,7 @@ std::unique_ptr<ValueBuilder> make_value_builder(std::shared_ptr<const Type> typ
   const TypeId id = type->id;
   if (id == TypeId::Null) return std::make_unique<NullBuilder>(std::move(type));
   if (id == TypeId::Boolean) return std::make_unique<BooleanBuilder>(std::move(type));
+  if (limits.keeps_codes) return make_encoded_builder(type, limits);
   if (id == TypeId::Dictionary) return make_dictionary_builder(std::move(type), limits);
   if (is_view(id)) return make_view_builder(std::move(type), limits);
   if (is_string_like(id)) return make_offsets_builder(std::move(type), limits);

@@ -44,6 +44,8 @@ struct BuildLimits {
   std::size_t max_bytes = SIZE_MAX;
   /// Whether invalid text throws CorruptData.
   bool validates_text = true;
+  /// Whether the array may have any layout, as `make_encoded_builder` describes.
+  bool keeps_codes = false;
 
   void check(std::size_t bytes) const;
 };
@@ -66,6 +68,11 @@ class ValueBuilder {
 /// `type` is flat.
 std::unique_ptr<ValueBuilder> make_value_builder(std::shared_ptr<const Type> type,
                                                  const BuildLimits& limits);
+
+/// Builds what is cheapest: a Dictionary array that shares the chunk's entries if every value has a
+/// code, and otherwise a flat one, of views if they are strings.
+std::unique_ptr<ValueBuilder> make_encoded_builder(const std::shared_ptr<const Type>& type,
+                                                   const BuildLimits& limits);
 
 /// Writes a value of `width` bytes for each slot, zeros for a null. `out` needs `kPadding`.
 void write_slots(const Window& window, Slots slots, std::size_t width, std::uint8_t* out);

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "format/column_chunk.h"
 #include "format/statistics.h"
 #include "io/range_reader.h"
-#include "scan/scan_spec.h"
+#include "scan/file_spec.h"
 
 namespace lamella {
 
@@ -23,5 +24,8 @@ Verdict judge_summary(const LeafTest& test, const LeafReading& leaf, const Summa
 std::optional<bool> probe_bloom_filter(const ColumnChunk& chunk,
                                        std::span<const std::uint64_t> hashes, RangeReader& bytes,
                                        std::uint64_t& tally);
+/// Adds the bytes that such a probe is likely to read.
+void add_bloom_filter_ranges(const ColumnChunk& chunk, std::span<const std::uint64_t> hashes,
+                             std::vector<ByteRange>& ranges);
 
 }  // namespace lamella

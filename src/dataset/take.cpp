@@ -1,24 +1,27 @@
-#include "scan/output/take.h"
+#include "dataset/take.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "arrow/combine.h"
-#include "scan/output/batch_stream.h"
+#include "scan/output/batch_sink.h"
 
 namespace lamella {
 namespace {
 
 class Rearranger final : public BatchReader::Producer {
  public:
-  Rearranger(std::shared_ptr<const ScanSpec> spec, std::span<const std::uint64_t> rows,
-             std::vector<std::uint64_t> distinct)
-      : spec_(std::move(spec)), rows_(rows.begin(), rows.end()), distinct_(std::move(distinct)) {}
+  Rearranger(TableScan scan, std::span<const std::uint64_t> rows,
+             std::vector<std::uint64_t> distinct, ScanRecorder* recorder)
+      : scan_(std::move(scan)),
+        rows_(rows.begin(), rows.end()),
+        distinct_(std::move(distinct)),
+        recorder_(recorder) {}
 
   std::optional<Batch> next() override {
     if (done_ == rows_.size()) return std::nullopt;
     if (batches_.empty()) read_distinct_rows();
-    const std::size_t most = spec_->options.batch_rows.value_or(kDefaultBatchRows);
+    const std::size_t most = scan_.spec()->options.batch_rows.value_or(kDefaultBatchRows);
     for (std::size_t count = std::min(most, rows_.size() - done_);; count /= 2) {
       try {
         Batch batch = gather(std::span(rows_).subspan(done_, count));
@@ -32,7 +35,7 @@ class Rearranger final : public BatchReader::Producer {
 
  private:
   void read_distinct_rows() {
-    BatchStream stream(std::make_shared<ScanRun>(spec_, true));
+    BatchReader stream = scan_.batches(recorder_);
     for (std::size_t total = 0; std::optional<Batch> batch = stream.next();) {
       batch_starts_.push_back(total);
       total += batch->row_count();
@@ -50,16 +53,17 @@ class Rearranger final : public BatchReader::Producer {
                         static_cast<std::uint32_t>(rank - *start)});
     }
     std::vector<Array> columns;
-    columns.reserve(spec_->output_schema->fields.size());
-    for (std::size_t i = 0; i < spec_->output_schema->fields.size(); ++i) {
+    columns.reserve(scan_.schema()->fields.size());
+    for (std::size_t i = 0; i < scan_.schema()->fields.size(); ++i) {
       columns.push_back(take(column_of(batches_, i), places));
     }
-    return {spec_->output_schema, std::move(columns), rows.size()};
+    return {scan_.schema(), std::move(columns), rows.size()};
   }
 
-  std::shared_ptr<const ScanSpec> spec_;
+  TableScan scan_;
   std::vector<std::uint64_t> rows_;
   std::vector<std::uint64_t> distinct_;
+  ScanRecorder* recorder_;
   std::vector<Batch> batches_;
   std::vector<std::size_t> batch_starts_;
   std::size_t done_ = 0;
@@ -67,22 +71,20 @@ class Rearranger final : public BatchReader::Producer {
 
 }  // namespace
 
-BatchReader take_rows(const std::shared_ptr<const ParquetFile>& file,
-                      std::shared_ptr<const Schema> table, ScanRequest request,
-                      const ReadOptions& options, std::span<const std::uint64_t> rows) {
+BatchReader take_rows(const std::shared_ptr<const Table>& table, std::vector<TableColumn> columns,
+                      const ReadOptions& options, std::span<const std::uint64_t> rows,
+                      ScanRecorder* recorder) {
   std::vector<std::uint64_t> distinct(rows.begin(), rows.end());
   std::ranges::sort(distinct);
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
-  const std::uint64_t row_count = file->footer().row_count();
+  const std::uint64_t row_count = table->row_count();
   if (!distinct.empty()) check_row_exists(distinct.back(), row_count);
-  request.rows = RowSelection::from_rows(distinct, row_count);
 
-  const auto spec = std::make_shared<const ScanSpec>(file, std::move(table), request, options);
-  if (std::ranges::equal(rows, distinct)) {
-    return {spec->output_schema,
-            std::make_unique<BatchStream>(std::make_shared<ScanRun>(spec, true))};
-  }
-  return {spec->output_schema, std::make_unique<Rearranger>(spec, rows, std::move(distinct))};
+  const TableScan scan(
+      table, {.columns = std::move(columns), .rows = RowSelection::from_rows(distinct, row_count)},
+      options);
+  if (std::ranges::equal(rows, distinct)) return scan.batches(recorder);
+  return {scan.schema(), std::make_unique<Rearranger>(scan, rows, std::move(distinct), recorder)};
 }
 
 }  // namespace lamella

@@ -1,4 +1,4 @@
-#include "scan/scan_metrics.h"
+#include "scan/file_metrics.h"
 
 #include <fmt/core.h>
 
@@ -20,14 +20,6 @@ constexpr std::array kObstacleNotes = {
     "is not sorted or clustered for this filter: every min-max range overlaps it.",
 };
 
-std::uint64_t less(std::uint64_t total, std::uint64_t part) {
-  return total - std::min(total, part);
-}
-
-void add_note(Report& report, std::string note) {
-  if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(std::move(note));
-}
-
 bool has_general_leaf(const FilterNode& node) {
   if (node.children.empty()) return node.test == FilterNode::kNoTest;
   return std::ranges::any_of(node.children, has_general_leaf);
@@ -35,7 +27,7 @@ bool has_general_leaf(const FilterNode& node) {
 
 }  // namespace
 
-ScanMetrics::ScanMetrics(const ScanSpec& spec)
+FileMetrics::FileMetrics(const FileSpec& spec)
     : spec_(spec),
       columns_(spec.leaves.size()),
       known_pages_(spec.leaves.size()),
@@ -44,7 +36,7 @@ ScanMetrics::ScanMetrics(const ScanSpec& spec)
   totals_.predicates.resize(spec.steps.size());
 }
 
-void ScanMetrics::add_read(Stage stage, std::size_t leaf, std::uint64_t first_row,
+void FileMetrics::add_read(Stage stage, std::size_t leaf, std::uint64_t first_row,
                            const ReadTally& tally, double seconds) {
   const std::scoped_lock lock(mutex_);
   auto& [counts, row_groups] = columns_[leaf][static_cast<std::size_t>(stage)];
@@ -66,9 +58,9 @@ void ScanMetrics::add_read(Stage stage, std::size_t leaf, std::uint64_t first_ro
   }
 }
 
-void ScanMetrics::add_to_strip(RowRange rows, std::vector<double>& strip) const {
+void FileMetrics::add_to_strip(RowRange rows, std::vector<double>& strip) const {
   strip.resize(kStripSlices);
-  const double scale = kStripSlices / static_cast<double>(spec_.rows.row_count());
+  const double scale = kStripSlices / static_cast<double>(spec_.scan.table.row_count());
   const double begin = static_cast<double>(rows.begin) * scale;
   const double end = std::min<double>(static_cast<double>(rows.end) * scale, kStripSlices);
   for (auto slice = static_cast<std::size_t>(begin); static_cast<double>(slice) < end; ++slice) {
@@ -77,12 +69,12 @@ void ScanMetrics::add_to_strip(RowRange rows, std::vector<double>& strip) const 
   }
 }
 
-void ScanMetrics::add_known_pages(std::size_t leaf, std::size_t count) {
+void FileMetrics::add_known_pages(std::size_t leaf, std::size_t count) {
   const std::scoped_lock lock(mutex_);
   known_pages_[leaf] += count;
 }
 
-void ScanMetrics::add_pruning(Pruning evidence, const Report::PruningStage& work) {
+void FileMetrics::add_pruning(Pruning evidence, const Report::PruningStage& work) {
   const std::scoped_lock lock(mutex_);
   Report::PruningStage& total = totals_.pruning[static_cast<std::size_t>(evidence)];
   total.row_groups_skipped += work.row_groups_skipped;
@@ -91,23 +83,23 @@ void ScanMetrics::add_pruning(Pruning evidence, const Report::PruningStage& work
   total.seconds += work.seconds;
 }
 
-void ScanMetrics::add_surviving_row_group(std::uint64_t rows) {
+void FileMetrics::add_surviving_row_group(std::uint64_t rows) {
   const std::scoped_lock lock(mutex_);
   ++totals_.row_groups_read;
   totals_.rows_after_pruning += rows;
 }
 
-void ScanMetrics::add_obstacle(std::size_t test, Obstacle obstacle) {
+void FileMetrics::add_obstacle(std::size_t test, Obstacle obstacle) {
   const std::scoped_lock lock(mutex_);
   tests_[test].obstacles |= 1U << static_cast<unsigned>(obstacle);
 }
 
-void ScanMetrics::add_useful_bounds(std::size_t test) {
+void FileMetrics::add_useful_bounds(std::size_t test) {
   const std::scoped_lock lock(mutex_);
   tests_[test].has_useful_bounds = true;
 }
 
-void ScanMetrics::add_step(std::size_t step, const Report::Predicate& work) {
+void FileMetrics::add_step(std::size_t step, const Report::Predicate& work) {
   const std::scoped_lock lock(mutex_);
   Report::Predicate& total = totals_.predicates[step];
   total.rows_tested += work.rows_tested;
@@ -116,19 +108,17 @@ void ScanMetrics::add_step(std::size_t step, const Report::Predicate& work) {
   total.seconds += work.seconds;
 }
 
-void ScanMetrics::add_morsel(Strategy strategy) {
+void FileMetrics::add_morsel(Strategy strategy) {
   const std::scoped_lock lock(mutex_);
   if (strategy == Strategy::Pipelined) ++totals_.morsels_pipelined;
   if (strategy == Strategy::Parallel) ++totals_.morsels_parallel;
   if (strategy == Strategy::Eager) ++totals_.morsels_eager;
 }
 
-Report ScanMetrics::report(const std::vector<std::size_t>& step_order) const {
+Report FileMetrics::report(const std::vector<std::size_t>& step_order) const {
   const std::scoped_lock lock(mutex_);
   Report report = totals_;
-  report.rows_total = spec_.file->footer().row_count();
-  report.row_groups_total = spec_.file->footer().row_groups().size();
-  report.bytes_total = spec_.file->source().size();
+
   for (std::size_t i = 0; i < kPruningNames.size(); ++i) report.pruning[i].name = kPruningNames[i];
   for (std::size_t i = 0; i < step_order.size(); ++i) {
     report.predicates[i] = totals_.predicates[step_order[i]];
@@ -140,18 +130,14 @@ Report ScanMetrics::report(const std::vector<std::size_t>& step_order) const {
       const bool is_wanted = stage == Stage::Filter ? reading.test_count > 0 : reading.is_returned;
       if (!is_wanted && columns_[leaf][static_cast<std::size_t>(stage)].row_groups.empty())
         continue;
-      const Report::Column& column = report.columns.emplace_back(finish_column(stage, leaf));
-      report.pages_read += column.pages_read;
-      report.values_decoded += column.values_decoded;
-      report.cache_hits += column.cache_hits;
-      report.cache_misses += column.cache_misses;
+      report.columns.push_back(finish_column(stage, leaf));
     }
   }
   add_notes(report);
   return report;
 }
 
-Report::Column ScanMetrics::finish_column(Stage stage, std::size_t leaf) const {
+Report::Column FileMetrics::finish_column(Stage stage, std::size_t leaf) const {
   const ColumnWork& work = columns_[leaf][static_cast<std::size_t>(stage)];
   Report::Column column = work.counts;
   column.name = spec_.leaves[leaf].column->name;
@@ -159,36 +145,35 @@ Report::Column ScanMetrics::finish_column(Stage stage, std::size_t leaf) const {
   column.row_groups_read = work.row_groups.size();
   column.strip.resize(kStripSlices);
 
-  const Footer& footer = spec_.file->footer();
-  std::uint64_t bytes = 0;
-  std::uint64_t entries = 0;
+  const Footer& footer = spec_.file.footer();
+
   for (std::size_t i = 0; i < footer.row_groups().size(); ++i) {
     if (footer.row_groups()[i].row_count == 0) continue;
-    const ColumnChunk chunk = footer.column_chunk(i, spec_.leaves[leaf].index);
-    bytes += chunk.pages.length;
-    entries += chunk.entry_count;
+    const ColumnChunk chunk =
+        spec_.file.naming_errors([&] { return footer.column_chunk(i, spec_.leaves[leaf].index); });
+    column.bytes_skipped += chunk.pages.length;
+    column.values_skipped += chunk.entry_count;
   }
-  column.pages_skipped = less(known_pages_[leaf], column.pages_read);
-  column.bytes_skipped = less(bytes, column.bytes_read);
-  column.values_skipped = less(entries, column.values_decoded);
+  column.pages_skipped = known_pages_[leaf];
   return column;
 }
 
-void ScanMetrics::add_notes(Report& report) const {
+void FileMetrics::add_notes(Report& report) const {
   for (std::size_t test = 0; test < tests_.size(); ++test) {
     const std::string& name = spec_.leaves[spec_.tests[test].leaf].column->name;
     for (std::size_t i = 0; i < kObstacleNotes.size(); ++i) {
       const bool is_refuted =
           static_cast<Obstacle>(i) == Obstacle::BoundsOverlap && tests_[test].has_useful_bounds;
       if ((tests_[test].obstacles >> i & 1) == 0 || is_refuted) continue;
-      add_note(report, fmt::format("Column \"{}\" {}", name, kObstacleNotes[i]));
+      report.notes.push_back(fmt::format("Column \"{}\" {}", name, kObstacleNotes[i]));
     }
   }
   for (const FilterStep& step : spec_.steps) {
     if (!has_general_leaf(step.root)) continue;
-    add_note(report, fmt::format("Metadata cannot judge all of {}, which does more than compare "
-                                 "columns with constants.",
-                                 step.root.predicate->text));
+    report.notes.push_back(
+        fmt::format("Metadata cannot judge all of {}, which does more than compare "
+                    "columns with constants.",
+                    step.root.predicate->text));
   }
 }
 

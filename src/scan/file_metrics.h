@@ -1,4 +1,4 @@
-// Counting what a scan does, for its report.
+// Counting what a scan does in one file, for its report.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lamella/report.h"
-#include "scan/scan_spec.h"
+#include "scan/file_spec.h"
 
 namespace lamella {
 
@@ -24,11 +24,11 @@ enum class Obstacle : std::uint8_t {
 };
 
 /// Thread-safe. It is told of whole tasks, not of values, so it costs too little to turn off.
-class ScanMetrics {
+class FileMetrics {
  public:
-  explicit ScanMetrics(const ScanSpec& spec);
+  explicit FileMetrics(const FileSpec& spec);
 
-  /// `first_row` is that of the row group that was read.
+  /// `first_row` is that of the row group that was read, in the table.
   void add_read(Stage stage, std::size_t leaf, std::uint64_t first_row, const ReadTally& tally,
                 double seconds);
   void add_known_pages(std::size_t leaf, std::size_t count);
@@ -42,7 +42,7 @@ class ScanMetrics {
   void add_step(std::size_t step, const Report::Predicate& work);
   void add_morsel(Strategy strategy);
 
-  /// Fills in everything but the rows returned, the time and the bytes and requests in all.
+  /// As `ScanRecorder::add_file` takes it, but for the bytes and requests in all.
   Report report(const std::vector<std::size_t>& step_order) const;
 
  private:
@@ -60,7 +60,7 @@ class ScanMetrics {
   Report::Column finish_column(Stage stage, std::size_t leaf) const;
   void add_notes(Report& report) const;
 
-  const ScanSpec& spec_;
+  const FileSpec& spec_;
   mutable std::mutex mutex_;
   Report totals_;
   std::vector<std::array<ColumnWork, 2>> columns_;

@@ -1,0 +1,162 @@
+#include "dataset/open_files.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "base/fail.h"
+#include "base/thread_pool.h"
+#include "dataset/partition_columns.h"
+#include "dataset/prune_partitions.h"
+
+namespace lamella {
+namespace {
+
+/// The tails of remote files are kept up to this total. Those of many files are shorter.
+constexpr std::uint64_t kKeptTailBytes = 64 << 20;
+constexpr std::uint64_t kShortTailBytes = 64 << 10;
+
+bool is_remote(const FoundFile& file) {
+  return file.opened.bytes ? file.opened.bytes->request_cost().has_value()
+                           : is_url(file.stored.location);
+}
+
+class Opener {
+ public:
+  Opener(std::vector<FoundFile> found, const ReadOptions& options)
+      : found_(std::move(found)), options_(options), results_(found_.size()) {}
+
+  OpenFiles open(const std::optional<Expr>& where) {
+    // Our writer records the partitions' types in the footers. So the files are first chosen by the
+    // types that their names suggest, and again once one footer is known.
+    Batch partitions = partition_columns(found_, options_, {});
+    std::vector<bool> wanted = choose(partitions, where);
+    read_footers(wanted);
+    const std::size_t sample = first_sound_file();
+    if (!partitions.columns().empty()) {
+      partitions =
+          partition_columns(found_, options_, results_[sample].file->footer().key_values());
+      wanted = choose(partitions, where);
+      read_footers(wanted);
+    }
+    return collect(partitions, wanted, sample);
+  }
+
+ private:
+  struct Result {
+    std::shared_ptr<const ParquetFile> file;
+    std::exception_ptr damage;
+  };
+
+  std::vector<bool> choose(const Batch& partitions, const std::optional<Expr>& where) const {
+    return where && !partitions.columns().empty() ? prune_partitions(partitions, *where, options_)
+                                                  : std::vector<bool>(found_.size(), true);
+  }
+
+  void read_footers(const std::vector<bool>& wanted) {
+    std::vector<std::size_t> todo;
+    unsigned threads = options_.threads != 0 ? options_.threads : usable_cores();
+    for (std::size_t i = 0; i < found_.size(); ++i) {
+      if (!wanted[i] || results_[i].file || results_[i].damage) continue;
+      todo.push_back(i);
+      if (is_remote(found_[i])) threads = options_.concurrent_requests;
+    }
+    const std::uint64_t budget =
+        std::min(kKeptTailBytes, options_.memory_limit.value_or(UINT64_MAX) / 8);
+    const std::uint64_t tail_bytes =
+        std::clamp(budget / 2 / (todo.size() + 1), kShortTailBytes, kTailBytes);
+    const std::thread::id caller = std::this_thread::get_id();
+    parallel_for(todo.size(), threads, [&](std::size_t i) {
+      if (options_.interrupted && std::this_thread::get_id() == caller && options_.interrupted()) {
+        throw Cancelled("interrupted");
+      }
+      read_footer(todo[i], tail_bytes, budget);
+    });
+  }
+
+  void read_footer(std::size_t index, std::uint64_t tail_bytes, std::uint64_t budget) {
+    FoundFile& found = found_[index];
+    OpenedFile opened = found.opened.bytes ? std::move(found.opened)
+                                           : found.storage->open(found.stored, tail_bytes);
+    const bool keeps_tail =
+        kept_bytes_.fetch_add(std::min(tail_bytes, opened.bytes->size())) < budget;
+    try {
+      results_[index].file = ParquetFile::open(std::move(opened), tail_bytes, keeps_tail);
+    } catch (const CorruptData&) {
+      results_[index].damage = std::current_exception();
+    }
+  }
+
+  /// Prefers one that is open already.
+  std::size_t first_sound_file() {
+    const auto open =
+        std::ranges::find_if(results_, [](const Result& r) { return r.file != nullptr; });
+    if (open != results_.end()) return open - results_.begin();
+    for (std::size_t i = 0; i < found_.size(); ++i) {
+      if (!results_[i].damage) read_footer(i, kShortTailBytes, 0);
+      if (results_[i].file) return i;
+    }
+    std::rethrow_exception(results_[0].damage);
+  }
+
+  OpenFiles collect(const Batch& partitions, const std::vector<bool>& wanted,
+                    std::size_t sample) const {
+    std::vector<RowRef> kept;
+    std::vector<std::string> damage;
+    for (std::uint32_t i = 0; i < found_.size(); ++i) {
+      if (wanted[i] && results_[i].file) kept.push_back({0, i});
+      if (wanted[i] && results_[i].damage) damage.push_back(excuse(results_[i].damage));
+    }
+    // A file that the filter rules out gives no row, though it is read for its schema.
+    if (kept.empty()) kept.push_back({0, static_cast<std::uint32_t>(sample)});
+
+    std::vector<Array> columns;
+    for (const Array& column : partitions.columns()) columns.push_back(take({&column, 1}, kept));
+    OpenFiles open{.files = {},
+                   .partitions = {std::make_shared<const Schema>(partitions.schema()),
+                                  std::move(columns), kept.size()},
+                   .found_count = found_.size(),
+                   .is_whole = std::ranges::count(wanted, false) == 0,
+                   .damage = std::move(damage)};
+    for (const RowRef& place : kept) {
+      const std::uint64_t first_row = open.files.empty() ? 0 : open.files.back().rows().end;
+      open.files.push_back({results_[place.row].file, first_row});
+      if (open.files.back().rows().end > INT64_MAX) {
+        open.files.back().file->naming_errors(
+            [] { fail<CorruptData>("the files claim too many rows to count"); });
+      }
+    }
+    for (const Result& result : results_) {
+      if (!result.file) continue;
+      open.requests += result.file->requests();
+      open.bytes_read += result.file->bytes_read();
+    }
+    return open;
+  }
+
+  /// Throws the damage, unless it is to be skipped.
+  std::string excuse(const std::exception_ptr& damage) const {
+    try {
+      std::rethrow_exception(damage);
+    } catch (const CorruptData& error) {
+      if (!options_.skip_damaged) throw;
+      return error.what();
+    }
+  }
+
+  std::vector<FoundFile> found_;
+  const ReadOptions& options_;
+  std::vector<Result> results_;
+  std::atomic<std::uint64_t> kept_bytes_{0};
+};
+
+}  // namespace
+
+OpenFiles open_files(const Source& source, const ReadOptions& options,
+                     const std::optional<Expr>& where) {
+  return Opener(discover(source, options, kTailBytes), options).open(where);
+}
+
+}  // namespace lamella

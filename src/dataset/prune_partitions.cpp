@@ -1,0 +1,57 @@
+#include "dataset/prune_partitions.h"
+
+#include <algorithm>
+
+#include "expr/expr_node.h"
+#include "scan/file_spec.h"
+#include "scan/string_options.h"
+
+namespace lamella {
+namespace {
+
+/// A name must match exactly, since a column of the files might otherwise be the better match.
+bool names_only(const Schema& schema, const ExprNode& node) {
+  if (node.kind == ExprNode::Kind::Callback) return false;
+  if (node.kind == ExprNode::Kind::Column)
+    return std::ranges::count(schema.fields, node.name, &Field::name) > 0;
+  return std::ranges::all_of(node.operands,
+                             [&](const NodePtr& operand) { return names_only(schema, *operand); });
+}
+
+std::vector<bool> may_hold(const Batch& partitions, const Schema& schema, const ExprNode& node) {
+  std::vector<bool> verdicts(partitions.row_count(), true);
+  if (names_only(schema, node)) {
+    Predicate predicate;
+    try {
+      predicate = bind_filter(Expr(node.shared_from_this()), schema);
+    } catch (const Error&) {
+      return verdicts;  // the types may be guesses, and the scan will report what is really wrong
+    }
+    for (std::size_t file = 0; file < verdicts.size(); ++file) {
+      verdicts[file] = fold_constants(predicate, [&](const FieldPath& path) {
+                         return partitions.columns()[path[0]].slice(file, 1);
+                       }).value_or(true);
+    }
+  } else if (const bool is_and = node.kind == ExprNode::Kind::And;
+             is_and || node.kind == ExprNode::Kind::Or) {
+    verdicts.assign(verdicts.size(), is_and);
+    for (const NodePtr& operand : node.operands) {
+      const std::vector<bool> more = may_hold(partitions, schema, *operand);
+      for (std::size_t file = 0; file < verdicts.size(); ++file) {
+        if (more[file] != is_and) verdicts[file] = !is_and;
+      }
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace
+
+std::vector<bool> prune_partitions(const Batch& partitions, const Expr& filter,
+                                   const ReadOptions& options) {
+  const auto schema =
+      with_string_options(std::make_shared<const Schema>(partitions.schema()), options);
+  return may_hold(partitions, *schema, filter.node());
+}
+
+}  // namespace lamella

@@ -1,0 +1,173 @@
+#include "dataset/schema_union.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "arrow/type_traits.h"
+#include "format/widening.h"
+#include "lamella/error.h"
+#include "scan/table_view.h"
+
+namespace lamella {
+namespace {
+
+enum class Rule : std::uint8_t { Union, Declared, Strict };
+
+[[noreturn]] void refuse(const std::string& column, std::string reason) {
+  InvalidArgument error(std::move(reason));
+  error.set_column(column);
+  throw InvalidArgument(error);
+}
+
+Type common_string_type(const Type& a, const Type& b) {
+  const bool text = is_text(a.id) && is_text(b.id);
+  if (offset_width(a.id) == 8 || offset_width(b.id) == 8) {
+    return {.id = text ? TypeId::LargeString : TypeId::LargeBinary};
+  }
+  return {.id = text ? TypeId::String : TypeId::Binary};
+}
+
+std::optional<Type> common_decimal_type(const Type& a, const Type& b) {
+  const auto whole_digits = [](const Type& type) -> std::int64_t {
+    return is_integer(type.id) ? integer_digits(type) : std::int64_t{type.precision} - type.scale;
+  };
+  const std::int32_t scale = std::max(a.scale, b.scale);
+  const std::int64_t precision = std::max(whole_digits(a), whole_digits(b)) + scale;
+  if (precision > 76) return std::nullopt;
+  return Type{.id = precision > 38 ? TypeId::Decimal256 : TypeId::Decimal128,
+              .precision = static_cast<std::int32_t>(precision),
+              .scale = scale};
+}
+
+/// The narrowest type that holds every value of two different flat types.
+std::optional<Type> common_type(const Type& first, const Type& second) {
+  const Type& a = value_type(first);
+  const Type& b = value_type(second);
+  if (is_string_like(a.id) && is_string_like(b.id)) return common_string_type(a, b);
+  const auto holds_both = [&](const Type& type) {
+    return Widening::between(a, type) && Widening::between(b, type);
+  };
+  for (Type type : {a, b}) {
+    if (a.timezone != b.timezone) type.timezone = "UTC";
+    if (holds_both(type)) return type;
+  }
+  const auto is_exact = [](TypeId id) { return is_integer(id) || is_decimal(id); };
+  const bool are_exact = is_exact(a.id) && is_exact(b.id);
+  for (const TypeId id :
+       {TypeId::Int16, TypeId::Int32, TypeId::Int64, TypeId::Float32, TypeId::Float64}) {
+    if (is_integer(id) == are_exact && holds_both({.id = id})) return Type{.id = id};
+  }
+  return are_exact ? common_decimal_type(a, b) : std::nullopt;
+}
+
+bool is_list(TypeId id) { return is_list_like(id) && id != TypeId::Map; }
+
+class Reconciler {
+ public:
+  explicit Reconciler(Rule rule) : rule_(rule) {}
+
+  void join_fields(std::vector<Field>& table, const std::vector<Field>& file,
+                   const std::vector<std::size_t>& matches, const std::string& prefix) const {
+    std::vector<bool> is_matched(file.size());
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (matches[i] != kNoMatch) {
+        is_matched[matches[i]] = true;
+        join_field(table[i], file[matches[i]], prefix + table[i].name, false);
+      } else if (rule_ == Rule::Strict) {
+        refuse(prefix + table[i].name, "this file lacks a column that the table has");
+      } else {
+        table[i].nullable = true;
+      }
+    }
+    for (std::size_t i = 0; i < file.size() && rule_ != Rule::Declared; ++i) {
+      if (is_matched[i]) continue;
+      if (rule_ == Rule::Strict)
+        refuse(prefix + file[i].name, "this file has a column that the table lacks");
+      table.emplace_back(file[i]).nullable = true;
+    }
+  }
+
+ private:
+  void join_field(Field& table, const Field& file, const std::string& name,
+                  bool is_map_entry) const {
+    table.nullable |= file.nullable;
+    if (rule_ == Rule::Union && table.type.id == TypeId::Null) {
+      table = {table.name, file.type, true, file.metadata};
+      return;
+    }
+    if (file.type.id == TypeId::Null && rule_ != Rule::Strict) {
+      table.nullable = true;
+      return;
+    }
+    const bool is_joined = is_nested(table.type.id) || is_nested(file.type.id)
+                               ? join_nested(table.type, file.type, name, is_map_entry)
+                               : join_flat(table.type, file.type);
+    if (!is_joined) {
+      refuse(name, fmt::format("this file has {}, where the table has {}{}", to_string(file.type),
+                               to_string(table.type),
+                               rule_ == Rule::Union      ? ", and no type holds both without loss"
+                               : rule_ == Rule::Declared ? ", which cannot hold it without loss"
+                                                         : ""));
+    }
+    if (rule_ == Rule::Union) {
+      std::erase_if(table.metadata,
+                    [&](const auto& pair) { return std::ranges::count(file.metadata, pair) == 0; });
+    }
+  }
+
+  bool join_flat(Type& table, const Type& file) const {
+    if (table == file || rule_ == Rule::Strict) return table == file;
+    if (rule_ == Rule::Declared) {
+      // Only strings are built as dictionaries.
+      const bool can_build = table.id != TypeId::Dictionary || is_string_like(value_type(table).id);
+      return can_build && Widening::between(file, table);
+    }
+    const std::optional<Type> common = common_type(table, file);
+    if (common) table = *common;
+    return common.has_value();
+  }
+
+  bool join_nested(Type& table, const Type& file, const std::string& name,
+                   bool is_map_entry) const {
+    if (table.id != file.id || table.fixed_size != file.fixed_size) {
+      if (!is_list(table.id) || !is_list(file.id) || rule_ == Rule::Strict) return false;
+      if (rule_ == Rule::Union) {
+        table.id = table.id == TypeId::LargeList || file.id == TypeId::LargeList ? TypeId::LargeList
+                                                                                 : TypeId::List;
+        table.fixed_size = 0;
+      }
+    }
+    if (table.id == TypeId::Struct && !is_map_entry) {
+      join_fields(table.children, file.children, match_fields(table.children, file.children),
+                  name + ".");
+      return true;
+    }
+    if (table.children.size() != file.children.size()) return false;
+    table.ordered &= file.ordered;
+    for (std::size_t i = 0; i < table.children.size(); ++i) {
+      join_field(table.children[i], file.children[i], name, table.id == TypeId::Map);
+    }
+    return true;
+  }
+
+  Rule rule_;
+};
+
+}  // namespace
+
+void unite_fields(std::vector<Field>& table, const std::vector<Field>& file) {
+  Reconciler(Rule::Union).join_fields(table, file, match_fields(table, file), "");
+}
+
+void fit_declared_fields(std::vector<Field>& table, const std::vector<Field>& file) {
+  Reconciler(Rule::Declared).join_fields(table, file, match_fields(table, file), "");
+}
+
+void require_same_fields(std::vector<Field>& table, const std::vector<Field>& file) {
+  Reconciler(Rule::Strict).join_fields(table, file, match_fields(table, file), "");
+}
+
+}  // namespace lamella

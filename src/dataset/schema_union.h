@@ -1,0 +1,22 @@
+// One schema for files whose columns differ.
+#pragma once
+
+#include <vector>
+
+#include "lamella/type.h"
+
+namespace lamella {
+
+// Each takes the table's fields so far and one file's, matches them by name at every depth, and
+// throws InvalidArgument, naming the column, if they do not go together.
+
+/// Adds the fields that are new, and widens types as far as it takes to hold both without loss.
+void unite_fields(std::vector<Field>& table, const std::vector<Field>& file);
+
+/// Leaves names and types as declared, and only marks what may be null.
+void fit_declared_fields(std::vector<Field>& table, const std::vector<Field>& file);
+
+/// Demands the same names and types, in any order, and marks what may be null.
+void require_same_fields(std::vector<Field>& table, const std::vector<Field>& file);
+
+}  // namespace lamella

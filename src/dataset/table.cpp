@@ -1,0 +1,137 @@
+#include "dataset/table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.h"
+#include "dataset/schema_union.h"
+#include "lamella/build.h"
+#include "scan/scan_recorder.h"
+#include "scan/scan_spec.h"
+#include "scan/string_options.h"
+
+namespace lamella {
+namespace {
+
+/// A partition's value is that of its directory, whatever the file holds under the same name.
+std::vector<Field> without_partitions(std::vector<Field> fields, const Schema& partitions) {
+  std::vector<std::size_t> matches = match_fields(partitions.fields, fields);
+  std::ranges::sort(matches, std::greater());
+  for (const std::size_t match : matches) {
+    if (match != kNoMatch) fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(match));
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::shared_ptr<const Table> Table::open(const Source& source, const ReadOptions& options,
+                                         const std::optional<Expr>& where) {
+  check_options(options);
+  OpenFiles files = open_files(source, options, where);
+  for (const std::string& damage : files.damage) {
+    if (options.warn) options.warn("skipped " + damage);
+  }
+  return std::make_shared<const Table>(std::move(files), options);
+}
+
+Table::Table(OpenFiles files, const ReadOptions& options)
+    : files_(std::make_shared<const std::vector<TableFile>>(std::move(files.files))),
+      partitions_(std::move(files.partitions)),
+      declared_(options.schema),
+      is_strict_(options.strict_schema),
+      is_whole_(files.is_whole),
+      found_count_(files.found_count),
+      damage_(std::move(files.damage)),
+      requests_(files.requests),
+      bytes_read_(files.bytes_read),
+      int96_unit_(options.int96_unit),
+      view_(reconcile(int96_unit_)) {}
+
+TableView Table::reconcile(TimeUnit int96_unit) const {
+  const Schema& partitions = partitions_.schema();
+  const std::shared_ptr<const Schema> first = files_->front().file->schema(int96_unit);
+  if (files_->size() == 1 && !declared_ && partitions.fields.empty()) return {first, files_};
+
+  const Schema& model = declared_ ? *declared_ : *first;
+  std::vector<Field> stored = without_partitions(model.fields, partitions);
+  const auto join = is_strict_  ? require_same_fields
+                    : declared_ ? fit_declared_fields
+                                : unite_fields;
+  std::shared_ptr<const Schema> previous;
+  for (const TableFile& entry : *files_) {
+    const std::shared_ptr<const Schema> own = entry.file->schema(int96_unit);
+    if (previous && (own == previous || own->fields == previous->fields)) continue;
+    entry.file->naming_errors([&] { join(stored, without_partitions(own->fields, partitions)); });
+    previous = own;
+  }
+
+  // Partitions keep their places among the model's columns, and otherwise come last.
+  auto schema =
+      std::make_shared<Schema>(Schema{.fields = std::move(stored), .metadata = model.metadata});
+  TableView view{schema, files_, std::vector<std::optional<Array>>(schema->fields.size())};
+  const auto insert = [&](std::size_t place, std::size_t partition, const std::string& name) {
+    const auto offset = static_cast<std::ptrdiff_t>(place);
+    schema->fields.insert(schema->fields.begin() + offset, partitions.fields[partition])->name =
+        name;
+    view.constants.insert(view.constants.begin() + offset, partitions_.columns()[partition]);
+  };
+  const std::vector<std::size_t> places = match_fields(partitions.fields, model.fields);
+  for (std::size_t place = 0; place < model.fields.size(); ++place) {
+    const auto found = std::ranges::find(places, place);
+    if (found == places.end()) continue;
+    const std::size_t partition = found - places.begin();
+    insert(place, partition, (declared_ ? model.fields[place] : partitions.fields[partition]).name);
+  }
+  for (std::size_t i = 0; i < places.size() && !declared_; ++i) {
+    if (places[i] == kNoMatch) insert(schema->fields.size(), i, partitions.fields[i].name);
+  }
+  return view;
+}
+
+TableView Table::view(const ReadOptions& options) const {
+  TableView view = options.int96_unit == int96_unit_ ? view_ : reconcile(options.int96_unit);
+  if (!options.filename_column.empty()) add_file_names(options.filename_column, view);
+  view.schema = with_string_options(view.schema, options);
+  return view;
+}
+
+void Table::add_file_names(const std::string& column, TableView& view) const {
+  if (std::ranges::count(view.schema->fields, column, &Field::name) > 0) {
+    fail<InvalidArgument>("filename_column \"{}\" is already the name of a column", column);
+  }
+  std::vector<std::string> names;
+  for (const TableFile& entry : *files_) names.push_back(entry.file->source().name());
+  view.constants.resize(view.schema->fields.size());
+  view.constants.emplace_back(array_of(names));
+  auto schema = std::make_shared<Schema>(*view.schema);
+  schema->fields.push_back({.name = column, .type = {.id = TypeId::String}, .nullable = false});
+  view.schema = std::move(schema);
+}
+
+FileMetadata Table::metadata() const {
+  const Footer& first = files_->front().file->footer();
+  FileMetadata metadata{.row_count = view_.row_count(),
+                        .created_by = first.created_by(),
+                        .key_values = first.key_values()};
+  for (const TableFile& entry : *files_) {
+    metadata.row_group_count += entry.file->footer().row_groups().size();
+    metadata.bytes += entry.file->source().size();
+  }
+  return metadata;
+}
+
+void Table::record_totals(ScanRecorder& recorder) const {
+  const FileMetadata totals = metadata();
+  recorder.set_table({.rows_total = totals.row_count,
+                      .row_groups_total = totals.row_group_count,
+                      .bytes_total = totals.bytes,
+                      .files_total = found_count_});
+  for (const std::string& damage : damage_) recorder.add_note("Skipped " + damage + ".");
+}
+
+void Table::record_opening(ScanRecorder& recorder) const {
+  recorder.add_requests(requests_, bytes_read_);
+}
+
+}  // namespace lamella

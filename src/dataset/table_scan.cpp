@@ -1,0 +1,80 @@
+#include "dataset/table_scan.h"
+
+#include <utility>
+
+#include "scan/output/batch_stream.h"
+#include "scan/output/piece_sink.h"
+#include "scan/prune/prune_table.h"
+
+namespace lamella {
+namespace {
+
+class CountSink final : public Sink {
+ public:
+  bool has_room() const override { return true; }
+  void add(Survivors survivors) override { count += survivors.rows.count(); }
+  void finish() override {}
+  std::optional<Task> next_task() override { return std::nullopt; }
+
+  std::uint64_t count = 0;
+};
+
+}  // namespace
+
+TableScan::TableScan(std::shared_ptr<const Table> table, const TableRequest& request,
+                     ReadOptions options)
+    : table_(std::move(table)) {
+  TableView view = table_->view(options);
+  spec_ = std::make_shared<const ScanSpec>(std::move(view), request, std::move(options));
+  // A column that cannot be read is better refused now than at the first batch.
+  const FileSpec first(*spec_, 0);
+}
+
+std::shared_ptr<ScanRun> TableScan::start(bool returns_values, ScanRecorder* recorder) const {
+  if (recorder != nullptr) table_->record_totals(*recorder);
+  return std::make_shared<ScanRun>(spec_, returns_values, recorder);
+}
+
+BatchReader TableScan::batches(ScanRecorder* recorder) const {
+  return {spec_->output_schema, std::make_unique<BatchStream>(start(true, recorder))};
+}
+
+std::uint64_t TableScan::count(ScanRecorder* recorder) const {
+  const std::shared_ptr<ScanRun> run = start(false, recorder);
+  if (!spec_->has_filter()) {
+    for (const TableFile& entry : *spec_->table.files) entry.file->check_row_counts();
+    return spec_->rows.selected_count();
+  }
+  CountSink sink;
+  Pipeline pipeline(*run, sink);
+  pipeline.run_until([&] { return pipeline.is_finished(); });
+  return sink.count;
+}
+
+ReadPlan TableScan::plan(ScanRecorder* recorder) const {
+  ReadPlan plan;
+  prune_table(*start(true, recorder), [&](RowGroupScan& group) {
+    const FileSpec& file = group.run().spec;
+    ReadPlan::RowGroup& planned =
+        plan.row_groups.emplace_back(ReadPlan::RowGroup{.index = group.index(),
+                                                        .first_row = group.first_row(),
+                                                        .rows = group.candidates,
+                                                        .file = file.file.source().name()});
+    ReadTally tally;
+    for (std::size_t leaf = 0; leaf < file.leaves.size(); ++leaf) {
+      planned.columns.push_back({file.leaves[leaf].column->name, group.at_leaf(leaf, [&] {
+                                   return group.chunk(leaf).byte_ranges(group.candidates, tally);
+                                 })});
+    }
+  });
+  return plan;
+}
+
+void TableScan::for_each_piece(const Consumer& consume, ScanRecorder* recorder) const {
+  const std::shared_ptr<ScanRun> run = start(true, recorder);
+  PieceSink sink(*run, consume);
+  Pipeline pipeline(*run, sink);
+  pipeline.run_until([&] { return sink.is_done() && pipeline.is_finished(); });
+}
+
+}  // namespace lamella

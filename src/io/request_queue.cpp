@@ -1,0 +1,176 @@
+#include "io/request_queue.h"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "lamella/error.h"
+
+namespace lamella {
+
+/// What a request's callbacks keep alive.
+struct RequestQueue::Transfer {
+  std::shared_ptr<const ByteSource> source;
+  ByteRange range;
+  MutableBuffer bytes{};
+  std::atomic<bool> is_abandoned{false};
+
+  // Guarded by the queue's mutex.
+  bool is_settled = false;
+  std::exception_ptr failure{};
+  std::vector<std::function<void()>> listeners{};
+};
+
+class RequestQueue::Block {
+ public:
+  explicit Block(std::shared_ptr<Transfer> transfer) : transfer_(std::move(transfer)) {}
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block() { transfer_->is_abandoned = true; }
+
+  Transfer& transfer() const { return *transfer_; }
+
+ private:
+  std::shared_ptr<Transfer> transfer_;
+};
+
+class RequestQueue::State : public std::enable_shared_from_this<State> {
+ public:
+  explicit State(unsigned most_in_flight) : room_(most_in_flight) {}
+
+  /// A source may settle a request inside `start_reads`, so one thread at a time runs the loop and
+  /// the others leave their work to it.
+  void start() {
+    std::unique_lock lock(mutex);
+    if (std::exchange(is_starting_, true)) return;
+    while (room_ > 0 && !waiting.empty()) {
+      std::vector<std::shared_ptr<Transfer>> batch;
+      do {
+        batch.push_back(std::move(waiting.front()));
+        waiting.pop_front();
+      } while (--room_ > 0 && !waiting.empty() && waiting.front()->source == batch[0]->source);
+      lock.unlock();
+      start_batch(std::move(batch));
+      lock.lock();
+    }
+    is_starting_ = false;
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::shared_ptr<Transfer>> waiting;
+  std::thread::id polling_thread;
+  bool is_cancelled = false;
+
+ private:
+  void start_batch(std::vector<std::shared_ptr<Transfer>> batch) {
+    try {
+      std::vector<ReadRequest> requests;
+      for (const std::shared_ptr<Transfer>& transfer : batch) {
+        transfer->is_abandoned ? settle(*transfer, nullptr) : requests.push_back(request(transfer));
+      }
+      if (!requests.empty()) batch[0]->source->start_reads(std::move(requests));
+    } catch (...) {
+      std::exception_ptr failure = std::current_exception();
+      for (const auto& transfer : batch) settle(*transfer, std::exchange(failure, nullptr), false);
+    }
+  }
+
+  ReadRequest request(const std::shared_ptr<Transfer>& transfer) {
+    const std::size_t length = transfer->range.length;
+    return {.offset = transfer->range.offset,
+            .out = {transfer->bytes.extend<std::byte>(length), length},
+            .done =
+                [self = shared_from_this(), transfer](const std::exception_ptr& failure) {
+                  self->settle(*transfer, failure, !failure);
+                  self->start();
+                },
+            .is_abandoned = [transfer] { return transfer->is_abandoned.load(); }};
+  }
+
+  void settle(Transfer& transfer, const std::exception_ptr& failure, bool has_arrived = false) {
+    std::unique_lock lock(mutex);
+    if (std::exchange(transfer.is_settled, true)) return;
+    ++room_;
+    transfer.failure = failure;
+    if (!has_arrived) transfer.bytes.clear();
+    const auto listeners = std::move(transfer.listeners);
+    lock.unlock();
+    changed.notify_all();
+    for (const auto& listener : listeners) listener();
+  }
+
+  unsigned room_;
+  bool is_starting_ = false;
+};
+
+RequestQueue::RequestQueue(unsigned most_in_flight, std::function<bool()> interrupted)
+    : state_(std::make_shared<State>(most_in_flight)), interrupted_(std::move(interrupted)) {
+  poll_on_this_thread();
+}
+
+RequestQueue::Blocks RequestQueue::add(const std::shared_ptr<const ByteSource>& source,
+                                       std::span<const ByteRange> ranges) {
+  Blocks blocks;
+  const std::scoped_lock lock(state_->mutex);
+  for (const ByteRange& range : ranges) {
+    auto transfer = std::make_shared<Transfer>();
+    transfer->source = source;
+    transfer->range = range;
+    blocks.push_back(std::make_shared<Block>(transfer));
+    state_->waiting.push_back(std::move(transfer));
+  }
+  return blocks;
+}
+
+void RequestQueue::start() { state_->start(); }
+
+void RequestQueue::when_settled(const Blocks& blocks, std::function<void()> notify) {
+  const auto left = std::make_shared<std::atomic<std::size_t>>(1);
+  const auto count_down = [left, notify = std::move(notify)] {
+    if (--*left == 0) notify();
+  };
+  {
+    const std::scoped_lock lock(state_->mutex);
+    for (const std::shared_ptr<Block>& block : blocks) {
+      if (block->transfer().is_settled) continue;
+      block->transfer().listeners.emplace_back(count_down);
+      ++*left;
+    }
+  }
+  count_down();
+}
+
+Bytes RequestQueue::wait(Block& block) {
+  constexpr std::chrono::milliseconds kPollInterval{20};
+  Transfer& transfer = block.transfer();
+  std::unique_lock lock(state_->mutex);
+  while (!transfer.is_settled) {
+    if (state_->is_cancelled) throw Cancelled("interrupted");
+    if (state_->changed.wait_for(lock, kPollInterval) == std::cv_status::timeout && interrupted_ &&
+        state_->polling_thread == std::this_thread::get_id()) {
+      lock.unlock();
+      if (interrupted_()) cancel();
+      lock.lock();
+    }
+  }
+  if (transfer.failure) std::rethrow_exception(std::exchange(transfer.failure, nullptr));
+  return transfer.bytes.bytes();
+}
+
+void RequestQueue::poll_on_this_thread() {
+  const std::scoped_lock lock(state_->mutex);
+  state_->polling_thread = std::this_thread::get_id();
+}
+
+void RequestQueue::cancel() {
+  const std::scoped_lock lock(state_->mutex);
+  state_->is_cancelled = true;
+  state_->changed.notify_all();
+}
+
+}  // namespace lamella

@@ -1,0 +1,51 @@
+// The asynchronous reads of one scan, a bounded number at a time.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "lamella/source.h"
+
+namespace lamella {
+
+/// Thread-safe. Requests start in the order that they were added.
+class RequestQueue {
+ public:
+  /// The bytes of one request. Dropping the last reference abandons it.
+  class Block;
+  using Blocks = std::vector<std::shared_ptr<Block>>;
+
+  /// `interrupted` may be empty.
+  RequestQueue(unsigned most_in_flight, std::function<bool()> interrupted);
+
+  /// Queues the ranges, none of them empty, for the next `start`.
+  Blocks add(const std::shared_ptr<const ByteSource>& source, std::span<const ByteRange> ranges);
+  /// Starts what there is room for; the others follow by themselves. Hold no lock that a callback
+  /// of `when_settled` takes.
+  void start();
+
+  /// Calls `notify` once each of the blocks has arrived or failed: now, or on any thread.
+  void when_settled(const Blocks& blocks, std::function<void()> notify);
+  /// Waits for the block's bytes. Its failure is thrown to one caller only, since catchers add to
+  /// it; later callers get no bytes.
+  Bytes wait(Block& block);
+
+  /// Makes this thread the one that polls `interrupted` while it waits.
+  void poll_on_this_thread();
+  /// Ends every wait, now and later, with Cancelled.
+  void cancel();
+
+ private:
+  struct Transfer;
+  class State;
+
+  std::shared_ptr<State> state_;  // shared with requests, which may end after we are gone
+  std::function<bool()> interrupted_;
+};
+
+}  // namespace lamella

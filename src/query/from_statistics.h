@@ -1,0 +1,29 @@
+// Aggregates of a whole table that its footers can answer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dataset/table_scan.h"
+
+namespace lamella {
+
+struct ColumnAggregate {
+  enum class Function : std::uint8_t { CountRows, Count, Min, Max };
+
+  Function function = Function::CountRows;
+  /// Unless it counts rows.
+  FieldPath path{};
+};
+
+/// One row for each aggregate, over the request's rows; its columns are ignored. Counts are Int64,
+/// and a minimum or maximum has its field's type in some layout. Nothing unless statistics prove
+/// every answer. No page is read.
+std::optional<std::vector<Array>> aggregate_from_statistics(
+    const std::shared_ptr<const Table>& table, const TableRequest& request,
+    const std::vector<ColumnAggregate>& aggregates, const ReadOptions& options,
+    ScanRecorder* recorder);
+
+}  // namespace lamella

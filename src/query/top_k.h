@@ -1,0 +1,30 @@
+// ORDER BY with a small LIMIT, reading as little of the table as its statistics allow.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "dataset/table_scan.h"
+
+namespace lamella {
+
+struct TableSortKey {
+  /// Of a flat field.
+  FieldPath path;
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+/// Above this offset plus limit, fetching the winners one by one costs more than it saves.
+inline constexpr std::uint64_t kMostTopRows = 100'000;
+
+/// The request's rows in the order of the keys, and else of the table, with the offset and the
+/// limit applied after sorting. The reader has the schema of `TableScan(table, request, options)`.
+/// The search runs in this call; the winners' other columns are read as the reader asks for them.
+/// `step`, which like `recorder` may be null, is filled in for the report.
+BatchReader top_k(const std::shared_ptr<const Table>& table, const TableRequest& request,
+                  const std::vector<TableSortKey>& keys, const ReadOptions& options,
+                  ScanRecorder* recorder, Report::Step* step);
+
+}  // namespace lamella

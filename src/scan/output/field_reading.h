@@ -1,0 +1,33 @@
+// How one of the table's fields is got from one file.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "arrow/array_data.h"
+
+namespace lamella {
+
+struct FieldReading {
+  /// The table's type.
+  std::shared_ptr<const Type> type{};
+  /// The strands [first, first + count) of the file's. With none, every row has the same value.
+  std::size_t first = 0;
+  std::size_t count = 0;
+  /// That value, as one row, unless it is null.
+  std::optional<Array> constant{};
+  /// Whether the strands build less than `type`, because the file lacks some nested fields.
+  bool is_partial = false;
+
+  bool is_stored() const { return count > 0; }
+
+  /// The array of `type`, from what the builders of the field's strands made.
+  Array assemble(std::span<std::vector<ArrayData>> strands, std::size_t row_count) const;
+  /// The same values, but a constant as a dictionary of one entry.
+  Array assemble_encoded(std::span<std::vector<ArrayData>> strands, std::size_t row_count) const;
+};
+
+}  // namespace lamella

@@ -1,0 +1,85 @@
+#include "scan/output/piece_sink.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "scan/output/row_numbers.h"
+
+namespace lamella {
+namespace {
+
+/// A few columns of this many codes or numbers, and what is computed from them, fit in L2.
+constexpr std::size_t kPieceRows = 16'384;
+
+}  // namespace
+
+PieceSink::PieceSink(const ScanRun& run, const PieceConsumer& consume)
+    : run_(run), consume_(consume) {
+  for (unsigned worker = run.threads; worker-- > 0;) idle_workers_.push_back(worker);
+}
+
+void PieceSink::add(Survivors survivors) { jobs_.push_back({std::move(survivors)}); }
+
+bool PieceSink::is_done() const {
+  if (failure_) std::rethrow_exception(failure_);
+  return jobs_.empty();
+}
+
+std::optional<Task> PieceSink::next_task() {
+  const auto job = std::ranges::find(jobs_, false, &Job::has_started);
+  if (job == jobs_.end() || failure_) return std::nullopt;
+  job->has_started = true;
+  const unsigned worker = idle_workers_.back();
+  idle_workers_.pop_back();
+  const Survivors& oldest = jobs_.front().survivors;
+  const std::uint64_t settled =
+      oldest.group == job->survivors.group ? oldest.rows.range().begin : 0;
+  return Task{[this, job, settled, worker] {
+                for (RowMask rest = job->survivors.rows; !rest.empty();) {
+                  consume_rows(job->survivors, rest.take_front(kPieceRows), settled, worker);
+                }
+              },
+              [this, job, worker](const std::exception_ptr& failure) {
+                if (!failure_) failure_ = failure;
+                idle_workers_.push_back(worker);
+                jobs_.erase(job);
+              }};
+}
+
+void PieceSink::consume_rows(const Survivors& survivors, RowMask rows, std::uint64_t settled_before,
+                             unsigned worker) const {
+  std::vector<Array> columns;
+  try {
+    columns = decode(survivors, rows, settled_before);
+  } catch (const ArrayTooLarge&) {
+    if (rows.count() == 1) throw;
+    consume_rows(survivors, rows.take_front(rows.count() / 2), settled_before, worker);
+    return consume_rows(survivors, std::move(rows), settled_before, worker);
+  }
+  consume_(worker, columns, rows.count());
+}
+
+std::vector<Array> PieceSink::decode(const Survivors& survivors, const RowMask& rows,
+                                     std::uint64_t settled_before) const {
+  RowGroupScan& group = *survivors.group;
+  const ScanSpec& spec = *run_.spec;
+  std::vector<Array> columns;
+  columns.reserve(spec.output_schema->fields.size());
+  for (const FieldReading& field : group.run().spec.outputs) {
+    const BuildLimits limits{.expected_slots = rows.count(),
+                             .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.task_bytes,
+                             .keeps_codes = !is_nested(field.type->id)};
+    columns.push_back(field.is_stored() ? group.read_field(Stage::Output, field, rows,
+                                                           survivors.held, settled_before, limits)
+                                        : field.assemble_encoded({}, rows.count()));
+  }
+  if (!spec.options.row_number_column.empty()) {
+    MutableBuffer numbers;
+    append_row_numbers(group, rows, numbers);
+    columns.push_back(make_array(row_number_array(spec, std::move(numbers))));
+  }
+  return columns;
+}
+
+}  // namespace lamella

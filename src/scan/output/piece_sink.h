@@ -1,0 +1,50 @@
+// The sink that hands survivors to a consumer while they are in cache, in any order.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "scan/sink.h"
+
+namespace lamella {
+
+using PieceConsumer =
+    std::function<void(unsigned worker, std::span<const Array> columns, std::size_t row_count)>;
+
+/// A task takes one morsel's survivors, piece by piece: it decodes a piece's columns, keeping
+/// dictionary codes, and consumes them at once.
+class PieceSink final : public Sink {
+ public:
+  PieceSink(const ScanRun& run, const PieceConsumer& consume);
+
+  bool has_room() const override { return jobs_.size() < std::size_t{2} * run_.threads; }
+  void add(Survivors survivors) override;
+  void finish() override {}
+  std::optional<Task> next_task() override;
+
+  /// Whether all that was added has been consumed. Throws what any task threw.
+  bool is_done() const;
+
+ private:
+  struct Job {
+    Survivors survivors;
+    bool has_started = false;
+  };
+
+  void consume_rows(const Survivors& survivors, RowMask rows, std::uint64_t settled_before,
+                    unsigned worker) const;
+  std::vector<Array> decode(const Survivors& survivors, const RowMask& rows,
+                            std::uint64_t settled_before) const;
+
+  const ScanRun& run_;
+  const PieceConsumer& consume_;
+  std::list<Job> jobs_;
+  std::vector<unsigned> idle_workers_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace lamella

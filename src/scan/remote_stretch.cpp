@@ -1,0 +1,298 @@
+#include "scan/remote_stretch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/bitmap.h"
+#include "scan/filter/morsel_filter.h"
+
+namespace lamella {
+namespace {
+
+/// A survey stops after this many column chunks, whose metadata it keeps parsed.
+constexpr std::size_t kSurveyChunks = 8192;
+/// A row group is tested ahead only if the bitmap of its survivors is of a modest size.
+constexpr std::uint64_t kMostRowsTestedAhead = std::uint64_t{1} << 27;
+
+bool is_read(const FileRun& run, std::size_t leaf) {
+  return run.spec.leaves[leaf].test_count > 0 || run.returns(leaf);
+}
+
+bool needs_test(const RowGroupScan& group, std::size_t step) {
+  return !group.is_tested[step] &&
+         group.proven[step].intersection(group.candidates).selected_count() <
+             group.candidates.selected_count();
+}
+
+/// Without an index, pages are found from the chunk's start. This guesses where those with
+/// candidates end, on the safe side.
+std::uint64_t likely_length(const ColumnChunk& chunk, ByteRange extent, const RowSelection& rows) {
+  constexpr double kMargin = 1.25;
+  constexpr double kPageBytes = 256 << 10;
+  const std::uint64_t end = rows.offset(rows.selected_count() - 1).ranges().back().end;
+  const double share = static_cast<double>(end) / static_cast<double>(rows.row_count());
+  const double length = static_cast<double>(chunk.dictionary_bytes) + kPageBytes +
+                        (static_cast<double>(extent.length) * share * kMargin);
+  return length < static_cast<double>(extent.length) ? static_cast<std::uint64_t>(length)
+                                                     : extent.length;
+}
+
+}  // namespace
+
+void LateFetchRecord::add(std::uint64_t bytes_at_stake, std::uint64_t bytes_saved) {
+  at_stake_ += bytes_at_stake;
+  saved_ += bytes_saved;
+}
+
+double LateFetchRecord::expected_share() const {
+  constexpr double kPriorBytes = 4 << 20;  // of which half count as saved
+  return (static_cast<double>(saved_) + (kPriorBytes / 2)) /
+         (static_cast<double>(at_stake_) + kPriorBytes);
+}
+
+struct RemoteStretch::Holding {
+  /// The indexes, which the stretches of a survey share.
+  std::shared_ptr<const Holding> shared{};
+  Prefetcher::Blocks blocks{};
+  std::vector<std::shared_ptr<Prefetcher::Stream>> streams{};
+  std::vector<MemoryBudget::Charge> charges{};
+};
+
+RemoteStretch::RemoteStretch(std::shared_ptr<FileRun> run, LateFetchRecord& record)
+    : run_(std::move(run)), record_(record), holding_(std::make_shared<Holding>()) {}
+
+std::vector<std::unique_ptr<RemoteStretch>> RemoteStretch::survey(
+    const std::shared_ptr<FileRun>& run, std::size_t& next_group, LateFetchRecord& record) {
+  const std::size_t leaf_count = run->spec.leaves.size();
+  const std::uint64_t full_bytes =
+      std::min(run->scan.spec->options.request_bytes, run->scan.prefetch_memory.limit() / 4);
+  std::vector<std::unique_ptr<RemoteStretch>> stretches;
+  std::vector<ByteRange> indexes;
+  std::uint64_t filled_bytes = full_bytes;
+  for (std::size_t chunks = 0; next_group < run->group_count() && chunks < kSurveyChunks;
+       next_group = run->first_wanted_group(next_group + 1)) {
+    const auto group = std::make_shared<RowGroupScan>(run, next_group);
+    auto pruner = std::make_unique<Pruner>(*group);
+    pruner->by_footer();
+    if (group->candidates.selected_count() == 0) continue;
+    if (filled_bytes >= full_bytes) {
+      stretches.push_back(std::make_unique<RemoteStretch>(run, record));
+      filled_bytes = 0;
+    }
+    std::ranges::copy(pruner->index_ranges(), std::back_inserter(indexes));
+    for (std::size_t leaf = 0; leaf < leaf_count; ++leaf) {
+      if (!is_read(*run, leaf)) continue;
+      const ColumnChunk& chunk = group->chunk(leaf).metadata();
+      if (run->environment.is_selective) indexes.push_back(chunk.offset_index);
+      filled_bytes += chunk.pages.length;
+    }
+    stretches.back()->members_.push_back({group, std::move(pruner)});
+    chunks += leaf_count + 1;
+  }
+
+  const auto shared = std::make_shared<Holding>();
+  shared->charges.emplace_back(run->scan.prefetch_memory, run->prefetcher->missing_bytes(indexes));
+  shared->blocks = run->prefetcher->fetch(std::move(indexes));
+  for (const std::unique_ptr<RemoteStretch>& stretch : stretches) {
+    stretch->holding_->shared = shared;
+    stretch->peers_ = static_cast<double>(stretches.size() * run->scan.spec->table.files->size());
+  }
+  return stretches;
+}
+
+void RemoteStretch::request(MemoryBudget::Charge charge, std::function<void()> on_arrival) {
+  const Prefetcher& prefetcher = *run_->prefetcher;
+  holding_->charges.push_back(std::move(charge));
+  const std::uint64_t window = most_bytes_held() / std::max<std::size_t>(wanted_.likely.size(), 1);
+  for (const ByteRange& rest : wanted_.unlikely) {
+    holding_->streams.push_back(prefetcher.stream({rest}, window));
+  }
+  if (is_streamed_) {
+    for (const std::vector<ByteRange>& chunk : wanted_.likely) {
+      prefetcher.start(*holding_->streams.emplace_back(prefetcher.stream(chunk, window)));
+    }
+  } else {
+    std::ranges::move(prefetcher.fetch(wanted_.all_likely()), std::back_inserter(holding_->blocks));
+  }
+  run_->scan.requests.when_settled(
+      phase_ == Phase::Indexes ? holding_->shared->blocks : holding_->blocks,
+      std::move(on_arrival));
+}
+
+bool RemoteStretch::advance() {
+  for (Member& member : members_) {
+    if (phase_ == Phase::Indexes) member.pruner->by_indexes();
+    if (phase_ == Phase::Test) test(*member.group);
+    // Going through the page headers of a chunk that is streamed would fetch it twice.
+    if (phase_ == Phase::Rest && !has_finished_pruning_ && !is_streamed_)
+      member.pruner->by_contents();
+  }
+  drop_empty_groups();
+  if (phase_ == Phase::Rest) {
+    finish_pruning();
+    return true;
+  }
+  plan();
+  return members_.empty();
+}
+
+void RemoteStretch::plan() {
+  const std::vector<std::size_t> steps = open_steps();
+  wanted_ = demand(steps, true);
+  const std::uint64_t all_bytes = missing_bytes(wanted_);
+  if (phase_ == Phase::Test)
+    record_.add(bytes_at_stake_, bytes_at_stake_ - std::min(all_bytes, bytes_at_stake_));
+  phase_ = Phase::Rest;
+  wanted_bytes_ = all_bytes;
+
+  const std::span first = std::span(steps).first(count_steps_to_test(steps));
+  if (!first.empty()) {
+    Demand tested = demand(first, false);
+    const std::uint64_t tested_bytes = missing_bytes(tested);
+    bytes_at_stake_ = all_bytes - std::min(tested_bytes, all_bytes);
+    const double saving = static_cast<double>(bytes_at_stake_) * record_.expected_share();
+    const bool is_chosen =
+        run_->scan.spec->options.strategy != Strategy::Auto || is_worth_a_round_trip(saving);
+    if (is_chosen && bytes_at_stake_ > 0 && tested_bytes <= most_bytes_held()) {
+      finish_pruning();
+      phase_ = Phase::Test;
+      steps_to_test_.assign(first.begin(), first.end());
+      wanted_ = std::move(tested);
+      wanted_bytes_ = tested_bytes;
+    }
+  }
+  is_streamed_ = wanted_bytes_ > most_bytes_held();
+  if (is_streamed_) wanted_bytes_ = most_bytes_held();
+}
+
+/// Those that some group has yet to run, the most useful first.
+std::vector<std::size_t> RemoteStretch::open_steps() const {
+  std::vector<std::size_t> steps = run_->step_order.current();
+  if (run_->scan.spec->options.strategy == Strategy::Eager) return steps;
+  std::erase_if(steps, [this](std::size_t step) {
+    return std::ranges::none_of(members_,
+                                [&](const Member& m) { return needs_test(*m.group, step); });
+  });
+  return steps;
+}
+
+/// How many of the steps would be fetched and run before anything else, if any are.
+std::size_t RemoteStretch::count_steps_to_test(std::span<const std::size_t> steps) const {
+  const Strategy strategy = run_->scan.spec->options.strategy;
+  // A step that may fail is left to the morsels, so that it sees no row past the limit.
+  const std::size_t most = std::ranges::count_if(
+      steps, [this](std::size_t step) { return !run_->spec.steps[step].may_fail; });
+  if (most == 0 || strategy == Strategy::Eager ||
+      std::ranges::any_of(
+          members_, [](const Member& m) { return m.group->row_count() > kMostRowsTestedAhead; })) {
+    return 0;
+  }
+  if (strategy != Strategy::Auto) return strategy == Strategy::Parallel ? most : 1;
+  const auto others = static_cast<double>(missing_bytes(demand(steps.subspan(1, most - 1), false)));
+  return is_worth_a_round_trip(others * record_.expected_share() / 2) ? 1 : most;
+}
+
+/// Fewer bytes than a gap would be fetched anyway, to save a request.
+bool RemoteStretch::is_worth_a_round_trip(double bytes) const {
+  const RequestCost cost = run_->spec.file.source().request_cost().value_or(RequestCost{});
+  return bytes * 2 > static_cast<double>(run_->scan.spec->options.request_gap_bytes) &&
+         bytes * peers_ > cost.latency_seconds * cost.bytes_per_second;
+}
+
+/// Half the budget, so that the next stretch can arrive while this one is decoded.
+std::uint64_t RemoteStretch::most_bytes_held() const {
+  return run_->scan.prefetch_memory.limit() / 2;
+}
+
+RemoteStretch::Demand RemoteStretch::demand(std::span<const std::size_t> steps,
+                                            bool with_output) const {
+  const bool is_eager = run_->scan.spec->options.strategy == Strategy::Eager;
+  Demand demand;
+  ReadTally tally;
+  for (const Member& member : members_) {
+    RowGroupScan& group = *member.group;
+    std::vector<std::uint8_t> is_tested(run_->spec.leaves.size());
+    for (const std::size_t step : steps) {
+      if (!is_eager && !needs_test(group, step)) continue;
+      for (const std::size_t leaf : run_->spec.steps[step].leaves) is_tested[leaf] = 1;
+    }
+    for (std::size_t leaf = 0; leaf < is_tested.size(); ++leaf) {
+      if (is_tested[leaf] == 0 && !(with_output && run_->returns(leaf))) continue;
+      ChunkReader& chunk = group.chunk(leaf);
+      std::vector<ByteRange>& ranges = demand.likely.emplace_back(
+          group.at_leaf(leaf, [&] { return chunk.byte_ranges(group.candidates, tally); }));
+      if (chunk.is_indexed()) continue;
+      const ByteRange whole = ranges[0];
+      ranges[0].length = likely_length(chunk.metadata(), whole, group.candidates);
+      if (ranges[0] != whole)
+        demand.unlikely.push_back({ranges[0].end(), whole.end() - ranges[0].end()});
+    }
+  }
+  return demand;
+}
+
+std::vector<ByteRange> RemoteStretch::Demand::all_likely() const {
+  std::vector<ByteRange> ranges;
+  for (const std::vector<ByteRange>& chunk : likely)
+    ranges.insert(ranges.end(), chunk.begin(), chunk.end());
+  return ranges;
+}
+
+std::uint64_t RemoteStretch::missing_bytes(const Demand& demand) const {
+  return run_->prefetcher->missing_bytes(demand.all_likely());
+}
+
+/// Leaves the rows that pass as the group's candidates. Their values are decoded again if they are
+/// returned, which costs little next to a round trip.
+void RemoteStretch::test(RowGroupScan& group) const {
+  const std::uint64_t rows = group.row_count();
+  const std::uint64_t morsel_rows = group.choose_morsel_rows();
+  std::vector<std::uint64_t> passed(kernels::words_for(rows));
+  for (std::uint64_t first = 0; first < rows; first += morsel_rows) {
+    RowMask mask({first, std::min(first + morsel_rows, rows)}, group.candidates);
+    const std::size_t count = mask.count();
+    MorselFilter filter(group, first);
+    for (const std::size_t step : steps_to_test_) {
+      if (!mask.empty()) mask = filter.run_step(step, mask, count);
+    }
+    kernels::append_bits(passed.data(), first, mask.bits(), 0, mask.range().size());
+    if (count > 0) {
+      run_->metrics.add_morsel(steps_to_test_.size() > 1 ? Strategy::Parallel
+                                                         : Strategy::Pipelined);
+    }
+  }
+  group.candidates = RowSelection::from_bitmap(std::move(passed), rows);
+  for (const std::size_t step : steps_to_test_) group.is_tested[step] = true;
+}
+
+void RemoteStretch::drop_empty_groups() {
+  std::erase_if(members_,
+                [](const Member& m) { return m.group->candidates.selected_count() == 0; });
+}
+
+std::vector<std::shared_ptr<RowGroupScan>> RemoteStretch::prune_only() {
+  for (Member& member : members_) member.pruner->by_indexes();
+  drop_empty_groups();
+  finish_pruning();
+  return take_groups();
+}
+
+void RemoteStretch::finish_pruning() {
+  if (std::exchange(has_finished_pruning_, true)) return;
+  for (Member& member : members_) member.pruner->finish();
+}
+
+std::vector<std::shared_ptr<RowGroupScan>> RemoteStretch::take_groups() {
+  std::uint64_t bytes = 0;
+  for (const MemoryBudget::Charge& charge : holding_->charges) bytes += charge.bytes();
+  std::vector<std::shared_ptr<RowGroupScan>> groups;
+  for (Member& member : members_) {
+    member.group->prefetched = holding_;
+    member.group->prefetched_bytes = bytes / members_.size();
+    groups.push_back(std::move(member.group));
+  }
+  members_.clear();
+  return groups;
+}
+
+}  // namespace lamella

@@ -1,0 +1,80 @@
+// The head of a scan's pipeline: from a table's files to row groups that are ready to be filtered.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "scan/remote_stretch.h"
+
+namespace lamella {
+
+/// Opens files one after another, prunes their row groups side by side and fetches the bytes of
+/// remote ones. Every call is made under the scheduler's lock.
+class RowGroupFeed {
+ public:
+  /// A row group with candidates, or else the failure that ends the scan at this place.
+  struct Next {
+    std::shared_ptr<RowGroupScan> group{};
+    std::exception_ptr failure{};
+  };
+
+  /// Only tasks use the scheduler, so it need not be made yet.
+  RowGroupFeed(ScanRun& run, Scheduler& scheduler);
+
+  /// The next in the table's order, if it is ready.
+  std::optional<Next> pop();
+  bool is_exhausted() const { return parts_.empty() && !is_moving_ && !has_more(); }
+
+  /// Work that gets requests under way, and so should not wait behind decoding.
+  std::optional<Task> next_remote_task();
+  /// `is_starved` says that the scan has nothing else to do, so that memory is no reason to wait.
+  std::optional<Task> next_task(bool is_starved);
+
+ private:
+  /// A local row group, or a stretch of remote ones.
+  struct Part {
+    enum class State : std::uint8_t { Working, ToRequest, Requested, Ready };
+
+    State state = State::Working;
+    std::unique_ptr<RemoteStretch> stretch{};
+    std::shared_ptr<std::atomic<bool>> has_arrived{};
+    std::vector<std::shared_ptr<RowGroupScan>> groups{};
+    std::size_t groups_taken = 0;
+    std::exception_ptr failure{};
+  };
+
+  bool has_more() const { return file_ || next_file_ < run_.spec->table.files->size(); }
+  bool is_remote() const { return file_ ? file_->prefetcher != nullptr : was_remote_; }
+  std::size_t parts_ahead() const;
+
+  Task move_task();
+  void open_next_file();
+  void leave_file_if_done();
+  Task prune_task();
+  Task request_task(Part& part);
+  static Task advance_task(Part& part);
+
+  ScanRun& run_;
+  Scheduler& scheduler_;
+  LateFetchRecord late_fetches_;
+
+  // Where the feed has got to. While `is_moving_`, one task owns these.
+  bool is_moving_ = false;
+  std::size_t next_file_ = 0;
+  std::shared_ptr<FileRun> file_;
+  std::size_t next_group_ = 0;
+  bool was_remote_ = false;
+  std::vector<std::unique_ptr<RemoteStretch>> surveyed_;
+
+  /// Tasks point at the elements, which stay in place until their tasks have ended.
+  std::deque<Part> parts_;
+  std::size_t parts_taken_ = 0;
+};
+
+}  // namespace lamella

@@ -1,0 +1,49 @@
+// What a scan needs to know of the table that it reads.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "scan/parquet_file.h"
+
+namespace lamella {
+
+struct TableFile {
+  std::shared_ptr<const ParquetFile> file;
+  /// In the table.
+  std::uint64_t first_row = 0;
+
+  RowRange rows() const { return {first_row, first_row + file->footer().row_count()}; }
+};
+
+/// Each file's columns are found by name. They fit the table's types; those it lacks are null.
+struct TableView {
+  std::shared_ptr<const Schema> schema;
+  /// At least one.
+  std::shared_ptr<const std::vector<TableFile>> files;
+  /// By column, and perhaps missing from the end: for one that is the same throughout each file,
+  /// its values, a row for each file.
+  std::vector<std::optional<Array>> constants{};
+
+  std::uint64_t row_count() const { return files->back().rows().end; }
+  const Array* constants_of(std::size_t column) const {
+    return column < constants.size() && constants[column] ? &*constants[column] : nullptr;
+  }
+};
+
+inline constexpr std::size_t kNoMatch = SIZE_MAX;
+
+/// For each of `wanted`, the position among `present` of the field of that name, or kNoMatch. Names
+/// match exactly, else without case if that is unambiguous; repeated names pair up in order.
+std::vector<std::size_t> match_fields(std::span<const Field> wanted,
+                                      std::span<const Field> present);
+
+/// The same for the children of two nested types. Only a struct's go by name, and a map's entries
+/// are no such struct.
+std::vector<std::size_t> match_children(const Type& wanted, const Type& present, bool is_map_entry);
+
+}  // namespace lamella
