@@ -29,6 +29,7 @@ class Table {
     return view(options).schema;
   }
   TableView view(const ReadOptions& options) const;
+  bool is_remote() const { return files_->front().file->source().request_cost().has_value(); }
   std::uint64_t row_count() const { return view_.row_count(); }
   /// The counts are the table's, and the rest is the first file's.
   FileMetadata metadata() const;

@@ -53,7 +53,7 @@ std::uint64_t TableScan::count(ScanRecorder* recorder) const {
 
 ReadPlan TableScan::plan(ScanRecorder* recorder) const {
   ReadPlan plan;
-  prune_table(*start(true, recorder), [&](RowGroupScan& group) {
+  prune_table(*start(true, recorder), PruneDepth::All, [&](RowGroupScan& group) {
     const FileSpec& file = group.run().spec;
     ReadPlan::RowGroup& planned =
         plan.row_groups.emplace_back(ReadPlan::RowGroup{.index = group.index(),
@@ -68,6 +68,17 @@ ReadPlan TableScan::plan(ScanRecorder* recorder) const {
     }
   });
   return plan;
+}
+
+void TableScan::for_each_row_group(bool reads_indexes, ScanRecorder* recorder,
+                                   const std::function<void(RowGroupScan&)>& visit) const {
+  ScanRecorder own;
+  prune_table(*start(true, recorder != nullptr ? &own : nullptr),
+              reads_indexes ? PruneDepth::FooterWithIndexes : PruneDepth::Footer, visit);
+  if (recorder == nullptr) return;
+  const Report work = own.report();
+  table_->record_totals(*recorder);
+  recorder->add_requests(work.requests, work.bytes_read);
 }
 
 void TableScan::for_each_piece(const Consumer& consume, ScanRecorder* recorder) const {

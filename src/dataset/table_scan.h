@@ -13,6 +13,7 @@
 
 namespace lamella {
 
+class RowGroupScan;
 struct ScanRun;
 
 /// Immutable; each call runs it afresh. Copies are cheap. A recorder may be null.
@@ -30,6 +31,12 @@ class TableScan {
   std::uint64_t count(ScanRecorder* recorder = nullptr) const;
   /// Only prunes.
   ReadPlan plan(ScanRecorder* recorder = nullptr) const;
+
+  /// Shows the row groups that the footers' statistics leave, in order, for a look at what else
+  /// those say. With `reads_indexes`, the page indexes of the request's columns are fetched too.
+  /// The recorder is told of the bytes alone.
+  void for_each_row_group(bool reads_indexes, ScanRecorder* recorder,
+                          const std::function<void(RowGroupScan&)>& visit) const;
 
   /// Hands all rows to `consume` in cache-sized pieces, in any order and on several threads, no two
   /// of which have the same `worker` at once; that is below the number of threads. Flat columns

@@ -99,9 +99,11 @@ Summary StatisticsTrust::summarize(const Statistics& statistics, std::uint64_t e
           statistics.min || statistics.max || statistics.signed_min || statistics.signed_max;
       if (all_nulls_claim_ && !claims_values) {
         summary.may_have_nans = summary.may_have_ordered = false;
+        summary.null_count = null_count;
       }
       return summary;
     }
+    if (no_nulls_claim_ && all_nulls_claim_) summary.null_count = null_count;
   }
   if (no_nulls_claim_ && statistics.null_count == 0) summary.may_have_nulls = false;
   if (statistics.nan_count == 0) summary.may_have_nans = false;

@@ -29,6 +29,8 @@ Statistics read_statistics(ThriftReader& in);
 /// What a chunk or page may hold. The default proves nothing.
 struct Summary {
   bool may_have_nulls = true;
+  /// Where there may be some, their number, if the writer is known to count them right.
+  std::optional<std::uint64_t> null_count{};
   bool may_have_nans = true;
   /// Values that are neither null nor NaN.
   bool may_have_ordered = true;

@@ -22,6 +22,7 @@ struct FileRun {
   bool returns(std::size_t leaf) const {
     return scan.returns_values && spec.leaves[leaf].is_returned;
   }
+  bool reads(std::size_t leaf) const { return spec.leaves[leaf].test_count > 0 || returns(leaf); }
   /// Whether more than one predicate, or one and the output, read this leaf.
   bool rereads(std::size_t leaf) const { return spec.leaves[leaf].test_count > 1 || returns(leaf); }
 

@@ -14,10 +14,6 @@ constexpr std::size_t kSurveyChunks = 8192;
 /// A row group is tested ahead only if the bitmap of its survivors is of a modest size.
 constexpr std::uint64_t kMostRowsTestedAhead = std::uint64_t{1} << 27;
 
-bool is_read(const FileRun& run, std::size_t leaf) {
-  return run.spec.leaves[leaf].test_count > 0 || run.returns(leaf);
-}
-
 bool needs_test(const RowGroupScan& group, std::size_t step) {
   return !group.is_tested[step] &&
          group.proven[step].intersection(group.candidates).selected_count() <
@@ -79,12 +75,9 @@ std::vector<std::unique_ptr<RemoteStretch>> RemoteStretch::survey(
       stretches.push_back(std::make_unique<RemoteStretch>(run, record));
       filled_bytes = 0;
     }
-    std::ranges::copy(pruner->index_ranges(), std::back_inserter(indexes));
+    pruner->add_index_ranges(indexes);
     for (std::size_t leaf = 0; leaf < leaf_count; ++leaf) {
-      if (!is_read(*run, leaf)) continue;
-      const ColumnChunk& chunk = group->chunk(leaf).metadata();
-      if (run->environment.is_selective) indexes.push_back(chunk.offset_index);
-      filled_bytes += chunk.pages.length;
+      if (run->reads(leaf)) filled_bytes += group->chunk(leaf).metadata().pages.length;
     }
     stretches.back()->members_.push_back({group, std::move(pruner)});
     chunks += leaf_count + 1;
@@ -127,7 +120,8 @@ bool RemoteStretch::advance() {
     if (phase_ == Phase::Rest && !has_finished_pruning_ && !is_streamed_)
       member.pruner->by_contents();
   }
-  drop_empty_groups();
+  std::erase_if(members_,
+                [](const Member& m) { return m.group->candidates.selected_count() == 0; });
   if (phase_ == Phase::Rest) {
     finish_pruning();
     return true;
@@ -263,18 +257,6 @@ void RemoteStretch::test(RowGroupScan& group) const {
   }
   group.candidates = RowSelection::from_bitmap(std::move(passed), rows);
   for (const std::size_t step : steps_to_test_) group.is_tested[step] = true;
-}
-
-void RemoteStretch::drop_empty_groups() {
-  std::erase_if(members_,
-                [](const Member& m) { return m.group->candidates.selected_count() == 0; });
-}
-
-std::vector<std::shared_ptr<RowGroupScan>> RemoteStretch::prune_only() {
-  for (Member& member : members_) member.pruner->by_indexes();
-  drop_empty_groups();
-  finish_pruning();
-  return take_groups();
 }
 
 void RemoteStretch::finish_pruning() {

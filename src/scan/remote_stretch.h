@@ -50,8 +50,6 @@ class RemoteStretch {
 
   /// Those with rows left.
   std::vector<std::shared_ptr<RowGroupScan>> take_groups();
-  /// Instead of all the above: waits for the indexes, and gives the groups that they leave.
-  std::vector<std::shared_ptr<RowGroupScan>> prune_only();
 
  private:
   enum class Phase : std::uint8_t { Indexes, Test, Rest };
@@ -78,7 +76,7 @@ class RemoteStretch {
 
   void plan();
   void test(RowGroupScan& group) const;
-  void drop_empty_groups();
+
   void finish_pruning();
 
   std::shared_ptr<FileRun> run_;

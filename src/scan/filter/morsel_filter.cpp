@@ -21,7 +21,7 @@ void MorselFilter::decode_everything(const RowMask& rows) {
   for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
     // A value that is neither tested nor returned must not fail the scan.
     if (spec_.leaves[leaf].converter.may_refuse()) continue;
-    if (spec_.leaves[leaf].test_count > 0 || run_.returns(leaf)) hold(leaf, rows);
+    if (run_.reads(leaf)) hold(leaf, rows);
   }
 }
 

@@ -1,41 +1,88 @@
 #include "scan/prune/prune_table.h"
 
-#include <deque>
+#include <algorithm>
+#include <utility>
 
 #include "scan/prune/pruner.h"
-#include "scan/remote_stretch.h"
 
 namespace lamella {
+namespace {
 
-void prune_table(ScanRun& run, const std::function<void(RowGroupScan&)>& visit) {
-  const ReadOptions& options = run.spec->options;
-  LateFetchRecord unused;
-  // Their indexes are on their way while later files are surveyed.
-  std::deque<std::unique_ptr<RemoteStretch>> pending;
-  const auto visit_pending = [&](std::size_t keep) {
-    for (; pending.size() > keep; pending.pop_front()) {
-      for (const auto& group : pending.front()->prune_only()) visit(*group);
+/// Row groups wait here until their files' indexes can be requested together.
+class Batcher {
+ public:
+  Batcher(PruneDepth depth, const std::function<void(RowGroupScan&)>& visit)
+      : depth_(depth), visit_(visit) {}
+
+  void add(const std::shared_ptr<FileRun>& file, std::size_t index) {
+    constexpr std::size_t kMostChunks = 8192;
+    auto group = std::make_unique<RowGroupScan>(file, index);
+    auto pruner = std::make_unique<Pruner>(*group);
+    pruner->by_footer();
+    if (group->candidates.selected_count() == 0) return;
+    waiting_.push_back({std::move(group), std::move(pruner)});
+    chunks_ += file->spec.leaves.size() + 1;
+    if (!file->prefetcher || depth_ == PruneDepth::Footer || chunks_ >= kMostChunks) flush();
+  }
+
+  void flush() {
+    const Prefetcher::Blocks indexes = fetch_indexes();
+    for (const auto& [group, pruner] : std::exchange(waiting_, {})) {
+      if (depth_ == PruneDepth::All) pruner->by_indexes();
+      if (depth_ == PruneDepth::All && !group->run().prefetcher) pruner->by_contents();
+      pruner->finish();
+      if (group->candidates.selected_count() > 0) visit_(*group);
     }
+    chunks_ = 0;
+  }
+
+ private:
+  struct Waiting {
+    std::unique_ptr<RowGroupScan> group;
+    std::unique_ptr<Pruner> pruner;
   };
 
+  Prefetcher::Blocks fetch_indexes() const {
+    Prefetcher::Blocks blocks;
+    std::vector<ByteRange> ranges;
+    for (std::size_t i = 0; i < waiting_.size() && depth_ != PruneDepth::Footer; ++i) {
+      RowGroupScan& group = *waiting_[i].group;
+      const FileRun& file = group.run();
+      if (!file.prefetcher) continue;
+      if (depth_ == PruneDepth::All) waiting_[i].pruner->add_index_ranges(ranges);
+      for (std::size_t leaf = 0; leaf < file.spec.leaves.size() && depth_ != PruneDepth::All;
+           ++leaf) {
+        const ColumnChunk& chunk = group.chunk(leaf).metadata();
+        if (file.returns(leaf))
+          ranges.insert(ranges.end(), {chunk.offset_index, chunk.column_index});
+      }
+      if (i + 1 < waiting_.size() && &waiting_[i + 1].group->run() == &file) continue;
+      std::ranges::move(file.prefetcher->fetch(std::exchange(ranges, {})),
+                        std::back_inserter(blocks));
+    }
+    return blocks;
+  }
+
+  PruneDepth depth_;
+  const std::function<void(RowGroupScan&)>& visit_;
+  std::vector<Waiting> waiting_;
+  std::size_t chunks_ = 0;
+};
+
+}  // namespace
+
+void prune_table(ScanRun& run, PruneDepth depth, const std::function<void(RowGroupScan&)>& visit) {
+  const ReadOptions& options = run.spec->options;
+  Batcher batcher(depth, visit);
   for (std::size_t index = 0; index < run.spec->table.files->size(); ++index) {
     const auto file = std::make_shared<FileRun>(run, index);
-    for (std::size_t next = file->first_wanted_group(0); next < file->group_count();) {
+    for (std::size_t group = 0; (group = file->first_wanted_group(group)) < file->group_count();
+         ++group) {
       if (options.interrupted && options.interrupted()) throw Cancelled("interrupted");
-      if (file->prefetcher) {
-        for (auto& stretch : RemoteStretch::survey(file, next, unused))
-          pending.push_back(std::move(stretch));
-        visit_pending(options.concurrent_requests);
-        continue;
-      }
-      visit_pending(0);
-      RowGroupScan group(file, next);
-      prune_row_group(group);
-      if (group.candidates.selected_count() > 0) visit(group);
-      next = file->first_wanted_group(next + 1);
+      batcher.add(file, group);
     }
   }
-  visit_pending(0);
+  batcher.flush();
 }
 
 }  // namespace lamella

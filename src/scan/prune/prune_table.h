@@ -1,14 +1,23 @@
 // Pruning without reading rows.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "scan/row_group_scan.h"
 
 namespace lamella {
 
-/// Calls `visit` on this thread, in order, for each row group that pruning leaves. Its page indexes
-/// are at hand then. Remote files are pruned by their footers and indexes alone.
-void prune_table(ScanRun& run, const std::function<void(RowGroupScan&)>& visit);
+enum class PruneDepth : std::uint8_t {
+  /// By statistics, which needs no bytes.
+  Footer,
+  /// The same, but the page indexes of the returned columns are fetched for the visitor.
+  FooterWithIndexes,
+  /// As a scan would, except that a remote file's pages and dictionaries are not consulted.
+  All,
+};
+
+/// Calls `visit` on this thread, in order, for each row group that pruning leaves.
+void prune_table(ScanRun& run, PruneDepth depth, const std::function<void(RowGroupScan&)>& visit);
 
 }  // namespace lamella

@@ -32,8 +32,10 @@ void Pruner::by_footer() {
   consult(Pruning::Statistics, &Pruner::by_statistics);
 }
 
-std::vector<ByteRange> Pruner::index_ranges() const {
-  std::vector<ByteRange> ranges;
+void Pruner::add_index_ranges(std::vector<ByteRange>& ranges) const {
+  for (std::size_t leaf = 0; leaf < spec_.leaves.size() && run_.environment.is_selective; ++leaf) {
+    if (run_.reads(leaf)) ranges.push_back(group_.chunk(leaf).metadata().offset_index);
+  }
   for (std::size_t step = 0; step < spec_.steps.size(); ++step) {
     for (const std::size_t test : spec_.steps[step].tests) {
       if (rows_in_doubt(step, test) == 0) continue;
@@ -45,7 +47,6 @@ std::vector<ByteRange> Pruner::index_ranges() const {
       if (spec_.scan.prunes_by(Pruning::PageIndex)) ranges.push_back(chunk.column_index);
     }
   }
-  return ranges;
 }
 
 void Pruner::by_indexes() {

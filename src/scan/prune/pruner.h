@@ -21,8 +21,9 @@ class Pruner {
 
   /// Needs no bytes.
   void by_footer();
-  /// By Bloom filters and the page index, whose bytes are `index_ranges()`.
-  std::vector<ByteRange> index_ranges() const;
+  /// Adds the bytes of the next stage, and the offset indexes by which pages will then be found.
+  void add_index_ranges(std::vector<ByteRange>& ranges) const;
+  /// By Bloom filters and the page index.
   void by_indexes();
   /// By page headers and dictionaries, which lie among the tested columns' pages.
   void by_contents();

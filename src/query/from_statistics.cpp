@@ -1,0 +1,117 @@
+#include "query/from_statistics.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "arrow/constant.h"
+#include "kernels/text.h"
+#include "lamella/build.h"
+#include "scan/prune/zone.h"
+
+namespace lamella {
+namespace {
+
+using Function = ColumnAggregate::Function;
+
+/// One aggregate over the zones seen so far.
+class Answer {
+ public:
+  Answer(Function function, Type type) : function_(function), type_(std::move(type)) {}
+
+  /// False if the zone's statistics do not settle its part.
+  bool add(const Zone& zone) {
+    if (function_ == Function::Count) {
+      count_ += static_cast<std::int64_t>(zone.rows.size() - zone.null_count.value_or(0));
+      return zone.null_count.has_value();
+    }
+    const bool is_max = function_ == Function::Max;
+    if (zone.may_have_nans && (is_max || !zone.may_have_ordered)) return false;
+    if (!zone.may_have_ordered) return true;
+    const std::optional<Zone::Bound>& bound = is_max ? zone.max : zone.min;
+    if (!bound) return false;
+    std::string form = comparable_form(type_, bound->bytes);
+    if (!best_ || (is_max ? form > best_form_ : form < best_form_) ||
+        (form == best_form_ && bound->is_exact)) {
+      best_ = bound;
+      best_form_ = std::move(form);
+    }
+    return true;
+  }
+
+  /// A bound that is not exact does no harm unless it is the best.
+  std::optional<Array> finish() const {
+    if (function_ == Function::Count) return array_of(std::array{count_});
+    const auto type = std::make_shared<const Type>(type_);
+    if (!best_) return null_array(type, 1);
+    const std::string& bytes = best_->bytes;
+    // Writers give a zero the sign that makes the range wider, whichever the values have.
+    const bool is_zero = is_floating(type_.id) &&
+                         best_form_ == comparable_form(type_, std::string(bytes.size(), '\0'));
+    if (!best_->is_exact || is_zero || (is_text(type_.id) && !kernels::is_utf8(bytes)))
+      return std::nullopt;
+    if (type_.id == TypeId::Boolean) return array_of(std::array{bytes[0] != 0});
+    return repeat_value(array_of(std::array{bytes}, Type{.id = TypeId::Binary}), 0, type, 1);
+  }
+
+ private:
+  Function function_;
+  Type type_;
+  std::int64_t count_ = 0;
+  std::optional<Zone::Bound> best_;
+  std::string best_form_;
+};
+
+bool passes_whole(const RowGroupScan& group) {
+  const auto is_all = [&](const RowSelection& rows) {
+    return rows.selected_count() == group.row_count();
+  };
+  return is_all(group.candidates) && std::ranges::all_of(group.proven, is_all);
+}
+
+}  // namespace
+
+std::optional<std::vector<Array>> aggregate_from_statistics(
+    const std::shared_ptr<const Table>& table, const TableRequest& request,
+    const std::vector<ColumnAggregate>& aggregates, const ReadOptions& options,
+    ScanRecorder* recorder) {
+  if (request.offset != 0 || request.limit) return std::nullopt;
+  const std::shared_ptr<const Schema> schema = table->schema(options);
+  TableRequest columns{.where = request.where, .rows = request.rows};
+  std::vector<Answer> answers;
+  for (const ColumnAggregate& aggregate : aggregates) {
+    if (aggregate.function == Function::CountRows) continue;
+    const Type& type = value_type(field_at(*schema, aggregate.path).type);
+    if (is_nested(type.id)) return std::nullopt;
+    columns.columns.push_back({aggregate.path});
+    answers.emplace_back(aggregate.function, type);
+  }
+
+  bool is_settled = true;
+  std::int64_t row_count = 0;
+  const ParquetFile* checked = nullptr;
+  TableScan(table, columns, options).for_each_row_group(false, recorder, [&](RowGroupScan& group) {
+    const FileSpec& file = group.run().spec;
+    is_settled = is_settled && passes_whole(group);
+    for (std::size_t i = 0; i < answers.size() && is_settled; ++i) {
+      is_settled = answers[i].add(chunk_zone(group, file.outputs[i]));
+    }
+    if (is_settled && std::exchange(checked, &file.file) != &file.file)
+      file.file.check_row_counts();
+    row_count += static_cast<std::int64_t>(group.row_count());
+  });
+  if (!is_settled) return std::nullopt;
+
+  std::vector<Array> results;
+  auto answer = answers.begin();
+  for (const ColumnAggregate& aggregate : aggregates) {
+    std::optional<Array> result = aggregate.function == Function::CountRows
+                                      ? array_of(std::array{row_count})
+                                      : (answer++)->finish();
+    if (!result) return std::nullopt;
+    results.push_back(std::move(*result));
+  }
+  return results;
+}
+
+}  // namespace lamella

@@ -1,0 +1,116 @@
+#include "scan/prune/zone.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/float16.h"
+
+namespace lamella {
+namespace {
+
+bool is_bytes(TypeId id) { return is_string_like(id) || id == TypeId::FixedBinary; }
+
+std::optional<Zone::Bound> convert(const LeafReading& leaf, Bytes stored, bool is_exact) {
+  const TypeId type = value_type(*leaf.type).id;
+  if (is_bytes(type)) {
+    if (type == TypeId::FixedBinary && stored.size() != leaf.converter.width()) return std::nullopt;
+    return Zone::Bound{std::string(as_text(stored)), is_exact};
+  }
+  std::array<std::uint8_t, sizeof(Int256) + kPadding> value{};
+  if (type == TypeId::Null || !leaf.converter.convert_bound(stored, value.data()))
+    return std::nullopt;
+  return Zone::Bound{std::string(as_text({value.data(), leaf.converter.width()})), is_exact};
+}
+
+Zone make_zone(const LeafReading& leaf, const StatisticsTrust& trust, const Statistics& statistics,
+               RowRange rows) {
+  const Summary summary = trust.summarize(statistics, rows.size());
+  Zone zone{.rows = rows,
+            .null_count = summary.may_have_nulls ? summary.null_count : 0,
+            .may_have_nans = summary.may_have_nans,
+            .may_have_ordered = summary.may_have_ordered};
+  if (!summary.has_bounds) return zone;
+  // The flags speak of the modern bounds alone.
+  const bool is_modern = statistics.min && statistics.min->data() == summary.min.data();
+  const auto min = convert(leaf, summary.min, is_modern && statistics.is_min_exact);
+  const auto max = convert(leaf, summary.max, is_modern && statistics.is_max_exact);
+  if (min && max &&
+      comparable_form(*leaf.type, min->bytes) <= comparable_form(*leaf.type, max->bytes)) {
+    zone.min = min;
+    zone.max = max;
+  }
+  return zone;
+}
+
+Zone constant_zone(const FieldReading& field, RowRange rows) {
+  if (!field.constant) {
+    return {
+        .rows = rows, .null_count = rows.size(), .may_have_nans = false, .may_have_ordered = false};
+  }
+  if (is_floating(field.type->id)) return {.rows = rows, .null_count = 0};
+  const Zone::Bound value{bound_bytes(*field.constant, 0), true};
+  return {.rows = rows, .null_count = 0, .may_have_nans = false, .min = value, .max = value};
+}
+
+std::uint64_t ordered_bits(TypeId type, std::string_view bytes) {
+  const double value = type == TypeId::Float16   ? half_to_float(load<std::uint16_t>(bytes.data()))
+                       : type == TypeId::Float32 ? load<float>(bytes.data())
+                                                 : load<double>(bytes.data());
+  if (std::isnan(value)) return UINT64_MAX;
+  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
+  return value < 0 ? ~std::bit_cast<std::uint64_t>(value)
+                   : std::bit_cast<std::uint64_t>(value) | kSign;
+}
+
+}  // namespace
+
+Zone chunk_zone(RowGroupScan& group, const FieldReading& field) {
+  const RowRange rows{group.first_row(), group.first_row() + group.row_count()};
+  if (!field.is_stored()) return constant_zone(field, rows);
+  const FileSpec& spec = group.run().spec;
+  const std::size_t leaf = spec.strands[field.first].leaf;
+  const bool use = spec.scan.prunes_by(Pruning::Statistics);
+  return make_zone(spec.leaves[leaf], group.trust(leaf),
+                   use ? group.chunk(leaf).metadata().statistics : Statistics{}, rows);
+}
+
+std::vector<Zone> page_zones(RowGroupScan& group, const FieldReading& field) {
+  const FileSpec& spec = group.run().spec;
+  if (!field.is_stored() || !spec.scan.prunes_by(Pruning::PageIndex)) return {};
+  const std::size_t leaf = spec.strands[field.first].leaf;
+  const Zone whole = chunk_zone(group, field);
+  const StatisticsTrust trust = group.trust(leaf);
+  ReadTally tally;
+  std::vector<Zone> zones;
+  for (const PageStatistics& page :
+       group.at_leaf(leaf, [&] { return group.chunk(leaf).indexed_statistics(tally); })) {
+    // A page of nulls in a chunk without any is a contradiction.
+    if (whole.null_count == 0 && page.statistics.null_count > 0) return {};
+    Zone& zone = zones.emplace_back(
+        make_zone(spec.leaves[leaf], trust, page.statistics,
+                  {whole.rows.begin + page.rows.begin, whole.rows.begin + page.rows.end}));
+    if (whole.null_count == 0) zone.null_count = 0;
+    if (zone.max && !page.statistics.nan_count) zone.may_have_nans &= whole.may_have_nans;
+  }
+  return zones;
+}
+
+std::string comparable_form(const Type& type, std::string_view bytes) {
+  const TypeId id = value_type(type).id;
+  if (is_bytes(id)) return std::string(bytes);
+  if (is_floating(id)) {
+    const std::uint64_t big_endian = __builtin_bswap64(ordered_bits(id, bytes));
+    return {reinterpret_cast<const char*>(&big_endian), sizeof(big_endian)};
+  }
+  std::string form(bytes.rbegin(), bytes.rend());
+  if (!is_unsigned_integer(id)) form[0] = static_cast<char>(form[0] ^ 0x80);
+  return form;
+}
+
+std::string bound_bytes(const Array& values, std::size_t row) {
+  if (values.type().id == TypeId::Boolean) return {values.boolean(row) ? '\1' : '\0'};
+  return std::string(values.bytes(row));
+}
+
+}  // namespace lamella
