@@ -71,13 +71,17 @@ struct AggregationSpec {
   std::optional<std::uint64_t> memory_limit{};
   /// Polled while finishing, by the thread that asked. Returning true ends that with Cancelled.
   std::function<bool()> interrupted{};
+  /// Past this many groups of its own, a thread may turn to setting rows aside by partition, about
+  /// this many bytes at a time. Tests lower both.
+  std::size_t local_groups = std::size_t{1} << 16;
+  std::size_t pending_bytes = std::size_t{64} << 20;
 };
 
 /// Takes rows by `add`, and is then finished once, in either of two ways. Groups come in no
 /// particular order. Nulls form a group, NaN equals itself and -0 equals 0.
 ///
 /// Adding and finishing throw LimitExceeded past the memory limit, and finishing throws
-/// InvalidArgument if a sum does not fit its type. After a failure it can only be destroyed.
+/// InvalidArgument if a sum does not fit its type. Once `add` has failed, every call fails.
 class Aggregation {
  public:
   /// Throws InvalidArgument.

@@ -1,0 +1,87 @@
+// The running state of an aggregate, for all the groups of one table.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "base/memory_budget.h"
+#include "query/aggregate/column_reader.h"
+#include "query/aggregate/plan.h"
+
+namespace lamella::aggregate {
+
+/// The group of each row of a block.
+struct Assignment {
+  std::span<const std::uint32_t> groups;
+  /// The rows of each group, if groups are so few that a block is best reduced on its own first.
+  /// Otherwise empty.
+  std::span<const std::uint64_t> tally;
+};
+
+/// Consecutive groups, and how many values each has had.
+struct GroupRange {
+  std::size_t first;
+  std::span<const std::uint64_t> counts;
+};
+
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+
+  /// Only grows.
+  virtual void resize(std::size_t group_count) = 0;
+  /// None of the values is null.
+  virtual void add(const Assignment& rows, const Values& values) = 0;
+  /// Moves group `from[i]` of `other`, which is of the same class and must outlive this, into group
+  /// `to[i]`. Several threads may take different groups from `other` at once.
+  virtual void merge(const Accumulator& other, std::span<const std::uint32_t> from,
+                     const std::uint32_t* to) = 0;
+  virtual Array result(const Output& output, GroupRange groups) const = 0;
+};
+
+std::unique_ptr<Accumulator> make_sum(Form form, MemoryBudget& budget);
+std::unique_ptr<Accumulator> make_extreme(Form form, bool greatest, MemoryBudget& budget);
+std::unique_ptr<Accumulator> make_moments(MemoryBudget& budget);
+std::unique_ptr<Accumulator> make_samples(Form form, MemoryBudget& budget);
+
+/// A validity bitmap of the groups that have had at least `least` values.
+MutableBuffer groups_with_values(GroupRange groups, std::uint64_t least = 1);
+
+inline constexpr std::size_t kFewGroups = 1024;
+template <class T>
+using PerFewGroups = std::array<T, kFewGroups>;
+
+/// Sums `term(i)` over the rows of each of few groups. Neighbouring rows add to different copies of
+/// a total, as an addition to memory must wait for the one before it to the same place.
+template <class T, class Term>
+[[gnu::always_inline]] inline void sum_by_group(std::span<const std::uint32_t> groups,
+                                                std::size_t group_count, PerFewGroups<T>& totals,
+                                                Term term) {
+  constexpr std::size_t kLanes = 4;
+  const auto for_each_row = [&](auto add) __attribute__((always_inline)) {
+    std::size_t i = 0;
+    for (; i + kLanes <= groups.size(); i += kLanes) {
+#pragma GCC unroll 4
+      for (std::size_t lane = 0; lane < kLanes; ++lane) add(i + lane, lane);
+    }
+    for (; i < groups.size(); ++i) add(i, 0);
+  };
+  using Lanes = std::array<T, kLanes>;
+  const auto total = [](const Lanes& sums) { return (sums[0] + sums[1]) + (sums[2] + sums[3]); };
+  if (group_count == 1) {
+    Lanes sums{};
+    for_each_row([&](std::size_t i, std::size_t lane) { sums[lane] += term(i); });
+    totals[0] = total(sums);
+    return;
+  }
+  PerFewGroups<Lanes> sums;
+  std::fill_n(sums.begin(), group_count, Lanes{});
+  for_each_row([&](std::size_t i, std::size_t lane) { sums[groups[i]][lane] += term(i); });
+  std::transform(sums.begin(), sums.begin() + group_count, totals.begin(), total);
+}
+
+}  // namespace lamella::aggregate

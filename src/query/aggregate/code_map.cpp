@@ -1,0 +1,82 @@
+#include "query/aggregate/code_map.h"
+
+#include <algorithm>
+
+namespace lamella::aggregate {
+namespace {
+
+constexpr std::size_t kMostCombinations = std::size_t{1} << 18;
+/// No group has the top bit, so one test of a union finds either of these.
+constexpr std::uint32_t kUnseen = 0xFFFF'FFFF;
+constexpr std::uint32_t kAwaited = 0x8000'0000;
+
+std::size_t count_combinations(std::span<const Values> keys) {
+  std::size_t product = 1;
+  for (const Values& key : keys) {
+    product = std::min(product * key.code_count, kMostCombinations + 1);
+  }
+  return product;
+}
+
+}  // namespace
+
+bool CodeMap::suits(std::span<const Values> keys) {
+  const std::size_t combinations = count_combinations(keys);
+  return !keys.empty() && combinations != 0 && combinations <= kMostCombinations;
+}
+
+void CodeMap::follow_dictionaries(std::span<const Values> keys) {
+  if (std::ranges::equal(dictionaries_, keys, {}, {}, &Values::dictionary)) return;
+  dictionaries_.clear();
+  for (const Values& key : keys) dictionaries_.push_back(key.dictionary);
+  const std::size_t combinations = count_combinations(keys);
+  groups_.clear();
+  std::fill_n(groups_.extend<std::uint32_t>(combinations), combinations, kUnseen);
+}
+
+const std::uint32_t* CodeMap::combine(std::span<const Values> keys, std::size_t count) {
+  const std::uint32_t* codes = keys[0].codes;
+  for (const Values& key : keys.subspan(1)) {
+    combined_.resize(count * sizeof(std::uint32_t));
+    auto* combined = combined_.as<std::uint32_t>();
+    const auto radix = static_cast<std::uint32_t>(key.code_count);
+    const std::uint32_t* digits = key.codes;
+    for (std::size_t i = 0; i < count; ++i) combined[i] = (codes[i] * radix) + digits[i];
+    codes = combined;
+  }
+  return codes;
+}
+
+template <class Code>
+void CodeMap::look_up(Code code, std::size_t count, const Resolver& resolve,
+                      std::uint32_t* groups) {
+  auto* known = groups_.as<std::uint32_t>();
+  std::uint32_t all = 0;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) all |= groups[i] = known[code(i)];
+  if ((all & kAwaited) == 0) return;
+
+  new_rows_.clear();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (known[code(i)] != kUnseen) continue;
+    known[code(i)] = kAwaited;
+    new_rows_.push_back(i);
+  }
+  resolve(new_rows_, groups);
+  for (std::size_t i = 0; i < new_rows_.size(); ++i) known[code(new_rows_[i])] = groups[i];
+  for (std::size_t i = 0; i < count; ++i) groups[i] = known[code(i)];
+}
+
+void CodeMap::find_groups(std::span<const Values> keys, std::size_t count, const Resolver& resolve,
+                          std::uint32_t* groups) {
+  follow_dictionaries(keys);
+  const std::uint32_t* last = keys.back().codes;
+  if (keys.size() == 1) {
+    return look_up([=](std::size_t i) { return last[i]; }, count, resolve, groups);
+  }
+  const std::uint32_t* others = combine(keys.first(keys.size() - 1), count);
+  const auto radix = static_cast<std::uint32_t>(keys.back().code_count);
+  look_up([=](std::size_t i) { return (others[i] * radix) + last[i]; }, count, resolve, groups);
+}
+
+}  // namespace lamella::aggregate

@@ -1,0 +1,65 @@
+// Groups with their keys and states, for one thread at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "query/aggregate/accumulator.h"
+#include "query/aggregate/key_index.h"
+#include "query/aggregate/plan.h"
+
+namespace lamella::aggregate {
+
+/// A thread's working memory for one block, which it uses with any table.
+struct Scratch {
+  MutableBuffer keys;
+  MutableBuffer groups;
+  MutableBuffer valid_groups;
+  MutableBuffer valid_values;
+};
+
+/// Room for `count` values, whose old contents are lost.
+template <class T>
+T* room_for(std::size_t count, MutableBuffer& buffer) {
+  buffer.clear();
+  return buffer.extend<T>(count);
+}
+
+class GroupTable {
+ public:
+  GroupTable(const Plan& plan, MemoryBudget& budget);
+
+  std::size_t size() const { return index_.size(); }
+  const std::uint64_t* key(std::size_t group) const { return index_.key(group); }
+  void reserve(std::size_t group_count) { index_.reserve(group_count); }
+
+  /// Writes the group of each key, and makes those that are missing.
+  void find_groups(const std::uint64_t* keys, std::size_t count, std::uint32_t* groups);
+  /// Adds a block of rows, with values for each of the plan's operands. `kPadding` bytes must
+  /// follow `groups`.
+  void add(std::span<const std::uint32_t> groups, std::span<const Values> operands,
+           Scratch& scratch);
+  /// Takes over some groups of `other`, as `Accumulator::merge` does.
+  void merge(const GroupTable& other, std::span<const std::uint32_t> groups, Scratch& scratch);
+
+  /// Throws ArrayTooLarge if the strings of these groups are too long for one batch.
+  Batch result(std::size_t first, std::size_t count) const;
+
+ private:
+  Assignment assign(std::span<const std::uint32_t> groups,
+                    PerFewGroups<std::uint64_t>& tally) const;
+  void add_operand(std::size_t operand, const Assignment& rows, const Values& values);
+  void add_valid_rows(std::size_t operand, std::span<const std::uint32_t> groups, Values values,
+                      Scratch& scratch);
+
+  const Plan& plan_;
+  KeyIndex index_;
+  /// One for each operand, and one for each state.
+  std::vector<CountedVector<std::uint64_t>> counts_;
+  std::vector<std::unique_ptr<Accumulator>> accumulators_;
+};
+
+}  // namespace lamella::aggregate

@@ -1,0 +1,42 @@
+// A hash table that numbers packed keys.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "query/aggregate/counted_memory.h"
+#include "query/aggregate/key_layout.h"
+
+namespace lamella::aggregate {
+
+/// Keys are numbered from zero as they first come, and stored in that order with their strings.
+/// The slots hold only numbers, so they can be sparse, and collisions rare, and still fit in cache.
+class KeyIndex {
+ public:
+  KeyIndex(const KeyLayout& layout, MemoryBudget& budget);
+
+  std::size_t size() const { return size_; }
+  const std::uint64_t* key(std::size_t number) const {
+    return keys_.data() + ((number + 1) * layout_.words());
+  }
+
+  void reserve(std::size_t size);
+  void insert(const std::uint64_t* keys, std::size_t count, std::uint32_t* numbers);
+
+ private:
+  template <class Shape>
+  void insert_run(Shape shape, const std::uint64_t* keys, std::size_t count,
+                  std::uint32_t* numbers);
+  void keep_texts(std::size_t first_number);
+
+  const KeyLayout& layout_;
+  MemoryBudget& budget_;
+  /// A key's number plus one, or zero for none. Probed linearly.
+  CountedVector<std::uint32_t> slots_;
+  /// Starts with a key of zeros, so that a vacant slot can be compared like any other.
+  CountedVector<std::uint64_t> keys_;
+  Arena texts_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace lamella::aggregate

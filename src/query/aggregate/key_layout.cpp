@@ -1,0 +1,84 @@
+#include "query/aggregate/key_layout.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "kernels/bitmap.h"
+#include "kernels/pack_tests.h"
+#include "query/aggregate/text.h"
+
+namespace lamella::aggregate {
+
+KeyLayout::KeyLayout(std::span<const Column> columns) {
+  for (const Column& column : columns) text_count_ += is_text(column.form) ? 1 : 0;
+  std::size_t next_text = 0;
+  std::size_t next_other = text_count_ * sizeof(Text);
+  for (const Column& column : columns) {
+    std::size_t& offset = is_text(column.form) ? next_text : next_other;
+    parts_.push_back({column.form, column.width, offset});
+    offset += column.width;
+  }
+  nulls_offset_ = next_other;
+  bytes_ = std::max<std::size_t>(nulls_offset_ + divide_up(columns.size(), 8), 1);
+  words_ = divide_up(bytes_, 8);
+}
+
+void KeyLayout::set_null(std::size_t column, std::uint8_t* key) const {
+  std::fill_n(key + parts_[column].offset, parts_[column].width, 0);
+  key[nulls_offset_ + (column / 8)] |= 1U << (column % 8);
+}
+
+void KeyLayout::pack(std::span<const Values> columns, std::size_t count,
+                     std::uint64_t* keys) const {
+  std::fill_n(keys, count * words_, 0);
+  auto* bytes = reinterpret_cast<std::uint8_t*>(keys);
+  const std::size_t stride = words_ * 8;
+  for (std::size_t column = 0; column < parts_.size(); ++column) {
+    const Values& values = columns[column];
+    copy_values(
+        values, parts_[column].width, count,
+        [=, to = bytes + parts_[column].offset](std::size_t i) { return to + (i * stride); });
+    if (values.valid == nullptr) continue;
+    for (std::size_t base = 0; base < count; base += 64) {
+      std::uint64_t nulls = ~values.valid[base / 64] & kernels::low_bits(count - base);
+      for (; nulls != 0; nulls &= nulls - 1) {
+        set_null(column, bytes + ((base + std::countr_zero(nulls)) * stride));
+      }
+    }
+  }
+}
+
+void KeyLayout::pack(std::span<const Values> columns, std::span<const std::uint32_t> rows,
+                     std::uint64_t* keys) const {
+  std::fill_n(keys, rows.size() * words_, 0);
+  for (const std::uint32_t row : rows) {
+    auto* key = reinterpret_cast<std::uint8_t*>(std::exchange(keys, keys + words_));
+    for (std::size_t column = 0; column < parts_.size(); ++column) {
+      const Values& values = columns[column];
+      const Part& part = parts_[column];
+      if (values.valid != nullptr && !kernels::get_bit(values.valid, row)) {
+        set_null(column, key);
+      } else {
+        const std::size_t index = values.codes != nullptr ? values.codes[row] : row;
+        std::copy_n(values.data + (index * part.width), part.width, key + part.offset);
+      }
+    }
+  }
+}
+
+Array KeyLayout::unpack(std::size_t column, std::shared_ptr<const Type> type,
+                        const std::uint64_t* keys, std::size_t count) const {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(keys);
+  const std::size_t stride = words_ * 8;
+  const std::uint8_t* nulls = bytes + nulls_offset_ + (column / 8);
+  const unsigned bit = 1U << (column % 8);
+  MutableBuffer validity;
+  kernels::pack_tests(count, validity.extend<std::uint64_t>(kernels::words_for(count)),
+                      [=](std::size_t i) { return (nulls[i * stride] & bit) == 0; });
+  const Part& part = parts_[column];
+  return to_array(std::move(type), part.form, {bytes + part.offset, stride, count},
+                  std::move(validity));
+}
+
+}  // namespace lamella::aggregate

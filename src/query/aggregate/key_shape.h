@@ -1,0 +1,69 @@
+// Hashing, comparing and copying packed keys, with loops unrolled for the common layouts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "query/aggregate/key_layout.h"
+#include "query/aggregate/numbers.h"
+#include "query/aggregate/text.h"
+
+namespace lamella::aggregate {
+
+/// The top bits of a key's hash choose its partition, and the bottom bits its slot in a table.
+inline constexpr std::size_t kPartitions = 256;
+constexpr std::size_t partition_of(std::uint64_t hash) { return hash >> 56; }
+
+/// Each parameter is `std::size_t` or a constant.
+template <class Words, class Texts>
+struct KeyShape {
+  Words words;
+  Texts texts;
+
+  std::uint64_t hash(const std::uint64_t* key) const {
+    std::uint64_t hash = 0x243F'6A88'85A3'08D3;
+    for (std::size_t i = 0; i < words; ++i) {
+      const std::uint64_t word = is_address(key, i) ? 0 : key[i];
+      const UInt128 product = UInt128{hash ^ word} * 0x9E37'79B9'7F4A'7C15;
+      hash = static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+    }
+    return hash;
+  }
+
+  /// Zero if the keys are equal.
+  std::uint64_t difference(const std::uint64_t* left, const std::uint64_t* right) const {
+    std::uint64_t bits = 0;
+    for (std::size_t i = 0; i < words; ++i) bits |= is_address(left, i) ? 0 : left[i] ^ right[i];
+    for (std::size_t i = 1; i < 2 * texts && bits == 0; i += 2) {
+      if (!is_address(left, i)) continue;
+      bits = Text{left[i - 1], left[i]}.view() == Text{right[i - 1], right[i]}.view() ? 0 : 1;
+    }
+    return bits;
+  }
+
+  void copy(const void* from, void* to) const { std::memcpy(to, from, words * 8); }
+
+ private:
+  bool is_address(const std::uint64_t* key, std::size_t word) const {
+    return word < 2 * texts && word % 2 == 1 && !Text{key[word - 1]}.is_inline();
+  }
+};
+
+template <std::size_t kWords, std::size_t kTexts>
+using FixedKeyShape = KeyShape<std::integral_constant<std::size_t, kWords>,
+                               std::integral_constant<std::size_t, kTexts>>;
+
+template <class Loop>
+void with_key_shape(const KeyLayout& layout, Loop loop) {
+  const std::size_t words = layout.words();
+  const std::size_t texts = layout.text_count();
+  if (words == 1) return loop(FixedKeyShape<1, 0>{});
+  if (words == 2) return loop(FixedKeyShape<2, 0>{});
+  if (words == 3 && texts == 0) return loop(FixedKeyShape<3, 0>{});
+  if (words == 3) return loop(FixedKeyShape<3, 1>{});
+  loop(KeyShape<std::size_t, std::size_t>{words, texts});
+}
+
+}  // namespace lamella::aggregate

@@ -1,0 +1,118 @@
+#include <cstring>
+#include <utility>
+
+#include "arrow/array_data.h"
+#include "arrow/combine.h"
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "base/float16.h"
+#include "kernels/bitmap.h"
+#include "kernels/fixed_width.h"
+#include "kernels/pack_tests.h"
+#include "query/aggregate/forms.h"
+#include "query/aggregate/numbers.h"
+#include "query/aggregate/text.h"
+
+namespace lamella::aggregate {
+namespace {
+
+const std::uint8_t* value_at(StridedValues values, std::size_t index) {
+  return static_cast<const std::uint8_t*>(values.data) + (index * values.stride);
+}
+
+/// The first bytes of a little-endian integer are those of any narrower one that can hold it.
+void write_first_bytes(StridedValues values, std::size_t width, MutableBuffer& out) {
+  std::uint8_t* to = out.extend(values.count * width);
+  if (width == 0) return;
+  kernels::with_fixed_width(width, [=](auto size) {
+    for (std::size_t i = 0; i < values.count; ++i) {
+      std::memcpy(to + (i * size), value_at(values, i), size);
+    }
+  });
+}
+
+void write_booleans(StridedValues values, MutableBuffer& out) {
+  kernels::pack_tests(values.count, out.extend<std::uint64_t>(kernels::words_for(values.count)),
+                      [=](std::size_t i) { return (*value_at(values, i) & 1) != 0; });
+}
+
+void write_floats(StridedValues values, Form form, TypeId id, MutableBuffer& out) {
+  for (std::size_t i = 0; i < values.count; ++i) {
+    const std::uint8_t* from = value_at(values, i);
+    const double value =
+        form == Form::Double ? load<double>(from) : from_ordered(load<std::int64_t>(from));
+    if (id == TypeId::Float64) {
+      *out.extend<double>(1) = value;
+    } else if (id == TypeId::Float32) {
+      *out.extend<float>(1) = static_cast<float>(value);
+    } else {
+      *out.extend<std::uint16_t>(1) = float_to_half(static_cast<float>(value));
+    }
+  }
+}
+
+void write_fixed_texts(StridedValues values, std::size_t width, MutableBuffer& out) {
+  std::uint8_t* to = out.extend(values.count * width);
+  if (width == 0) return;
+  std::memset(to, 0, values.count * width);  // a null is an empty text
+  for (std::size_t i = 0; i < values.count; ++i) {
+    load<Text>(value_at(values, i)).view().copy(reinterpret_cast<char*>(to) + (i * width), width);
+  }
+}
+
+Buffer write_strings(StridedValues values, MutableBuffer& offsets) {
+  auto* ends = offsets.extend<std::uint32_t>(values.count + 1);
+  std::size_t size = 0;
+  *ends++ = 0;
+  for (std::size_t i = 0; i < values.count; ++i) {
+    size += load<Text>(value_at(values, i)).size();
+    ends[i] = static_cast<std::uint32_t>(size);
+  }
+  if (size > INT32_MAX) fail<ArrayTooLarge>("{} bytes of strings do not fit one array", size);
+  MutableBuffer heap(size + Text::kInlineBytes);
+  std::uint8_t* to = heap.data();
+  for (std::size_t i = 0; i < values.count; ++i) {
+    const auto text = load<Text>(value_at(values, i));
+    if (text.is_inline()) {
+      std::memcpy(to, text.view().data(), Text::kInlineBytes);
+    } else {
+      std::memcpy(to, text.view().data(), text.size());
+    }
+    to += text.size();
+  }
+  heap.resize(size);
+  return std::move(heap).freeze();
+}
+
+}  // namespace
+
+Array to_array(std::shared_ptr<const Type> type, Form form, StridedValues values,
+               MutableBuffer validity) {
+  ArrayData data{.type = std::move(type), .length = values.count};
+  const TypeId id = data.type->id;
+  if (id == TypeId::Null) {
+    data.null_count = values.count;
+    return make_array(std::move(data));
+  }
+  if (validity.size() != 0) {
+    data.null_count =
+        values.count - kernels::count_bits(validity.as<std::uint64_t>(), 0, values.count);
+    if (data.null_count != 0) data.validity = std::move(validity).freeze();
+  }
+  MutableBuffer slots;
+  if (id == TypeId::Boolean) {
+    write_booleans(values, slots);
+  } else if (is_string_like(id)) {
+    data.heaps = {write_strings(values, slots)};
+  } else if (is_text(form)) {
+    write_fixed_texts(values, slot_width(*data.type), slots);
+  } else if (form == Form::Double || form == Form::OrderedFloat) {
+    write_floats(values, form, id, slots);
+  } else {
+    write_first_bytes(values, slot_width(*data.type), slots);
+  }
+  data.values = std::move(slots).freeze();
+  return make_array(std::move(data));
+}
+
+}  // namespace lamella::aggregate

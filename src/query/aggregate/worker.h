@@ -1,0 +1,59 @@
+// One thread's share of a grouping.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "query/aggregate/code_map.h"
+#include "query/aggregate/group_table.h"
+#include "query/aggregate/pending_rows.h"
+
+namespace lamella::aggregate {
+
+/// Aggregates into a table of its own for as long as that reduces the rows. After that it only sets
+/// them aside by partition.
+class Worker {
+ public:
+  Worker(const Plan& plan, std::size_t local_groups, MemoryBudget& budget);
+
+  /// At most a block of rows.
+  void add(Feed feed, std::span<const Array> inputs, std::size_t first, std::size_t count);
+
+  GroupTable& table() { return table_; }
+  /// Null until the worker has given up on its table.
+  PendingRows* pending() { return pending_.get(); }
+
+  /// Once no more rows come, sorts the table's groups for `groups_in`.
+  void partition_table();
+  std::span<const std::uint32_t> groups_in(std::size_t partition) const;
+
+ private:
+  void read(Feed feed, std::span<const Array> inputs, std::size_t first, std::size_t count);
+  const std::uint64_t* pack_keys(std::size_t count);
+  std::span<const std::uint32_t> find_groups(std::size_t count);
+  bool table_pays(std::size_t added_rows);
+
+  const Plan& plan_;
+  std::size_t local_groups_;
+  MemoryBudget& budget_;
+  /// For each feed.
+  std::vector<std::vector<ColumnReader>> key_readers_;
+  std::vector<ColumnReader> operand_readers_;
+  std::vector<Values> keys_;
+  std::vector<Values> operands_;
+  Scratch scratch_;
+  CodeMap code_map_;
+  GroupTable table_;
+  /// Since `table_pays` last judged.
+  std::size_t recent_rows_ = 0;
+  std::size_t earlier_groups_ = 0;
+  std::unique_ptr<PendingRows> pending_;
+  CountedVector<std::uint32_t> sorted_groups_;
+  std::array<std::size_t, kPartitions + 1> partition_starts_{};
+};
+
+}  // namespace lamella::aggregate
