@@ -25,11 +25,11 @@ std::uint32_t count_up_to(const RowWords& words, std::uint32_t batch, std::uint3
 
 }  // namespace
 
-RunMerger::RunMerger(std::vector<Run> runs, std::shared_ptr<const Schema> schema,
+RunMerger::RunMerger(std::vector<SpilledRun> runs, std::shared_ptr<const Schema> schema,
                      std::vector<SortKey> keys, unsigned threads)
     : schema_(std::move(schema)), keys_(std::move(keys)), threads_(threads) {
   cursors_.reserve(runs.size());
-  for (Run& run : runs) cursors_.push_back({std::move(run)});
+  for (SpilledRun& run : runs) cursors_.push_back({std::move(run)});
 }
 
 void RunMerger::refill(Cursor& cursor) const {

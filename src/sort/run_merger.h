@@ -13,7 +13,7 @@
 namespace lamella {
 
 /// Rows in order, a batch to each block.
-struct Run {
+struct SpilledRun {
   std::shared_ptr<const SpillFile> file{};
   std::deque<ByteRange> blocks{};
 };
@@ -24,15 +24,15 @@ struct Run {
 class RunMerger {
  public:
   /// Of rows that tie, those of earlier runs go first.
-  RunMerger(std::vector<Run> runs, std::shared_ptr<const Schema> schema, std::vector<SortKey> keys,
-            unsigned threads);
+  RunMerger(std::vector<SpilledRun> runs, std::shared_ptr<const Schema> schema,
+            std::vector<SortKey> keys, unsigned threads);
 
   /// Empty at the end.
   std::vector<Batch> next_round();
 
  private:
   struct Cursor {
-    Run run;
+    SpilledRun run;
     /// What remains of the blocks that have been read.
     std::deque<Batch> held{};
   };

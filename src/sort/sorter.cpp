@@ -68,7 +68,7 @@ class SortedStream {
   void start(std::span<const Batch> batches) {
     rows_ = SortedRows(batches, sort_.order(batches, settings_->keys));
   }
-  void start(std::vector<Run> runs) {
+  void start(std::vector<SpilledRun> runs) {
     merger_.emplace(std::move(runs), settings_->held, settings_->keys, settings_->options.threads);
   }
 
@@ -161,9 +161,9 @@ class Sorter::Implementation {
     runs_.push_back(write_run());
   }
 
-  Run write_run() {
+  SpilledRun write_run() {
     if (!file_) file_ = std::make_shared<SpillFile>(settings_->options.temp_directory);
-    Run run{file_};
+    SpilledRun run{file_};
     const BatchShape shape = settings_->block_shape();
     for (std::vector<Batch> batches; !(batches = stream_.next(shape)).empty(); batches.clear()) {
       std::vector<ByteRange> blocks(batches.size());
@@ -188,7 +188,7 @@ class Sorter::Implementation {
   void merge_neighbours() {
     file_.reset();
     const std::size_t most = runs_per_merge();
-    std::vector<Run> old = std::exchange(runs_, {});
+    std::vector<SpilledRun> old = std::exchange(runs_, {});
     for (auto first = old.begin(); first != old.end();) {
       const std::size_t left = old.end() - first;
       const std::size_t excess = std::max(runs_.size() + left, most) - most;
@@ -208,7 +208,7 @@ class Sorter::Implementation {
   std::vector<Batch> waiting_;
   std::uint64_t waiting_bytes_ = 0;
   std::shared_ptr<SpillFile> file_;
-  std::vector<Run> runs_;
+  std::vector<SpilledRun> runs_;
   std::uint64_t largest_block_ = 0;
   std::uint64_t bytes_spilled_ = 0;
 };

@@ -1,0 +1,228 @@
+#include "sort/top_rows.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "arrow/array_data.h"
+#include "arrow/change_layout.h"
+#include "arrow/combine.h"
+#include "arrow/constant.h"
+#include "arrow/splice.h"
+#include "arrow/type_traits.h"
+#include "kernels/bitmap.h"
+#include "kernels/compare.h"
+#include "sort/held_rows.h"
+#include "sort/key_words.h"
+#include "sort/radix_sort.h"
+
+namespace lamella {
+namespace {
+
+/// What all workers go by.
+struct Settings {
+  std::shared_ptr<const Schema> schema;
+  std::shared_ptr<const Schema> held;
+  std::vector<SortKey> keys;
+  std::size_t count;
+  /// The keys' columns alone, and the keys as positions among those.
+  std::shared_ptr<const Schema> key_schema{};
+  std::vector<SortKey> key_order{};
+};
+
+/// A copy of some rows of `columns`, in the layouts of `schema`.
+Batch copy_rows(std::span<const Array> columns, std::span<const RowRef> rows,
+                const std::shared_ptr<const Schema>& schema) {
+  std::vector<Array> copies;
+  copies.reserve(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    copies.push_back(change_layout(take(columns.subspan(i, 1), rows), field_type(schema, i)));
+  }
+  return {schema, std::move(copies), rows.size()};
+}
+
+/// Finds the rows whose first key does not rule them out, by the leading word of that.
+class Sieve {
+ public:
+  explicit Sieve(const SortKey& key) : key_(key) {}
+
+  void set_bound(const Array& one_row) { KeyWords({one_row}, key_).load_leading(&bound_); }
+
+  std::vector<RowRef> survivors(const Array& column) {
+    const std::size_t count = column.size();
+    words_.resize(count * sizeof(std::uint64_t));
+    if (column.type().id == TypeId::Dictionary && column.type().index == TypeId::Int32) {
+      load_by_code(column);
+    } else {
+      KeyWords({column}, key_).load_leading(words_.as<std::uint64_t>());
+    }
+    passed_.resize(kernels::words_for(count));
+    kernels::in_range(words_.data(), sizeof(std::uint64_t), count, 0, bound_, passed_.data());
+    std::vector<RowRef> rows;
+    kernels::for_each_set_bit(passed_.data(), count, [&](std::size_t row) {
+      rows.push_back({0, static_cast<std::uint32_t>(row)});
+    });
+    return rows;
+  }
+
+ private:
+  void load_by_code(const Array& column) {
+    const ArrayData& data = column.data();
+    if (!entries_ || &entries_->data() != &data.children[0].data()) {
+      entries_ = data.children[0];
+      entry_words_.resize(entries_->size());
+      KeyWords({*entries_}, key_).load_leading(entry_words_.data());
+    }
+    const std::span<const std::uint32_t> codes = column.values<std::uint32_t>();
+    const std::uint64_t null_word = key_.nulls_first ? 0 : UINT64_MAX;
+    auto* words = words_.as<std::uint64_t>();
+    for (std::size_t row = 0; row < codes.size(); ++row) {
+      words[row] = is_valid_slot(data, data.offset + row) ? entry_words_[codes[row]] : null_word;
+    }
+  }
+
+  SortKey key_;
+  std::uint64_t bound_ = UINT64_MAX;
+  MutableBuffer words_;
+  std::vector<std::uint64_t> passed_;
+  /// The last dictionary seen, which the next piece probably shares.
+  std::optional<Array> entries_;
+  std::vector<std::uint64_t> entry_words_;
+};
+
+/// The best rows of one worker, and some that have been overtaken since they were last sorted.
+class Leaders {
+ public:
+  explicit Leaders(const Settings& settings) : settings_(settings), sieve_(settings.keys[0]) {}
+
+  void offer(std::span<const Array> columns) {
+    const std::vector<RowRef> survivors = sieve_.survivors(columns[settings_.keys[0].column]);
+    if (survivors.empty()) return;
+    const std::vector<RowRef> winners = beating_the_bound(columns, survivors);
+    if (winners.empty()) return;
+    kept_.push_back(copy_rows(columns, winners, settings_.held));
+    kept_rows_ += winners.size();
+    // Sorting once half as many again have come costs each row a constant.
+    if (kept_rows_ >= settings_.count + (bound_ ? settings_.count / 2 : 0)) keep_best();
+  }
+
+  void take_rows_of(Leaders& other) {
+    kept_.insert(kept_.end(), other.kept_.begin(), other.kept_.end());
+    other.kept_.clear();
+    other.kept_rows_ = 0;
+  }
+
+  void take_bound_of(const Leaders& other) {
+    if (other.bound_) set_bound(*other.bound_);
+  }
+
+  /// Null if there are no rows.
+  const Batch* keep_best() {
+    if (kept_.empty()) return nullptr;
+    const std::span<const RowRef> order = sort_.order(kept_, settings_.keys, settings_.count);
+    std::vector<Array> columns;
+    columns.reserve(settings_.held->fields.size());
+    for (std::size_t i = 0; i < settings_.held->fields.size(); ++i) {
+      columns.push_back(take(column_of(kept_, i), order));
+    }
+    kept_rows_ = order.size();
+    if (kept_rows_ == settings_.count) {
+      const RowRef last{0, static_cast<std::uint32_t>(kept_rows_ - 1)};
+      set_bound(keys_of(columns, {&last, 1}));
+    }
+    kept_ = {Batch(settings_.held, std::move(columns), kept_rows_)};
+    return kept_.data();
+  }
+
+ private:
+  Batch keys_of(std::span<const Array> columns, std::span<const RowRef> rows) const {
+    std::vector<Array> keys;
+    keys.reserve(settings_.keys.size());
+    for (const SortKey& key : settings_.keys) keys.push_back(columns[key.column]);
+    return copy_rows(keys, rows, settings_.key_schema);
+  }
+
+  void set_bound(Batch keys) {
+    sieve_.set_bound(keys.columns()[0]);
+    bound_ = std::move(keys);
+  }
+
+  /// Sorts the rows' keys behind the bound's, so that no other column is copied for a loser.
+  std::vector<RowRef> beating_the_bound(std::span<const Array> columns,
+                                        std::span<const RowRef> rows) {
+    std::vector<Batch> keys;
+    if (bound_) keys.push_back(*bound_);
+    keys.push_back(keys_of(columns, rows));
+    std::vector<RowRef> winners;
+    for (const RowRef& ref : sort_.order(keys, settings_.key_order, settings_.count)) {
+      if (ref.array != keys.size() - 1) break;
+      winners.push_back(rows[ref.row]);
+    }
+    return winners;
+  }
+
+  const Settings& settings_;
+  Sieve sieve_;
+  RadixSort sort_;
+  std::vector<Batch> kept_;
+  std::size_t kept_rows_ = 0;
+  /// The keys of the last of `count` rows, once there are that many.
+  std::optional<Batch> bound_;
+};
+
+}  // namespace
+
+class TopRows::Implementation {
+ public:
+  Implementation(Settings settings, unsigned workers) : settings_(std::move(settings)) {
+    auto key_schema = std::make_shared<Schema>();
+    for (const SortKey& key : settings_.keys) {
+      const Field& field = settings_.schema->fields[key.column];
+      settings_.key_order.push_back({key_schema->fields.size(), key.descending, key.nulls_first});
+      key_schema->fields.push_back({field.name, value_type(field.type)});
+    }
+    settings_.key_schema = std::move(key_schema);
+    workers_.reserve(workers);
+    for (unsigned i = 0; i < workers; ++i) workers_.emplace_back(settings_);
+  }
+
+  void offer(unsigned worker, std::span<const Array> columns) { workers_[worker].offer(columns); }
+
+  Batch rows() {
+    const std::span<Leaders> others = std::span(workers_).subspan(1);
+    for (Leaders& other : others) workers_[0].take_rows_of(other);
+    const Batch* best = workers_[0].keep_best();
+    for (Leaders& other : others) other.take_bound_of(workers_[0]);
+    if (best != nullptr) return change_layout(*best, settings_.schema);
+    std::vector<Array> columns;
+    columns.reserve(settings_.schema->fields.size());
+    for (std::size_t i = 0; i < settings_.schema->fields.size(); ++i) {
+      columns.push_back(null_array(field_type(settings_.schema, i), 0));
+    }
+    return {settings_.schema, std::move(columns), 0};
+  }
+
+ private:
+  Settings settings_;
+  std::vector<Leaders> workers_;
+};
+
+TopRows::TopRows(std::shared_ptr<const Schema> schema, std::vector<SortKey> keys, std::size_t count,
+                 unsigned workers) {
+  check_sort_keys(*schema, keys);
+  std::shared_ptr<const Schema> held = held_schema(*schema);
+  implementation_ = std::make_unique<Implementation>(
+      Settings{std::move(schema), std::move(held), std::move(keys), count}, workers);
+}
+
+TopRows::TopRows(TopRows&& other) noexcept = default;
+TopRows& TopRows::operator=(TopRows&& other) noexcept = default;
+TopRows::~TopRows() = default;
+
+void TopRows::offer(unsigned worker, std::span<const Array> columns, std::size_t row_count) {
+  if (row_count != 0) implementation_->offer(worker, columns);
+}
+
+Batch TopRows::rows() { return implementation_->rows(); }
+
+}  // namespace lamella
