@@ -107,6 +107,10 @@ void Call::follow(const std::string& target) {
   }
 }
 
+Failure Call::cut_short() {
+  return {.reason = "the reply was cut short", .code = EIO, .may_pass = true};
+}
+
 Failure Call::refusal(const HttpReply& reply) const {
   Failure failure{
       .reason = fmt::format("HTTP {}{}", reply.status, service_->explain(reply, refusal_body_)),

@@ -32,6 +32,8 @@ class Call : public Task {
   /// Starts the count of failures again, for an attempt that got a good deal done.
   void forgive_failures() { failures_ = 0; }
 
+  static Failure cut_short();
+
   virtual bool is_answer(int status) const = 0;
   /// These two return false to do without the rest of the answer.
   virtual bool begin_answer(const HttpReply& reply) = 0;

@@ -57,6 +57,9 @@ class BufferedCall final : public Call {
   std::optional<Failure> end_answer(Outcome outcome) override {
     if (outcome.failure) return outcome.failure;
     if (is_too_long_) body_.clear();
+    // Without a Content-Length, only the range tells that the connection closed early.
+    const auto range = parse_content_range(outcome.reply.header("content-range"));
+    if (range && !is_too_long_ && body_.size() < range->length) return cut_short();
     const std::string_view text = as_text(body_.bytes());
     if (expected_.is_sound != nullptr && !expected_.is_sound(text)) {
       return Failure{

@@ -27,7 +27,8 @@ constexpr std::size_t kMaxConnections = 256;
 /// How often tasks are checked for stalls, abandonment and the end of a pause.
 constexpr std::chrono::milliseconds kTick{10};
 constexpr std::chrono::milliseconds kIdleTick{60'000};
-constexpr std::chrono::seconds kExitPatience{1};
+/// How long exit and fork wait for the loop, which may be in a callback that waits for them.
+constexpr std::chrono::seconds kPatience{1};
 
 class EventLoop {
  public:
@@ -57,8 +58,11 @@ class EventLoop {
     std::unique_lock lock(mutex_);
     is_closing_ = true;
     curl().multi_wakeup(multi_);
-    closed_.wait_for(lock, kExitPatience, [this] { return is_closed_; });
+    closed_.wait_for(lock, kPatience, [this] { return is_closed_; });
   }
+
+  /// Holds the loop between two rounds of work, where it has none of OpenSSL's locks.
+  std::unique_lock<std::timed_mutex> pause() { return {working_, kPatience}; }
 
  private:
   struct Job {
@@ -75,15 +79,19 @@ class EventLoop {
     sigfillset(&signals);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     for (;;) {
-      admit();
-      if (needs_review_ || Clock::now() >= reviewed_at_ + kTick) review();
-      int count = 0;
-      curl().multi_perform(multi_, &count);
-      collect();
-      if (needs_review_) continue;
-      const auto patience = jobs_.empty() ? kIdleTick : kTick;
-      curl().multi_poll(multi_, nullptr, 0, static_cast<int>(patience.count()), nullptr);
+      work();
+      const auto patience = needs_review_ ? 0 : (jobs_.empty() ? kIdleTick : kTick).count();
+      curl().multi_poll(multi_, nullptr, 0, static_cast<int>(patience), nullptr);
     }
+  }
+
+  void work() {
+    const std::lock_guard lock(working_);
+    admit();
+    if (needs_review_ || Clock::now() >= reviewed_at_ + kTick) review();
+    int count = 0;
+    curl().multi_perform(multi_, &count);
+    collect();
   }
 
   void admit() {
@@ -153,6 +161,7 @@ class EventLoop {
   }
 
   CURLM* const multi_;
+  std::timed_mutex working_;
 
   std::mutex mutex_;
   std::condition_variable closed_;
@@ -174,14 +183,27 @@ struct Slot {
   std::atomic<EventLoop*> loop{nullptr};
 };
 
+Slot* slot = nullptr;
+thread_local std::unique_lock<std::timed_mutex> pause_for_fork;
+
+void before_fork() {
+  if (EventLoop* loop = slot->loop) pause_for_fork = loop->pause();
+}
+void after_fork_in_parent() { pause_for_fork = {}; }
+void after_fork_in_child() {
+  pause_for_fork.release();
+  slot = new Slot;
+}
+void before_exit() {
+  if (EventLoop* loop = slot->loop) loop->close();
+}
+
 EventLoop& event_loop() {
-  static Slot* slot = [] {
+  [[maybe_unused]] static const bool is_set_up = [] {
     curl();  // First, so that the libraries' exit handlers run after ours.
-    pthread_atfork(nullptr, nullptr, [] { slot = new Slot; });
-    std::atexit([] {
-      if (EventLoop* loop = slot->loop) loop->close();
-    });
-    return new Slot;
+    slot = new Slot;
+    pthread_atfork(&before_fork, &after_fork_in_parent, &after_fork_in_child);
+    return std::atexit(&before_exit) == 0;
   }();
   const std::lock_guard lock(slot->mutex);
   if (slot->loop == nullptr) slot->loop = new EventLoop;

@@ -25,16 +25,32 @@ constexpr double kMaxLatencySeconds = 0.3;
                 ESPIPE);
 }
 
+/// A share of `kMaxBytesHeld`.
+class Holding {
+ public:
+  Holding(std::shared_ptr<Service> service, std::uint64_t size)
+      : service_(std::move(service)), size_(size) {
+    if (size_ > kMaxBytesHeld) fail_without_ranges();
+    if ((service_->bytes_held() += size_) <= kMaxBytesHeld) return;
+    service_->bytes_held() -= size_;
+    fail_without_ranges();
+  }
+  Holding(const Holding&) = delete;
+  Holding& operator=(const Holding&) = delete;
+  ~Holding() { service_->bytes_held() -= size_; }
+
+ private:
+  std::shared_ptr<Service> service_;
+  std::uint64_t size_;
+};
+
 /// A file that arrived in one piece, from a server that may not serve ranges.
 class WholeFile final : public ByteSource {
  public:
   WholeFile(std::shared_ptr<Service> service, std::string name, Buffer bytes)
-      : service_(std::move(service)), name_(std::move(name)), bytes_(std::move(bytes)) {
-    if ((service_->bytes_held() += bytes_.size()) <= kMaxBytesHeld) return;
-    service_->bytes_held() -= bytes_.size();
-    fail_without_ranges();
-  }
-  ~WholeFile() override { service_->bytes_held() -= bytes_.size(); }
+      : holding_(std::move(service), bytes.size()),
+        name_(std::move(name)),
+        bytes_(std::move(bytes)) {}
 
   std::string name() const override { return name_; }
   std::uint64_t size() const override { return bytes_.size(); }
@@ -43,7 +59,7 @@ class WholeFile final : public ByteSource {
   }
 
  private:
-  std::shared_ptr<Service> service_;
+  Holding holding_;
   std::string name_;
   Buffer bytes_;
 };
@@ -72,12 +88,21 @@ class Opening {
     const std::uint64_t end = std::max<std::uint64_t>(size.value_or(1), 1);
     const std::uint64_t length = std::min(end, tail_bytes_);
     const Answer answer =
-        ask(range_header(end - length, length), {.also = {416}, .max_bytes = kMaxBytesHeld});
-    if (answer.is_too_long) fail_without_ranges();
+        ask(range_header(end - length, length), {.also = {416}, .max_bytes = limit()});
+    if (answer.is_too_long) return accept(download(answer.reply));
     if (answer.reply.status != 416) return accept(answer);
     // Not even the first byte exists, unless the file has shrunk since its size was told.
     check_same_version({.size = size.value_or(0)}, {});
     return whole(answer.reply, MutableBuffer().freeze());
+  }
+
+  /// Takes its share first, as many threads may be opening such files at once.
+  Answer download(const HttpReply& glimpse) {
+    const std::optional<std::uint64_t> size = parse_unsigned(glimpse.header("content-length"));
+    const Holding holding(client_.service(), size.value_or(0));
+    Answer answer = ask("bytes=0-", {.max_bytes = size.value_or(kMaxBytesHeld)});
+    if (answer.is_too_long) fail_without_ranges();
+    return answer;
   }
 
   Answer ask(std::string range, Expectation expected) {

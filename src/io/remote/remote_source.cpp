@@ -93,8 +93,7 @@ class RangeCall final : public Call {
     if (read_.out.empty()) return std::nullopt;
     if (missing_before_ - read_.out.size() >= kGoodProgressBytes) forgive_failures();
     ask_for_rest();
-    return outcome.failure.value_or(
-        Failure{.reason = "the reply was cut short", .code = EIO, .may_pass = true});
+    return outcome.failure.value_or(cut_short());
   }
 
   void deliver(std::exception_ptr failure) noexcept override { read_.done(std::move(failure)); }
