@@ -1,6 +1,7 @@
 // Addressing and signing requests for s3:// locations.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ class S3Service final : public Service {
   /// What to sign in place of a body. Any thread may call it, and large bodies are best hashed
   /// away from the event loop.
   std::string hash_of(Bytes body) const;
+  /// Whether aborting an upload has failed.
+  std::atomic<bool>& cannot_abort() { return cannot_abort_; }
 
   Url locate(const Request& request) override;
   void authorize(const Request& request, HttpRequest& message) override;
@@ -45,6 +48,7 @@ class S3Service final : public Service {
   Credentials credentials_;
   /// Of the buckets that turned out to be elsewhere than in the configured region.
   std::map<std::string, std::string> regions_;
+  std::atomic<bool> cannot_abort_{false};
 };
 
 }  // namespace lamella::remote

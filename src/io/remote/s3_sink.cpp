@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <deque>
 #include <utility>
 
@@ -19,6 +20,7 @@ namespace {
 constexpr std::size_t kMaxParts = 10'000;
 constexpr std::size_t kMaxBytesInFlight = std::size_t{48} << 20;
 constexpr std::uint64_t kMaxBytesWaiting = std::uint64_t{32} << 20;
+constexpr std::chrono::seconds kAbortPatience{10};
 
 /// Of all closed files that wait for their PUT.
 std::atomic<std::uint64_t> bytes_waiting{0};
@@ -30,7 +32,7 @@ constexpr std::size_t part_bytes(std::size_t index) {
 
 class S3Sink final : public ByteSink {
  public:
-  S3Sink(std::shared_ptr<const Client> client, const S3Service& service, std::string location)
+  S3Sink(std::shared_ptr<const Client> client, S3Service& service, std::string location)
       : client_(std::move(client)), service_(service), location_(std::move(location)) {}
 
   ~S3Sink() override {
@@ -144,18 +146,26 @@ class S3Sink final : public ByteSink {
     upload_id_.clear();
   }
 
-  /// Not to be interrupted, as an interruption is the usual reason for it.
+  /// It has a deadline instead of heeding interruptions, which are a usual reason for it. Once an
+  /// abort has failed, the storage's other sinks, which may be thousands, do not each wait for one.
   void abort_upload() noexcept {
+    for (Pending& part : in_flight_) part.stop();
+    if (service_.cannot_abort()) return;
     try {
-      // A part that arrived after the abort might be kept, and billed.
-      for (Pending& part : in_flight_) part.stop();
-      Client(client_->service(), {}).ask(request("DELETE", {{"uploadId", upload_id_}}));
-    } catch (...) {  // NOLINT(bugprone-empty-catch): the failure that led here is the one to tell.
+      const auto deadline = std::chrono::steady_clock::now() + kAbortPatience;
+      const Client client(client_->service(),
+                          [&] { return std::chrono::steady_clock::now() > deadline; });
+      const Request abort = request("DELETE", {{"uploadId", upload_id_}});
+      client.ask(abort, {.also = {404}});
+      // A part that S3 was still storing may survive the first abort, and be billed.
+      if (!in_flight_.empty()) client.ask(abort, {.also = {404}});
+    } catch (...) {
+      service_.cannot_abort() = true;
     }
   }
 
   std::shared_ptr<const Client> client_;
-  const S3Service& service_;
+  S3Service& service_;
   std::string location_;
   pid_t process_ = getpid();
   Stage stage_ = Stage::Open;
@@ -172,8 +182,8 @@ class S3Sink final : public ByteSink {
 
 }  // namespace
 
-std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client,
-                                       const S3Service& service, std::string location) {
+std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client, S3Service& service,
+                                       std::string location) {
   return std::make_unique<S3Sink>(std::move(client), service, std::move(location));
 }
 

@@ -11,7 +11,7 @@
 namespace lamella::remote {
 
 /// `service` is the client's own.
-std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client,
-                                       const S3Service& service, std::string location);
+std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client, S3Service& service,
+                                       std::string location);
 
 }  // namespace lamella::remote

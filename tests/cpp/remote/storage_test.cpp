@@ -242,8 +242,22 @@ TEST_F(Upload, cannot_be_published_after_a_part_failed) {
   EXPECT_THROW(sink->close(), IoError);
   EXPECT_THROW(sink->publish(), IoError);
   sink.reset();
-  EXPECT_EQ(count("DELETE /b/k?uploadId=u"), 1);
+  EXPECT_EQ(count("DELETE /b/k?uploadId=u"), 2);
   EXPECT_EQ(count("POST /b/k?uploadId=u"), 0);
+}
+
+TEST_F(Upload, is_not_aborted_where_that_has_just_failed) {
+  const auto storage = s3();
+  const std::string part(8 << 20, 'x');
+  std::vector<std::unique_ptr<ByteSink>> sinks(3);
+  for (auto& sink : sinks) {
+    sink = storage->create("s3://b/k");
+    sink->append(std::vector{bytes_of(part)});
+    sink->close();
+  }
+  script_ = [](const MockRequest&) { return reply(403); };
+  sinks.clear();
+  EXPECT_EQ(count("DELETE"), 1);
 }
 
 TEST_F(Upload, fails_on_an_error_behind_a_good_status) {
