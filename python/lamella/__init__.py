@@ -11,6 +11,7 @@ from lamella._dataset import Dataset, FileMetadata, open, query, scan
 from lamella._errors import (
     Cancelled,
     CorruptData,
+    DataWarning,
     Error,
     InvalidArgument,
     IoError,
@@ -30,6 +31,7 @@ __all__ = [
     "Cancelled",
     "ColumnPlan",
     "CorruptData",
+    "DataWarning",
     "Dataset",
     "Error",
     "Field",

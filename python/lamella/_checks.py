@@ -6,15 +6,41 @@ import array
 import enum
 import importlib
 import operator
+import os
 import sys
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeAlias, TypeVar
 
+from lamella import _core
 from lamella._errors import InvalidArgument, MissingPackage, WrongType
 
 _Enum = TypeVar("_Enum", bound=enum.Enum)
 
 MAX_COUNT = 2**63 - 1
+
+Check: TypeAlias = Callable[[str, object], object]
+Path: TypeAlias = "str | os.PathLike[str] | os.PathLike[bytes]"
+
+
+class HasArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+def assign(native: object, options: Mapping[str, object], checks: Mapping[str, Check]) -> None:
+    """Sets the members of a native options object from keywords."""
+    for name, value in options.items():
+        if name not in checks:
+            raise _unknown_option(name, checks)
+        if value is not None:
+            setattr(native, name, checks[name](name, value))
+
+
+def _unknown_option(name: str, known: Iterable[str]) -> WrongType:
+    import difflib
+
+    nearest = difflib.get_close_matches(name, known, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"the options are {', '.join(known)}"
+    return WrongType(f"unknown option {name!r}; {hint}")
 
 
 def wrong_type(name: str, expected: str, value: object) -> WrongType:
@@ -63,6 +89,41 @@ def text(name: str, value: object) -> str:
         value.encode()
     except UnicodeEncodeError:
         raise InvalidArgument(f"{name} is not valid Unicode: {value!r}") from None
+    return value
+
+
+def path(name: str, value: object) -> bytes:
+    if not isinstance(value, str | os.PathLike):
+        raise wrong_type(name, "a path", value)
+    try:
+        if b"\0" not in (encoded := os.fsencode(value)):
+            return encoded
+    except UnicodeEncodeError:
+        pass
+    # A URL may hold a password or a signature.
+    shown = "" if "://" in os.fsdecode(value) else f": {value!r}"
+    raise InvalidArgument(f"{name} is not a valid path{shown}")
+
+
+def schema(name: str, value: Any) -> _core.Schema:
+    if isinstance(value, _core.Schema):
+        return value
+    if not hasattr(value, "__arrow_c_schema__"):
+        raise wrong_type(name, "an Arrow schema (with __arrow_c_schema__)", value)
+    return _core.import_schema(value.__arrow_c_schema__())
+
+
+def column_type(name: str, value: Any) -> _core.Type:
+    if isinstance(value, str):
+        return _core.Type.parse(text(name, value))
+    if not hasattr(value, "__arrow_c_schema__"):
+        raise wrong_type(name, "the name of a SQL type, or an Arrow type", value)
+    return _core.Type.from_arrow(value.__arrow_c_schema__())
+
+
+def mapping(name: str, value: object) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise wrong_type(name, "a dict", value)
     return value
 
 

@@ -179,6 +179,25 @@ class ScanOptions:
         limit: int | None,
     ) -> None: ...
 
+class Type:
+    @staticmethod
+    def parse(sql: str, /) -> Type: ...
+    @staticmethod
+    def from_arrow(capsule: object, /) -> Type: ...
+
+class StorageOptions:
+    endpoint: str
+    region: str
+    access_key: str
+    secret_key: str
+    session_token: str
+    profile: str
+    anonymous: bool
+    headers: dict[str, str]
+    ca_file: bytes
+    retries: int
+    timeout_seconds: float
+
 class ReadOptions:
     threads: int
     batch_rows: int | None
@@ -193,15 +212,35 @@ class ReadOptions:
     verify_checksums: bool
     text_as_binary: bool
     row_number_column: str
+    temp_directory: bytes
+    schema: Schema | None
+    strict_schema: bool
+    partition_types: dict[str, Type]
+    partition_null: str
+    filename_column: str
+    skip_damaged: bool
+    storage_options: StorageOptions
+    request_gap_bytes: int
+    request_bytes: int
+    concurrent_requests: int
     def copy(self) -> ReadOptions: ...
 
+class Distance(enum.Enum):
+    local = 0
+    remote = 1
+    unknown = 2
+
 class Source:
+    @staticmethod
+    def of(parts: list[Source], /) -> Source: ...
     @staticmethod
     def path(path: bytes, /) -> Source: ...
     @staticmethod
     def memory(view: memoryview, /) -> Source: ...
     @staticmethod
-    def callback(name: bytes, size: int, read: Callable[[int, int], bytes], /) -> Source: ...
+    def callback(
+        name: bytes, size: int, read: Callable[[int, int], bytes], distance: Distance, /
+    ) -> Source: ...
 
 _ColumnPlan: TypeAlias = tuple[str, list[tuple[int, int]]]
 
@@ -220,6 +259,12 @@ class Dataset:
     def take(self, rows: bytes, what: ScanOptions, /) -> Reader:
         """Of `what`, only the columns count."""
 
+class WriteMode(enum.Enum):
+    create = 0
+    append = 1
+    replace_partitions = 2
+    overwrite = 3
+
 class WriteOptions:
     compression: Compression
     compression_level: int | None
@@ -237,6 +282,12 @@ class WriteOptions:
     max_rows_per_file: int | None
     threads: int
     memory_limit: int | None
+    partition_by: list[str]
+    mode: WriteMode
+    max_open_files: int
+    sort_by: list[str]
+    temp_directory: bytes
+    storage_options: StorageOptions
 
 class Writer:
     def __init__(self, destination: bytes, schema: Schema, how: WriteOptions, /) -> None: ...

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
+import warnings
 from typing import Any
 
 
@@ -45,6 +47,10 @@ class IoError(Error, OSError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self.args, {**vars(self), "errno": self.errno}
+
+
+class DataWarning(UserWarning):
+    """The rows may not be those that were meant, as when a damaged file was skipped."""
 
 
 # The classes below add a built-in base to one of those above. Users catch them by either base.
@@ -110,3 +116,11 @@ def from_native(
     error.column = column or None
     error.page = page
     return error
+
+
+def warn(message: str) -> None:
+    """Blames the line that called into lamella."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Literal, TypedDict
 
 from lamella import _checks, _core
-from lamella._errors import WrongType
+from lamella._errors import InvalidArgument
+from lamella._storage_options import StorageOptions, storage_options
 
 
 class ReadOptions(TypedDict, total=False):
@@ -26,9 +27,17 @@ class ReadOptions(TypedDict, total=False):
     verify_checksums: bool | None
     text_as_binary: bool | None
     row_number_column: str | None
-
-
-Check = Callable[[str, object], object]
+    temp_directory: _checks.Path | None
+    schema: _checks.HasArrowSchema | None
+    strict_schema: bool | None
+    partition_types: Mapping[str, str | _checks.HasArrowSchema] | None
+    partition_null: str | None
+    filename_column: str | None
+    skip_damaged: bool | None
+    storage_options: StorageOptions | None
+    request_gap_bytes: int | None
+    request_bytes: int | None
+    concurrent_requests: int | None
 
 
 def _pruning(name: str, value: object) -> list[_core.Pruning]:
@@ -36,7 +45,14 @@ def _pruning(name: str, value: object) -> list[_core.Pruning]:
     return [_checks.choice(f"each of {name}", stage, _core.Pruning) for stage in stages]
 
 
-_READ_CHECKS: dict[str, Check] = {
+def _types(name: str, value: object) -> dict[str, _core.Type]:
+    return {
+        _checks.text(f"each key of {name}", key): _checks.column_type(f"{name}[{key!r}]", item)
+        for key, item in _checks.mapping(name, value).items()
+    }
+
+
+_READ_CHECKS: dict[str, _checks.Check] = {
     "threads": partial(_checks.count, most=2**31 - 1),
     "batch_rows": partial(_checks.count, least=1),
     "memory_limit": _checks.count,
@@ -52,30 +68,41 @@ _READ_CHECKS: dict[str, Check] = {
     "verify_checksums": _checks.flag,
     "text_as_binary": _checks.flag,
     "row_number_column": _checks.text,
+    "temp_directory": _checks.path,
+    "schema": _checks.schema,
+    "strict_schema": _checks.flag,
+    "partition_types": _types,
+    "partition_null": _checks.text,
+    "filename_column": _checks.text,
+    "skip_damaged": _checks.flag,
+    "storage_options": storage_options,
+    "request_gap_bytes": _checks.count,
+    "request_bytes": partial(_checks.count, least=1),
+    "concurrent_requests": partial(_checks.count, least=1, most=2**31 - 1),
 }
 
 
-def assign(native: object, options: Mapping[str, object], checks: Mapping[str, Check]) -> None:
-    """Sets the members of a native options object from keywords."""
-    for name, value in options.items():
-        if name not in checks:
-            raise _unknown_option(name, checks)
-        if value is not None:
-            setattr(native, name, checks[name](name, value))
-
-
-def _unknown_option(name: str, known: Iterable[str]) -> WrongType:
-    import difflib
-
-    nearest = difflib.get_close_matches(name, known, n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"the options are {', '.join(known)}"
-    return WrongType(f"unknown option {name!r}; {hint}")
+# They say what the table is, which is settled once it is open.
+_TABLE_OPTIONS = (
+    "schema",
+    "strict_schema",
+    "partition_types",
+    "partition_null",
+    "skip_damaged",
+    "storage_options",
+)
 
 
 def read_options(
     options: Mapping[str, object], base: _core.ReadOptions | None = None
 ) -> _core.ReadOptions:
     """The keywords laid over `base`, or over the defaults."""
-    native = _core.ReadOptions() if base is None else base.copy()
-    assign(native, options, _READ_CHECKS)
+    if base is None:
+        native = _core.ReadOptions()
+    else:
+        native = base.copy()
+        for name in _TABLE_OPTIONS:
+            if options.get(name) is not None:
+                raise InvalidArgument(f"{name} is for lamella.open, not for one of its scans")
+    _checks.assign(native, options, _READ_CHECKS)
     return native

@@ -8,10 +8,11 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 from lamella import _checks, _core
-from lamella._errors import InvalidArgument, Unsupported
+from lamella._errors import InvalidArgument
 
 
 class BinaryFile(Protocol):
@@ -30,11 +31,9 @@ def to_source(source: Any) -> _core.Source:
     if isinstance(source, list | tuple):
         if not source:
             raise InvalidArgument("the list of sources is empty")
-        if len(source) > 1:
-            raise Unsupported("reading several files as one table is not supported")
-        source = source[0]
+        return _core.Source.of([to_source(part) for part in source])
     if isinstance(source, str | os.PathLike):
-        return _from_path(os.fsdecode(source))
+        return _core.Source.path(_checks.path("source", source))
     try:
         view = memoryview(source)
     except TypeError:
@@ -45,22 +44,7 @@ def to_source(source: Any) -> _core.Source:
 
 
 def encode_path(path: str) -> bytes:
-    try:
-        if "\0" not in path:
-            return os.fsencode(path)
-    except UnicodeEncodeError:
-        pass
-    raise InvalidArgument(f"{path!r} is not a valid path")
-
-
-def _from_path(path: str) -> _core.Source:
-    encoded = encode_path(path)
-    if "://" in path and not os.path.lexists(path):
-        # The rest of a URL may hold a password or a signature.
-        raise Unsupported(f"reading from {path.partition('://')[0]}:// URLs is not supported")
-    if any(wildcard in path for wildcard in "*?[") and not os.path.lexists(path):
-        raise Unsupported(f"{path}: no such file, and glob patterns are not supported")
-    return _core.Source.path(encoded)
+    return _checks.path("the path", path)
 
 
 def _from_file(file: Any) -> _core.Source:
@@ -76,7 +60,31 @@ def _from_file(file: Any) -> _core.Source:
     label = name if isinstance(name, str | bytes) else f"<{type(file).__name__}>"
     with _shared_files_lock:
         shared = _shared_files.setdefault(id(file), _SharedFile(file))
-    return _core.Source.callback(os.fsencode(label), shared.size(), shared.read)
+    if _is_remote_fsspec_file(file):
+        shown = os.fsencode(file.path.partition("?")[0])
+        read = partial(_cat_range, file)
+        return _core.Source.callback(shown, shared.size(), read, _core.Distance.remote)
+    distance = _core.Distance.local if _is_local(file) else _core.Distance.unknown
+    return _core.Source.callback(os.fsencode(label), shared.size(), shared.read, distance)
+
+
+def _is_local(file: Any) -> bool:
+    return isinstance(getattr(file, "raw", file), io.FileIO | io.BytesIO)
+
+
+def _is_remote_fsspec_file(file: Any) -> bool:
+    system: Any = getattr(file, "fs", None)
+    if not hasattr(system, "cat_file") or not isinstance(getattr(file, "path", None), str):
+        return False
+    protocols = getattr(system, "protocol", ())
+    return {"file", "memory"}.isdisjoint([protocols] if isinstance(protocols, str) else protocols)
+
+
+def _cat_range(file: Any, offset: int, length: int) -> bytes:
+    """It goes past the file's position and cache, so that many may run at once."""
+    version = getattr(file, "version_id", None)
+    pinned = {"version_id": version} if version else {}
+    return bytes(file.fs.cat_file(file.path, start=offset, end=offset + length, **pinned))
 
 
 class _SharedFile:

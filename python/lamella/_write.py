@@ -16,7 +16,7 @@ from lamella._write_options import WriteOptions, write_options
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-Path: TypeAlias = "str | os.PathLike[str] | os.PathLike[bytes]"
+Path: TypeAlias = _checks.Path
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,17 @@ class Writer:
     `write` aborts it too, as does dropping it unclosed.
 
     Args:
-        destination: A file's path; with `max_rows_per_file`, a directory or "part-*.parquet".
+        destination: As for `lamella.write`.
         schema: Anything with `__arrow_c_schema__`, such as a pyarrow schema or a scan's.
         **options: The write options.
     """
 
     def __init__(self, destination: Path, schema: Any, **options: Unpack[WriteOptions]) -> None:
-        if not isinstance(destination, str | os.PathLike):
-            raise _checks.wrong_type("destination", "a path", destination)
-        try:
-            path = os.fsencode(destination)
-        except UnicodeEncodeError:
-            raise InvalidArgument(f"destination is not a valid path: {destination!r}") from None
-        self._native = _core.Writer(path, _native_schema(schema), write_options(options))
+        self._native = _core.Writer(
+            _checks.path("destination", destination),
+            _checks.schema("schema", schema),
+            write_options(options),
+        )
         self._result: WriteResult | None = None
         self._is_aborted = False
         self._lock = threading.RLock()
@@ -109,13 +107,14 @@ class Writer:
 
 
 def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
-    """Streams `data` into a Parquet file, which appears whole or not at all.
+    """Streams `data` into Parquet files, which appear only once all are complete.
 
     Args:
         data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`: a scan, a table or reader
             of pyarrow, a frame of Polars or pandas, a DuckDB relation.
-        destination: A file's path, which may be that of the file being read. With
-            `max_rows_per_file`, a directory or a pattern such as "out/part-*.parquet".
+        destination: A path or an s3:// URL, which may be that of the data being read. It is a
+            directory with `partition_by` or `max_rows_per_file`; the latter also takes a pattern
+            such as "out/part-*.parquet".
         **options: The write options.
     """
     if _checks.is_instance(data, "pyarrow", "RecordBatchReader"):
@@ -128,14 +127,6 @@ def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> Writ
     with Writer(destination, schema, **options) as writer:
         writer.write(data)
         return writer.close()
-
-
-def _native_schema(schema: Any) -> _core.Schema:
-    if isinstance(schema, _core.Schema):
-        return schema
-    if not hasattr(schema, "__arrow_c_schema__"):
-        raise _checks.wrong_type("schema", "an Arrow schema (with __arrow_c_schema__)", schema)
-    return _core.import_schema(schema.__arrow_c_schema__())
 
 
 def _native_reader(data: Any) -> _core.Reader:

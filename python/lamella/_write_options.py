@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal, TypedDict
 
 from lamella import _checks, _core
-from lamella._options import Check, assign
+from lamella._storage_options import StorageOptions, storage_options
 
 ColumnEncoding = Literal[
     "plain",
@@ -39,6 +39,12 @@ class WriteOptions(TypedDict, total=False):
     max_rows_per_file: int | None
     threads: int | None
     memory_limit: int | None
+    partition_by: Iterable[str] | None
+    mode: Literal["create", "append", "replace_partitions", "overwrite"] | None
+    max_open_files: int | None
+    sort_by: Iterable[str] | None
+    temp_directory: _checks.Path | None
+    storage_options: StorageOptions | None
 
 
 def _encodings(name: str, value: object) -> _core.Encodings | dict[str, _core.ColumnEncoding]:
@@ -58,14 +64,12 @@ def _metadata(name: str, value: object) -> dict[bytes, bytes]:
             return item
         return _checks.text(f"each key and value of {name}", item).encode()
 
-    if not isinstance(value, Mapping):
-        raise _checks.wrong_type(name, "a dict", value)
-    return {encode(key): encode(item) for key, item in value.items()}
+    return {encode(key): encode(item) for key, item in _checks.mapping(name, value).items()}
 
 
 _positive = partial(_checks.count, least=1)
 
-_WRITE_CHECKS: dict[str, Check] = {
+_WRITE_CHECKS: dict[str, _checks.Check] = {
     "compression": partial(_checks.choice, choices=_core.Compression),
     "compression_level": partial(_checks.count, least=-(2**31), most=2**31 - 1),
     "page_bytes": _positive,
@@ -84,10 +88,16 @@ _WRITE_CHECKS: dict[str, Check] = {
     "max_rows_per_file": _positive,
     "threads": partial(_checks.count, most=2**31 - 1),
     "memory_limit": _checks.count,
+    "partition_by": _checks.names,
+    "mode": partial(_checks.choice, choices=_core.WriteMode),
+    "max_open_files": partial(_checks.count, least=1, most=2**31 - 1),
+    "sort_by": _checks.names,
+    "temp_directory": _checks.path,
+    "storage_options": storage_options,
 }
 
 
 def write_options(options: Mapping[str, object]) -> _core.WriteOptions:
     native = _core.WriteOptions()
-    assign(native, options, _WRITE_CHECKS)
+    _checks.assign(native, options, _WRITE_CHECKS)
     return native

@@ -1,6 +1,7 @@
 // Parameters and options. Enumerators are named by the strings that users pass.
 #include "lamella/options.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -78,19 +79,51 @@ void init_scan_options(ScanOptions* self, std::optional<std::vector<std::string>
                          .limit = limit};
 }
 
+/// A filter may turn the warning into an exception, which then ends the call.
+void warn(const std::string& message) {
+  with_gil([&] {
+    try {
+      nb::module_::import_("lamella._errors").attr("warn")(to_str(message));
+    } catch (const nb::python_error& error) {
+      throw PythonException(error);
+    }
+  });
+}
+
+void bind_storage_options(nb::module_& module) {
+  nb::class_<StorageOptions> options(module, "StorageOptions");
+  def_path(options, "ca_file", &StorageOptions::ca_file);
+  options.def(nb::init<>())
+      .def_rw("endpoint", &StorageOptions::endpoint)
+      .def_rw("region", &StorageOptions::region)
+      .def_rw("access_key", &StorageOptions::access_key)
+      .def_rw("secret_key", &StorageOptions::secret_key)
+      .def_rw("session_token", &StorageOptions::session_token)
+      .def_rw("profile", &StorageOptions::profile)
+      .def_rw("anonymous", &StorageOptions::anonymous)
+      .def_rw("headers", &StorageOptions::headers)
+      .def_rw("retries", &StorageOptions::retries)
+      .def_rw("timeout_seconds", &StorageOptions::timeout_seconds);
+}
+
 }  // namespace
 
 void bind_options(nb::module_& module) {
   bind_enums(module);
   bind_value(module);
+  bind_storage_options(module);
 
   nb::class_<ScanOptions>(module, "ScanOptions")
       .def("__init__", init_scan_options, nb::arg("columns").none(), nb::arg("where").none(),
            nb::arg("params"), nb::arg("rows").none(), nb::arg("offset"), nb::arg("limit").none());
 
-  nb::class_<ReadOptions>(module, "ReadOptions")
+  nb::class_<ReadOptions> options(module, "ReadOptions");
+  def_path(options, "temp_directory", &ReadOptions::temp_directory);
+  options
       .def("__init__",
-           [](ReadOptions* self) { new (self) ReadOptions{.interrupted = interrupted}; })
+           [](ReadOptions* self) {
+             new (self) ReadOptions{.interrupted = interrupted, .warn = warn};
+           })
       .def("copy", [](const ReadOptions& self) { return self; })
       .def_rw("threads", &ReadOptions::threads)
       .def_rw("batch_rows", &ReadOptions::batch_rows)
@@ -104,7 +137,17 @@ void bind_options(nb::module_& module) {
       .def_rw("legacy_calendar", &ReadOptions::legacy_calendar)
       .def_rw("verify_checksums", &ReadOptions::verify_checksums)
       .def_rw("text_as_binary", &ReadOptions::text_as_binary)
-      .def_rw("row_number_column", &ReadOptions::row_number_column);
+      .def_rw("row_number_column", &ReadOptions::row_number_column)
+      .def_rw("schema", &ReadOptions::schema)
+      .def_rw("strict_schema", &ReadOptions::strict_schema)
+      .def_rw("partition_types", &ReadOptions::partition_types)
+      .def_rw("partition_null", &ReadOptions::partition_null)
+      .def_rw("filename_column", &ReadOptions::filename_column)
+      .def_rw("skip_damaged", &ReadOptions::skip_damaged)
+      .def_rw("storage_options", &ReadOptions::storage_options)
+      .def_rw("request_gap_bytes", &ReadOptions::request_gap_bytes)
+      .def_rw("request_bytes", &ReadOptions::request_bytes)
+      .def_rw("concurrent_requests", &ReadOptions::concurrent_requests);
 }
 
 }  // namespace lamella::python

@@ -2,11 +2,18 @@
 #include "lamella/source.h"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "bindings.h"
 #include "interpreter.h"
@@ -15,22 +22,46 @@
 namespace lamella::python {
 namespace {
 
+/// A file of an unknown kind counts as local unless its first read shows otherwise.
+enum class Distance : std::uint8_t { Local, Remote, Unknown };
+
+constexpr std::chrono::milliseconds kRemoteLatency{5};
+
 /// Reads through a Python function `read(offset, length) -> bytes`. The bytes are copied, since a
 /// view of our memory could be kept by the function, or by a traceback, after we free it.
 class CallbackSource : public ByteSource {
  public:
-  CallbackSource(std::string name, std::uint64_t size, nb::handle read)
-      : name_(std::move(name)), size_(size), read_(share(read)) {}
+  CallbackSource(std::string name, std::uint64_t size, nb::handle read, Distance distance)
+      : name_(std::move(name)), size_(size), read_(share(read)), distance_(distance) {}
 
   std::string name() const override { return name_; }
   std::uint64_t size() const override { return size_; }
+  std::optional<RequestCost> request_cost() const override {
+    return distance_ == Distance::Remote ? std::optional(RequestCost{}) : std::nullopt;
+  }
 
   void read(std::uint64_t offset, std::span<std::byte> out) const override {
     if (out.empty()) return;
-    if (!with_gil([&] { call(offset, out); })) throw Cancelled("Python is exiting");
+    const auto work = [&] {
+      distance_ == Distance::Unknown ? measure(offset, out) : call(offset, out);
+    };
+    if (!with_gil(work)) throw Cancelled("Python is exiting");
   }
 
  private:
+  /// One slow read may be a hiccup, so a second must confirm it.
+  void measure(std::uint64_t offset, std::span<std::byte> out) const {
+    std::array<std::byte, 1> first_byte{};
+    const bool is_remote = is_slow_to_read(offset, out) && is_slow_to_read(0, first_byte);
+    distance_ = is_remote ? Distance::Remote : Distance::Local;
+  }
+
+  bool is_slow_to_read(std::uint64_t offset, std::span<std::byte> out) const {
+    const auto start = std::chrono::steady_clock::now();
+    call(offset, out);
+    return std::chrono::steady_clock::now() - start >= kRemoteLatency;
+  }
+
   void call(std::uint64_t offset, std::span<std::byte> out) const {
     try {
       const nb::bytes bytes(nb::handle(read_.get())(offset, out.size()));
@@ -47,6 +78,7 @@ class CallbackSource : public ByteSource {
   std::string name_;
   std::uint64_t size_;
   std::shared_ptr<PyObject> read_;
+  mutable std::atomic<Distance> distance_;
 };
 
 /// `view` is a contiguous memoryview that nobody else holds; while it lives, the memory stays put.
@@ -62,11 +94,19 @@ Source from_memory(nb::handle view) {
 }  // namespace
 
 void bind_source(nb::module_& module) {
+  nb::enum_<Distance>(module, "Distance")
+      .value("local", Distance::Local)
+      .value("remote", Distance::Remote)
+      .value("unknown", Distance::Unknown);
+
   nb::class_<Source>(module, "Source")
+      .def_static("of", [](const std::vector<Source>& parts) { return Source(parts); })
       .def_static("path", [](const nb::bytes& path) { return Source(std::string(view_of(path))); })
       .def_static("memory", from_memory)
-      .def_static("callback", [](const nb::bytes& name, std::uint64_t size, nb::handle read) {
-        return Source(std::make_shared<CallbackSource>(std::string(view_of(name)), size, read));
+      .def_static("callback", [](const nb::bytes& name, std::uint64_t size, nb::handle read,
+                                 Distance distance) {
+        return Source(
+            std::make_shared<CallbackSource>(std::string(view_of(name)), size, read, distance));
       });
 }
 

@@ -15,6 +15,7 @@
 
 #include "bindings.h"
 #include "interpreter.h"
+#include "lamella/text.h"
 
 namespace lamella::python {
 namespace {
@@ -29,6 +30,18 @@ Struct* struct_in(nb::handle capsule, const char* name) {
 
 Schema schema_from(nb::handle capsule) {
   return import_schema(struct_in<ArrowSchema>(capsule, "arrow_schema"));
+}
+
+/// The capsule stays the caller's. Only a table's schema can be imported, so it is put in one.
+Type type_from(nb::handle capsule) {
+  auto* column = struct_in<ArrowSchema>(capsule, "arrow_schema");
+  ArrowSchema table{};
+  table.format = "+s";
+  table.n_children = 1;
+  table.children = &column;
+  table.release = [](ArrowSchema* self) { self->release = nullptr; };
+  if (column->release == nullptr) throw InvalidArgument("the type's capsule has been used up");
+  return import_schema(&table).fields[0].type;
 }
 
 Batch batch_from(nb::handle schema, nb::handle array) {
@@ -110,6 +123,11 @@ void bind_write_enums(nb::module_& module) {
       .value("delta_length_byte_array", ColumnEncoding::DeltaLengthByteArray)
       .value("delta_byte_array", ColumnEncoding::DeltaByteArray)
       .value("byte_stream_split", ColumnEncoding::ByteStreamSplit);
+  nb::enum_<WriteMode>(module, "WriteMode")
+      .value("create", WriteMode::Create)
+      .value("append", WriteMode::Append)
+      .value("replace_partitions", WriteMode::ReplacePartitions)
+      .value("overwrite", WriteMode::Overwrite);
 }
 
 nb::dict get_metadata(const WriteOptions& options) {
@@ -131,7 +149,9 @@ void set_metadata(WriteOptions& options, const nb::dict& pairs) {
 void bind_write(nb::module_& module) {
   bind_write_enums(module);
 
-  nb::class_<WriteOptions>(module, "WriteOptions")
+  nb::class_<WriteOptions> options(module, "WriteOptions");
+  def_path(options, "temp_directory", &WriteOptions::temp_directory);
+  options
       .def("__init__",
            [](WriteOptions* self) { new (self) WriteOptions{.interrupted = interrupted}; })
       .def_rw("compression", &WriteOptions::compression)
@@ -149,7 +169,12 @@ void bind_write(nb::module_& module) {
       .def_prop_rw("metadata", get_metadata, set_metadata)
       .def_rw("max_rows_per_file", &WriteOptions::max_rows_per_file)
       .def_rw("threads", &WriteOptions::threads)
-      .def_rw("memory_limit", &WriteOptions::memory_limit);
+      .def_rw("memory_limit", &WriteOptions::memory_limit)
+      .def_rw("partition_by", &WriteOptions::partition_by)
+      .def_rw("mode", &WriteOptions::mode)
+      .def_rw("max_open_files", &WriteOptions::max_open_files)
+      .def_rw("sort_by", &WriteOptions::sort_by)
+      .def_rw("storage_options", &WriteOptions::storage_options);
 
   nb::class_<GilFreeWriter>(module, "Writer")
       .def(nb::init<const nb::bytes&, const Schema&, const WriteOptions&>())
@@ -157,6 +182,8 @@ void bind_write(nb::module_& module) {
       .def("write_all", &GilFreeWriter::write_all)
       .def("close", &GilFreeWriter::close)
       .def("abort", &GilFreeWriter::abort);
+
+  nb::class_<Type>(module, "Type").def_static("from_arrow", type_from, nb::arg().none());
 
   module.def("import_schema", schema_from, nb::arg().none())
       .def("import_batch", batch_from, nb::arg().none(), nb::arg().none())

@@ -255,8 +255,8 @@ def test_a_file_that_shrinks_is_an_io_error(path):
 @pytest.mark.parametrize(
     ("source", "error"),
     [
-        (["a.parquet", "b.parquet"], lamella.Unsupported),
-        ("no-such-folder/*.parquet", lamella.Unsupported),
+        (["a.parquet", "b.parquet"], FileNotFoundError),
+        ("no-such-folder/*.parquet", FileNotFoundError),
         ("unknown-scheme://name", lamella.Unsupported),
         ([], lamella.InvalidArgument),
         ("a\0b", lamella.InvalidArgument),
