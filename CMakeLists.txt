@@ -6,6 +6,7 @@ option(LAMELLA_BUILD_CLI "Build the lamella command" ${PROJECT_IS_TOP_LEVEL})
 option(LAMELLA_BUILD_PYTHON "Build the Python module" OFF)
 option(LAMELLA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 option(LAMELLA_REMOTE "Read http://, https:// and s3:// URLs, and write to S3" ON)
+option(LAMELLA_UNITY "Compile each folder as one unit, which is far quicker from scratch" OFF)
 option(LAMELLA_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -32,6 +33,23 @@ function(lamella_enable_warnings target)
   # GCC 12 and 13 raise these inside std::string and std::vector on correct code.
   target_compile_options(${target} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow>)
+endfunction()
+
+# Most of a file's compile time goes to standard headers and templates that its neighbours use too.
+# Files with flags of their own are left out.
+function(lamella_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_source_file_property(options ${source} COMPILE_OPTIONS)
+    get_source_file_property(definitions ${source} COMPILE_DEFINITIONS)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    if(NOT options AND NOT definitions)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LAMELLA_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 add_subdirectory(src)

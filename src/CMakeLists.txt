@@ -33,3 +33,4 @@ if(NOT commit)
 endif()
 set_source_files_properties(write/created_by.cpp PROPERTIES
   COMPILE_DEFINITIONS LAMELLA_BUILD="${commit}")
+lamella_unite_folders(lamella)

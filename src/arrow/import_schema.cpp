@@ -21,7 +21,7 @@ struct Format {
 };
 
 /// Those that end in a colon are followed by parameters.
-constexpr auto kFormats = [] {
+constexpr auto kPlainFormats = [] {
   using enum TypeId;
   using enum TimeUnit;
   return std::to_array<Format>({
@@ -88,10 +88,10 @@ std::int32_t take_number(std::string_view& text) {
 }
 
 Type parse_format(std::string_view format) {
-  const auto* known = std::ranges::find_if(kFormats, [&](const Format& entry) {
+  const auto* known = std::ranges::find_if(kPlainFormats, [&](const Format& entry) {
     return entry.text.ends_with(':') ? format.starts_with(entry.text) : format == entry.text;
   });
-  if (known == kFormats.end()) refuse(format);
+  if (known == kPlainFormats.end()) refuse(format);
   std::string_view parameters = format.substr(known->text.size());
   Type type{.id = known->id, .unit = known->unit};
   if (type.id == TypeId::Timestamp) {

@@ -18,7 +18,7 @@ using ipc::Kind;
 using ipc::slot;
 using Slot = flatbuffers::voffset_t;
 
-constexpr int kMaxDepth = 200;
+constexpr int kMaxIpcDepth = 200;
 /// Tables and strings can be shared, so a small message can spell a huge schema. This bounds the
 /// bytes of the result for each byte of the message.
 constexpr std::size_t kMaxExpansion = 64;
@@ -105,7 +105,7 @@ class SchemaDecoder {
   }
 
   std::vector<Field> fields(const Table* parent, Slot at, int depth) {
-    require(depth <= kMaxDepth);
+    require(depth <= kMaxIpcDepth);
     return tables<Field>(parent, at, [&](const Table* stored) { return field(stored, depth); });
   }
 

@@ -7,7 +7,7 @@
 namespace lamella {
 namespace {
 
-[[noreturn]] void ends_early() { fail<CorruptData>("the page ends before its last value"); }
+[[noreturn]] void page_ends_early() { fail<CorruptData>("the page ends before its last value"); }
 
 class PlainDecoder final : public ValueDecoder {
  public:
@@ -24,7 +24,7 @@ class PlainDecoder final : public ValueDecoder {
 
  private:
   const std::uint8_t* take(std::size_t count) {
-    if (count * width() > rest_.size()) ends_early();
+    if (count * width() > rest_.size()) page_ends_early();
     const std::uint8_t* values = rest_.data();
     rest_ = rest_.subspan(count * width());
     return values;
@@ -39,7 +39,7 @@ class PlainBooleanDecoder final : public ValueDecoder {
 
   void skip(std::size_t count) override {
     position_ += count;
-    if (position_ > bits_.size() * 8) ends_early();
+    if (position_ > bits_.size() * 8) page_ends_early();
   }
 
   void read(std::size_t count, std::uint8_t* out) override {
@@ -100,7 +100,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
       const auto length = load<std::uint32_t>(page + position);  // at worst from the padding
       const std::size_t offset = position + 4;
       position = offset + length;
-      if (position > size) ends_early();
+      if (position > size) page_ends_early();
       visit(i, offset, length);
     }
     position_ = position;

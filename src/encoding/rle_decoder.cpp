@@ -12,7 +12,7 @@
 namespace lamella {
 namespace {
 
-[[noreturn]] void ends_early() { fail<CorruptData>("run-length encoded data ends too early"); }
+[[noreturn]] void runs_end_early() { fail<CorruptData>("run-length encoded data ends too early"); }
 
 /// Most runs are short, so this writes whole blocks and spills into the padding.
 template <class T>
@@ -26,7 +26,7 @@ void fill(T* out, std::size_t count, T value) {
 
 void RleDecoder::start_run() {
   std::uint64_t header = 0;
-  if (!read_varint(next_, end_, header)) ends_early();
+  if (!read_varint(next_, end_, header)) runs_end_early();
   const std::size_t count = std::min<std::uint64_t>(header >> 1, UINT32_MAX);
   const auto bytes_left = static_cast<std::size_t>(end_ - next_);
   position_ = 0;
@@ -42,7 +42,7 @@ void RleDecoder::start_run() {
     return;
   }
   const std::size_t value_bytes = (width_ + 7) / 8;
-  if (value_bytes > bytes_left) ends_early();
+  if (value_bytes > bytes_left) runs_end_early();
   repeated_ = load<std::uint32_t>(next_) & kernels::low_bits(value_bytes * 8);
   if (repeated_ > kernels::low_bits(width_)) {
     fail<CorruptData>("a run of the value {} does not fit {} bits", repeated_, width_);

@@ -14,8 +14,6 @@
 namespace lamella {
 namespace {
 
-constexpr std::int64_t kNanosPerSecond = ticks_per_second(TimeUnit::Nano);
-
 template <class T>
 const T* as(const Value& value) {
   return std::get_if<T>(&value.variant());

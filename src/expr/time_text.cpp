@@ -11,8 +11,6 @@
 namespace lamella {
 namespace {
 
-constexpr std::int64_t kNanosPerSecond = ticks_per_second(TimeUnit::Nano);
-
 /// Reads on after a fault and remembers it, so that only the end needs a check.
 class TimeReader {
  public:

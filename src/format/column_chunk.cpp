@@ -9,7 +9,7 @@ namespace lamella {
 namespace {
 
 /// For optional metadata, where nonsense must count as absence.
-void read_size(ThriftReader& in, std::uint64_t& out) {
+void read_size_or_zero(ThriftReader& in, std::uint64_t& out) {
   std::int64_t value = 0;
   in.read(value);
   out = std::max<std::int64_t>(value, 0);
@@ -46,17 +46,17 @@ void read_column_metadata(ThriftReader& in, ColumnChunk& chunk) {
     switch (field) {
       case 4: return in.read(codec);
       case 5: return in.read(entry_count);
-      case 6: return read_size(in, chunk.uncompressed_bytes);
+      case 6: return read_size_or_zero(in, chunk.uncompressed_bytes);
       case 7: return in.read(stored_bytes);
       case 9: return in.read(data_offset);
       case 11: return in.read(dictionary_offset);
       case 12: chunk.statistics = read_statistics(in); return;
       case 13: chunk.all_dictionary_coded = read_encoding_stats(in); return;
-      case 14: return read_size(in, chunk.bloom_filter.offset);
-      case 15: return read_size(in, chunk.bloom_filter.length);
+      case 14: return read_size_or_zero(in, chunk.bloom_filter.offset);
+      case 15: return read_size_or_zero(in, chunk.bloom_filter.length);
       case 16:
         return in.read_struct([&](int size_field) {
-          size_field == 1 ? read_size(in, chunk.string_bytes.emplace()) : in.skip();
+          size_field == 1 ? read_size_or_zero(in, chunk.string_bytes.emplace()) : in.skip();
         });
       default: return in.skip();
     }
@@ -84,10 +84,10 @@ ColumnChunk read_column_chunk(ThriftReader& in) {
     switch (field) {
       case 1: return in.read(other_file);
       case 3: has_metadata = true; return read_column_metadata(in, chunk);
-      case 4: return read_size(in, chunk.offset_index.offset);
-      case 5: return read_size(in, chunk.offset_index.length);
-      case 6: return read_size(in, chunk.column_index.offset);
-      case 7: return read_size(in, chunk.column_index.length);
+      case 4: return read_size_or_zero(in, chunk.offset_index.offset);
+      case 5: return read_size_or_zero(in, chunk.offset_index.length);
+      case 6: return read_size_or_zero(in, chunk.column_index.offset);
+      case 7: return read_size_or_zero(in, chunk.column_index.length);
       case 8: fail<Unsupported>("the column is encrypted, and decryption is not supported");
       default: return in.skip();
     }

@@ -8,7 +8,7 @@ namespace {
 
 using Pointer = const std::uint8_t*;
 
-constexpr int kMaxDepth = 32;
+constexpr int kMaxThriftDepth = 32;
 
 [[noreturn]] void truncated() { fail<ThriftTruncated>("the metadata ends too early"); }
 
@@ -62,7 +62,7 @@ Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth);
 }
 
 Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth) {
-  if (depth > kMaxDepth) fail<CorruptData>("the metadata is nested too deeply");
+  if (depth > kMaxThriftDepth) fail<CorruptData>("the metadata is nested too deeply");
   if (type == ThriftType::Struct) {
     for (std::uint8_t header = 0; (header = take_byte(next, end)) != 0;) {
       if (header < 16) take_varint(next, end);

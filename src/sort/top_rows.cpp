@@ -20,7 +20,7 @@ namespace lamella {
 namespace {
 
 /// What all workers go by.
-struct Settings {
+struct Contest {
   std::shared_ptr<const Schema> schema;
   std::shared_ptr<const Schema> held;
   std::vector<SortKey> keys;
@@ -93,7 +93,7 @@ class Sieve {
 /// The best rows of one worker, and some that have been overtaken since they were last sorted.
 class Leaders {
  public:
-  explicit Leaders(const Settings& settings) : settings_(settings), sieve_(settings.keys[0]) {}
+  explicit Leaders(const Contest& settings) : settings_(settings), sieve_(settings.keys[0]) {}
 
   void offer(std::span<const Array> columns) {
     const std::vector<RowRef> survivors = sieve_.survivors(columns[settings_.keys[0].column]);
@@ -161,7 +161,7 @@ class Leaders {
     return winners;
   }
 
-  const Settings& settings_;
+  const Contest& settings_;
   Sieve sieve_;
   RadixSort sort_;
   std::vector<Batch> kept_;
@@ -174,7 +174,7 @@ class Leaders {
 
 class TopRows::Implementation {
  public:
-  Implementation(Settings settings, unsigned workers) : settings_(std::move(settings)) {
+  Implementation(Contest settings, unsigned workers) : settings_(std::move(settings)) {
     auto key_schema = std::make_shared<Schema>();
     for (const SortKey& key : settings_.keys) {
       const Field& field = settings_.schema->fields[key.column];
@@ -203,7 +203,7 @@ class TopRows::Implementation {
   }
 
  private:
-  Settings settings_;
+  Contest settings_;
   std::vector<Leaders> workers_;
 };
 
@@ -212,7 +212,7 @@ TopRows::TopRows(std::shared_ptr<const Schema> schema, std::vector<SortKey> keys
   check_sort_keys(*schema, keys);
   std::shared_ptr<const Schema> held = held_schema(*schema);
   implementation_ = std::make_unique<Implementation>(
-      Settings{std::move(schema), std::move(held), std::move(keys), count}, workers);
+      Contest{std::move(schema), std::move(held), std::move(keys), count}, workers);
 }
 
 TopRows::TopRows(TopRows&& other) noexcept = default;

@@ -9,8 +9,7 @@ namespace lamella {
 namespace {
 
 /// Enough for the longest, such as "-292277022657-01-27T08:29:52.123456789Z".
-constexpr std::size_t kRoom = 48;
-constexpr std::int64_t kNanosPerSecond = ticks_per_second(TimeUnit::Nano);
+constexpr std::size_t kTimeRoom = 48;
 
 std::uint64_t magnitude_of(std::int64_t value) {
   return value < 0 ? 0 - static_cast<std::uint64_t>(value) : value;
@@ -64,14 +63,14 @@ char* put_instant(std::int64_t ticks, TimeUnit unit, char* to) {
 }
 
 void put_date32(const std::uint8_t* slot, const Type& /*type*/, TextBuffer& out) {
-  out.commit(put_day(load<std::int32_t>(slot), out.room(kRoom)));
+  out.commit(put_day(load<std::int32_t>(slot), out.room(kTimeRoom)));
 }
 
 /// Its milliseconds should make whole days. Where they do not, the time is shown too.
 void put_date64(const std::uint8_t* slot, const Type& /*type*/, TextBuffer& out) {
   constexpr std::int64_t kMillisPerDay = 1000 * kSecondsPerDay;
   const auto millis = load<std::int64_t>(slot);
-  char* to = out.room(kRoom);
+  char* to = out.room(kTimeRoom);
   out.commit(millis % kMillisPerDay == 0 ? put_day(millis / kMillisPerDay, to)
                                          : put_instant(millis, TimeUnit::Milli, to));
 }
@@ -81,14 +80,14 @@ template <class Stored>
 void put_time(const std::uint8_t* slot, const Type& type, TextBuffer& out) {
   const auto ticks = load<Stored>(slot);
   const std::uint64_t per_second = ticks_per_second(type.unit);
-  char* to = out.room(kRoom);
+  char* to = out.room(kTimeRoom);
   if (ticks < 0) *to++ = '-';
   to = put_clock(magnitude_of(ticks) / per_second, to);
   out.commit(put_fraction(magnitude_of(ticks) % per_second, type.unit, to));
 }
 
 void put_timestamp(const std::uint8_t* slot, const Type& type, TextBuffer& out) {
-  char* to = put_instant(load<std::int64_t>(slot), type.unit, out.room(kRoom));
+  char* to = put_instant(load<std::int64_t>(slot), type.unit, out.room(kTimeRoom));
   if (!type.timezone.empty()) *to++ = 'Z';
   out.commit(to);
 }
@@ -97,7 +96,7 @@ void put_duration(const std::uint8_t* slot, const Type& type, TextBuffer& out) {
   const auto ticks = load<std::int64_t>(slot);
   const std::uint64_t per_second = ticks_per_second(type.unit);
   out.put(ticks < 0 ? "-PT" : "PT");
-  char* to = put_number(magnitude_of(ticks) / per_second, out.room(kRoom));
+  char* to = put_number(magnitude_of(ticks) / per_second, out.room(kTimeRoom));
   out.commit(put_fraction(magnitude_of(ticks) % per_second, type.unit, to));
   out.put('S');
 }

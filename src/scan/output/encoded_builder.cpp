@@ -18,7 +18,7 @@ std::shared_ptr<const Type> working_type(const std::shared_ptr<const Type>& type
   return type->id == TypeId::Dictionary ? child_type(type, 0) : type;
 }
 
-Array entries_of(const Dictionary& dictionary, const std::shared_ptr<const Type>& type) {
+Array working_entries(const Dictionary& dictionary, const std::shared_ptr<const Type>& type) {
   const std::scoped_lock lock(dictionary.array_mutex);
   if (dictionary.working_array) return *dictionary.working_array;
   ArrayData entries{.type = type, .length = dictionary.size, .values = dictionary.values};
@@ -52,7 +52,7 @@ class EncodedBuilder final : public ValueBuilder {
     ArrayData array = builder_->finish();
     if (dictionary_) {
       array.type = dictionary_of(*type_);
-      array.children = {entries_of(*dictionary_, type_)};
+      array.children = {working_entries(*dictionary_, type_)};
     }
     return before_ ? concatenate(std::array{*before_, make_array(std::move(array))}).data() : array;
   }
