@@ -64,7 +64,7 @@ struct NodeLabel {
     Between,  // value, low, high
     Like,     // value, pattern, perhaps an escape character
     ILike,
-    Length,        // list
+    Length,        // list or string
     ListContains,  // list, value
     Callback,
     Interval,
@@ -84,7 +84,7 @@ struct NodeLabel {
   Value value{};
   /// Of Cast and TryCast, and of a Literal that was given a type.
   std::shared_ptr<const Field> type{};
-  /// Of Column and Field; of Call and Aggregate, in lower case.
+  /// Of Column and Field; of Length, ListContains, Call and Aggregate, in lower case.
   std::string name{};
   /// Of Interval.
   Interval interval{};

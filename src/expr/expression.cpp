@@ -80,10 +80,13 @@ Expr operator/(const Expr& left, const Expr& right) { return call("/", left, rig
 Expr operator%(const Expr& left, const Expr& right) { return call("%", left, right); }
 Expr operator-(const Expr& operand) { return call("-", operand); }
 
-Expr len(const Expr& list) { return combine(Kind::Length, list); }
+Expr len(const Expr& list) {
+  return Expr(make_node({.kind = Kind::Length, .name = "len"}, {share(list)}));
+}
 
 Expr list_contains(const Expr& list, const Expr& value) {
-  return combine(Kind::ListContains, list, value);
+  return Expr(make_node({.kind = Kind::ListContains, .name = "list_contains"},
+                        {share(list), share(value)}));
 }
 
 Expr callback(std::vector<std::string> columns,

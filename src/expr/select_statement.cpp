@@ -1,20 +1,34 @@
 #include "expr/select_statement.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
+#include "expr/analysis.h"
+#include "expr/characters.h"
 #include "expr/parser.h"
 
 namespace lamella {
 namespace {
 
+using Kind = ExprNode::Kind;
+
+constexpr auto kClauses =
+    std::to_array<std::string_view>({";", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET",
+                                     "UNION", "EXCEPT", "INTERSECT", "QUALIFY", "WINDOW"});
+
+bool starts_clause(const Token& token) {
+  return token.kind == Token::Kind::End ||
+         std::ranges::any_of(kClauses, [&](std::string_view word) { return token.is(word); });
+}
+
+void expect_end(const TokenStream& tokens, std::string_view wanted) {
+  if (tokens.peek().kind != Token::Kind::End) tokens.fail_expecting(wanted);
+}
+
 SelectStatement::Item parse_item(TokenStream& tokens) {
   if (tokens.accept("*")) return {};
-  const Location location = tokens.location();
-  NodePtr node = parse_expression(tokens);
-  if (!is_reference(*node)) {
-    fail_at<Unsupported>(location, "selecting anything but columns and fields is not supported");
-  }
-  SelectStatement::Item item{.expr = Expr(std::move(node))};
+  SelectStatement::Item item{.expr = Expr(parse_expression(tokens))};
   const bool has_as = tokens.accept("AS");
   if (tokens.peek().is_name() || (has_as && tokens.peek().kind == Token::Kind::String)) {
     item.alias = tokens.take().text;
@@ -24,28 +38,43 @@ SelectStatement::Item parse_item(TokenStream& tokens) {
   return item;
 }
 
-bool starts_clause(const Token& token) {
-  return token.kind == Token::Kind::End || token.is(";") || token.is("WHERE") ||
-         token.is("LIMIT") || token.is("OFFSET");
+/// Returns the names before `.*`, which only FROM can confirm.
+std::vector<NodePtr> parse_items(TokenStream& tokens, SelectStatement& statement) {
+  statement.distinct = tokens.accept("DISTINCT");
+  if (statement.distinct && tokens.peek().is("ON") && tokens.peek(1).is("(")) {
+    tokens.refuse("DISTINCT ON");
+  }
+  std::vector<NodePtr> starred;
+  do {
+    if (tokens.peek().is_name() && tokens.peek(1).is(".") && tokens.peek(2).is("*")) {
+      const Location location = tokens.location();
+      starred.push_back(make_reference(nullptr, tokens.take().text, location));
+      tokens.take();
+    }
+    statement.items.push_back(parse_item(tokens));
+  } while (tokens.accept(",") && !tokens.peek().is("FROM"));
+  return starred;
 }
 
-/// Refuses what may follow a table in SQL, by the name of the largest feature that it belongs to.
-void refuse_more_sources(TokenStream& tokens) {
-  const Location location = tokens.location();
-  const bool has_alias =
-      tokens.accept("AS") ||
-      (tokens.peek().is_name() && !starts_clause(tokens.peek()) && starts_clause(tokens.peek(1)));
-  for (std::size_t ahead = 0; !starts_clause(tokens.peek(ahead)); ++ahead) {
-    if (tokens.peek(ahead).is("JOIN") || (ahead <= 1 && tokens.peek(ahead).is(","))) {
-      fail_at<Unsupported>(location,
-                           "a join is not supported; DuckDB and Polars can join lamella's scans");
-    }
+std::string stem_of(std::string_view path) {
+  const std::string_view name = path.substr(path.find_last_of('/') + 1);
+  return std::string(name.substr(0, name.find('.')));
+}
+
+void parse_alias(TokenStream& tokens, SelectStatement& statement) {
+  statement.qualifier = statement.from_is_path ? stem_of(statement.from) : statement.from;
+  const bool has_as = tokens.accept("AS");
+  const Token& next = tokens.peek();
+  if (next.is_name() && (has_as || (!starts_clause(next) && !starts_join(next)))) {
+    statement.qualifier = tokens.take().text;
+  } else if (has_as) {
+    tokens.fail_expecting("a name");
   }
-  if (has_alias) fail_at<Unsupported>(location, "a table alias is not supported");
+  if (tokens.peek().is(",") || starts_join(tokens.peek())) tokens.refuse_beyond_one_table("a join");
 }
 
 void parse_source(TokenStream& tokens, SelectStatement& statement) {
-  if (tokens.peek().is("(")) tokens.refuse("a subquery");
+  if (tokens.peek().is("(")) tokens.refuse_beyond_one_table("a subquery");
   statement.from_is_path = tokens.peek().kind == Token::Kind::String;
   if (!statement.from_is_path && !tokens.peek().is_name()) {
     tokens.fail_expecting("a path in single quotes or a table's name");
@@ -58,7 +87,41 @@ void parse_source(TokenStream& tokens, SelectStatement& statement) {
     fail_at(tokens.location(), "a path needs single quotes");
   }
   statement.from = tokens.take().text;
-  refuse_more_sources(tokens);
+  parse_alias(tokens, statement);
+}
+
+void parse_group_by(TokenStream& tokens, SelectStatement& statement) {
+  tokens.expect("BY");
+  statement.group_by_all = starts_clause(tokens.peek(1)) && tokens.accept("ALL");
+  if (statement.group_by_all) return;
+  do {
+    const Token& first = tokens.peek();
+    if (((first.is("ROLLUP") || first.is("CUBE")) && tokens.peek(1).is("(")) ||
+        (first.is("GROUPING") && tokens.peek(1).is("SETS"))) {
+      tokens.refuse_beyond_one_table("ROLLUP, CUBE or GROUPING SETS");
+    }
+    statement.group_by.emplace_back(parse_expression(tokens));
+  } while (tokens.accept(","));
+}
+
+SelectStatement::OrderKey parse_key(TokenStream& tokens, bool is_first) {
+  SelectStatement::OrderKey key;
+  const Token& next = tokens.peek(1);
+  const bool ends_key =
+      starts_clause(next) || next.is("ASC") || next.is("DESC") || next.is("NULLS");
+  if (!is_first || !ends_key || !tokens.accept("ALL")) key.expr = Expr(parse_expression(tokens));
+  key.descending = !tokens.accept("ASC") && tokens.accept("DESC");
+  if (tokens.accept("NULLS")) {
+    key.nulls_first = tokens.accept("FIRST");
+    if (!key.nulls_first && !tokens.accept("LAST")) tokens.fail_expecting("FIRST or LAST");
+  }
+  return key;
+}
+
+void parse_order_by(TokenStream& tokens, std::vector<SelectStatement::OrderKey>& keys) {
+  tokens.expect("BY");
+  keys.push_back(parse_key(tokens, true));
+  while (keys[0].expr && tokens.accept(",")) keys.push_back(parse_key(tokens, false));
 }
 
 std::uint64_t parse_row_count(TokenStream& tokens) {
@@ -78,11 +141,18 @@ SelectStatement parse_select(std::string_view text, const std::vector<Value>& pa
   TokenStream tokens(text, params);
   SelectStatement statement;
   tokens.expect("SELECT");
-  statement.items.push_back(parse_item(tokens));
-  while (tokens.accept(",")) statement.items.push_back(parse_item(tokens));
+  const std::vector<NodePtr> starred = parse_items(tokens, statement);
   tokens.expect("FROM");
   parse_source(tokens, statement);
+  for (const NodePtr& name : starred) {
+    if (equal_without_case(name->name, statement.qualifier)) continue;
+    fail_at<Unsupported>(name->location,
+                         "a * qualified by anything but the table is not supported");
+  }
   if (tokens.accept("WHERE")) statement.where = Expr(parse_expression(tokens));
+  if (tokens.accept("GROUP")) parse_group_by(tokens, statement);
+  if (tokens.accept("HAVING")) statement.having = Expr(parse_expression(tokens));
+  if (tokens.accept("ORDER")) parse_order_by(tokens, statement.order_by);
   if (tokens.accept("LIMIT")) statement.limit = parse_row_count(tokens);
   if (tokens.accept("OFFSET")) statement.offset = parse_row_count(tokens);
   if (!statement.limit && tokens.accept("LIMIT")) statement.limit = parse_row_count(tokens);
@@ -91,6 +161,53 @@ SelectStatement parse_select(std::string_view text, const std::vector<Value>& pa
   if (tokens.peek().kind == Token::Kind::End) return statement;
   if (has_semicolon) tokens.refuse("more than one statement");
   tokens.fail_expecting("the end of the statement");
+}
+
+SelectStatement::Item parse_select_item(std::string_view text, const std::vector<Value>& params) {
+  TokenStream tokens(text, params);
+  SelectStatement::Item item = parse_item(tokens);
+  expect_end(tokens, "the end of the column");
+  return item;
+}
+
+SelectStatement::OrderKey parse_order_key(std::string_view text, const std::vector<Value>& params) {
+  TokenStream tokens(text, params);
+  SelectStatement::OrderKey key = parse_key(tokens, true);
+  expect_end(tokens, "ASC, DESC, NULLS or the end of the key");
+  return key;
+}
+
+void drop_qualifiers(SelectStatement& statement, const Schema& table) {
+  const auto unqualified = [&](const ExprNode& node) -> NodePtr {
+    if (node.kind != Kind::Field || node.operand().kind != Kind::Column ||
+        !equal_without_case(node.operand().name, statement.qualifier)) {
+      return nullptr;
+    }
+    // A struct column of the table's own name keeps those of its fields that are not columns too.
+    NodePtr column = make_reference(nullptr, node.name, node.location);
+    return find_reference(table, *column) || !find_reference(table, node.operand()) ? column
+                                                                                    : nullptr;
+  };
+  const auto update = [&](Expr& expr) { expr = Expr(rewrite(share(expr), unqualified)); };
+  for (SelectStatement::Item& item : statement.items) {
+    if (item.expr) update(*item.expr);
+  }
+  if (statement.where) update(*statement.where);
+  for (Expr& key : statement.group_by) update(key);
+  if (statement.having) update(*statement.having);
+  for (SelectStatement::OrderKey& key : statement.order_by) {
+    if (key.expr) update(*key.expr);
+  }
+}
+
+std::optional<std::size_t> position_of(const Expr& key, std::size_t column_count) {
+  const auto* position = std::get_if<std::int64_t>(&key.node().value.variant());
+  if (position == nullptr || key.node().type) return std::nullopt;
+  if (*position < 1 || std::cmp_greater(*position, column_count)) {
+    fail_at(key.node().location, "position {} is out of range: the result has {} column{}",
+            *position, column_count, column_count == 1 ? "" : "s");
+  }
+  return *position - 1;
 }
 
 }  // namespace lamella

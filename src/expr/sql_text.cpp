@@ -5,6 +5,10 @@
 
 #include "expr/characters.h"
 #include "expr/exact_number.h"
+#include "expr/interval.h"
+#include "expr/literal.h"
+#include "expr/parser.h"
+#include "expr/sql_type.h"
 #include "expr/time_text.h"
 #include "expr/token_stream.h"
 
@@ -55,7 +59,9 @@ struct ValueText {
   std::string operator()(const Decimal& value) const {
     const std::optional<ExactNumber> number = ExactNumber::parse(value.digits);
     if (!number) return in_quotes(value.digits, '\'') + "::DECIMAL";
-    return number->to_string();
+    // Its zeros are part of a literal's type.
+    const bool is_plain = value.digits.find_first_not_of("-.0123456789") == std::string::npos;
+    return is_plain ? value.digits : number->to_string();
   }
 
   std::string operator()(const Blob& blob) const {
@@ -80,25 +86,79 @@ struct ValueText {
   }
 };
 
-enum class Precedence : std::uint8_t { Or, And, Not, Test, Operand };
+enum class Precedence : std::uint8_t { Or, And, Not, Test, Operation, Operand };
+
+bool is_operator(const ExprNode& node) {
+  return node.kind == Kind::Call && operator_level(node.name);
+}
 
 Precedence precedence(const ExprNode& node) {
   switch (node.kind) {
     case Kind::Or: return Precedence::Or;
     case Kind::And: return Precedence::And;
     case Kind::Not: return Precedence::Not;
-    case Kind::Literal:
-    case Kind::Column:
-    case Kind::Field:
-    case Kind::Length:
-    case Kind::ListContains:
-    case Kind::Callback: return Precedence::Operand;
-    default: return Precedence::Test;
+    case Kind::Compare:
+    case Kind::IsDistinct:
+    case Kind::IsNull:
+    case Kind::IsTrue:
+    case Kind::IsFalse:
+    case Kind::In:
+    case Kind::Between:
+    case Kind::Like:
+    case Kind::ILike: return Precedence::Test;
+    default: return is_operator(node) ? Precedence::Operation : Precedence::Operand;
   }
 }
 
-std::string operand_text(const ExprNode& node, Precedence needed = Precedence::Operand) {
+std::string operand_text(const ExprNode& node, Precedence needed = Precedence::Operation) {
   return precedence(node) < needed ? "(" + sql_text(node) + ")" : sql_text(node);
+}
+
+std::string operation_text(const ExprNode& node) {
+  if (node.operands.size() == 1) {
+    // Two minus signs would begin a comment, and a sign would become part of a number.
+    const std::string text = sql_text(node.operand());
+    return node.name + (is_reference(node.operand()) ? text : "(" + text + ")");
+  }
+  const auto side = [&](std::size_t index) {
+    const ExprNode& operand = node.operand(index);
+    const bool binds_tighter =
+        is_operator(operand) &&
+        (operand.operands.size() == 1 ||
+         *operator_level(operand.name) >= *operator_level(node.name) + static_cast<int>(index));
+    return operand_text(operand, binds_tighter ? Precedence::Operation : Precedence::Operand);
+  };
+  return fmt::format("{} {} {}", side(0), node.name, side(1));
+}
+
+std::string call_text(const ExprNode& call) {
+  const bool counts_rows = call.kind == Kind::Aggregate && call.arguments().empty();
+  const std::string arguments =
+      joined(call.arguments(), ", ", [](const NodePtr& argument) { return sql_text(*argument); });
+  return fmt::format("{}({}{}){}", call.name, call.is_distinct ? "DISTINCT " : "",
+                     counts_rows ? "*" : arguments,
+                     call.has_filter ? " FILTER (WHERE " + sql_text(*call.filter()) + ")" : "");
+}
+
+std::string case_text(const ExprNode& node) {
+  std::string text = "CASE";
+  for (std::size_t i = 0; i + 1 < node.operands.size(); i += 2) {
+    text += " WHEN " + sql_text(node.operand(i)) + " THEN " + sql_text(node.operand(i + 1));
+  }
+  return text + " ELSE " + sql_text(*node.operands.back()) + " END";
+}
+
+std::string cast_text(const ExprNode& node, const std::string& value) {
+  return fmt::format("{}CAST({} AS {})", node.kind == Kind::TryCast ? "TRY_" : "", value,
+                     type_text(*node.type));
+}
+
+/// The text of a number or a null does not tell the type that it was given.
+std::string literal_text(const ExprNode& node) {
+  const Family family = family_of(node.value);
+  const bool hides_type = node.type && (family == Family::Null || is_numeric(family)) &&
+                          (family != Family::Float || node.type->type.id != TypeId::Float64);
+  return hides_type ? cast_text(node, sql_text(node.value)) : sql_text(node.value);
 }
 
 std::string members_text(const ExprNode& in) {
@@ -122,8 +182,8 @@ std::string test_text(const ExprNode& node, std::string_view negation) {
     case Kind::Between:
       return fmt::format("{} {}BETWEEN {} AND {}", value, negation, operand(1), operand(2));
     default:
-      return fmt::format("{} {}LIKE {}{}", value, negation, operand(1),
-                         node.operands.size() > 2 ? " ESCAPE " + operand(2) : "");
+      return fmt::format("{} {}{}LIKE {}{}", value, negation, node.kind == Kind::ILike ? "I" : "",
+                         operand(1), node.operands.size() > 2 ? " ESCAPE " + operand(2) : "");
   }
 }
 
@@ -143,7 +203,7 @@ std::string_view sql_text(Comparison comparison) {
 
 std::string sql_text(const ExprNode& node) {
   switch (node.kind) {
-    case Kind::Literal: return sql_text(node.value);
+    case Kind::Literal: return literal_text(node);
     case Kind::Column: return name_text(node.name);
     case Kind::Field: return sql_text(node.operand()) + "." + name_text(node.name);
     case Kind::Not: return negated_sql_text(node.operand());
@@ -152,9 +212,14 @@ std::string sql_text(const ExprNode& node) {
     case Kind::Compare:
       return fmt::format("{} {} {}", operand_text(node.operand(0)), sql_text(node.comparison),
                          operand_text(node.operand(1)));
-    case Kind::Length: return "len(" + sql_text(node.operand()) + ")";
+    case Kind::Length:
     case Kind::ListContains:
-      return "list_contains(" + sql_text(node.operand(0)) + ", " + sql_text(node.operand(1)) + ")";
+    case Kind::Call:
+    case Kind::Aggregate: return is_operator(node) ? operation_text(node) : call_text(node);
+    case Kind::Case: return case_text(node);
+    case Kind::Cast:
+    case Kind::TryCast: return cast_text(node, sql_text(node.operand()));
+    case Kind::Interval: return "INTERVAL '" + interval_text(node.interval) + "'";
     case Kind::Callback: return "callback(" + joined(node.callback->columns, ", ", name_text) + ")";
     default: return test_text(node, "");
   }

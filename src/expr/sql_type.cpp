@@ -23,7 +23,8 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, TypeId>>({
     {"TIMESTAMP", TypeId::Timestamp}, {"TIMESTAMPTZ", TypeId::Timestamp},
     {"DATETIME", TypeId::Timestamp},  {"TIMESTAMP_NS", TypeId::Timestamp},
     {"VARCHAR", TypeId::String},      {"TEXT", TypeId::String},
-    {"BLOB", TypeId::Binary},         {"UUID", TypeId::FixedBinary},
+    {"STRING", TypeId::String},       {"BLOB", TypeId::Binary},
+    {"UUID", TypeId::FixedBinary},
 });
 
 std::optional<TypeId> find_type(const Token& token) {
@@ -62,28 +63,44 @@ Field parse_type(TokenStream& tokens) {
   if (tokens.peek().kind != Token::Kind::Word) tokens.fail_expecting("a type");
   const std::optional<TypeId> id = find_type(tokens.peek());
   if (!id) tokens.refuse("the type " + clipped(to_upper(tokens.peek().text)));
-  tokens.take();
+  const Token& name = tokens.take();
 
   Field field{.type = {.id = *id}};
+  if (*id == TypeId::Timestamp || *id == TypeId::Time64) {
+    field.type.unit = name.is("TIMESTAMP_NS") ? TimeUnit::Nano : TimeUnit::Micro;
+  }
+  if (name.is("TIMESTAMPTZ")) field.type.timezone = "UTC";
   if (*id == TypeId::Float64) {
     tokens.accept("PRECISION");
   } else if (*id == TypeId::Decimal256) {
     parse_precision_and_scale(tokens, field.type);
+    if (field.type.precision <= 38) field.type.id = TypeId::Decimal128;
   } else if (*id == TypeId::FixedBinary) {
     field.type.fixed_size = 16;
     field.metadata.emplace_back(kExtensionNameKey, kUuidExtension);
   } else if (*id == TypeId::Timestamp && is_zone_clause(tokens.peek())) {
-    tokens.take();
+    if (tokens.take().is("WITH")) field.type.timezone = "UTC";
     tokens.expect("TIME");
     tokens.expect("ZONE");
   }
   return field;
 }
 
+std::string type_text(const Field& field) {
+  const Type& type = field.type;
+  if (is_decimal(type.id)) return fmt::format("DECIMAL({}, {})", type.precision, type.scale);
+  if (!type.timezone.empty()) return "TIMESTAMPTZ";
+  if (type.id == TypeId::Timestamp && type.unit == TimeUnit::Nano) return "TIMESTAMP_NS";
+  for (const auto& [name, id] : kTypes) {
+    if (id == type.id) return std::string(name);
+  }
+  return to_string(type);
+}
+
 bool at_typed_literal(const TokenStream& tokens) {
   const Token& type = tokens.peek();
   if (type.is("TIMESTAMP") && is_zone_clause(tokens.peek(1))) return true;
-  return (find_type(type) || type.is("INTERVAL")) && tokens.peek(1).kind == Token::Kind::String;
+  return find_type(type) && tokens.peek(1).kind == Token::Kind::String;
 }
 
 }  // namespace lamella

@@ -1,6 +1,8 @@
 // SQL's names for types.
 #pragma once
 
+#include <string>
+
 #include "expr/token_stream.h"
 #include "lamella/type.h"
 
@@ -8,6 +10,9 @@ namespace lamella {
 
 /// Takes a type, such as `DECIMAL(9, 2)`. It comes as a field, since UUID is told by metadata.
 Field parse_type(TokenStream& tokens);
+
+/// The inverse of `parse_type`.
+std::string type_text(const Field& field);
 
 /// Whether the next tokens are a type and then a string. Anywhere else a type's name is free to be
 /// a column's.

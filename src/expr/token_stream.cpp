@@ -22,8 +22,9 @@ class Lexer {
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
     if (is_name_byte(peek())) return word();
     if (accept("?")) return token(Token::Kind::Parameter, "?");
-    for (const char* symbol : {"<=", ">=", "<>", "!=", "==", "::", "||", "=", "<", ">", "(", ")",
-                               "[",  "]",  ",",  ".",  ";",  "+",  "-",  "*", "/", "%", "^", "~"}) {
+    for (const char* symbol :
+         {"<=", ">=", "<>", "!=", "==", "::", "||", "//", "**", "!~", "=", "<", ">", "(",
+          ")",  "[",  "]",  ",",  ".",  ";",  "+",  "-",  "*",  "/",  "%", "^", "~"}) {
       if (accept(symbol)) return token(Token::Kind::Symbol, symbol);
     }
     if (peek() == '&' || peek() == '|' || peek() == '!') {
@@ -104,20 +105,18 @@ bool is_one_of(const Token& token, std::initializer_list<std::string_view> spell
                      [&](std::string_view spelling) { return token.is(spelling); });
 }
 
-/// The name of the SQL that starts with `token`, if lamella lacks it.
-std::optional<std::string> missing_feature(const Token& token, const Token& next) {
-  if (is_one_of(token, {"+", "-", "*", "/", "%", "^"})) return "arithmetic";
-  if (is_one_of(token, {"||", "~"})) return "the operator " + token.text;
-  if (token.is("[")) return "a list or subscript in brackets";
+/// These give the name of the SQL that starts with `token`, if lamella lacks it.
+std::optional<std::string> feature_beyond_one_table(const Token& token) {
   if (token.is("SELECT")) return "a subquery";
-  if (token.is("OVER")) return "a window function";
-  if (is_one_of(token, {"GROUP", "ORDER"}) && next.is("BY")) return to_upper(token.text) + " BY";
-  if (is_one_of(token, {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "SEMI",
-                        "ANTI", "ASOF", "POSITIONAL"})) {
-    return "a join";
-  }
-  if (is_one_of(token, {"CASE", "COLLATE", "DISTINCT", "EXCEPT", "EXCLUDE", "GLOB", "HAVING",
-                        "ILIKE", "INTERSECT", "QUALIFY", "SIMILAR", "UNION", "WINDOW", "WITH"})) {
+  if (is_one_of(token, {"OVER", "QUALIFY", "WINDOW"})) return "a window function";
+  if (starts_join(token)) return "a join";
+  if (is_one_of(token, {"EXCEPT", "INTERSECT", "UNION", "WITH"})) return to_upper(token.text);
+  return std::nullopt;
+}
+
+std::optional<std::string> missing_feature(const Token& token) {
+  if (token.is("[")) return "a list or subscript in brackets";
+  if (is_one_of(token, {"COLLATE", "EXCLUDE", "GLOB", "RENAME", "REPLACE", "SIMILAR"})) {
     return to_upper(token.text);
   }
   return std::nullopt;
@@ -137,6 +136,11 @@ bool is_reserved(std::string_view word) {
   return is_one_of({Token::Kind::Word, std::string(word)},
                    {"AND", "AS", "BETWEEN", "CASE", "DISTINCT", "FALSE", "FROM", "IN", "IS", "LIKE",
                     "NOT", "NULL", "OR", "SELECT", "TRUE", "WHERE"});
+}
+
+bool starts_join(const Token& token) {
+  return is_one_of(token, {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "SEMI",
+                           "ANTI", "ASOF", "POSITIONAL"});
 }
 
 std::optional<std::string> read_quoted(std::string_view text, std::size_t& at) {
@@ -203,7 +207,8 @@ void TokenStream::expect(std::string_view spelling) {
 
 void TokenStream::fail_expecting(std::string_view wanted) const {
   const Token& found = peek();
-  if (const auto feature = missing_feature(found, peek(1))) refuse(*feature);
+  if (const auto feature = feature_beyond_one_table(found)) refuse_beyond_one_table(*feature);
+  if (const auto feature = missing_feature(found)) refuse(*feature);
   if (found.kind == Token::Kind::End) fail_at(location(), "expected {}, but the text ends", wanted);
   fail_at(location(), "expected {}, but found {}\"{}\"", wanted,
           found.kind == Token::Kind::String ? "the string " : "", clipped(found.text));
@@ -211,6 +216,13 @@ void TokenStream::fail_expecting(std::string_view wanted) const {
 
 void TokenStream::refuse(std::string_view feature) const {
   fail_at<Unsupported>(location(), "{} is not supported", feature);
+}
+
+void TokenStream::refuse_beyond_one_table(std::string_view feature) const {
+  fail_at<Unsupported>(location(),
+                       "{} is not supported; hand the scan to DuckDB, which reads it without a "
+                       R"(copy: t = lamella.scan(...); duckdb.sql("SELECT ... FROM t ..."))",
+                       feature);
 }
 
 }  // namespace lamella

@@ -31,6 +31,9 @@ struct Token {
 /// Whether a word needs quotes to serve as a name. Few do.
 bool is_reserved(std::string_view word);
 
+/// Whether the token is a word that begins a join.
+bool starts_join(const Token& token);
+
 /// Reads the quoted text that starts at `at`, in which a doubled quote stands for one, and moves
 /// `at` past it. Returns nothing if it is not closed.
 std::optional<std::string> read_quoted(std::string_view text, std::size_t& at);
@@ -57,6 +60,8 @@ class TokenStream {
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
   /// Throws Unsupported, with a sentence that `feature` begins.
   [[noreturn]] void refuse(std::string_view feature) const;
+  /// Likewise for joins and their like, with how to hand the scan to an engine that has them.
+  [[noreturn]] void refuse_beyond_one_table(std::string_view feature) const;
 
  private:
   void check_parameter_count() const;
