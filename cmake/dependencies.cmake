@@ -41,6 +41,7 @@ lamella_link_module(libdeflate libdeflate-dev)
 lamella_link_module(libxxhash libxxhash-dev)
 lamella_link_module(flatbuffers libflatbuffers-dev)
 lamella_link_module(re2 libre2-dev)
+lamella_link_module(libutf8proc libutf8proc-dev)
 
 if(LAMELLA_REMOTE)
   lamella_link_package(pugixml pugixml::pugixml libpugixml-dev)

@@ -10,6 +10,8 @@
 
 namespace lamella {
 
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
+
 /// Whether a name without quotes may hold this byte.
 constexpr bool is_name_byte(char c) { return is_alphanumeric(c) || c == '_' || (c & 0x80) != 0; }
 

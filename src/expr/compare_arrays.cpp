@@ -141,16 +141,11 @@ Relate direct_loop(const Type& a, const Type& b) {
   }
 }
 
-void relate_arrays(const Array& left, Relation relation, const Array& right, std::uint64_t* out) {
-  const bool are_bytes = is_bytes(family_of(left.type()));
-  const FlatValues left_values(left, are_bytes);
-  const FlatValues right_values(right, are_bytes);
-  const Side a{value_type(left.type()), left_values.span()};
-  const Side b{value_type(right.type()), right_values.span()};
-  if (are_bytes) {
+void relate_sides(const Side& a, Relation relation, const Side& b, std::uint64_t* out) {
+  if (is_bytes(family_of(a.type))) {
     relate(as_strings(a.values), relation, as_strings(b.values), out);
   } else if (const Relate loop = direct_loop(a.type, b.type)) {
-    loop(a.values.data, relation, b.values.data, left.size(), out);
+    loop(a.values.data, relation, b.values.data, a.values.count, out);
   } else if (is_floating(a.type.id) || is_floating(b.type.id)) {
     relate(as_doubles(a, b.type), relation, as_doubles(b, a.type), out);
   } else {
@@ -158,18 +153,31 @@ void relate_arrays(const Array& left, Relation relation, const Array& right, std
   }
 }
 
+void compare_sides(const Side& left, Comparison comparison, const Side& right, std::uint64_t* out) {
+  using enum Comparison;
+  const bool is_order = comparison != Equal && comparison != NotEqual;
+  const bool swap = comparison == Greater || comparison == LessEqual;
+  relate_sides(swap ? right : left, is_order ? Relation::Less : Relation::Equal,
+               swap ? left : right, out);
+  if (comparison == NotEqual || comparison == LessEqual || comparison == GreaterEqual) {
+    kernels::invert_bits(out, left.values.count);
+  }
+}
+
 }  // namespace
 
 void compare_arrays(const Array& left, Comparison comparison, const Array& right,
                     std::uint64_t* out) {
-  using enum Comparison;
-  const bool is_order = comparison != Equal && comparison != NotEqual;
-  const bool swap = comparison == Greater || comparison == LessEqual;
-  relate_arrays(swap ? right : left, is_order ? Relation::Less : Relation::Equal,
-                swap ? left : right, out);
-  if (comparison == NotEqual || comparison == LessEqual || comparison == GreaterEqual) {
-    kernels::invert_bits(out, left.size());
-  }
+  const bool are_bytes = is_bytes(family_of(left.type()));
+  const FlatValues left_values(left, are_bytes);
+  const FlatValues right_values(right, are_bytes);
+  compare_sides({value_type(left.type()), left_values.span()}, comparison,
+                {value_type(right.type()), right_values.span()}, out);
+}
+
+void compare_values(const Type& type, const ValueSpan& left, Comparison comparison,
+                    const ValueSpan& right, std::uint64_t* out) {
+  compare_sides({type, left}, comparison, {type, right}, out);
 }
 
 }  // namespace lamella

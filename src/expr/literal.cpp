@@ -19,23 +19,7 @@ const T* as(const Value& value) {
   return std::get_if<T>(&value.variant());
 }
 
-/// The type that a string takes when it is compared with `value`.
-Type type_of(const Value& value) {
-  constexpr std::array kByAlternative{
-      TypeId::Null,       TypeId::Boolean,  TypeId::Int64,  TypeId::UInt64, TypeId::Float64,
-      TypeId::Decimal256, TypeId::String,   TypeId::Binary, TypeId::Date32, TypeId::Time64,
-      TypeId::Timestamp,  TypeId::Duration, TypeId::List};
-  static_assert(kByAlternative.size() == std::variant_size_v<Value::Variant>);
-  return {.id = kByAlternative[value.variant().index()]};
-}
-
 std::string brief(const Value& value) { return clipped(sql_text(value)); }
-
-bool is_uuid(const Field& field) {
-  const Type& type = value_type(field.type);
-  return type.id == TypeId::FixedBinary && type.fixed_size == 16 &&
-         find_value(field.metadata, kExtensionNameKey) == kUuidExtension;
-}
 
 /// Takes two hexadecimal digits.
 std::optional<char> take_hex_byte(std::string_view& text) {
@@ -99,36 +83,6 @@ std::optional<Value> parse_number(std::string_view text, const Type& type) {
   return parse_non_finite(text);
 }
 
-std::optional<Value> try_parse(std::string_view text, const Field& field) {
-  const Type& type = value_type(field.type);
-  if (type.id == TypeId::Boolean) return parse_boolean(trimmed(text));
-  if (type.id == TypeId::Timestamp) return parse_timestamp(text);
-  switch (family_of(type)) {
-    case Family::Exact:
-    case Family::Float: return parse_number(trimmed(text), type);
-    case Family::Instant: return parse_date(text);
-    case Family::Time: return parse_time(text);
-    case Family::Binary: return is_uuid(field) ? parse_uuid(trimmed(text)) : parse_blob(text);
-    case Family::Text: return Value(text);
-    default: return std::nullopt;
-  }
-}
-
-std::string_view noun_for(const Field& field) {
-  const TypeId id = value_type(field.type).id;
-  if (id == TypeId::Boolean) return "a boolean";
-  if (id == TypeId::Timestamp) return "a timestamp (YYYY-MM-DD HH:MM:SS)";
-  switch (family_of(field.type)) {
-    case Family::Instant: return "a date (YYYY-MM-DD)";
-    case Family::Time: return "a time (HH:MM:SS)";
-    case Family::Duration: return "a duration, which only a parameter can give";
-    case Family::Binary: return is_uuid(field) ? "a UUID" : "a blob";
-    case Family::Text: return "a string";
-    case Family::Nested: return "a list";
-    default: return "a number";
-  }
-}
-
 Value parse_as(const Value& text, const Field& field) {
   std::optional<Value> value = try_parse(bytes_value(text), field);
   if (!value) fail<InvalidArgument>("{} is not {}", brief(text), noun_for(field));
@@ -181,6 +135,51 @@ std::strong_ordering compare_doubles(double left, double right) {
 }
 
 }  // namespace
+
+Type type_of(const Value& value) {
+  constexpr std::array kByAlternative{
+      TypeId::Null,       TypeId::Boolean,  TypeId::Int64,  TypeId::UInt64, TypeId::Float64,
+      TypeId::Decimal256, TypeId::String,   TypeId::Binary, TypeId::Date32, TypeId::Time64,
+      TypeId::Timestamp,  TypeId::Duration, TypeId::List};
+  static_assert(kByAlternative.size() == std::variant_size_v<Value::Variant>);
+  return {.id = kByAlternative[value.variant().index()]};
+}
+
+bool is_uuid(const Field& field) {
+  const Type& type = value_type(field.type);
+  return type.id == TypeId::FixedBinary && type.fixed_size == 16 &&
+         find_value(field.metadata, kExtensionNameKey) == kUuidExtension;
+}
+
+std::optional<Value> try_parse(std::string_view text, const Field& field) {
+  const Type& type = value_type(field.type);
+  if (type.id == TypeId::Boolean) return parse_boolean(trimmed(text));
+  if (type.id == TypeId::Timestamp) return parse_timestamp(text);
+  switch (family_of(type)) {
+    case Family::Exact:
+    case Family::Float: return parse_number(trimmed(text), type);
+    case Family::Instant: return parse_date(text);
+    case Family::Time: return parse_time(text);
+    case Family::Binary: return is_uuid(field) ? parse_uuid(trimmed(text)) : parse_blob(text);
+    case Family::Text: return Value(text);
+    default: return std::nullopt;
+  }
+}
+
+std::string_view noun_for(const Field& field) {
+  const TypeId id = value_type(field.type).id;
+  if (id == TypeId::Boolean) return "a boolean";
+  if (id == TypeId::Timestamp) return "a timestamp (YYYY-MM-DD HH:MM:SS)";
+  switch (family_of(field.type)) {
+    case Family::Instant: return "a date (YYYY-MM-DD)";
+    case Family::Time: return "a time (HH:MM:SS)";
+    case Family::Duration: return "a duration, which only a parameter can give";
+    case Family::Binary: return is_uuid(field) ? "a UUID" : "a blob";
+    case Family::Text: return "a string";
+    case Family::Nested: return "a list";
+    default: return "a number";
+  }
+}
 
 Family family_of(const Type& type) {
   const TypeId id = value_type(type).id;

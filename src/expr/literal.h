@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -59,6 +60,15 @@ std::int64_t nanoseconds_per_tick(const Type& type);
 
 /// The value of a number token, which may have a sign: a double if it has an exponent.
 Value number_literal(std::string_view text);
+
+/// The kind of a value, without a precision or a unit.
+Type type_of(const Value& value);
+bool is_uuid(const Field& field);
+
+/// Text as a value of the field's type, rounded to its precision but of any size.
+std::optional<Value> try_parse(std::string_view text, const Field& field);
+/// What `try_parse` expects, such as "a number".
+std::string_view noun_for(const Field& field);
 
 /// These throw InvalidArgument if the value does not fit.
 ///

@@ -7,15 +7,15 @@
 
 namespace lamella {
 
-bool is_operand(const ExprNode& node) {
-  return is_reference(node) || node.kind == ExprNode::Kind::Literal ||
-         node.kind == ExprNode::Kind::Length;
+bool is_operand(const ExprNode& node, const Schema& schema) {
+  if (node.kind != ExprNode::Kind::Length) {
+    return is_reference(node) || node.kind == ExprNode::Kind::Literal;
+  }
+  return is_reference(node.operand()) &&
+         Operand::resolve(node.operand(), schema).family() == Family::Nested;
 }
 
 Operand Operand::resolve(const ExprNode& node, const Schema& schema) {
-  if (!is_operand(node)) {
-    fail_at<Unsupported>(node.location, "using a condition as a value is not supported");
-  }
   if (node.kind == ExprNode::Kind::Literal) return {.node = &node, .literal = &node.value};
   if (node.kind == ExprNode::Kind::Length) {
     static const Field kLength{.name = "len", .type = {.id = TypeId::Int64}};
@@ -33,9 +33,6 @@ Operand resolve_list(const ExprNode& node, const Schema& schema, std::string_vie
     fail_at<Unsupported>(node.location, "{}() of anything but a column is not supported", function);
   }
   Operand list = Operand::resolve(node, schema);
-  if (is_bytes(list.family())) {
-    fail_at<Unsupported>(node.location, "{}() of a string is not supported", function);
-  }
   if (!is_list_like(list.field->type.id)) {
     fail_at(node.location, "{}() needs a list, but \"{}\" is {}", function, list.field->name,
             to_string(list.field->type));

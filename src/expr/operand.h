@@ -12,7 +12,7 @@ namespace lamella {
 
 /// A literal, a field, or the length of a list. It borrows from the expression and the schema.
 struct Operand {
-  /// Throws Unsupported if `node` is a condition.
+  /// `node` must be one, as `is_operand` tells.
   static Operand resolve(const ExprNode& node, const Schema& schema);
 
   Family family() const {
@@ -33,7 +33,7 @@ struct Operand {
   bool widens = false;
 };
 
-bool is_operand(const ExprNode& node);
+bool is_operand(const ExprNode& node, const Schema& schema);
 
 /// Resolves `node`, which must name a list; `function` is what needs one.
 Operand resolve_list(const ExprNode& node, const Schema& schema, std::string_view function);

@@ -5,6 +5,7 @@
 
 #include "expr/bind_comparison.h"
 #include "expr/characters.h"
+#include "expr/computed_filter.h"
 #include "expr/key_domain.h"
 #include "expr/like.h"
 #include "expr/membership.h"
@@ -18,6 +19,11 @@ using Kind = ExprNode::Kind;
 std::string leaf_text(const ExprNode& node, Goal goal) {
   if (goal.or_null) return text_for_goal("(" + sql_text(node) + ")", goal);
   return goal.truth ? sql_text(node) : negated_sql_text(node);
+}
+
+/// Whether its syntax alone makes it a boolean.
+bool is_condition(const ExprNode& node) {
+  return node.kind >= Kind::Not && node.kind <= Kind::Callback && node.kind != Kind::Length;
 }
 
 class Binder {
@@ -35,7 +41,8 @@ class Binder {
       default: break;
     }
     if (std::optional<Term> term = bind_compared_condition(node, goal)) return std::move(*term);
-    Term term = bind_leaf(node, goal);
+    const NodePtr simple = simplified_condition(node, schema_);
+    Term term = is_plain(*simple) ? bind_leaf(*simple, goal) : bind_computed(node, schema_, goal);
     term.describe(leaf_text(node, goal));
     return term;
   }
@@ -59,14 +66,28 @@ class Binder {
     }
     for (std::size_t side = 0; side < 2; ++side) {
       const auto* truth = std::get_if<bool>(&node.operand(1 - side).value.variant());
-      if (truth == nullptr || is_operand(node.operand(side))) continue;
+      if (truth == nullptr || !is_condition(node.operand(side))) continue;
       return bind(node.operand(side), *truth == is_equal ? goal : goal.negated());
     }
     return std::nullopt;
   }
 
+  /// Whether it is about nothing but columns and literals.
+  bool is_plain(const ExprNode& node) const {
+    if (is_operand(node, schema_) || node.kind == Kind::ListContains) return true;
+    if (!is_condition(node) || node.kind == Kind::ILike) return false;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      const bool needs_literal = node.kind == Kind::Like && i > 0;
+      if (needs_literal ? node.operand(i).kind != Kind::Literal
+                        : !is_operand(node.operand(i), schema_)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   Term bind_leaf(const ExprNode& node, Goal goal) const {
-    if (is_operand(node)) return bind_boolean(Operand::resolve(node, schema_), goal);
+    if (is_operand(node, schema_)) return bind_boolean(Operand::resolve(node, schema_), goal);
     if (node.kind == Kind::Callback) return bind_callback(node, goal);
     if (node.kind == Kind::ListContains) return bind_list_contains(node, goal);
 
@@ -113,9 +134,6 @@ class Binder {
   /// The pattern or the escape; null if it is NULL.
   const std::string* like_argument(const ExprNode& like, std::size_t index) const {
     const Operand argument = operand(like, index);
-    if (argument.literal == nullptr) {
-      fail_at<Unsupported>(argument.node->location, "a pattern from a column is not supported");
-    }
     if (argument.family() == Family::Null) return nullptr;
     if (!is_bytes(argument.family())) fail_at(argument.node->location, "expected a string");
     return &bytes_value(*argument.literal);
@@ -154,10 +172,11 @@ class Binder {
 
   Term bind_list_contains(const ExprNode& node, Goal goal) const {
     const Operand list = resolve_list(node.operand(0), schema_, "list_contains");
-    const Operand wanted = operand(node, 1);
-    if (wanted.literal == nullptr) {
-      fail_at<Unsupported>(wanted.node->location, "searching a list for a column is not supported");
+    if (node.operand(1).kind != Kind::Literal) {
+      fail_at<Unsupported>(node.operand(1).location,
+                           "searching a list for a column is not supported");
     }
+    const Operand wanted = operand(node, 1);
     if (wanted.family() == Family::Null) return bind_outcome(std::nullopt, goal);
 
     Field element = list.field->type.children[0];

@@ -21,7 +21,17 @@ void settle(std::uint64_t* bits, const std::vector<std::uint64_t>& valid, std::s
   if (goal.or_null) kernels::invert_bits(bits, count);
 }
 
-/// As Int64, and with no nulls.
+std::vector<std::uint64_t> passing_elements(const Array& elements, const ValueTest& test) {
+  std::vector<std::uint64_t> passed = valid_rows(elements);
+  if (elements.null_count() == elements.size()) return passed;
+  std::vector<std::uint64_t> matched(passed.size());
+  test.evaluate(FlatValues(elements).span(), matched.data());
+  kernels::and_bits(passed.data(), matched.data(), elements.size());
+  return passed;
+}
+
+}  // namespace
+
 Array lengths_of(const Array& lists) {
   MutableBuffer lengths;
   auto* out = lengths.extend<std::int64_t>(lists.size());
@@ -33,17 +43,6 @@ Array lengths_of(const Array& lists) {
                      .length = lists.size(),
                      .values = std::move(lengths).freeze()});
 }
-
-std::vector<std::uint64_t> passing_elements(const Array& elements, const ValueTest& test) {
-  std::vector<std::uint64_t> passed = valid_rows(elements);
-  if (elements.null_count() == elements.size()) return passed;
-  std::vector<std::uint64_t> matched(passed.size());
-  test.evaluate(FlatValues(elements).span(), matched.data());
-  kernels::and_bits(passed.data(), matched.data(), elements.size());
-  return passed;
-}
-
-}  // namespace
 
 RowTest null_test(bool passes_null) {
   return [=](Fields fields, std::uint64_t* passed) {

@@ -19,6 +19,9 @@ struct Goal {
   Goal negated() const { return {.truth = !truth, .or_null = or_null}; }
 };
 
+/// Of lists: as Int64, and with no nulls.
+Array lengths_of(const Array& lists);
+
 /// Of one field of any type.
 RowTest null_test(bool passes_null);
 /// Of one list: whether an element passes `test`. Null elements never do.

@@ -12,12 +12,12 @@
 
 namespace lamella {
 
-class Step;
-
 /// Cheap to copy, and independent of the expression and the schema that it came from.
 class Scalar {
  public:
-  Scalar(std::shared_ptr<const Step> root, std::vector<FieldPath> fields);
+  struct Program;
+
+  Scalar(std::shared_ptr<const Program> program, std::vector<FieldPath> fields);
 
   /// Never a Dictionary. Computed text is String, and only a bare reference can be nested.
   const Type& type() const;
@@ -27,7 +27,8 @@ class Scalar {
   bool may_fail() const;
 
   /// Takes an array of `row_count` rows for each of `fields()`, in any layout: strings plain, large
-  /// or views, and any flat type as a Dictionary. A field of a null struct is null.
+  /// or views, and any flat type as a Dictionary. A field of a null struct is null. Padding
+  /// follows their buffers, as it does all of our own.
   ///
   /// The result holds values of `type()` in any such layout too. A function of one dictionary-coded
   /// field is usually a Dictionary over the same indices, whose entries are the same array for as
@@ -39,7 +40,7 @@ class Scalar {
   Array evaluate(std::span<const Array> fields, std::size_t row_count) const;
 
  private:
-  std::shared_ptr<const Step> root_;
+  std::shared_ptr<const Program> program_;
   std::vector<FieldPath> fields_;
 };
 

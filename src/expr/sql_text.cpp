@@ -64,14 +64,7 @@ struct ValueText {
     return is_plain ? value.digits : number->to_string();
   }
 
-  std::string operator()(const Blob& blob) const {
-    std::string text = "BLOB '";
-    for (const unsigned char byte : blob.bytes) {
-      const bool is_plain = byte >= ' ' && byte <= '~' && byte != '\'' && byte != '\\';
-      text += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02X}", byte);
-    }
-    return text + "'";
-  }
+  std::string operator()(const Blob& blob) const { return "BLOB '" + blob_text(blob.bytes) + "'"; }
 
   std::string operator()(Duration duration) const {
     constexpr std::array kPrefixes{"", "milli", "micro", "nano"};
@@ -193,6 +186,15 @@ std::string chain_text(const ExprNode& chain) {
 }
 
 }  // namespace
+
+std::string blob_text(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '\'' && byte != '"' && byte != '\\';
+    text += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02X}", byte);
+  }
+  return text;
+}
 
 std::string sql_text(const Value& value) { return std::visit(ValueText(), value.variant()); }
 

@@ -13,5 +13,7 @@ std::string sql_text(const ExprNode& node);
 std::string negated_sql_text(const ExprNode& node);
 std::string sql_text(const Value& value);
 std::string_view sql_text(Comparison comparison);
+/// Printable ASCII stays as it is, but for quotes and backslashes; other bytes become \xNN.
+std::string blob_text(std::string_view bytes);
 
 }  // namespace lamella

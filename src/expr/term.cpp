@@ -1,5 +1,6 @@
 #include "expr/term.h"
 
+#include <algorithm>
 #include <map>
 
 #include "expr/characters.h"
@@ -98,7 +99,9 @@ Term Term::combine(Kind kind, std::vector<Term> terms) {
   if (flat.empty()) return constant(neutral);
   if (flat.size() == 1) return std::move(flat[0]);
 
-  Term combined({.kind = kind, .text = joined_text(kind, flat)});
+  const auto risky = std::stable_partition(
+      flat.begin(), flat.end(), [](const Term& term) { return !term.predicate_.may_fail; });
+  Term combined({.kind = kind, .text = joined_text(kind, flat), .may_fail = risky != flat.end()});
   combined.children_ = std::move(flat);
   combined.has_or_ = kind == Kind::Or;
   return combined;

@@ -1,0 +1,130 @@
+// Functions that pick one of their arguments. A branch runs only on the rows that reach it.
+#include <array>
+#include <utility>
+
+#include "expr/characters.h"
+#include "expr/functions/functions.h"
+#include "expr/sql_text.h"
+#include "expr/steps/cast.h"
+#include "expr/steps/conditions.h"
+#include "expr/steps/constant.h"
+
+namespace lamella::steps {
+namespace {
+
+using Body = decltype(Step::body);
+
+/// Of the type of the last operand.
+StepPtr choosing(const Site& site, std::vector<StepPtr> operands, Body body) {
+  Field field = operands.back()->field;
+  return make_step({.source = site.node.shared_from_this(),
+                    .field = std::move(field),
+                    .operands = std::move(operands),
+                    .body = std::move(body)});
+}
+
+std::vector<StepPtr> unified(const Site& site) {
+  std::vector<StepPtr> steps = site.arguments;
+  unify(site.node, steps);
+  return steps;
+}
+
+Vector run_case(const Step& self, const Frame& frame) {
+  Blend result(self.lane(), frame.size());
+  Frame open = frame;
+  for (std::size_t i = 0; i < self.operands.size() && !open.wanted.is_empty(); i += 2) {
+    const bool is_else = i + 1 == self.operands.size();
+    Frame chosen = open;
+    if (!is_else) {
+      const Vector condition = self.operands[i]->run(open);
+      chosen.wanted &= condition.valid & condition.truth;
+      if (chosen.wanted.is_empty()) continue;
+    }
+    result.take(self.operands[is_else ? i : i + 1]->run(chosen), chosen.wanted);
+    open.wanted -= chosen.wanted;
+  }
+  return std::move(result).finish();
+}
+
+Vector run_coalesce(const Step& self, const Frame& frame) {
+  Blend result(self.lane(), frame.size());
+  Frame open = frame;
+  for (const StepPtr& operand : self.operands) {
+    if (open.wanted.is_empty()) break;
+    Vector values = operand->run(open);
+    if (&operand == self.operands.data() && values.valid.is_full()) return values;
+    result.take(values, open.wanted & values.valid);
+    open.wanted -= values.valid;
+  }
+  return std::move(result).finish();
+}
+
+StepPtr bind_coalesce(const Site& site) { return choosing(site, unified(site), run_coalesce); }
+
+StepPtr bind_nullif(const Site& site) {
+  const StepPtr equal = compare(site.node, site[0], Comparison::Equal, site[1]);
+  return choosing(site, {equal, site[0]}, [](const Step& self, const Frame& frame) {
+    const Vector condition = self.operands[0]->run(frame);
+    Vector values = self.operands[1]->run(frame);
+    values.valid -= condition.valid & condition.truth;
+    return values;
+  });
+}
+
+/// Nulls are passed over.
+StepPtr bind_extreme(const Site& site, Comparison beats) {
+  return choosing(site, unified(site), [beats](const Step& self, const Frame& frame) {
+    Vector best = self.operands[0]->run(frame);
+    for (const StepPtr& operand : std::span(self.operands).subspan(1)) {
+      const Vector rival = operand->run(frame);
+      const Mask wins =
+          rival.valid & (compare_vectors(rival, beats, best, self.lane()) | ~best.valid);
+      Blend blend(self.lane(), frame.size());
+      blend.take(best, ~wins);
+      blend.take(rival, wins);
+      best = std::move(blend).finish();
+    }
+    return best;
+  });
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"if", 3, 3, bind_choice},
+    {"coalesce", 1, Function::kAny, bind_coalesce},
+    {"ifnull", 2, 2, bind_coalesce},
+    {"nullif", 2, 2, bind_nullif},
+    {"greatest", 1, Function::kAny,
+     [](const Site& site) { return bind_extreme(site, Comparison::Greater); }},
+    {"least", 1, Function::kAny,
+     [](const Site& site) { return bind_extreme(site, Comparison::Less); }},
+});
+
+}  // namespace
+
+StepPtr as_condition(const StepPtr& step) {
+  const ExprNode& source = *step->source;
+  if (step->id() == TypeId::Null) return make_constant(source, Value(), boolean_field());
+  if (step->id() != TypeId::Boolean) {
+    fail_at(source.location, "expected a condition, but {} is {}", clipped(sql_text(source)),
+            to_string(step->type()));
+  }
+  return step;
+}
+
+StepPtr bind_choice(const Site& site) {
+  std::vector<StepPtr> results;
+  for (std::size_t i = 1; i < site.size(); i += 2) results.push_back(site[i]);
+  results.push_back(site.arguments.back());
+  unify(site.node, results);
+
+  std::vector<StepPtr> operands;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (i + 1 < results.size()) operands.push_back(as_condition(site[2 * i]));
+    operands.push_back(results[i]);
+  }
+  return choosing(site, std::move(operands), run_case);
+}
+
+std::span<const Function> choice_functions() { return kFunctions; }
+
+}  // namespace lamella::steps

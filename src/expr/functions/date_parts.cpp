@@ -1,0 +1,230 @@
+// The parts of dates and times: extracting them, and truncating to them. Zones are taken as UTC.
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "base/calendar.h"
+#include "expr/characters.h"
+#include "expr/functions/functions.h"
+#include "expr/literal.h"
+#include "expr/steps/cast.h"
+
+namespace lamella::steps {
+namespace {
+
+using Number = std::int64_t;
+
+constexpr Number kSecond = 1'000'000;
+constexpr Number kMinute = 60 * kSecond;
+constexpr Number kHour = 60 * kMinute;
+constexpr Number kDay = 24 * kHour;
+
+// These take days since 1970-01-01, which was a Thursday.
+
+Number year(Number days) { return civil_from_days(days).year; }
+Number month(Number days) { return civil_from_days(days).month; }
+Number day_of_month(Number days) { return civil_from_days(days).day; }
+Number quarter(Number days) { return (month(days) + 2) / 3; }
+Number decade(Number days) { return year(days) / 10; }
+Number new_year(Number of_year) { return days_from_civil({.year = of_year}); }
+Number day_of_year(Number days) { return days - new_year(year(days)) + 1; }
+Number day_of_week(Number days) { return floor_modulo(days + 4, 7); }
+Number iso_day_of_week(Number days) { return floor_modulo(days + 3, 7) + 1; }
+Number monday(Number days) { return days - floor_modulo(days + 3, 7); }
+// A week belongs to the year of its Thursday.
+Number iso_year(Number days) { return year(monday(days) + 3); }
+Number week(Number days) { return (day_of_year(monday(days) + 3) + 6) / 7; }
+
+/// There is no century zero.
+template <Number kYears>
+Number era(Number days) {
+  const Number of_year = year(days);
+  return of_year > 0 ? ((of_year - 1) / kYears) + 1 : (of_year / kYears) - 1;
+}
+
+Number same_day(Number days) { return days; }
+Number first_of_month(Number days) { return days - day_of_month(days) + 1; }
+Number first_of_quarter(Number days) {
+  const CivilDate date = civil_from_days(days);
+  return days_from_civil({.year = date.year, .month = date.month - ((date.month - 1) % 3)});
+}
+template <Number kYears>
+Number first_of_years(Number days) {
+  return new_year(year(days) / kYears * kYears);
+}
+Number first_of_iso_year(Number days) { return monday(days) - (7 * (week(days) - 1)); }
+
+using OfDays = Number (*)(Number days);
+
+/// A part of the date, or else one of the time of day.
+struct Part {
+  std::string_view name;
+  OfDays extract = nullptr;
+  OfDays truncate = nullptr;
+  /// In microseconds: its length, and that of the span within which it is counted.
+  Number length = 0;
+  Number within = 0;
+};
+
+constexpr auto kParts = std::to_array<Part>({
+    {"millennium", era<1000>, first_of_years<1000>},
+    {"century", era<100>, first_of_years<100>},
+    {"decade", decade, first_of_years<10>},
+    {"year", year, first_of_years<1>},
+    {"isoyear", iso_year, first_of_iso_year},
+    {"quarter", quarter, first_of_quarter},
+    {"month", month, first_of_month},
+    {"week", week, monday},
+    {"weekofyear", week, monday},
+    {"day", day_of_month, same_day},
+    {"dayofmonth", day_of_month, same_day},
+    {"dayofweek", day_of_week, same_day},
+    {"dow", day_of_week, same_day},
+    {"isodow", iso_day_of_week, same_day},
+    {"dayofyear", day_of_year, same_day},
+    {"doy", day_of_year, same_day},
+    {.name = "hour", .length = kHour, .within = kDay},
+    {.name = "minute", .length = kMinute, .within = kHour},
+    {.name = "second", .length = kSecond, .within = kMinute},
+    {.name = "millisecond", .length = 1000, .within = kMinute},
+    {.name = "microsecond", .length = 1, .within = kMinute},
+});
+
+const Part& find_part(const ExprNode& source, std::string_view given) {
+  std::string name = to_lower(given);
+  if (name.ends_with('s')) name.pop_back();
+  const auto* found = std::ranges::find(kParts, name, &Part::name);
+  if (found == kParts.end()) {
+    fail_at(source.location, "unknown part \"{}\"; expected one such as year, month, day or hour",
+            clipped(given));
+  }
+  return *found;
+}
+
+/// Calls `work(split)`, where `split(value)` gives the days and the microseconds after them. It
+/// divides by constants, which is several times faster than by a variable.
+template <class Work>
+Vector with_splitter(const Type& type, Work work) {
+  const auto splitter = []<Number kTicks>(std::integral_constant<Number, kTicks> /*per_second*/) {
+    return [](Number value) {
+      const Number rest = floor_modulo(value, kTicks * kSecondsPerDay);
+      return std::pair(floor_divide(value, kTicks * kSecondsPerDay),
+                       kTicks > kSecond ? rest / 1000 : rest * (kSecond / kTicks));
+    };
+  };
+  if (type.id == TypeId::Date32)
+    return work([](Number days) { return std::pair(days, Number{0}); });
+  switch (type.unit) {
+    case TimeUnit::Second: return work(splitter(std::integral_constant<Number, 1>()));
+    case TimeUnit::Milli: return work(splitter(std::integral_constant<Number, 1000>()));
+    case TimeUnit::Micro: return work(splitter(std::integral_constant<Number, kSecond>()));
+    case TimeUnit::Nano: break;
+  }
+  return work(splitter(std::integral_constant<Number, kSecond * 1000>()));
+}
+
+/// Rows are often in order of time, so the last answer is tried first.
+class DayMemo {
+ public:
+  explicit DayMemo(OfDays function) : function_(function), answer_(function(0)) {}
+
+  Number operator()(Number days) {
+    if (days != days_) answer_ = function_(days_ = days);
+    return answer_;
+  }
+
+ private:
+  OfDays function_;
+  Number days_ = 0;
+  Number answer_;
+};
+
+StepPtr instant(const Site& site, std::size_t index, bool takes_time) {
+  const StepPtr& step = site[index];
+  if (step->id() == TypeId::Null) return site.null(TypeId::Date32);
+  if (family_of(step->type()) != Family::Instant && !(takes_time && step->id() == TypeId::Time64)) {
+    site.refuse(index, "a date or a timestamp");
+  }
+  return step;
+}
+
+StepPtr extract(const Site& site, const Part& part, std::size_t index) {
+  const StepPtr value = instant(site, index, part.extract == nullptr);
+  return site.call(TypeId::Int64, {value}, [&part, type = value->type()](Call& call) {
+    return with_splitter(type, [&, in = call[0].as<Number>()](auto split) {
+      if (part.extract == nullptr) {
+        return tabulate<Number>(call.rows, [&](std::size_t row) {
+          return split(in[row]).second % part.within / part.length;
+        });
+      }
+      DayMemo of_days(part.extract);
+      return tabulate<Number>(call.rows,
+                              [&](std::size_t row) { return of_days(split(in[row]).first); });
+    });
+  });
+}
+
+/// Seconds since 1970, or since midnight.
+StepPtr epoch(const Site& site, std::size_t index) {
+  const StepPtr value =
+      site[index]->id() == TypeId::Duration ? site[index] : instant(site, index, true);
+  const bool is_date = value->id() == TypeId::Date32;
+  const double times = is_date ? kSecondsPerDay : 1;
+  const double over = is_date ? 1 : static_cast<double>(ticks_per_second(value->type().unit));
+  return site.call(TypeId::Float64, {value}, [=](Call& call) {
+    return tabulate<double>(call.size(), [=, in = call[0].as<Number>()](std::size_t row) {
+      return static_cast<double>(in[row]) * times / over;
+    });
+  });
+}
+
+StepPtr bind_date_part(const Site& site) {
+  const std::string* name = site.constant_text(0);
+  if (name == nullptr) return site.null(TypeId::Int64);
+  if (equal_without_case(*name, "epoch")) return epoch(site, 1);
+  return extract(site, find_part(site.node.operand(0), *name), 1);
+}
+
+StepPtr bind_named_part(const Site& site) {
+  return extract(site, find_part(site.node, site.node.name), 0);
+}
+
+StepPtr bind_date_trunc(const Site& site) {
+  const StepPtr value = instant(site, 1, false);
+  Type result = timed_type(TypeId::Timestamp);
+  result.timezone = value->type().timezone;
+  const std::string* name = site.constant_text(0);
+  if (name == nullptr) return cast(site.node, site.null(TypeId::Null), result);
+  const Part& part = find_part(site.node.operand(0), *name);
+  const auto kernel = [&part, type = value->type(), range = Range(result)](Call& call) {
+    return with_splitter(type, [&, in = call[0].as<Number>()](auto split) {
+      DayMemo first_day(part.truncate != nullptr ? part.truncate : same_day);
+      return tabulate<Number>(call.rows, [&](std::size_t row) {
+        const auto [days, micros] = split(in[row]);
+        const Int128 start = (Int128{first_day(days)} * kDay) +
+                             (part.length == 0 ? 0 : micros - (micros % part.length));
+        if (!range.holds(start)) call.overflow(row);
+        return static_cast<Number>(start);
+      });
+    });
+  };
+  return site.call(result, {value}, kernel, throws_if(value->type().unit != TimeUnit::Nano));
+}
+
+}  // namespace
+
+std::span<const Function> date_part_functions() {
+  static const std::vector<Function> kFunctions = [] {
+    std::vector<Function> functions{
+        {"date_part", 2, 2, bind_date_part},
+        {"date_trunc", 2, 2, bind_date_trunc},
+        {"epoch", 1, 1, [](const Site& site) { return epoch(site, 0); }},
+    };
+    for (const Part& part : kParts) functions.push_back({part.name, 1, 1, bind_named_part});
+    return functions;
+  }();
+  return kFunctions;
+}
+
+}  // namespace lamella::steps

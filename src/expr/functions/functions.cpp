@@ -1,0 +1,99 @@
+#include "expr/functions/functions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "expr/characters.h"
+#include "expr/parser.h"
+#include "expr/sql_text.h"
+#include "expr/steps/cast.h"
+#include "expr/steps/constant.h"
+
+namespace lamella::steps {
+namespace {
+
+std::string title_of(const ExprNode& node) {
+  if (node.name.empty()) return node.kind == ExprNode::Kind::ILike ? "ILIKE" : "LIKE";
+  return operator_level(node.name) ? "the operator " + node.name : node.name + "()";
+}
+
+std::string expected_count(const Function& function) {
+  const std::size_t least = function.least_arguments;
+  const std::size_t most = function.most_arguments;
+  const std::string_view noun =
+      least == 1 && (most == 1 || most == Function::kAny) ? "argument" : "arguments";
+  if (most == Function::kAny) return fmt::format("at least {} {}", least, noun);
+  if (least == most) return fmt::format("{} {}", least, noun);
+  return fmt::format("{} to {} {}", least, most, noun);
+}
+
+}  // namespace
+
+const Function& find_function(const ExprNode& call) {
+  for (const auto family : {arithmetic_functions(), choice_functions(), date_part_functions(),
+                            math_functions(), pattern_functions(), string_functions()}) {
+    const auto found = std::ranges::find(family, call.name, &Function::name);
+    if (found == family.end()) continue;
+    const std::size_t count = call.operands.size();
+    if (count < found->least_arguments || count > found->most_arguments) {
+      fail_at(call.location, "{} takes {}, but got {}", title_of(call), expected_count(*found),
+              count);
+    }
+    return *found;
+  }
+  if (call.name == "list_contains") fail_at(call.location, "list_contains() takes 2 arguments");
+  fail_at<Unsupported>(call.location, "the function {}() is not supported", clipped(call.name));
+}
+
+StepPtr Site::text(std::size_t index) const {
+  const StepPtr& step = arguments[index];
+  if (step->id() != TypeId::String && step->id() != TypeId::Null) refuse(index, "a string");
+  return cast(node, step, Type{.id = TypeId::String});
+}
+
+StepPtr Site::integer(std::size_t index) const {
+  const StepPtr& step = arguments[index];
+  if (!is_integer(step->id()) && step->id() != TypeId::Null) refuse(index, "an integer");
+  return cast(node, step, Type{.id = TypeId::Int64});
+}
+
+StepPtr Site::number(std::size_t index) const {
+  const StepPtr& step = arguments[index];
+  if (step->id() == TypeId::Null) return null(TypeId::Int64);
+  if (!is_number(step->id())) refuse(index, "a number");
+  return step;
+}
+
+StepPtr Site::real(std::size_t index) const {
+  return cast(node, number(index), Type{.id = TypeId::Float64});
+}
+
+const std::string* Site::constant_text(std::size_t index) const {
+  if (!text(index)->constant) {
+    fail_at<Unsupported>(arguments[index]->source->location,
+                         "{} with a column as this argument is not supported", title_of(node));
+  }
+  const std::optional<Value>& constant = arguments[index]->constant;
+  return constant ? std::get_if<std::string>(&constant->variant()) : nullptr;
+}
+
+void Site::refuse(std::size_t index, std::string_view wanted) const {
+  const ExprNode& argument = node.operand(index);
+  fail_at(argument.location, "{} needs {}, but {} is {}", title_of(node), wanted,
+          clipped(sql_text(argument)), to_string(arguments[index]->type()));
+}
+
+StepPtr Site::call(const Type& result, std::vector<StepPtr> operands, Kernel kernel,
+                   Failure failure) const {
+  return make_call(node, {.type = result}, std::move(operands), std::move(kernel), failure);
+}
+
+StepPtr Site::call(TypeId result, std::vector<StepPtr> operands, Kernel kernel) const {
+  return call(Type{.id = result}, std::move(operands), std::move(kernel));
+}
+
+StepPtr Site::null(TypeId type) const {
+  return make_constant(node, Value(), {.type = {.id = type}});
+}
+
+}  // namespace lamella::steps

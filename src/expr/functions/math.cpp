@@ -1,0 +1,172 @@
+// Functions of numbers.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "expr/functions/functions.h"
+#include "expr/literal.h"
+#include "expr/steps/cast.h"
+#include "expr/steps/constant.h"
+
+namespace lamella::steps {
+namespace {
+
+using RealFunction = double (*)(double);
+
+/// `function` gives a float for a float, where `value` is one.
+StepPtr map_real(const Site& site, const StepPtr& value, RealFunction function) {
+  return site.call(value->type(), {value}, [=](Call& call) {
+    return tabulate<double>(
+        call.rows, [=, in = call[0].as<double>()](std::size_t row) { return function(in[row]); });
+  });
+}
+
+/// `function` takes stored values of either lane; its results are checked against `result`, which
+/// is of the value's lane.
+template <class Compute>
+StepPtr map_exact(const Site& site, const StepPtr& value, const Type& result, Failure failure,
+                  Compute function) {
+  const auto kernel = [&]<class T>(T /*lane*/) -> Kernel {
+    return [function, range = Range(result)](Call& call) {
+      return tabulate<T>(call.rows, [&, in = call[0].as<T>()](std::size_t row) {
+        const Int128 computed = function(in[row]);
+        if (call.step.may_fail && !range.holds(computed)) call.overflow(row);
+        return static_cast<T>(computed);
+      });
+    };
+  };
+  return site.call(result, {value},
+                   value->lane() == Lane::Wide ? kernel(Int128{}) : kernel(std::int64_t{}),
+                   failure);
+}
+
+StepPtr bind_abs(const Site& site) {
+  const StepPtr value = site.number(0);
+  if (is_floating(value->id())) return map_real(site, value, std::fabs);
+  return map_exact(
+      site, value, value->type(), throws_if(is_signed_integer(value->id())),
+      [](Int128 x) { return static_cast<Int128>(x < 0 ? -static_cast<UInt128>(x) : x); });
+}
+
+StepPtr bind_sign(const Site& site) {
+  return site.call(TypeId::Int8, {site.real(0)}, [](Call& call) {
+    return tabulate<std::int64_t>(call.size(), [in = call[0].as<double>()](std::size_t row) {
+      return (in[row] > 0 ? 1 : 0) - (in[row] < 0 ? 1 : 0);
+    });
+  });
+}
+
+enum class Direction : std::int8_t { Down = -1, ToZero, Up };
+
+StepPtr to_whole(const Site& site, Direction direction, RealFunction function) {
+  const StepPtr value = site.number(0);
+  if (is_integer(value->id())) {
+    return direction == Direction::ToZero ? value : site.real(0);
+  }
+  if (is_floating(value->id())) return map_real(site, value, function);
+  const int step = static_cast<int>(direction);
+  return map_exact(site, value, decimal_type(value->type().precision, 0), Failure::Never,
+                   [step, unit = power_of_ten(value->type().scale)]<class T>(T x) {
+                     const T rest = x % static_cast<T>(unit);
+                     return (x / static_cast<T>(unit)) + (rest * step > 0 ? step : 0);
+                   });
+}
+
+double round_real(double value, std::int64_t digits) {
+  const double unit = std::pow(10.0, std::abs(static_cast<double>(digits)));
+  const double rounded =
+      digits < 0 ? std::round(value / unit) * unit : std::round(value * unit) / unit;
+  if (std::isfinite(rounded)) return rounded;
+  return digits < 0 && std::isfinite(value) ? 0 : value;
+}
+
+StepPtr round_exact(const Site& site, StepPtr value) {
+  if (is_unsigned_integer(value->id())) {
+    value = cast(site.node, value, *common_type(value->type(), {.id = TypeId::Int64}));
+  }
+  std::int64_t digits = 0;
+  if (site.size() > 1) {
+    const StepPtr given = site.integer(1);
+    if (!given->constant) site.refuse(1, "constant digits for an exact number");
+    if (!constant_integer(*given)) return make_constant(site.node, Value(), value->field);
+    digits = std::max<std::int64_t>(*constant_integer(*given), -kWideDigits - 1);
+  }
+  Type result = value->type();
+  if (digits >= result.scale) return value;
+  const auto dropped = static_cast<std::int32_t>(result.scale - digits);
+  result.scale = std::max<std::int64_t>(digits, 0);
+  if (dropped > kWideDigits) {
+    return map_exact(site, value, result, Failure::Never, [](Int128 /*x*/) { return 0; });
+  }
+  const Int128 unit = power_of_ten(dropped);
+  return map_exact(site, value, result, throws_if(digits < 0),
+                   [unit, zeros = power_of_ten(result.scale - digits)]<class T>(T x) {
+                     if (unit > INT64_MAX) return divide_rounding<Int128>(x, unit) * zeros;
+                     return divide_rounding(x, static_cast<T>(unit)) * zeros;
+                   });
+}
+
+StepPtr bind_round(const Site& site) {
+  const StepPtr value = site.number(0);
+  if (!is_floating(value->id())) return round_exact(site, value);
+  if (site.size() == 1) return map_real(site, value, std::round);
+  return site.call(value->type(), {value, site.integer(1)}, [](Call& call) {
+    return tabulate<double>(call.rows, [&](std::size_t row) {
+      const double rounded = round_real(call[0].as<double>()[row], call[1].as<std::int64_t>()[row]);
+      return call.step.id() == TypeId::Float64 ? rounded : static_cast<float>(rounded);
+    });
+  });
+}
+
+StepPtr bind_power(const Site& site) {
+  return site.call(TypeId::Float64, {site.real(0), site.real(1)}, [](Call& call) {
+    return tabulate<double>(call.rows, [&](std::size_t row) {
+      return std::pow(call[0].as<double>()[row], call[1].as<double>()[row]);
+    });
+  });
+}
+
+StepPtr classify(const Site& site, bool (*test)(double)) {
+  return site.call(TypeId::Boolean, {site.real(0)}, [=](Call& call) {
+    const auto* in = call[0].as<double>();
+    return Vector{.truth =
+                      Mask::where(call.size(), [=](std::size_t row) { return test(in[row]); })};
+  });
+}
+
+StepPtr of_double(const Site& site, RealFunction function) {
+  return map_real(site, site.real(0), function);
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", 1, 1, bind_abs},
+    {"sign", 1, 1, bind_sign},
+    {"round", 1, 2, bind_round},
+    {"floor", 1, 1, [](const Site& site) { return to_whole(site, Direction::Down, std::floor); }},
+    {"ceil", 1, 1, [](const Site& site) { return to_whole(site, Direction::Up, std::ceil); }},
+    {"ceiling", 1, 1, [](const Site& site) { return to_whole(site, Direction::Up, std::ceil); }},
+    {"trunc", 1, 1, [](const Site& site) { return to_whole(site, Direction::ToZero, std::trunc); }},
+    {"sqrt", 1, 1, [](const Site& site) { return of_double(site, std::sqrt); }},
+    {"exp", 1, 1, [](const Site& site) { return of_double(site, std::exp); }},
+    {"ln", 1, 1, [](const Site& site) { return of_double(site, std::log); }},
+    {"log", 1, 1, [](const Site& site) { return of_double(site, std::log10); }},
+    {"log10", 1, 1, [](const Site& site) { return of_double(site, std::log10); }},
+    {"log2", 1, 1, [](const Site& site) { return of_double(site, std::log2); }},
+    {"power", 2, 2, bind_power},
+    {"pow", 2, 2, bind_power},
+    {"^", 2, 2, bind_power},
+    {"**", 2, 2, bind_power},
+    {"isnan", 1, 1,
+     [](const Site& site) { return classify(site, [](double x) { return std::isnan(x); }); }},
+    {"isinf", 1, 1,
+     [](const Site& site) { return classify(site, [](double x) { return std::isinf(x); }); }},
+    {"isfinite", 1, 1,
+     [](const Site& site) { return classify(site, [](double x) { return std::isfinite(x); }); }},
+});
+
+}  // namespace
+
+std::span<const Function> math_functions() { return kFunctions; }
+
+}  // namespace lamella::steps

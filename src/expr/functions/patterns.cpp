@@ -1,0 +1,231 @@
+// Searching text: LIKE, its special cases, and regular expressions.
+#include <re2/re2.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "expr/functions/functions.h"
+#include "expr/like.h"
+#include "expr/literal.h"
+#include "expr/steps/conditions.h"
+#include "expr/steps/constant.h"
+
+namespace lamella::steps {
+namespace {
+
+using Text = std::string_view;
+
+template <class Test>
+Vector rows_where(const Call& call, Test test) {
+  Mask truth(call.size(), false);
+  call.rows.for_each([&](std::size_t row) {
+    if (test(row)) truth.add(row);
+  });
+  return {.truth = std::move(truth)};
+}
+
+const std::string* known_bytes(const Step& step) {
+  return step.constant && is_bytes(family_of(*step.constant)) ? &bytes_value(*step.constant)
+                                                              : nullptr;
+}
+
+/// A constant needle makes it a LIKE with these wildcards, which searches many strings at once.
+StepPtr bind_search(const Site& site, const char* before, const char* after,
+                    bool (*test)(Text text, Text needle)) {
+  const StepPtr text = site.text(0);
+  const StepPtr needle = site.text(1);
+  if (const std::string* known = known_bytes(*needle)) {
+    return passes(site.node, text,
+                  make_like_test({before + escaped_for_like(*known) + after, "\\"}, false));
+  }
+  return site.call(TypeId::Boolean, {text, needle}, [test](Call& call) {
+    return rows_where(call,
+                      [&](std::size_t row) { return test(call[0].text(row), call[1].text(row)); });
+  });
+}
+
+StepPtr bind_starts_with(const Site& site) {
+  return bind_search(site, "", "%",
+                     [](Text text, Text needle) { return text.starts_with(needle); });
+}
+StepPtr bind_ends_with(const Site& site) {
+  return bind_search(site, "%", "", [](Text text, Text needle) { return text.ends_with(needle); });
+}
+StepPtr bind_contains(const Site& site) {
+  return bind_search(site, "%", "%",
+                     [](Text text, Text needle) { return text.find(needle) != Text::npos; });
+}
+
+Vector like_by_row(Call& call, const std::string& escape) {
+  std::optional<LikePattern> pattern;
+  Text compiled;
+  return rows_where(call, [&](std::size_t row) {
+    if (!pattern || compiled != call[1].text(row)) {
+      compiled = call[1].text(row);
+      try {
+        pattern.emplace(compiled, escape);
+      } catch (const InvalidArgument& error) {
+        call.reject(row, error.reason());
+      }
+    }
+    return pattern->matches(call[0].text(row));
+  });
+}
+
+re2::StringPiece piece_of(Text text) { return {text.data(), text.size()}; }
+
+struct Regexp {
+  /// Null if the pattern or the options are NULL.
+  std::shared_ptr<const RE2> program{};
+  bool is_global = false;
+};
+
+/// The pattern is the second argument, and the options, if given, are at `options_index`.
+Regexp compile(const Site& site, std::size_t options_index) {
+  const std::string none;
+  const std::string* pattern = site.constant_text(1);
+  const std::string* letters =
+      options_index < site.size() ? site.constant_text(options_index) : &none;
+  Regexp regexp;
+  if (pattern == nullptr || letters == nullptr) return regexp;
+  RE2::Options options;
+  options.set_log_errors(false);
+  for (const char letter : *letters) {
+    if (letter == 'c' || letter == 'i') {
+      options.set_case_sensitive(letter == 'c');
+    } else if (letter == 's' || letter == 'm' || letter == 'n' || letter == 'p') {
+      options.set_dot_nl(letter == 's');
+    } else if (letter == 'l') {
+      options.set_literal(true);
+    } else if (letter == 'g' && site.node.name == "regexp_replace") {
+      regexp.is_global = true;
+    } else {
+      fail_at(site.node.operand(options_index).location,
+              "the options are i, c, s, m, n, p and l, and for regexp_replace(), g");
+    }
+  }
+  regexp.program = std::make_shared<const RE2>(*pattern, options);
+  if (!regexp.program->ok()) {
+    fail_at(site.node.operand(1).location, "the regular expression is malformed: {}",
+            regexp.program->error());
+  }
+  return regexp;
+}
+
+StepPtr bind_matches(const Site& site) {
+  const StepPtr text = site.text(0);
+  const Regexp regexp = compile(site, 2);
+  if (!regexp.program) return site.null(TypeId::Boolean);
+  const auto anchor = site.node.name == "regexp_matches" ? RE2::UNANCHORED : RE2::ANCHOR_BOTH;
+  return site.call(TypeId::Boolean, {text}, [regexp, anchor](Call& call) {
+    return rows_where(call, [&](std::size_t row) {
+      const re2::StringPiece piece = piece_of(call[0].text(row));
+      return regexp.program->Match(piece, 0, piece.size(), anchor, nullptr, 0);
+    });
+  });
+}
+
+StepPtr bind_regexp_replace(const Site& site) {
+  const StepPtr text = site.text(0);
+  const StepPtr rewrite = site.text(2);
+  const Regexp regexp = compile(site, 3);
+  if (!regexp.program) return site.null(TypeId::String);
+  const std::string* known = known_bytes(*rewrite);
+  std::string fault;
+  if (known != nullptr && !regexp.program->CheckRewriteString(*known, &fault)) {
+    fail_at(site.node.operand(2).location, "the replacement is malformed: {}", fault);
+  }
+  const auto kernel = [regexp, is_checked = known != nullptr](Call& call) {
+    TextBuilder texts(call.size());
+    std::string result;
+    call.rows.for_each([&](std::size_t row) {
+      const re2::StringPiece replacement = piece_of(call[1].text(row));
+      if (!is_checked && !regexp.program->CheckRewriteString(replacement, &result)) {
+        call.reject(row, "a malformed replacement");
+      }
+      result = call[0].text(row);
+      if (regexp.is_global) {
+        RE2::GlobalReplace(&result, *regexp.program, replacement);
+      } else {
+        RE2::Replace(&result, *regexp.program, replacement);
+      }
+      texts.set(row, result);
+    });
+    return std::move(texts).finish();
+  };
+  return site.call({.id = TypeId::String}, {text, rewrite}, kernel, throws_if(known == nullptr));
+}
+
+StepPtr bind_regexp_extract(const Site& site) {
+  constexpr int kLastGroup = 9;
+  const StepPtr text = site.text(0);
+  const Regexp regexp = compile(site, 3);
+  const std::int64_t group = site.size() > 2 ? constant_integer(*site.integer(2)).value_or(-1) : 0;
+  if (group < 0 || group > kLastGroup) {
+    fail_at(site.node.operand(2).location, "the group must be a constant from 0 to {}", kLastGroup);
+  }
+  if (!regexp.program) return site.null(TypeId::String);
+  return site.call(TypeId::String, {text}, [regexp, group](Call& call) {
+    TextBuilder texts(call.size());
+    std::array<re2::StringPiece, kLastGroup + 1> groups;
+    call.rows.for_each([&](std::size_t row) {
+      const re2::StringPiece piece = piece_of(call[0].text(row));
+      if (regexp.program->Match(piece, 0, piece.size(), RE2::UNANCHORED, groups.data(),
+                                group + 1)) {
+        texts.set(row, {groups[group].data(), groups[group].size()});
+      }
+    });
+    return std::move(texts).finish();
+  });
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"starts_with", 2, 2, bind_starts_with},
+    {"ends_with", 2, 2, bind_ends_with},
+    {"contains", 2, 2, bind_contains},
+    {"regexp_matches", 2, 3, bind_matches},
+    {"regexp_full_match", 2, 3, bind_matches},
+    {"regexp_replace", 3, 4, bind_regexp_replace},
+    {"regexp_extract", 2, 4, bind_regexp_extract},
+});
+
+}  // namespace
+
+std::string escaped_for_like(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    if (c == '%' || c == '_' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+StepPtr bind_like(const Site& site) {
+  const bool ignores_case = site.node.kind == ExprNode::Kind::ILike;
+  const auto operand = [&](std::size_t index) {
+    if (ignores_case) return change_case(site, site.text(index), false);
+    return site[index]->lane() == Lane::Bytes ? site[index] : site.text(index);
+  };
+  const StepPtr text = operand(0);
+  const StepPtr pattern = operand(1);
+  std::string escape;
+  if (site.size() > 2) {
+    if (site.constant_text(2) == nullptr) return site.null(TypeId::Boolean);
+    escape = *known_bytes(*operand(2));
+  }
+  const std::string* known = known_bytes(*pattern);
+  LikePattern compiled = blaming(site.node.operands.back()->location, [&] {
+    return LikePattern(known != nullptr ? Text(*known) : Text(), escape);
+  });
+  if (known != nullptr) return passes(site.node, text, make_like_test(std::move(compiled), false));
+  return site.call(
+      {.id = TypeId::Boolean}, {text, pattern},
+      [escape](Call& call) { return like_by_row(call, escape); }, throws_if(!escape.empty()));
+}
+
+std::span<const Function> pattern_functions() { return kFunctions; }
+
+}  // namespace lamella::steps

@@ -1,0 +1,141 @@
+// Adding to and subtracting dates, times and durations. Every day has 24 hours, as in UTC.
+#include <algorithm>
+#include <utility>
+
+#include "base/calendar.h"
+#include "expr/functions/functions.h"
+#include "expr/interval.h"
+#include "expr/literal.h"
+#include "expr/steps/cast.h"
+#include "expr/steps/constant.h"
+
+namespace lamella::steps {
+namespace {
+
+/// The finest unit of the arguments, and no coarser than microseconds.
+TimeUnit shared_unit(const Site& site) {
+  return std::max({TimeUnit::Micro, site[0]->type().unit, site[1]->type().unit});
+}
+
+/// A date becomes a timestamp.
+StepPtr in_unit(const ExprNode& source, const StepPtr& step, TimeUnit unit) {
+  Type type = step->type();
+  if (type.id == TypeId::Date32) type.id = TypeId::Timestamp;
+  type.unit = unit;
+  return cast(source, step, type);
+}
+
+StepPtr duration_of(const ExprNode& source, const Interval& interval) {
+  const Int128 micros =
+      (Int128{interval.days} * kSecondsPerDay * 1'000'000) + interval.microseconds;
+  const Type type = timed_type(TypeId::Duration);
+  if (!Range(type).holds(micros)) fail_at(source.location, "the interval is too long");
+  return make_constant(source, Duration{static_cast<std::int64_t>(micros)}, {.type = type});
+}
+
+/// A time wraps around at midnight.
+StepPtr shift_time(const Site& site, const StepPtr& time, const StepPtr& duration, bool forwards) {
+  const TimeUnit unit = shared_unit(site);
+  return site.call(timed_type(TypeId::Time64, unit),
+                   {in_unit(site.node, time, unit), in_unit(site.node, duration, unit)},
+                   [forwards, day = kSecondsPerDay * ticks_per_second(unit)](Call& call) {
+                     return tabulate<std::int64_t>(call.size(), [&](std::size_t row) {
+                       const std::int64_t start = call[0].as<std::int64_t>()[row] % day;
+                       const std::int64_t shift = call[1].as<std::int64_t>()[row] % day;
+                       return floor_modulo(forwards ? start + shift : start - shift, day);
+                     });
+                   });
+}
+
+/// A day that the new month lacks becomes its last.
+std::int64_t add_months(std::int64_t days, std::int32_t months) {
+  CivilDate date = civil_from_days(days);
+  const std::int64_t month = (date.year * 12) + date.month - 1 + months;
+  date.year = floor_divide(month, 12);
+  date.month = static_cast<int>(floor_modulo(month, 12)) + 1;
+  date.day = std::min(date.day, days_in_month(date.year, date.month));
+  return days_from_civil(date);
+}
+
+/// The type of `left <operation> right`, where both are counted in one unit; Null if there is none.
+TypeId result_of(TypeId left, Operation operation, TypeId right) {
+  const auto is_instant = [](TypeId id) { return id == TypeId::Date32 || id == TypeId::Timestamp; };
+  if (operation == Operation::Multiply) return TypeId::Null;
+  if (right == TypeId::Duration && left == TypeId::Duration) return TypeId::Duration;
+  if (right == TypeId::Duration && is_instant(left)) return TypeId::Timestamp;
+  if (operation == Operation::Subtract) {
+    return is_instant(left) && is_instant(right) ? TypeId::Duration : TypeId::Null;
+  }
+  return left == TypeId::Date32 && right == TypeId::Time64 ? TypeId::Timestamp : TypeId::Null;
+}
+
+}  // namespace
+
+StepPtr bind_time_arithmetic(const Site& site, Operation operation) {
+  StepPtr left = site[0];
+  StepPtr right = site[1];
+  if (left->id() == TypeId::Null) return make_constant(site.node, Value(), right->field);
+  if (right->id() == TypeId::Null) return make_constant(site.node, Value(), left->field);
+  // Where the order is free, it is: a date or timestamp, a time, a duration, a number.
+  const auto rank = [](const StepPtr& step) {
+    return is_temporal(family_of(step->type())) ? family_of(step->type()) : Family::Nested;
+  };
+  if (operation != Operation::Subtract && rank(right) < rank(left)) std::swap(left, right);
+
+  const bool multiplies = operation == Operation::Multiply;
+  const Type whole{.id = TypeId::Int64};
+  if (is_integer(right->id()) && left->id() == (multiplies ? TypeId::Duration : TypeId::Date32)) {
+    return exact_operation(site, operation, left->type(), left, cast(site.node, right, whole));
+  }
+  if (left->id() == TypeId::Date32 && right->id() == TypeId::Date32 &&
+      operation == Operation::Subtract) {
+    return exact_operation(site, operation, whole, left, right);
+  }
+  if (left->id() == TypeId::Time64 && right->id() == TypeId::Duration && !multiplies) {
+    return shift_time(site, left, right, operation == Operation::Add);
+  }
+  Type result = timed_type(result_of(left->id(), operation, right->id()), shared_unit(site));
+  if (result.id == TypeId::Null) {
+    fail_at(site.node.location, "cannot compute {} {} {}", to_string(site[0]->type()),
+            site.node.name, to_string(site[1]->type()));
+  }
+  if (result.id == TypeId::Timestamp) result.timezone = left->type().timezone;
+  return exact_operation(site, operation, result, in_unit(site.node, left, result.unit),
+                         in_unit(site.node, right, result.unit));
+}
+
+StepPtr bind_interval(const ExprNode& interval) {
+  if (interval.interval.months != 0) {
+    fail_at<Unsupported>(interval.location,
+                         "an interval of months or years is not supported here; it can only be "
+                         "added to or subtracted from a date or a timestamp");
+  }
+  return duration_of(interval, interval.interval);
+}
+
+StepPtr bind_shift(const ExprNode& call, const StepPtr& instant, const ExprNode& interval) {
+  if (instant->id() == TypeId::Null) {
+    return make_constant(call, Value(), {.type = timed_type(TypeId::Timestamp)});
+  }
+  if (family_of(instant->type()) != Family::Instant) {
+    fail_at(call.location, "months can shift a date or a timestamp, but not {}",
+            to_string(instant->type()));
+  }
+  const std::optional<Interval> shift = multiplied(interval.interval, call.name == "-" ? -1 : 1);
+  if (!shift) fail_at(interval.location, "the interval is too long");
+  const StepPtr start = in_unit(call, instant, std::max(instant->type().unit, TimeUnit::Micro));
+  const auto kernel = [months = shift->months, range = Range(start->type()),
+                       day = kSecondsPerDay * ticks_per_second(start->type().unit)](Call& rows) {
+    return tabulate<std::int64_t>(rows.rows, [&, in = rows[0].as<std::int64_t>()](std::size_t row) {
+      const Int128 shifted = (Int128{add_months(floor_divide(in[row], day), months)} * day) +
+                             floor_modulo(in[row], day);
+      if (!range.holds(shifted)) rows.overflow(row);
+      return static_cast<std::int64_t>(shifted);
+    });
+  };
+  StepPtr shifted = make_call(call, start->field, {start}, kernel, Failure::Throws);
+  if (shift->days == 0 && shift->microseconds == 0) return shifted;
+  return bind_time_arithmetic({call, {shifted, duration_of(interval, *shift)}}, Operation::Add);
+}
+
+}  // namespace lamella::steps

@@ -1,0 +1,139 @@
+// Casts from and to text.
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+#include <string>
+
+#include "expr/characters.h"
+#include "expr/literal.h"
+#include "expr/sql_text.h"
+#include "expr/steps/cast.h"
+#include "expr/steps/constant.h"
+#include "expr/time_text.h"
+
+namespace lamella::steps {
+namespace {
+
+/// The quick way, for the usual spellings. Those that it misses are parsed as literals are.
+template <class T>
+std::optional<T> parse_plainly(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<Value> parse_row(Call& call, std::size_t row, const Field& target) {
+  std::optional<Value> value = try_parse(call[0].text(row), target);
+  if (value && is_exact_number(target.type.id) && family_of(*value) == Family::Float) value.reset();
+  if (!value) call.reject(row, fmt::format("text that is not {}", noun_for(target)));
+  return value;
+}
+
+template <class T>
+Vector parse_exact(Call& call, const Field& target) {
+  const Range range(target.type);
+  const bool is_whole = is_integer(target.type.id);
+  return tabulate<T>(call.rows, [&](std::size_t row) -> T {
+    const auto plain = is_whole ? parse_plainly<std::int64_t>(call[0].text(row)) : std::nullopt;
+    if (plain && range.holds(*plain)) return *plain;
+    const std::optional<Value> value = parse_row(call, row, target);
+    if (!value) return 0;
+    const std::optional<Int128> stored = stored_value(*value, target.type);
+    if (!stored) call.overflow(row);
+    return static_cast<T>(stored.value_or(0));
+  });
+}
+
+Vector parse_real(Call& call, const Field& target) {
+  return tabulate<double>(call.rows, [&](std::size_t row) {
+    if (target.type.id == TypeId::Float64) {
+      const std::optional<double> plain = parse_plainly<double>(call[0].text(row));
+      if (plain && std::isfinite(*plain)) return *plain;
+    }
+    return double_value(parse_row(call, row, target).value_or(0.0));
+  });
+}
+
+Vector parse_truth(Call& call, const Field& target) {
+  Mask truth(call.size(), false);
+  call.rows.for_each([&](std::size_t row) {
+    if (std::get<bool>(parse_row(call, row, target).value_or(false).variant())) truth.add(row);
+  });
+  return {.truth = std::move(truth)};
+}
+
+Vector parse_bytes(Call& call, const Field& target) {
+  TextBuilder blobs(call.size());
+  call.rows.for_each([&](std::size_t row) {
+    const std::optional<Value> value = parse_row(call, row, target);
+    if (!value) return;
+    const std::string& bytes = bytes_value(*value);
+    if (target.type.id == TypeId::FixedBinary && std::ssize(bytes) != target.type.fixed_size) {
+      call.overflow(row);
+    }
+    blobs.set(row, bytes);
+  });
+  return std::move(blobs).finish();
+}
+
+std::string real_text(double value, const Type& type) {
+  if (std::isnan(value)) return "nan";
+  std::string text = type.id == TypeId::Float32 ? fmt::format("{}", static_cast<float>(value))
+                                                : fmt::format("{}", value);
+  if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
+  return text;
+}
+
+std::string uuid_text(std::string_view bytes) {
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    fmt::format_to(std::back_inserter(text), "{:02x}", static_cast<unsigned char>(bytes[i]));
+  }
+  return text;
+}
+
+struct Printer {
+  std::string operator()(bool value) const { return value ? "true" : "false"; }
+  std::string operator()(std::int64_t value) const { return std::to_string(value); }
+  std::string operator()(std::uint64_t value) const { return std::to_string(value); }
+  std::string operator()(double value) const { return real_text(value, from.type); }
+  std::string operator()(const Decimal& value) const { return value.digits; }
+  std::string operator()(Date date) const { return time_text(date); }
+  std::string operator()(Time time) const { return time_text(time); }
+  std::string operator()(Timestamp time) const {
+    return time_text(time) + (from.type.timezone.empty() ? "" : "+00");
+  }
+  std::string operator()(const Blob& blob) const {
+    return is_uuid(from) ? uuid_text(blob.bytes) : blob_text(blob.bytes);
+  }
+  /// No cast to text starts from the rest.
+  std::string operator()(const auto& /*other*/) const { return {}; }
+
+  const Field& from;
+};
+
+}  // namespace
+
+Kernel parsing_kernel(const Field& target) {
+  // In the order of the lanes.
+  constexpr std::array kParsers{parse_truth, parse_exact<std::int64_t>, parse_exact<Int128>,
+                                parse_real, parse_bytes};
+  return [target, parse = kParsers[static_cast<std::size_t>(lane_of(target.type))]](Call& call) {
+    return parse(call, target);
+  };
+}
+
+Kernel printing_kernel(const Field& from) {
+  return [from](Call& call) {
+    TextBuilder texts(call.size());
+    call.rows.for_each([&](std::size_t row) {
+      texts.set(row, std::visit(Printer{from}, value_at(call[0], from.type, row).variant()));
+    });
+    return std::move(texts).finish();
+  };
+}
+
+}  // namespace lamella::steps

@@ -1,0 +1,193 @@
+#include "expr/steps/constant.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "expr/characters.h"
+#include "expr/literal.h"
+#include "expr/sql_text.h"
+
+namespace lamella::steps {
+namespace {
+
+/// One value, repeated. With that, no loop needs a variant for constants.
+class Repeats {
+ public:
+  Repeats(Vector single, Lane lane) : single_(std::move(single)), lane_(lane) {}
+
+  Vector take(std::size_t size) {
+    Vector result{.valid = {size, single_.valid.has(0)}, .heaps = single_.heaps};
+    if (lane_ == Lane::Truth) {
+      result.truth = Mask(size, single_.truth.has(0));
+    } else {
+      result.values = values(size);
+    }
+    return result;
+  }
+
+ private:
+  /// Beyond this, a copy that is kept would cost more memory than it saves time.
+  static constexpr std::size_t kKeptRows = 16'384;
+
+  Buffer values(std::size_t size) {
+    if (size > kKeptRows) return repeated(size);
+    const std::scoped_lock lock(mutex_);
+    if (kept_.size() < size * width_of(lane_)) kept_ = repeated(size);
+    return kept_.slice(0, size * width_of(lane_));
+  }
+
+  Buffer repeated(std::size_t size) const {
+    const auto fill = [&]<class T>(T value) {
+      return tabulate<T>(size, [=](std::size_t /*row*/) { return value; }).values;
+    };
+    const std::uint8_t* value = single_.values.data();
+    return width_of(lane_) == 8 ? fill(load<std::int64_t>(value)) : fill(load<Int128>(value));
+  }
+
+  Vector single_;
+  Lane lane_;
+  std::mutex mutex_;
+  Buffer kept_;
+};
+
+std::optional<Int128> narrowed(const Int256& value) {
+  const auto narrow = load<Int128>(&value);
+  return Int256::load(&narrow, sizeof(narrow)) == value ? std::optional(narrow) : std::nullopt;
+}
+
+Vector single_vector(const Value& value, const Type& type) {
+  const Lane lane = lane_of(type);
+  if (family_of(value) == Family::Null) return Vector::of_nulls(lane, 1);
+  const auto only = []<class T>(T one) {
+    return tabulate<T>(1, [=](std::size_t /*row*/) { return one; });
+  };
+  Vector single;
+  if (lane == Lane::Truth) {
+    single.truth = Mask(1, double_value(value) != 0);
+  } else if (lane == Lane::Real) {
+    single = only(double_value(value));
+  } else if (lane == Lane::Bytes) {
+    TextBuilder text(1);
+    text.set(0, bytes_value(value));
+    single = std::move(text).finish();
+  } else if (const std::optional<Int128> stored = stored_value(value, type)) {
+    single = lane == Lane::Wide ? only(*stored) : only(static_cast<std::int64_t>(*stored));
+  } else {
+    fail<InvalidArgument>("{} is out of range for {}", clipped(sql_text(value)), to_string(type));
+  }
+  single.valid = Mask(1, true);
+  return single;
+}
+
+/// Every digit counts, even a zero at either end.
+Type type_of_decimal(const Value& value) {
+  std::string digits = std::get<Decimal>(value.variant()).digits;
+  const ExactNumber number = exact_value(value);
+  if (digits.find_first_of("eE") != std::string::npos) digits = number.to_string();
+  const auto count = std::ranges::count_if(digits, is_digit);
+  if (count > kWideDigits || digits.find_first_of("eE") != std::string::npos) {
+    return {.id = TypeId::Float64};
+  }
+  const std::size_t point = digits.find('.');
+  if (point == std::string::npos && count > kNarrowDigits) return decimal_type(kWideDigits, 0);
+  return decimal_type(count, point == std::string::npos ? 0 : digits.size() - point - 1);
+}
+
+/// Microseconds, unless that would lose digits.
+TimeUnit unit_for(const Value& value) {
+  return nanoseconds_of(value).divide(1000).remainder == 0 ? TimeUnit::Micro : TimeUnit::Nano;
+}
+
+Type type_of_literal(const Value& value) {
+  const Type natural = type_of(value);
+  if (is_integer(natural.id)) {
+    for (const TypeId id : {TypeId::Int32, TypeId::Int64}) {
+      if (stored_value(value, {.id = id})) return {.id = id};
+    }
+  }
+  if (is_decimal(natural.id)) return type_of_decimal(value);
+  if (is_temporal(family_of(value)) && natural.id != TypeId::Date32) {
+    return timed_type(natural.id, unit_for(value));
+  }
+  return natural;
+}
+
+Step constant_step(const ExprNode& source, Vector single, Field field) {
+  Value value = value_at(single, field.type, 0);
+  auto repeats = std::make_shared<Repeats>(std::move(single), lane_of(field.type));
+  return {
+      .source = source.shared_from_this(),
+      .field = std::move(field),
+      .body = [repeats = std::move(repeats)](
+                  const Step& /*self*/, const Frame& frame) { return repeats->take(frame.size()); },
+      .constant = std::move(value)};
+}
+
+}  // namespace
+
+StepPtr make_literal_step(const ExprNode& literal) {
+  const Family family = family_of(literal.value);
+  if (family == Family::Nested) fail_at(literal.location, "a list can only follow IN");
+  return blaming(literal.location, [&] {
+    Field field = literal.type ? *literal.type : Field{.type = type_of_literal(literal.value)};
+    field.type = computing_type(field.type);
+    if (is_temporal(family) && field.type.id != TypeId::Date32) {
+      field.type.unit = std::max(field.type.unit, unit_for(literal.value));
+    }
+    Step step = constant_step(literal, single_vector(literal.value, field.type), field);
+    step.adapts = !literal.type;
+    return make_step(std::move(step));
+  });
+}
+
+StepPtr make_constant(const ExprNode& source, const Value& value, const Field& field) {
+  return make_constant(source, single_vector(value, field.type), field);
+}
+
+StepPtr make_constant(const ExprNode& source, Vector single, Field field) {
+  return make_step(constant_step(source, std::move(single), std::move(field)));
+}
+
+Value value_at(const Vector& vector, const Type& type, std::size_t row) {
+  if (!vector.valid.has(row)) return {};
+  const Lane lane = lane_of(type);
+  if (lane == Lane::Truth) return vector.truth.has(row);
+  if (lane == Lane::Real) return vector.as<double>()[row];
+  if (is_text(type.id)) return vector.text(row);
+  if (lane == Lane::Bytes) return Blob{std::string(vector.text(row))};
+  const std::uint8_t* slot = vector.values.data() + (row * width_of(lane));
+  if (is_decimal(type.id)) return Decimal{Int256::load(slot, width_of(lane)).to_string(type.scale)};
+  const auto count = load<std::int64_t>(slot);
+  switch (type.id) {
+    case TypeId::UInt64: return load<std::uint64_t>(slot);
+    case TypeId::Date32: return Date{static_cast<std::int32_t>(count)};
+    case TypeId::Timestamp: return Timestamp{count, type.unit};
+    case TypeId::Duration: return Duration{count, type.unit};
+    case TypeId::Time64:
+      return Time{static_cast<std::int64_t>(Int128{count} * nanoseconds_per_tick(type))};
+    default: return count;
+  }
+}
+
+std::optional<Int128> stored_value(const Value& value, const Type& type) {
+  std::optional<Int128> stored;
+  if (is_temporal(family_of(value))) {
+    const Int256::Division ticks = nanoseconds_of(value).divide(nanoseconds_per_tick(type));
+    const bool is_before = ticks.remainder != 0 && nanoseconds_of(value).is_negative();
+    stored = narrowed(ticks.quotient - (is_before ? 1 : 0));
+  } else {
+    stored = narrowed(exact_value(value).rounded(type.scale).floor(type.scale).value);
+  }
+  return stored && Range(type).holds(*stored) ? stored : std::nullopt;
+}
+
+std::optional<std::int64_t> constant_integer(const Step& step) {
+  if (!step.constant || !is_integer(step.id()) || family_of(*step.constant) == Family::Null) {
+    return std::nullopt;
+  }
+  const std::optional<Int128> stored = stored_value(*step.constant, {.id = TypeId::Int64});
+  return stored ? std::optional(static_cast<std::int64_t>(*stored)) : std::nullopt;
+}
+
+}  // namespace lamella::steps

@@ -1,0 +1,84 @@
+#include "expr/steps/per_entry.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "arrow/array_data.h"
+#include "arrow/combine.h"
+#include "expr/steps/arrays.h"
+
+namespace lamella::steps {
+namespace {
+
+/// A dictionary is worked through once it has at most this many entries for each row seen.
+constexpr std::size_t kEntriesPerRow = 2;
+
+/// Each thread of a scan is in one column chunk at a time.
+std::size_t slot_limit() {
+  static const std::size_t kLimit = std::thread::hardware_concurrency() + 4;
+  return kLimit;
+}
+
+Array followed_by_null(const Array& entries) {
+  constexpr RowRef kNullRow{RowRef::kNull, 0};
+  return concatenate(std::vector{entries, take({&entries, 1}, {&kNullRow, 1})});
+}
+
+}  // namespace
+
+EntryCache::Slot& EntryCache::slot_for(const Array& entries) {
+  const auto found = std::ranges::find(slots_, &entries.data(),
+                                       [](const Slot& slot) { return &slot.entries.data(); });
+  if (found != slots_.end()) {
+    slots_.splice(slots_.begin(), slots_, found);
+  } else {
+    slots_.push_front({entries});
+    if (slots_.size() > slot_limit()) slots_.pop_back();
+  }
+  return slots_.front();
+}
+
+std::shared_ptr<const EntryCache::Results> EntryCache::find(std::span<const Array> fields) {
+  const Array& input = fields[step_->inputs[0]];
+  if (input.type().id != TypeId::Dictionary) return nullptr;
+  const Array& entries = input.data().children[0];
+  {
+    const std::scoped_lock lock(mutex_);
+    Slot& slot = slot_for(entries);
+    if (slot.results) return *slot.results;
+    slot.rows_seen += input.size();
+    if (slot.rows_seen * kEntriesPerRow < entries.size()) return nullptr;
+  }
+  std::shared_ptr<const Results> results = compute(entries);
+  const std::scoped_lock lock(mutex_);
+  Slot& slot = slot_for(entries);
+  if (!slot.results) slot.results = std::move(results);
+  return *slot.results;
+}
+
+std::shared_ptr<const EntryCache::Results> EntryCache::compute(const Array& entries) const {
+  const std::vector<Array> fields(step_->inputs[0] + 1, followed_by_null(entries));
+  try {
+    Vector vector = step_->run({fields, Mask(entries.size() + 1, true)});
+    Array array = to_array(vector, cheapest_layout(step_->type()));
+    return std::make_shared<const Results>(Results{std::move(vector), std::move(array)});
+  } catch (const InvalidArgument&) {
+    return nullptr;
+  }
+}
+
+StepPtr per_entry(const StepPtr& step) {
+  const auto body = [cache = std::make_shared<EntryCache>(step)](const Step& self,
+                                                                 const Frame& frame) {
+    const auto results = cache->find(frame.fields);
+    if (!results) return self.operands[0]->run(frame);
+    const Buffer codes = codes_of(frame.fields[self.inputs[0]], results->vector.size() - 1);
+    return gather(results->vector, self.lane(), codes.as<std::uint32_t>(), frame.size());
+  };
+  return make_step(
+      {.source = step->source, .field = step->field, .operands = {step}, .body = body});
+}
+
+}  // namespace lamella::steps

@@ -1,0 +1,51 @@
+// Running a function of one field on a dictionary's entries rather than on its rows.
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "expr/steps/step.h"
+
+namespace lamella::steps {
+
+/// A step's results for the dictionaries that it has lately met. Threads share it.
+class EntryCache {
+ public:
+  /// For each entry and then for null, in both forms.
+  struct Results {
+    Vector vector;
+    Array array;
+  };
+
+  /// `step` has one input.
+  explicit EntryCache(StepPtr step) : step_(std::move(step)) {}
+
+  /// Null where the step is to run on rows: the input is no Dictionary, too few of its rows have
+  /// come to pay for its entries, or an entry fails, which perhaps no row uses.
+  std::shared_ptr<const Results> find(std::span<const Array> fields);
+
+ private:
+  struct Slot {
+    /// Its address is the key, which holding it keeps unique.
+    Array entries;
+    std::size_t rows_seen = 0;
+    /// Set once they have been tried, and null if that failed.
+    std::optional<std::shared_ptr<const Results>> results{};
+  };
+
+  Slot& slot_for(const Array& entries);
+  std::shared_ptr<const Results> compute(const Array& entries) const;
+
+  StepPtr step_;
+  std::mutex mutex_;
+  /// The latest first.
+  std::list<Slot> slots_;
+};
+
+/// The same function as `step`, which has one input, by way of an EntryCache.
+StepPtr per_entry(const StepPtr& step);
+
+}  // namespace lamella::steps
