@@ -28,6 +28,9 @@ struct MergeOptions {
   /// Copying heeds `metadata`, `storage_options` and `interrupted`. A change to any option that
   /// shapes pages or row groups rules copying out.
   WriteOptions write{};
+  /// Members of `write` that count as changed even at their defaults, such as "compression" to make
+  /// all pages Zstd. Any member's name is accepted.
+  std::vector<std::string> keep{};
 };
 
 struct MergeReport {

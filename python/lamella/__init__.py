@@ -21,6 +21,8 @@ from lamella._errors import (
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
 from lamella._scan import Rows, Scan
+from lamella._tool_reports import Finding, Layout, MergeReport, OptimizeReport, Verification
+from lamella._tools import inspect, merge, optimize, verify
 from lamella._write import Writer, WriteResult, write
 
 __version__: str = _core.version
@@ -36,9 +38,13 @@ __all__ = [
     "Error",
     "Field",
     "FileMetadata",
+    "Finding",
     "InvalidArgument",
     "IoError",
+    "Layout",
     "LimitExceeded",
+    "MergeReport",
+    "OptimizeReport",
     "ReadPlan",
     "Report",
     "RowGroupPlan",
@@ -47,11 +53,16 @@ __all__ = [
     "Scan",
     "Schema",
     "Unsupported",
+    "Verification",
     "WriteResult",
     "Writer",
+    "inspect",
+    "merge",
     "open",
+    "optimize",
     "query",
     "scan",
+    "verify",
     "write",
 ]
 

@@ -289,6 +289,44 @@ class WriteOptions:
     temp_directory: bytes
     storage_options: StorageOptions
 
+class Depth(enum.Enum):
+    row_groups = 0
+    chunks = 1
+    pages = 2
+
+class MergeMethod(enum.Enum):
+    auto = 0
+    copy = 1
+    compact = 2
+
+class Inspection:
+    def text(self) -> str: ...
+    def json(self) -> str: ...
+    def html(self) -> str: ...
+
+def inspect(source: Source, depth: Depth, how: ReadOptions, /) -> Inspection: ...
+def inspect_scan(source: Source, what: ScanOptions, how: ReadOptions, /) -> Inspection: ...
+def verify(source: Source, how: ReadOptions, /) -> tuple[str, str]: ...
+def merge(
+    source: Source,
+    destination: bytes,
+    method: MergeMethod,
+    read: ReadOptions,
+    write: WriteOptions,
+    keep: list[str],
+    /,
+) -> tuple[str, str]: ...
+def optimize(
+    source: Source,
+    destination: bytes,
+    filters: list[str],
+    dry_run: bool,
+    read: ReadOptions,
+    write: WriteOptions,
+    keep: list[str],
+    /,
+) -> tuple[str, str]: ...
+
 class Writer:
     def __init__(self, destination: bytes, schema: Schema, how: WriteOptions, /) -> None: ...
     def write(self, batch: Batch, /) -> None: ...

@@ -18,4 +18,5 @@ NB_MODULE(_core, module) {
   bind_source(module);
   bind_scan(module);
   bind_write(module);
+  bind_tools(module);
 }

@@ -13,6 +13,7 @@
 
 #include "arrow/array_data.h"
 #include "arrow/combine.h"
+#include "base/temporary_directory.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -121,11 +122,8 @@ int open_nameless(const std::string& directory) {
 
 }  // namespace
 
-SpillFile::SpillFile(std::string directory) : directory_(std::move(directory)) {
-  if (directory_.empty()) {
-    const char* usual = std::getenv("TMPDIR");
-    directory_ = usual != nullptr && *usual != '\0' ? usual : "/tmp";
-  }
+SpillFile::SpillFile(std::string directory)
+    : directory_(temporary_directory(std::move(directory))) {
   descriptor_ = open_nameless(directory_);
   if (descriptor_ < 0) fail_to("create");
 }

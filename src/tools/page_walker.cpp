@@ -14,10 +14,7 @@ constexpr std::uint64_t kProbeBytes = 256;
 
 std::uint64_t limit_of(const InputFile& file, ByteRange pages) {
   constexpr std::uint64_t kDictionaryHeaderBytes = 100;
-  if (!file.holds(pages)) {
-    fail<CorruptData>("the column chunk's {} bytes at offset {} lie outside the file's body",
-                      pages.length, pages.offset);
-  }
+  check_chunk_range(file, pages);
   const std::uint64_t slack = understates_chunks(file.writer()) ? kDictionaryHeaderBytes : 0;
   return std::min(pages.end() + slack, file.body().end());
 }
@@ -29,6 +26,12 @@ std::uint64_t block_bytes(const InputFile& file, PageWalker::Need need) {
 }
 
 }  // namespace
+
+void check_chunk_range(const InputFile& file, ByteRange pages) {
+  if (file.holds(pages)) return;
+  fail<CorruptData>("the column chunk's {} bytes at offset {} lie outside the file's body",
+                    pages.length, pages.offset);
+}
 
 Buffer ReadAhead::fetch(ByteRange range) {
   const std::uint64_t size = source_.size();

@@ -33,6 +33,9 @@ inline Buffer fetch(const InputFile& file, ByteRange range) {
   return ReadAhead(file.bytes(), 0, 0).fetch(range);
 }
 
+/// Throws CorruptData unless a chunk with these pages lies within the file's body.
+void check_chunk_range(const InputFile& file, ByteRange pages);
+
 struct WalkedPage {
   /// Its statistics borrow from `lead`.
   PageHeader header{};

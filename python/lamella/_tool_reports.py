@@ -1,0 +1,85 @@
+"""What `inspect`, `verify`, `merge` and `optimize` return. Each prints as a report for people."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lamella import _core
+
+
+def _parse(text: str) -> dict[str, Any]:
+    import json
+
+    return dict(json.loads(text))
+
+
+class Layout:
+    """How a table lies in its files, by their own account."""
+
+    def __init__(self, native: _core.Inspection) -> None:
+        self._native = native
+
+    def to_dict(self) -> dict[str, Any]:
+        """The totals, "columns", and "files" with their "row_groups", "chunks" and "pages"."""
+        return _parse(self._native.json())
+
+    def to_html(self) -> str:
+        """A self-contained page that maps the layout, coloured by size or by a scan's pruning."""
+        return self._native.html()
+
+    def __repr__(self) -> str:
+        return self._native.text().rstrip("\n")
+
+
+class _Outcome:
+    def __init__(self, text: str, json: str) -> None:
+        self._text = text
+        self._json = json
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything in the report, as docs/tools.md lists it."""
+        return _parse(self._json)
+
+    def __repr__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+class Finding(NamedTuple):
+    """Something that `verify` found, and as much of its place as is known."""
+
+    file: str
+    row_group: int | None
+    column: str | None
+    page: int | None
+    check: str
+    message: str
+
+
+class Verification(_Outcome):
+    """What `verify` found. It is true if there is no fault."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no fault."""
+        return not self.faults
+
+    @property
+    def faults(self) -> list[Finding]:
+        """What loses rows or gives wrong ones in a reader that believes the file."""
+        return [Finding(**fault) for fault in self.to_dict()["faults"]]
+
+    @property
+    def notes(self) -> list[Finding]:
+        """Harmless departures from the format."""
+        return [Finding(**note) for note in self.to_dict()["notes"]]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+class MergeReport(_Outcome):
+    """How `merge` went: by which method, and from how many files and row groups to how many."""
+
+
+class OptimizeReport(_Outcome):
+    """The diagnosis, the choices, and the sizes and costs that `optimize` measured."""

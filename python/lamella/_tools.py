@@ -1,0 +1,132 @@
+"""Looking into files, checking them, joining them and tuning them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Literal
+
+from lamella import _checks, _core, _options
+from lamella._dataset import _scan_options
+from lamella._errors import InvalidArgument
+from lamella._options import ReadOptions
+from lamella._source import Source, encode_path, to_source
+from lamella._tool_reports import Layout, MergeReport, OptimizeReport, Verification
+from lamella._write_options import WriteOptions, write_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from lamella._write import Path
+
+_SHARED_OPTIONS = ("threads", "memory_limit", "temp_directory", "storage_options")
+
+
+def inspect(
+    source: Source,
+    depth: Literal["row_groups", "chunks", "pages"] = "chunks",
+    *,
+    columns: Iterable[str] | None = None,
+    where: str | None = None,
+    params: Iterable[object] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Layout:
+    """Describes how a table lies in its files.
+
+    Args:
+        source: As for `scan`.
+        depth: The finest part to list. Only "pages" reads more than footers.
+        columns: With `where` and `params`, a scan as `scan` takes it. If either is given, the
+            layout lists the pages of that scan's columns, each with its fate: "read", or what
+            skips it.
+        where: See `columns`.
+        params: See `columns`.
+        options: The read options.
+    """
+    finest = _checks.choice("depth", depth, _core.Depth)
+    how = _options.read_options(options)
+    if columns is None and where is None and params is None:
+        return Layout(_core.inspect(to_source(source), finest, how))
+    return Layout(_core.inspect_scan(to_source(source), _scan_options(columns, where, params), how))
+
+
+def verify(source: Source, **options: Unpack[ReadOptions]) -> Verification:
+    """Decodes every page, and compares all that the files claim with their data.
+
+    Damage is reported, not raised: see the result's `ok` and `faults`.
+    """
+    return Verification(*_core.verify(to_source(source), _options.read_options(options)))
+
+
+def merge(
+    source: Source,
+    destination: Path,
+    method: Literal["auto", "copy", "compact"] = "auto",
+    *,
+    read_options: ReadOptions | None = None,
+    **options: Unpack[WriteOptions],
+) -> MergeReport:
+    """Joins files into one, which is replaced atomically and may be among them.
+
+    Args:
+        source: As for `scan`.
+        destination: A path or an s3:// URL.
+        method: "copy" moves column chunks, page indexes and Bloom filters without decoding, or
+            fails with the reason. "compact" writes the rows afresh. "auto" copies if it can.
+        read_options: For the source. By default it shares `threads`, `memory_limit`,
+            `temp_directory` and `storage_options` with the destination.
+        options: The write options. Any that shapes pages or row groups rules copying out.
+    """
+    chosen = _checks.choice("method", method, _core.MergeMethod)
+    write, read = write_options(options), _reading(options, read_options)
+    return MergeReport(
+        *_core.merge(to_source(source), _path(destination), chosen, read, write, _given(options))
+    )
+
+
+def optimize(
+    source: Source,
+    destination: Path | None = None,
+    filters: str | Iterable[str] = (),
+    *,
+    dry_run: bool = False,
+    read_options: ReadOptions | None = None,
+    **options: Unpack[WriteOptions],
+) -> OptimizeReport:
+    """Diagnoses a table's layout, rewrites it for some filters and measures the outcome.
+
+    The new file gets its name only once it has been read back and found to hold the same rows.
+
+    Args:
+        source: As for `scan`.
+        destination: A path or an s3:// URL, which may be the source. A dry run needs none.
+        filters: SQL conditions, the most important first. Without any, rows keep their order.
+        dry_run: Only diagnoses and chooses.
+        read_options: As for `merge`.
+        options: Write options, which override the choices. `sort_by=[]` keeps the rows' order.
+    """
+    if not _checks.flag("dry_run", dry_run) and destination is None:
+        raise InvalidArgument("optimize needs a destination, or else dry_run=True")
+    texts = _checks.names("filters", [filters] if isinstance(filters, str) else filters)
+    path = b"" if destination is None else _path(destination)
+    write, read = write_options(options), _reading(options, read_options)
+    return OptimizeReport(
+        *_core.optimize(to_source(source), path, texts, dry_run, read, write, _given(options))
+    )
+
+
+def _path(destination: object) -> bytes:
+    if not isinstance(destination, str | os.PathLike):
+        raise _checks.wrong_type("destination", "a path", destination)
+    return encode_path(os.fsdecode(destination))
+
+
+def _given(options: Mapping[str, object]) -> list[str]:
+    return [name for name, value in options.items() if value is not None]
+
+
+def _reading(writing: Mapping[str, object], given: object) -> _core.ReadOptions:
+    if given is not None and not isinstance(given, Mapping):
+        raise _checks.wrong_type("read_options", "a dict", given)
+    shared = {name: writing[name] for name in _SHARED_OPTIONS if name in writing}
+    return _options.read_options({**shared, **(given or {})})

@@ -1,0 +1,88 @@
+// Inspecting, verifying, merging and optimizing. Reports cross as their text and their JSON.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <utility>
+
+#include "bindings.h"
+#include "interpreter.h"
+#include "lamella/inspect.h"
+#include "lamella/merge.h"
+#include "lamella/optimize.h"
+#include "lamella/verify.h"
+
+namespace lamella::python {
+namespace {
+
+/// A layout may be large, so each of its forms is made only when it is asked for.
+struct Inspection {
+  Layout layout;
+  std::optional<Report> scan{};
+};
+
+nb::str html_of(const Inspection& self) {
+  return to_str(self.scan ? to_html(self.layout, *self.scan) : to_html(self.layout));
+}
+
+Inspection inspect_source(const Source& source, Depth depth, const ReadOptions& how) {
+  return without_gil([&] { return Inspection{inspect(source, depth, how)}; });
+}
+
+Inspection inspect_for(const Source& source, const ScanOptions& what, const ReadOptions& how) {
+  return without_gil([&] {
+    return Inspection{inspect_scan(source, what, how), scan(source, what, how).explain(false)};
+  });
+}
+
+template <class Work>
+nb::tuple report_of(const Work& work) {
+  const auto report = without_gil(work);
+  return nb::make_tuple(to_str(to_string(report)), to_str(to_json(report)));
+}
+
+nb::tuple verify_source(const Source& source, const ReadOptions& how) {
+  return report_of([&] { return verify(source, how); });
+}
+
+nb::tuple merge_source(const Source& source, const nb::bytes& destination, MergeMethod method,
+                       const ReadOptions& read, const WriteOptions& write,
+                       std::vector<std::string> keep) {
+  const std::string path(view_of(destination));
+  const MergeOptions options{method, read, write, std::move(keep)};
+  return report_of([&] { return merge(source, path, options); });
+}
+
+nb::tuple optimize_source(const Source& source, const nb::bytes& destination,
+                          std::vector<std::string> filters, bool dry_run, const ReadOptions& read,
+                          const WriteOptions& write, std::vector<std::string> keep) {
+  const std::string path(view_of(destination));
+  const OptimizeOptions options{std::move(filters), dry_run, read, write, std::move(keep)};
+  return report_of([&] { return optimize(source, path, options); });
+}
+
+}  // namespace
+
+void bind_tools(nb::module_& module) {
+  nb::enum_<Depth>(module, "Depth")
+      .value("row_groups", Depth::RowGroups)
+      .value("chunks", Depth::Chunks)
+      .value("pages", Depth::Pages);
+  nb::enum_<MergeMethod>(module, "MergeMethod")
+      .value("auto", MergeMethod::Auto)
+      .value("copy", MergeMethod::Copy)
+      .value("compact", MergeMethod::Compact);
+
+  nb::class_<Inspection>(module, "Inspection")
+      .def("text", [](const Inspection& self) { return to_str(to_string(self.layout)); })
+      .def("json", [](const Inspection& self) { return to_str(to_json(self.layout)); })
+      .def("html", html_of);
+
+  module.def("inspect", inspect_source)
+      .def("inspect_scan", inspect_for)
+      .def("verify", verify_source)
+      .def("merge", merge_source)
+      .def("optimize", optimize_source);
+}
+
+}  // namespace lamella::python

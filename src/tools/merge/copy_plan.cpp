@@ -1,0 +1,193 @@
+#include "tools/merge/copy_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
+#include "format/legacy_calendar.h"
+#include "tools/page_walker.h"
+#include "tools/progress.h"
+#include "tools/rewriting.h"
+#include "write/created_by.h"
+
+namespace lamella::tools {
+namespace {
+
+using Program = WriterVersion::Program;
+
+std::vector<ColumnOrder> common_orders(std::span<const InputFile> files) {
+  std::vector<ColumnOrder> orders;
+  for (std::size_t leaf = 0; leaf < files[0].leaves().size(); ++leaf) {
+    const ColumnOrder first = files[0].column_order(leaf);
+    const bool is_shared = std::ranges::all_of(files, [&](const InputFile& file) {
+      return leaf < file.leaves().size() && file.column_order(leaf) == first;
+    });
+    if (is_shared && first <= ColumnOrder::Undefined) return {};
+    orders.push_back(is_shared ? first : ColumnOrder::TypeDefined);
+  }
+  return orders;
+}
+
+/// The first option that asks for other rows, types or pages than the files have.
+std::optional<std::string> find_reshaping_option(const MergeOptions& options) {
+  const ReadOptions& read = options.read;
+  if (const auto given = given_options(options.write, options.keep); !given.empty())
+    return given[0];
+  if (read.schema) return "schema";
+  if (!read.filename_column.empty()) return "filename_column";
+  if (!read.row_number_column.empty()) return "row_number_column";
+  if (read.text_as_binary) return "text_as_binary";
+  if (read.int96_unit != TimeUnit::Micro) return "int96_unit";
+  if (read.legacy_calendar != LegacyCalendar::Error) return "legacy_calendar";
+  return std::nullopt;
+}
+
+bool claims_anything(const Statistics& statistics) {
+  return statistics.min || statistics.max || statistics.signed_min || statistics.signed_max ||
+         statistics.null_count;
+}
+
+bool share_calendar(const InputFile& a, const InputFile& b) {
+  const Metadata& ours = a.footer().key_values();
+  const Metadata& theirs = b.footer().key_values();
+  constexpr std::string_view kZoneKey = "org.apache.spark.timeZone";
+  return std::ranges::all_of(a.leaves(), [&](const LeafColumn& leaf) {
+    const bool is_legacy = has_legacy_calendar(*leaf.element, ours);
+    return is_legacy == has_legacy_calendar(*leaf.element, theirs) &&
+           (!is_legacy || find_value(ours, kZoneKey) == find_value(theirs, kZoneKey));
+  });
+}
+
+/// The stored Arrow schema has a copy of the metadata, and readers prefer that copy.
+std::optional<std::string> stored_schema_with(const InputFile& file, const Metadata& metadata) {
+  const auto stored = find_value(file.footer().key_values(), kArrowSchemaKey);
+  std::optional<Schema> schema = stored ? decode_stored_schema(*stored) : std::nullopt;
+  if (!schema) return std::nullopt;
+  if (schema->metadata == metadata) return std::string(*stored);
+  schema->metadata = metadata;
+  return encode_stored_schema(*schema);
+}
+
+}  // namespace
+
+CopyPlan::CopyPlan(std::span<const InputFile> files)
+    : files_(files), created_by_(files[0].footer().created_by()), orders_(common_orders(files)) {
+  const auto differs = [&](const InputFile& file) {
+    return file.footer().created_by() != created_by_;
+  };
+  if (std::ranges::any_of(files, differs)) created_by_ = writing::created_by();
+  writer_ = WriterVersion::parse(created_by_);
+}
+
+std::optional<std::string> CopyPlan::find_obstacle(const MergeOptions& options) const {
+  if (const auto option = find_reshaping_option(options)) {
+    return fmt::format("the option {} asks for a change", *option);
+  }
+  for (const InputFile& file : files_) {
+    if (auto difference = compare_with_first(file)) return difference;
+  }
+  for (const InputFile& file : files_) {
+    if (auto quirk = find_quirk(file, options.read)) return quirk;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> CopyPlan::compare_with_first(const InputFile& file) const {
+  const InputFile& first = files_[0];
+  if (file.has_partitions()) {
+    return fmt::format("the path of {} holds columns that the file does not", file.name());
+  }
+  const auto say = [&](const std::string& what) {
+    return fmt::format("{} and {} differ in {}", first.name(), file.name(), what);
+  };
+  const std::vector<Field>& ours = first.schema().fields;
+  const std::vector<Field>& theirs = file.schema().fields;
+  const auto [our_field, their_field] = std::ranges::mismatch(ours, theirs);
+  if (our_field != ours.end() || their_field != theirs.end()) {
+    return say(
+        fmt::format("column \"{}\"", (our_field != ours.end() ? our_field : their_field)->name));
+  }
+  // The root's name means nothing.
+  const auto elements = [](const InputFile& of) {
+    return std::span(of.footer().schema()).subspan(1);
+  };
+  if (!std::ranges::equal(elements(first), elements(file)))
+    return say("how they store their columns");
+  if (!share_calendar(first, file)) return say("the calendar of their dates");
+  return std::nullopt;
+}
+
+std::optional<std::string> CopyPlan::find_quirk(const InputFile& file,
+                                                const ReadOptions& options) const {
+  const auto say = [&](const char* quirk) {
+    return fmt::format("{} has {} that only its own writer's name explains to readers", file.name(),
+                       quirk);
+  };
+  if (understates_chunks(file.writer())) {
+    return fmt::format("the writer of {} gave column chunks the wrong size", file.name());
+  }
+  // Before this version, a string's prefix could come from an earlier page.
+  if (file.footer().created_by() != created_by_ &&
+      file.writer().is_before(Program::ParquetMr, {1, 8, 0})) {
+    return say("pages");
+  }
+  Progress progress(options, 0);
+  for (std::size_t group = 0; group < file.footer().row_groups().size(); ++group) {
+    for (std::size_t leaf = 0; leaf < file.chunk_count(group); ++leaf) {
+      progress.poll();
+      const char* quirk =
+          file.at_chunk(group, leaf, [&] { return find_page_quirk(file, group, leaf); });
+      if (quirk != nullptr) return say(quirk);
+    }
+  }
+  return std::nullopt;
+}
+
+/// What the footer and the indexes claim can be left out, but page headers are copied.
+const char* CopyPlan::find_page_quirk(const InputFile& file, std::size_t row_group,
+                                      std::size_t leaf) const {
+  const ColumnChunk chunk = file.footer().column_chunk(row_group, leaf);
+  const WriterVersion& writer = file.writer();
+  const bool doubts_statistics = !keeps_statistics(file, leaf, chunk);
+  const bool doubts_v2 = file.footer().created_by() != created_by_ &&
+                         (writer.is_before(Program::ArrowCpp, {2, 0, 0}) ||
+                          (file.leaves()[leaf].levels.repetition > 0 && !writer.counts_v2_rows()));
+  if (!doubts_statistics && !doubts_v2) return nullptr;
+  for (PageWalker walker(file, chunk, PageWalker::Need::Headers); !walker.has_all_values();) {
+    const std::optional<WalkedPage> page = walker.next();
+    if (!page) break;
+    if (doubts_statistics && claims_anything(page->header.statistics)) return "page statistics";
+    if (doubts_v2 && page->header.type == PageType::DataV2) return "version 2 pages";
+  }
+  return nullptr;
+}
+
+bool CopyPlan::keeps_statistics(const InputFile& file, std::size_t leaf,
+                                const ColumnChunk& chunk) const {
+  const ColumnOrder order = orders_.empty() ? ColumnOrder::Undefined : orders_[leaf];
+  return file.trust(leaf, chunk) == file.trust(leaf, chunk, order, writer_);
+}
+
+bool CopyPlan::keeps_offset_index(const InputFile& file, std::size_t leaf) const {
+  return file.leaves()[leaf].levels.repetition == 0 ||
+         file.writer().starts_indexed_pages_with_rows() ||
+         !writer_.starts_indexed_pages_with_rows();
+}
+
+Metadata CopyPlan::key_values(const Metadata& extra, std::vector<std::string>& notes) const {
+  Metadata pairs = common_metadata(files_, notes);
+  // These tell the calendar only as a set, and every file's set tells the same one.
+  for (const auto& pair : files_[0].footer().key_values()) {
+    if (is_spark_key(pair.first)) pairs.push_back(pair);
+  }
+  std::erase_if(pairs, [&](const auto& pair) { return find_value(extra, pair.first).has_value(); });
+  pairs.insert(pairs.end(), extra.begin(), extra.end());
+  if (auto schema = stored_schema_with(files_[0], pairs)) {
+    pairs.emplace_back(kArrowSchemaKey, std::move(*schema));
+  }
+  return pairs;
+}
+
+}  // namespace lamella::tools

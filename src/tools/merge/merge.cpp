@@ -1,0 +1,76 @@
+#include "lamella/merge.h"
+
+#include <fmt/core.h>
+
+#include "base/fail.h"
+#include "base/stopwatch.h"
+#include "lamella/scan.h"
+#include "text/quantities.h"
+#include "tools/merge/copy_chunks.h"
+#include "tools/progress.h"
+#include "tools/rewriting.h"
+#include "write/settings.h"
+
+namespace lamella {
+namespace {
+
+using namespace tools;
+
+void compact(const Source& source, std::span<const InputFile> files, const std::string& destination,
+             const MergeOptions& options, MergeReport& report) {
+  ReadOptions reading = faithful_options(files, options.read, report.notes);
+  reading.warn = nullptr;  // of skipped files, which has been told
+  const Scan rows = scan(source, {}, reading);
+  Writer writer(destination, {rows.schema().fields, common_metadata(files, report.notes)},
+                options.write);
+  for (const Batch& batch : rows.batches()) writer.write(batch);
+  report.written = writer.close();
+  for (const std::string& file : report.written.files) {
+    report.row_groups_out += Dataset(open_written(file, options.write)).metadata().row_group_count;
+  }
+}
+
+void advise_on_row_groups(MergeReport& report) {
+  const std::uint64_t groups = report.row_groups_out;
+  if (groups < 2 ||
+      !is_small_row_group(report.written.rows / groups, report.written.bytes / groups)) {
+    return;
+  }
+  report.notes.push_back(
+      fmt::format("The row groups are small, at {} each; compacting would make scans faster.",
+                  count_text(report.written.rows / groups, "row")));
+}
+
+}  // namespace
+
+MergeReport merge(const Source& source, const std::string& destination, const MergeOptions& given) {
+  const Stopwatch stopwatch;
+  MergeOptions options = given;
+  share_interruption(options.read, options.write);
+  writing::check_options(options.write);
+  const std::vector<InputFile> files = open_inputs(source, without_progress(options.read));
+  MergeReport report{.method = MergeMethod::Compact, .files_in = files.size()};
+  for (const InputFile& file : files) {
+    report.row_groups_in += file.footer().row_groups().size();
+    report.bytes_in += file.bytes().size();
+  }
+
+  if (options.method != MergeMethod::Compact) {
+    const CopyPlan plan(files);
+    const std::optional<std::string> obstacle = plan.find_obstacle(options);
+    if (!obstacle) {
+      report.method = MergeMethod::Copy;
+      copy_chunks(files, plan, destination, options, report);
+      advise_on_row_groups(report);
+    } else if (options.method == MergeMethod::Copy) {
+      fail<InvalidArgument>("the files cannot be merged by copying: {}", *obstacle);
+    } else {
+      report.notes.push_back(fmt::format("The rows were re-encoded, as {}.", *obstacle));
+    }
+  }
+  if (report.method == MergeMethod::Compact) compact(source, files, destination, options, report);
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace lamella

@@ -1,0 +1,76 @@
+#include "tools/optimize/checked_write.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "base/temporary_directory.h"
+#include "io/paths.h"
+#include "io/posix.h"
+#include "lamella/scan.h"
+#include "tools/page_walker.h"
+#include "tools/progress.h"
+#include "tools/rewriting.h"
+
+namespace lamella::tools {
+namespace {
+
+std::string make_private_directory(const std::string& destination, const std::string& preferred) {
+  const std::string parent = preferred.empty() && !is_url(destination)
+                                 ? std::string(directory_of(destination))
+                                 : as_directory(temporary_directory(preferred));
+  std::string path = parent + ".lamella-XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) fail_with_errno("create a temporary directory", parent);
+  return real_path(path).value_or(path);
+}
+
+}  // namespace
+
+CheckedWrite::CheckedWrite(const std::string& destination, const WriteOptions& options)
+    : destination_(display_name(destination)),
+      sink_(create_file(destination, options)),
+      directory_(make_private_directory(destination, options.temp_directory)) {}
+
+CheckedWrite::~CheckedWrite() {
+  ::unlink(staged_path().c_str());
+  ::rmdir(directory_.c_str());
+}
+
+RowDigest CheckedWrite::write(BatchReader rows, const Schema& schema, const WriteOptions& options) {
+  RowDigest digest;
+  Writer writer(staged_path(), schema, options);
+  for (const Batch& batch : rows) {
+    digest.add(batch);
+    writer.write(batch);
+  }
+  writer.close();
+  return digest;
+}
+
+void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) const {
+  const ReadOptions plain{.threads = how.threads,
+                          .memory_limit = how.memory_limit,
+                          .interrupted = how.interrupted,
+                          .progress = how.progress};
+  RowDigest found;
+  for (const Batch& batch : scan(open_written(staged_path(), {}), {}, plain).batches())
+    found.add(batch);
+  if (found == expected) return;
+  fail<CorruptData>(
+      "the {} rows that were written are not the {} that were read, so {} is unchanged",
+      found.row_count(), expected.row_count(), destination_);
+}
+
+void CheckedWrite::publish(const ReadOptions& how) {
+  const std::shared_ptr<const ByteSource> staged = open_written(staged_path(), {}).open();
+  ReadAhead reader(*staged, 0, 0);
+  Progress progress(how, 0);
+  copy_bytes({0, staged->size()}, reader, *sink_, progress);
+  sink_->close();
+  progress.poll();
+  sink_->publish();
+}
+
+}  // namespace lamella::tools

@@ -1,0 +1,124 @@
+#include "lamella/optimize.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/stopwatch.h"
+#include "tools/layout.h"
+#include "tools/optimize/advice.h"
+#include "tools/optimize/checked_write.h"
+#include "tools/progress.h"
+#include "tools/rewriting.h"
+#include "write/settings.h"
+
+namespace lamella {
+namespace {
+
+using namespace tools;
+
+/// The layout with the pages of its first row groups, which stand for all.
+Layout sample_layout(std::span<const InputFile> files, const ReadOptions& how) {
+  constexpr std::size_t kSampledChunks = 64;
+  Layout layout = describe_footers(files, true, how);
+  std::size_t left = std::max(kSampledChunks, layout.columns.size());
+  const auto is_wanted = [&](const Layout::Chunk&) { return left > 0 && left-- > 0; };
+  describe_pages(files, is_wanted, how, layout);
+  return layout;
+}
+
+/// A quick scan is timed a few times, and the best is taken, since the first may find caches cold.
+OptimizeReport::Cost measure(const Source& source, const std::string& filter,
+                             const ReadOptions& how) {
+  constexpr int kMostRuns = 3;
+  constexpr double kEnoughSeconds = 1;
+  OptimizeReport::Cost cost;
+  const Stopwatch all_runs;
+  for (int run = 0; run < kMostRuns && all_runs.seconds() < kEnoughSeconds; ++run) {
+    const Stopwatch stopwatch;
+    const Report report = scan(source, {.where = filter}, how).explain();
+    const double seconds = stopwatch.seconds();
+    if (run == 0 || seconds < cost.seconds) cost = {report.bytes_read, report.requests, seconds};
+  }
+  return cost;
+}
+
+void check_request(const OptimizeOptions& options) {
+  const WriteOptions& write = options.write;
+  writing::check_options(write);
+  if (!write.partition_by.empty() || write.max_rows_per_file || write.mode != WriteMode::Create) {
+    fail<InvalidArgument>(
+        "optimize writes one file; for partition_by, max_rows_per_file or mode, give the choices "
+        "of a dry run to a write");
+  }
+}
+
+/// The options for the new file: those of `how`, less all that describe the source.
+ReadOptions for_output(const ReadOptions& how, const WriteOptions& write) {
+  return {.threads = how.threads,
+          .batch_rows = how.batch_rows,
+          .memory_limit = how.memory_limit,
+          .cache_bytes = how.cache_bytes,
+          .strategy = how.strategy,
+          .selection = how.selection,
+          .pruning = how.pruning,
+          .verify_checksums = how.verify_checksums,
+          .interrupted = how.interrupted,
+          .storage_options = write.storage_options,
+          .request_gap_bytes = how.request_gap_bytes,
+          .request_bytes = how.request_bytes,
+          .concurrent_requests = how.concurrent_requests};
+}
+
+}  // namespace
+
+OptimizeReport optimize(const Source& source, const std::string& destination,
+                        const OptimizeOptions& given) {
+  const Stopwatch stopwatch;
+  check_request(given);
+  ReadOptions how = without_progress(given.read);
+  WriteOptions write = given.write;
+  share_interruption(how, write);
+  std::optional<CheckedWrite> output;
+  if (!given.dry_run) output.emplace(destination, write);
+
+  const std::vector<InputFile> files = open_inputs(source, how);
+  how.warn = nullptr;  // of skipped files, which has been told
+  std::vector<std::string> notes;
+  how = faithful_options(files, how, notes);
+  const Metadata metadata = common_metadata(files, notes);
+  const Dataset table(source, how);
+  const Layout layout = sample_layout(files, how);
+
+  OptimizeReport report{.rows = layout.row_count, .before = {layout.bytes, layout.row_group_count}};
+  std::vector<FilterProfile> profiles;
+  for (const std::string& filter : given.filters) {
+    profiles.push_back(profile_filter(table, filter));
+    report.filters.push_back({filter, profiles.back().rows_passed, measure(source, filter, how)});
+  }
+  report.diagnosis = diagnose(layout, profiles);
+  report.diagnosis.insert(report.diagnosis.end(), notes.begin(), notes.end());
+  const std::vector<std::string> kept = given_options(write, given.keep);
+  report.choices = choose_options(layout, table.schema(), profiles, kept, write);
+
+  if (output) {
+    ReadOptions watched = how;
+    watched.progress = given.read.progress;
+    const Scan rows = table.scan({}, as_step(watched, 0, 2));
+    const RowDigest digest = output->write(rows.batches(), {rows.schema().fields, metadata}, write);
+    output->check(digest, as_step(watched, 1, 2));
+    output->publish(how);
+    report.files = {display_name(destination)};
+    const Source written = open_written(destination, write);
+    const FileMetadata after = Dataset(written).metadata();
+    report.after = {after.bytes, after.row_group_count};
+    for (OptimizeReport::Filter& filter : report.filters) {
+      filter.after =
+          measure(is_url(destination) ? destination : written, filter.text, for_output(how, write));
+    }
+  }
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace lamella

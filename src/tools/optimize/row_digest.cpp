@@ -1,0 +1,102 @@
+#include "tools/optimize/row_digest.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <span>
+
+#include "arrow/array_data.h"
+#include "arrow/type_traits.h"
+
+namespace lamella::tools {
+namespace {
+
+using Hashes = std::vector<std::uint64_t>;
+
+constexpr std::uint64_t kStart = 0x9e3779b97f4a7c15;
+constexpr std::uint64_t kNull = 0x6a09e667f3bcc909;
+
+/// One-to-one in either argument, so that a change in a single value always shows.
+std::uint64_t chain(std::uint64_t so_far, std::uint64_t next) {
+  std::uint64_t mixed = (so_far * kStart) + next;
+  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 31);
+}
+
+void chain_in(const Array& member, Hashes& hashes) {
+  const Hashes members = hash_values(member);
+  for (std::size_t row = 0; row < hashes.size(); ++row) {
+    hashes[row] = chain(hashes[row], members[row]);
+  }
+}
+
+/// Sets the hash of each row that is not null.
+template <class HashRow>
+void hash_rows(const Array& array, Hashes& hashes, HashRow hash_row) {
+  const bool has_nulls = array.null_count() > 0;
+  for (std::size_t row = 0; row < hashes.size(); ++row) {
+    hashes[row] = has_nulls && array.is_null(row) ? kNull : hash_row(row);
+  }
+}
+
+template <class Word>
+void hash_words(const Array& array, std::uint64_t scale, Hashes& hashes) {
+  const std::span<const Word> words = array.values<Word>();
+  hash_rows(array, hashes, [&](std::size_t row) { return chain(kStart, words[row] * scale); });
+}
+
+void hash_flat(const Array& array, Hashes& hashes) {
+  const Type& type = array.type();
+  if (type.id == TypeId::Timestamp) {
+    return hash_words<std::uint64_t>(array, 1'000'000'000 / ticks_per_second(type.unit), hashes);
+  }
+  if (slot_width(type) == 8) return hash_words<std::uint64_t>(array, 1, hashes);
+  if (slot_width(type) == 4) return hash_words<std::uint32_t>(array, 1, hashes);
+  hash_rows(array, hashes, [&](std::size_t row) {
+    if (type.id == TypeId::Boolean) return chain(kStart, array.boolean(row) ? 1 : 0);
+    const std::string_view bytes = array.bytes(row);
+    return std::uint64_t{XXH3_64bits(bytes.data(), bytes.size())};
+  });
+}
+
+void hash_lists(const Array& array, Hashes& hashes) {
+  if (hashes.empty()) return;
+  const std::size_t start = array.elements(0).first;
+  const Hashes elements =
+      hash_values(array.child().slice(start, array.elements(array.size() - 1).second - start));
+  hash_rows(array, hashes, [&](std::size_t row) {
+    const auto [first, end] = array.elements(row);
+    std::uint64_t hash = chain(kStart, end - first);
+    for (std::size_t i = first; i < end; ++i) hash = chain(hash, elements[i - start]);
+    return hash;
+  });
+}
+
+}  // namespace
+
+Hashes hash_values(const Array& array) {
+  const Type& type = array.type();
+  Hashes hashes(array.size(), type.id == TypeId::Null ? kNull : kStart);
+  if (type.id == TypeId::Dictionary) {
+    const Hashes entries = hash_values(array.child());
+    hash_rows(array, hashes, [&](std::size_t row) { return entries[array.dictionary_index(row)]; });
+  } else if (type.id == TypeId::Struct) {
+    for (std::size_t i = 0; i < type.children.size(); ++i) chain_in(array.child(i), hashes);
+    hash_rows(array, hashes, [&](std::size_t row) { return hashes[row]; });
+  } else if (is_list_like(type.id)) {
+    hash_lists(array, hashes);
+  } else if (type.id != TypeId::Null) {
+    hash_flat(array, hashes);
+  }
+  return hashes;
+}
+
+void RowDigest::add(const Batch& batch) {
+  Hashes hashes(batch.row_count(), kStart);
+  for (const Array& column : batch.columns()) chain_in(column, hashes);
+  for (const std::uint64_t hash : hashes) sum_ += hash;
+  row_count_ += batch.row_count();
+}
+
+}  // namespace lamella::tools

@@ -1,0 +1,169 @@
+#include "tools/rewriting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "tools/page_decoder.h"
+#include "tools/progress.h"
+
+namespace lamella::tools {
+namespace {
+
+/// pandas records a default index as a range of the file's length, which no other file shares.
+std::string without_range_index(std::string pandas) {
+  constexpr std::string_view kList = R"("index_columns": [)";
+  constexpr std::string_view kRange = R"({"kind": "range", "name": null,)";
+  const std::size_t list = pandas.find(std::string(kList).append(kRange));
+  if (list == std::string::npos) return pandas;
+  const std::size_t range = list + kList.size();
+  const std::size_t end = pandas.find("}]", range);
+  return end == std::string::npos ? pandas : pandas.erase(range, end + 1 - range);
+}
+
+Metadata portable_metadata(const InputFile& file) {
+  Metadata metadata = file.schema().metadata;
+  std::erase_if(metadata, [](const auto& pair) { return is_spark_key(pair.first); });
+  for (auto& [key, value] : metadata) {
+    if (key == "pandas") value = without_range_index(std::move(value));
+  }
+  return metadata;
+}
+
+bool has_nanoseconds(const InputFile& file, std::size_t leaf, const ReadOptions& options) {
+  Progress progress(options, 0);
+  bool found = false;
+  for (std::size_t group = 0; group < file.footer().row_groups().size() && !found; ++group) {
+    if (file.chunk_count(group) == 0) continue;
+    decode_chunk(file, group, leaf, options, [&](const Window&, const StoredValues& values) {
+      progress.poll();
+      for (std::size_t i = 0; i < values.count; ++i) {
+        found |= load<std::int64_t>(values[i].data()) % 1000 != 0;
+      }
+    });
+  }
+  return found;
+}
+
+/// Whether the leaf's annotation has no counterpart in Arrow.
+bool loses_annotation(const LeafColumn& leaf) {
+  const LogicalKind kind = leaf.element->logical.kind;
+  return !leaf.is_understood || kind == LogicalKind::Enum || kind == LogicalKind::Bson ||
+         kind == LogicalKind::Interval;
+}
+
+}  // namespace
+
+std::vector<std::string> given_options(const WriteOptions& options,
+                                       std::span<const std::string> keep) {
+  const WriteOptions usual;
+  std::vector<std::string> names;
+  const auto compare = [&](const char* name, auto member) {
+    if (options.*member != usual.*member || std::ranges::count(keep, name) > 0)
+      names.emplace_back(name);
+  };
+  compare("compression", &WriteOptions::compression);
+  compare("compression_level", &WriteOptions::compression_level);
+  compare("page_bytes", &WriteOptions::page_bytes);
+  compare("row_group_bytes", &WriteOptions::row_group_bytes);
+  compare("row_group_rows", &WriteOptions::row_group_rows);
+  compare("batch_rows", &WriteOptions::batch_rows);
+  compare("sub_batch_rows", &WriteOptions::sub_batch_rows);
+  compare("strategy", &WriteOptions::strategy);
+  compare("encodings", &WriteOptions::encodings);
+  compare("bloom_filter", &WriteOptions::bloom_filter);
+  compare("page_version", &WriteOptions::page_version);
+  compare("timestamp_unit", &WriteOptions::timestamp_unit);
+  compare("max_rows_per_file", &WriteOptions::max_rows_per_file);
+  compare("partition_by", &WriteOptions::partition_by);
+  compare("mode", &WriteOptions::mode);
+  compare("sort_by", &WriteOptions::sort_by);
+  return names;
+}
+
+void share_interruption(ReadOptions& read, WriteOptions& write) {
+  if (!read.interrupted && !write.interrupted) return;
+  read.interrupted = [first = read.interrupted, second = write.interrupted] {
+    return (first && first()) || (second && second());
+  };
+  write.interrupted = read.interrupted;
+}
+
+std::unique_ptr<ByteSink> create_file(const std::string& destination, const WriteOptions& options) {
+  try {
+    return storage_for(destination, options.storage_options, options.interrupted)
+        ->create(destination);
+  } catch (Error& error) {
+    error.set_file(display_name(destination));
+    throw;
+  }
+}
+
+Source open_written(const std::string& location, const WriteOptions& options) {
+  constexpr std::uint64_t kTailBytes = 8;
+  return storage_for(location, options.storage_options)->open({location}, kTailBytes).bytes;
+}
+
+ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink, Progress& progress) {
+  const ByteRange place{sink.size(), range.length};
+  for (std::uint64_t offset = range.offset; offset < range.end(); offset += kCopyBlockBytes) {
+    progress.poll();
+    const Buffer block = reader.fetch({offset, std::min(kCopyBlockBytes, range.end() - offset)});
+    const Bytes bytes = block.bytes();
+    sink.append({&bytes, 1});
+  }
+  return place;
+}
+
+Metadata common_metadata(std::span<const InputFile> files, std::vector<std::string>& notes) {
+  if (files.size() == 1) {
+    Metadata all = files[0].schema().metadata;
+    std::erase_if(all, [](const auto& pair) { return is_spark_key(pair.first); });
+    return all;
+  }
+  Metadata common = portable_metadata(files[0]);
+  std::set<std::string> left_out;
+  for (const InputFile& file : files) {
+    const Metadata own = portable_metadata(file);
+    const auto leave_out_if_not_in = [&](const Metadata& other, const auto& pair) {
+      if (std::ranges::find(other, pair) == other.end()) left_out.insert(pair.first);
+    };
+    for (const auto& pair : common) leave_out_if_not_in(own, pair);
+    for (const auto& pair : own) leave_out_if_not_in(common, pair);
+  }
+  std::erase_if(common, [&](const auto& pair) { return left_out.contains(pair.first); });
+  for (const std::string& key : left_out) {
+    notes.push_back(
+        fmt::format("The metadata \"{}\" is left out, as the files do not agree on it.", key));
+  }
+  return common;
+}
+
+ReadOptions faithful_options(std::span<const InputFile> files, ReadOptions options,
+                             std::vector<std::string>& notes) {
+  options.strings = Strings::Plain;
+  std::set<std::string> told;
+  const auto tell = [&](std::string note) {
+    if (told.insert(note).second) notes.push_back(std::move(note));
+  };
+  for (const InputFile& file : files) {
+    for (std::size_t index = 0; index < file.leaves().size(); ++index) {
+      const LeafColumn& leaf = file.leaves()[index];
+      if (loses_annotation(leaf)) {
+        tell(fmt::format(
+            "Column \"{}\" keeps its values but loses its annotation, which Arrow lacks.",
+            leaf.name));
+      }
+      if (leaf.element->type != PhysicalType::Int96) continue;
+      tell(fmt::format("Column \"{}\" turns from INT96 into 64-bit timestamps.", leaf.name));
+      if (options.int96_unit == TimeUnit::Micro && has_nanoseconds(file, index, options)) {
+        options.int96_unit = TimeUnit::Nano;
+      }
+    }
+  }
+  return options;
+}
+
+}  // namespace lamella::tools

@@ -1,0 +1,48 @@
+// What merging and optimizing share: carrying a table over to a new file without loss.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/storage.h"
+#include "lamella/write.h"
+#include "tools/page_walker.h"
+#include "tools/progress.h"
+
+namespace lamella::tools {
+
+/// The names of the members that shape the output and differ from their defaults or are in `keep`.
+std::vector<std::string> given_options(const WriteOptions& options,
+                                       std::span<const std::string> keep);
+
+/// The schema metadata that is true of all the files together. Adds a note for what is left out.
+Metadata common_metadata(std::span<const InputFile> files, std::vector<std::string>& notes);
+
+/// `options`, changed where need be so that a scan gives every value and type as it is stored. Adds
+/// a note for each thing that writing those values again will change even so.
+ReadOptions faithful_options(std::span<const InputFile> files, ReadOptions options,
+                             std::vector<std::string>& notes);
+
+/// Lets either's `interrupted` stop both.
+void share_interruption(ReadOptions& read, WriteOptions& write);
+
+/// Both take the name as it is, whatever a glob would make of it. Errors name the file.
+std::unique_ptr<ByteSink> create_file(const std::string& destination, const WriteOptions& options);
+Source open_written(const std::string& location, const WriteOptions& options);
+
+/// Appends a range of the reader's file to the sink, and returns where it lies there.
+ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink, Progress& progress);
+inline constexpr std::uint64_t kCopyBlockBytes = 8 << 20;
+
+/// Whether what each row group costs, whatever its size, is a large part of reading it.
+constexpr bool is_small_row_group(std::uint64_t rows, std::uint64_t bytes) {
+  return rows < 32768 && bytes < (8 << 20);
+}
+
+/// Keys by which Spark tells its calendar and time zone, among other things.
+inline bool is_spark_key(std::string_view key) { return key.starts_with("org.apache.spark."); }
+
+}  // namespace lamella::tools
