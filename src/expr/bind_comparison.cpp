@@ -9,8 +9,6 @@
 namespace lamella {
 namespace {
 
-using Kind = Predicate::Kind;
-
 bool holds(Comparison comparison, std::strong_ordering order) {
   switch (comparison) {
     case Comparison::Equal: return order == 0;
@@ -35,7 +33,7 @@ Term bind_columns(const Operand& left, Comparison comparison, const Operand& rig
             to_string(right.field->type));
   }
   Predicate predicate{
-      .kind = Kind::General,
+      .kind = Predicate::Kind::General,
       .fields = {left.path},
       .evaluate = comparison_test({comparison, left.is_length, right.is_length}, goal)};
   if (right.path != left.path) predicate.fields.push_back(right.path);
@@ -79,7 +77,7 @@ Term bind_membership(const Operand& subject, KeySet keys, Goal goal) {
   const Type& type = subject.field->type;
   if (!subject.is_length)
     return Term::membership(subject.path, type, std::move(keys), goal.or_null);
-  return Term({.kind = Kind::General,
+  return Term({.kind = Predicate::Kind::General,
                .fields = {subject.path},
                .evaluate = length_test(make_membership_test(type, std::move(keys)), goal.or_null)});
 }
@@ -91,8 +89,9 @@ Term bind_null_test(const Operand& operand, bool passes_null) {
   if (operand.family() != Family::Nested) {
     return bind_membership(operand, KeySet(), {.truth = passes_null, .or_null = passes_null});
   }
-  return Term(
-      {.kind = Kind::General, .fields = {operand.path}, .evaluate = null_test(passes_null)});
+  return Term({.kind = Predicate::Kind::General,
+               .fields = {operand.path},
+               .evaluate = null_test(passes_null)});
 }
 
 Term bind_comparison(const Operand& left, Comparison comparison, const Operand& right, Goal goal) {

@@ -11,8 +11,6 @@
 namespace lamella {
 namespace {
 
-using Fields = std::vector<Field>;
-
 /// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -34,7 +32,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string suggestion(const Fields& fields, std::string_view name) {
+std::string suggestion(const std::vector<Field>& fields, std::string_view name) {
   if (fields.empty()) return "";
   const std::string wanted = to_upper(clipped(name));
   const Field* nearest = nullptr;
@@ -53,7 +51,7 @@ std::string suggestion(const Fields& fields, std::string_view name) {
   return fmt::format("; did you mean \"{}\"?", nearest->name);
 }
 
-std::optional<std::size_t> find_field(const Fields& fields, std::string_view name) {
+std::optional<std::size_t> find_field(const std::vector<Field>& fields, std::string_view name) {
   for (const bool exact : {true, false}) {
     const auto matches = [&](const Field& field) {
       return exact ? field.name == name : equal_without_case(field.name, name);
@@ -77,7 +75,7 @@ void descend(const Schema& schema, std::string_view name, FieldPath& path) {
     fail<InvalidArgument>(R"("{}" is {}, not a struct, so it has no field "{}")",
                           dotted_name(schema, path), to_string(*parent), clipped(name));
   }
-  const Fields& fields = parent != nullptr ? parent->children : schema.fields;
+  const std::vector<Field>& fields = parent != nullptr ? parent->children : schema.fields;
   if (const std::optional<std::size_t> position = find_field(fields, name)) {
     path.push_back(*position);
   } else if (parent != nullptr) {
@@ -149,7 +147,7 @@ const Field& field_at(const Schema& schema, const FieldPath& path) {
 
 std::string dotted_name(const Schema& schema, const FieldPath& path) {
   std::string name;
-  const Fields* fields = &schema.fields;
+  const std::vector<Field>* fields = &schema.fields;
   for (const std::size_t position : path) {
     if (fields != &schema.fields) name += '.';
     name += (*fields)[position].name;

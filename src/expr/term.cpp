@@ -9,8 +9,6 @@
 namespace lamella {
 namespace {
 
-using Kind = Predicate::Kind;
-
 /// Reports have no use for every member of a long list.
 constexpr std::size_t kMaxTextBytes = 400;
 
@@ -22,32 +20,33 @@ Term Term::membership(FieldPath field, const Type& type, KeySet keys, bool passe
   if (value_type(type).id == TypeId::Null || (passes_null ? keys.is_all() : keys.is_empty())) {
     return constant(passes_null);
   }
-  Term term({.kind = Kind::Column, .fields = {std::move(field)}, .passes_null = passes_null});
+  Term term(
+      {.kind = Predicate::Kind::Column, .fields = {std::move(field)}, .passes_null = passes_null});
   term.type_ = &type;
   term.keys_ = std::move(keys);
   return term;
 }
 
 void Term::describe(std::string_view text) {
-  if (predicate_.kind == Kind::Constant || !children_.empty()) return;
+  if (predicate_.kind == Predicate::Kind::Constant || !children_.empty()) return;
   predicate_.text = clipped(text, kMaxTextBytes);
   has_or_ = false;
 }
 
-std::string Term::joined_text(Kind kind, const std::vector<Term>& terms) {
+std::string Term::joined_text(Predicate::Kind kind, const std::vector<Term>& terms) {
   std::string text;
   for (const Term& term : terms) {
     if (text.size() > kMaxTextBytes) break;
-    if (!text.empty()) text += kind == Kind::And ? " AND " : " OR ";
-    text +=
-        kind == Kind::And && term.has_or_ ? "(" + term.predicate_.text + ")" : term.predicate_.text;
+    if (!text.empty()) text += kind == Predicate::Kind::And ? " AND " : " OR ";
+    text += kind == Predicate::Kind::And && term.has_or_ ? "(" + term.predicate_.text + ")"
+                                                         : term.predicate_.text;
   }
   return clipped(text, kMaxTextBytes);
 }
 
-Term Term::fuse(Kind kind, std::vector<Term> terms) {
+Term Term::fuse(Predicate::Kind kind, std::vector<Term> terms) {
   if (terms.size() == 1) return std::move(terms[0]);
-  const bool is_and = kind == Kind::And;
+  const bool is_and = kind == Predicate::Kind::And;
   std::vector<KeySet> sets;
   bool passes_null = is_and;
   for (Term& term : terms) {
@@ -64,7 +63,7 @@ Term Term::fuse(Kind kind, std::vector<Term> terms) {
 }
 
 // Each field's memberships become one, in the place of the first.
-std::vector<Term> Term::fuse_by_field(Kind kind, std::vector<Term> terms) {
+std::vector<Term> Term::fuse_by_field(Predicate::Kind kind, std::vector<Term> terms) {
   std::vector<std::vector<Term>> groups;
   std::map<FieldPath, std::size_t> group_of_field;
   for (Term& term : terms) {
@@ -80,7 +79,7 @@ std::vector<Term> Term::fuse_by_field(Kind kind, std::vector<Term> terms) {
   return terms;
 }
 
-Term Term::combine(Kind kind, std::vector<Term> terms) {
+Term Term::combine(Predicate::Kind kind, std::vector<Term> terms) {
   std::vector<Term> flat;
   for (Term& term : terms) {
     if (term.predicate_.kind != kind) {
@@ -91,7 +90,7 @@ Term Term::combine(Kind kind, std::vector<Term> terms) {
   }
   flat = fuse_by_field(kind, std::move(flat));
 
-  const bool neutral = kind == Kind::And;
+  const bool neutral = kind == Predicate::Kind::And;
   for (const Term& term : flat) {
     if (term.is_constant(!neutral)) return constant(!neutral);
   }
@@ -103,7 +102,7 @@ Term Term::combine(Kind kind, std::vector<Term> terms) {
       flat.begin(), flat.end(), [](const Term& term) { return !term.predicate_.may_fail; });
   Term combined({.kind = kind, .text = joined_text(kind, flat), .may_fail = risky != flat.end()});
   combined.children_ = std::move(flat);
-  combined.has_or_ = kind == Kind::Or;
+  combined.has_or_ = kind == Predicate::Kind::Or;
   return combined;
 }
 

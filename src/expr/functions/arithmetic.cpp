@@ -277,7 +277,7 @@ StepPtr bind_remainder(const Site& site) {
   return real_operation(site, type, [](double a, double b) { return std::fmod(a, b); });
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kArithmetic = std::to_array<Function>({
     {"+", 1, 2, bind_plus},
     {"-", 1, 2, bind_minus},
     {"*", 2, 2, bind_times},
@@ -296,6 +296,6 @@ StepPtr exact_operation(const Site& site, Operation operation, const Type& resul
   return exact_step(site, operation, result, {std::move(left), std::move(right)}, may_overflow);
 }
 
-std::span<const Function> arithmetic_functions() { return kFunctions; }
+std::span<const Function> arithmetic_functions() { return kArithmetic; }
 
 }  // namespace lamella::steps

@@ -88,7 +88,7 @@ StepPtr bind_extreme(const Site& site, Comparison beats) {
   });
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kChoices = std::to_array<Function>({
     {"if", 3, 3, bind_choice},
     {"coalesce", 1, Function::kAny, bind_coalesce},
     {"ifnull", 2, 2, bind_coalesce},
@@ -125,6 +125,6 @@ StepPtr bind_choice(const Site& site) {
   return choosing(site, std::move(operands), run_case);
 }
 
-std::span<const Function> choice_functions() { return kFunctions; }
+std::span<const Function> choice_functions() { return kChoices; }
 
 }  // namespace lamella::steps

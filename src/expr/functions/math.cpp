@@ -139,7 +139,7 @@ StepPtr of_double(const Site& site, RealFunction function) {
   return map_real(site, site.real(0), function);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kMath = std::to_array<Function>({
     {"abs", 1, 1, bind_abs},
     {"sign", 1, 1, bind_sign},
     {"round", 1, 2, bind_round},
@@ -167,6 +167,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> math_functions() { return kFunctions; }
+std::span<const Function> math_functions() { return kMath; }
 
 }  // namespace lamella::steps

@@ -182,7 +182,7 @@ StepPtr bind_regexp_extract(const Site& site) {
   });
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kPatterns = std::to_array<Function>({
     {"starts_with", 2, 2, bind_starts_with},
     {"ends_with", 2, 2, bind_ends_with},
     {"contains", 2, 2, bind_contains},
@@ -226,6 +226,6 @@ StepPtr bind_like(const Site& site) {
       [escape](Call& call) { return like_by_row(call, escape); }, throws_if(!escape.empty()));
 }
 
-std::span<const Function> pattern_functions() { return kFunctions; }
+std::span<const Function> pattern_functions() { return kPatterns; }
 
 }  // namespace lamella::steps

@@ -274,7 +274,7 @@ StepPtr bind_concat(const Site& site) {
                     .body = body});
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kStrings = std::to_array<Function>({
     {"lower", 1, 1, [](const Site& site) { return change_case(site, site.text(0), false); }},
     {"upper", 1, 1, [](const Site& site) { return change_case(site, site.text(0), true); }},
     {"length", 1, 1, bind_length},
@@ -305,6 +305,6 @@ StepPtr change_case(const Site& site, const StepPtr& text, bool to_upper) {
                    }));
 }
 
-std::span<const Function> string_functions() { return kFunctions; }
+std::span<const Function> string_functions() { return kStrings; }
 
 }  // namespace lamella::steps
