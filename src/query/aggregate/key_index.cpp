@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 
 #include "query/aggregate/key_shape.h"
 
@@ -10,7 +11,7 @@ namespace lamella::aggregate {
 namespace {
 
 /// Keys are hashed, and their slots prefetched, this many at a time.
-constexpr std::size_t kRunKeys = 128;
+constexpr std::size_t kRunKeys = 256;
 /// Larger tables do not stay in a core's own cache.
 constexpr std::size_t kCachedSlots = std::size_t{1} << 16;
 
@@ -34,7 +35,7 @@ void KeyIndex::reserve(std::size_t size) {
   const std::size_t mask = slots_.size() - 1;
   with_key_shape(layout_, [&](auto shape) {
     for (std::size_t number = 0; number < size_; ++number) {
-      std::size_t place = shape.hash(key(number)) & mask;
+      std::size_t place = slot_of(shape.hash(key(number)), mask);
       while (slots_[place] != 0) place = (place + 1) & mask;
       slots_[place] = number + 1;
     }
@@ -55,33 +56,46 @@ void KeyIndex::insert(const std::uint64_t* keys, std::size_t count, std::uint32_
   }
 }
 
-// Whether a key is new is as hard to predict as anything, so only a collision takes a branch: every
-// key is written after the last, and stays there if its slot was vacant.
+// Whether a key is known is as hard to predict as anything. So one pass without branches, whose
+// loads overlap, settles the keys that are in their first slot. In the second only a collision
+// branches: every key is written after the last, and stays there if it came to a vacant slot.
 template <class Shape>
 void KeyIndex::insert_run(Shape shape, const std::uint64_t* keys, std::size_t count,
                           std::uint32_t* numbers) {
   std::uint32_t* slots = slots_.data();
   std::uint64_t* stored = keys_.data();
   const std::size_t mask = slots_.size() - 1;
-  std::array<std::size_t, kRunKeys> places;
+  const auto key_at = [=](auto* first, std::size_t index) { return first + (index * shape.words); };
+
+  std::array<std::uint32_t, kRunKeys> places;
   for (std::size_t i = 0; i < count; ++i) {
-    places[i] = shape.hash(keys + (i * shape.words)) & mask;
+    places[i] = slot_of(shape.hash(key_at(keys, i)), mask);
     __builtin_prefetch(slots + places[i]);
   }
   if (slots_.size() > kCachedSlots) {
-    for (std::size_t i = 0; i < count; ++i) {
-      __builtin_prefetch(stored + (slots[places[i]] * shape.words));
-    }
+    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(key_at(stored, slots[places[i]]));
   }
+
+  std::array<std::uint32_t, kRunKeys> misses;
+  std::size_t miss_count = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint32_t found = slots[places[i]];
+    const std::uint64_t difference = shape.difference(key_at(stored, found), key_at(keys, i));
+    numbers[i] = found - 1;
+    misses[miss_count] = i;
+    miss_count += (difference | std::uint64_t{found == 0}) != 0 ? 1 : 0;
+  }
+
   std::uint64_t size = size_;
-  for (std::size_t i = 0; i < count; ++i, keys += shape.words) {
+  for (const std::uint32_t i : std::span(misses).first(miss_count)) {
+    const std::uint64_t* key = key_at(keys, i);
     std::size_t place = places[i];
     std::uint64_t found = slots[place];
-    while (std::min(found, shape.difference(stored + (found * shape.words), keys)) != 0) {
+    while (std::min(found, shape.difference(key_at(stored, found), key)) != 0) {
       place = (place + 1) & mask;
       found = slots[place];
     }
-    shape.copy(keys, stored + ((size + 1) * shape.words));
+    shape.copy(key, key_at(stored, size + 1));
     const std::uint64_t is_new = found == 0 ? 1 : 0;
     size += is_new;
     found |= size & -is_new;

@@ -7,14 +7,14 @@
 #include <type_traits>
 
 #include "query/aggregate/key_layout.h"
-#include "query/aggregate/numbers.h"
 #include "query/aggregate/text.h"
 
 namespace lamella::aggregate {
 
-/// The top bits of a key's hash choose its partition, and the bottom bits its slot in a table.
+/// The top bits of a key's hash choose its partition, and those below them its slot in a table.
 inline constexpr std::size_t kPartitions = 256;
 constexpr std::size_t partition_of(std::uint64_t hash) { return hash >> 56; }
+constexpr std::size_t slot_of(std::uint64_t hash, std::size_t mask) { return (hash >> 24) & mask; }
 
 /// Each parameter is `std::size_t` or a constant.
 template <class Words, class Texts>
@@ -23,13 +23,13 @@ struct KeyShape {
   Texts texts;
 
   std::uint64_t hash(const std::uint64_t* key) const {
-    std::uint64_t hash = 0x243F'6A88'85A3'08D3;
+    constexpr std::uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
+    std::uint64_t hash = 0;
     for (std::size_t i = 0; i < words; ++i) {
-      const std::uint64_t word = is_address(key, i) ? 0 : key[i];
-      const UInt128 product = UInt128{hash ^ word} * 0x9E37'79B9'7F4A'7C15;
-      hash = static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+      hash = (hash ^ (is_address(key, i) ? 0 : key[i])) * kOdd;
+      hash ^= hash >> 32;
     }
-    return hash;
+    return hash * kOdd;
   }
 
   /// Zero if the keys are equal.

@@ -11,7 +11,6 @@
 namespace lamella::aggregate {
 
 __extension__ using Int128 = __int128;
-__extension__ using UInt128 = unsigned __int128;
 
 /// A signed integer in two's complement, least significant word first.
 template <std::size_t kWords>

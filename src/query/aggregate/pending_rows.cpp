@@ -25,10 +25,18 @@ PendingRows::PendingRows(const Plan& plan, MemoryBudget& budget)
     record_bytes_ += operand.column.width;
   }
   page_records_ = divide_up(kPageBytes, record_bytes_);
+  while (texts_.size() < kPartitions) texts_.emplace_back(budget);
+}
+
+std::size_t PendingRows::held_bytes() const {
+  std::size_t bytes = memory_.held_bytes();
+  for (const Arena& texts : texts_) bytes += texts.held_bytes();
+  return bytes;
 }
 
 void PendingRows::clear() {
   memory_.clear();
+  for (Arena& texts : texts_) texts.clear();
   cursors_ = {};
   for (auto& pages : pages_) pages.clear();
 }
@@ -44,6 +52,7 @@ void PendingRows::add_page(std::size_t partition) {
 void PendingRows::add(const std::uint64_t* keys, std::span<const Values> operands,
                       std::size_t count) {
   auto** records = room_for<std::uint8_t*>(count, records_);
+  auto* partitions = room_for<std::uint8_t>(count, partitions_);
   with_key_shape(plan_.layout, [=, this, record_bytes = record_bytes_](auto shape) {
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint64_t* key = keys + (i * shape.words);
@@ -55,13 +64,22 @@ void PendingRows::add(const std::uint64_t* keys, std::span<const Values> operand
       __builtin_prefetch(record + kPrefetchBytes, 1);
       shape.copy(key, record);
       records[i] = record;
+      partitions[i] = partition;
     }
   });
   for (std::size_t text = 0; text < plan_.layout.text_count(); ++text) {
-    for (std::size_t i = 0; i < count; ++i) keep_text(records[i] + (text * sizeof(Text)), memory_);
+    keep_texts(text * sizeof(Text), nullptr, {records, count});
   }
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
     write_operand(operand, operands[operand], {records, count});
+  }
+}
+
+void PendingRows::keep_texts(std::size_t offset, const std::uint64_t* valid,
+                             std::span<std::uint8_t* const> records) {
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (valid != nullptr && !kernels::get_bit(valid, i)) continue;
+    keep_text(records[i] + offset, texts_[partitions_.data()[i]]);
   }
 }
 
@@ -80,21 +98,21 @@ void PendingRows::write_operand(std::size_t operand, const Values& values,
   const Column& column = plan_.operands[operand].column;
   copy_values(values, column.width, records.size(),
               [=](std::size_t i) { return records[i] + cell.value; });
-  if (!is_text(column.form)) return;
-  for (std::uint8_t* record : records) {
-    if (record[flag] != 0) keep_text(record + cell.value, memory_);
-  }
+  if (is_text(column.form)) keep_texts(cell.value, values.valid, records);
 }
 
 void PendingRows::add_to(GroupTable& table, std::size_t partition, Scratch& scratch) const {
   std::vector<MutableBuffer> buffers(cells_.size());
   std::vector<Values> operands(cells_.size());
-  for (const std::uint8_t* page : pages_[partition]) {
-    const std::size_t count = page == pages_[partition].back()
-                                  ? (cursors_[partition].next - page) / record_bytes_
-                                  : page_records_;
+  const std::vector<const std::uint8_t*>& pages = pages_[partition];
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    const std::uint8_t* page = pages[i];
+    const bool is_last = i + 1 == pages.size();
+    const std::size_t count =
+        is_last ? (cursors_[partition].next - page) / record_bytes_ : page_records_;
+    const std::uint64_t* keys = read_keys(page, is_last ? page : pages[i + 1], count, scratch.keys);
     auto* groups = room_for<std::uint32_t>(count, scratch.groups);
-    table.find_groups(read_keys(page, count, scratch.keys), count, groups);
+    table.find_groups(keys, count, groups);
     for (std::size_t operand = 0; operand < operands.size(); ++operand) {
       operands[operand] = read_operand(operand, page, count, buffers[operand]);
     }
@@ -102,13 +120,14 @@ void PendingRows::add_to(GroupTable& table, std::size_t partition, Scratch& scra
   }
 }
 
-const std::uint64_t* PendingRows::read_keys(const std::uint8_t* page, std::size_t count,
-                                            MutableBuffer& buffer) const {
+const std::uint64_t* PendingRows::read_keys(const std::uint8_t* page, const std::uint8_t* next_page,
+                                            std::size_t count, MutableBuffer& buffer) const {
   const KeyLayout& layout = plan_.layout;
   auto* keys = room_for<std::uint64_t>(count * layout.words(), buffer);
   const std::uint64_t last_mask = kernels::low_bits(8 * (((layout.bytes() - 1) % 8) + 1));
   with_key_shape(layout, [=, record_bytes = record_bytes_](auto shape) {
     for (std::size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(next_page + (i * record_bytes));
       for (std::size_t word = 0; word < shape.words; ++word) {
         const auto bits = load<std::uint64_t>(page + (i * record_bytes) + (word * 8));
         keys[(i * shape.words) + word] = word + 1 < shape.words ? bits : bits & last_mask;

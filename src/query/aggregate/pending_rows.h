@@ -19,7 +19,7 @@ class PendingRows {
  public:
   PendingRows(const Plan& plan, MemoryBudget& budget);
 
-  std::size_t held_bytes() const { return memory_.held_bytes(); }
+  std::size_t held_bytes() const;
   bool is_empty(std::size_t partition) const { return pages_[partition].empty(); }
 
   /// Copies a block of rows, strings included.
@@ -41,10 +41,12 @@ class PendingRows {
   };
 
   void add_page(std::size_t partition);
+  void keep_texts(std::size_t offset, const std::uint64_t* valid,
+                  std::span<std::uint8_t* const> records);
   void write_operand(std::size_t operand, const Values& values,
                      std::span<std::uint8_t* const> records);
-  const std::uint64_t* read_keys(const std::uint8_t* page, std::size_t count,
-                                 MutableBuffer& buffer) const;
+  const std::uint64_t* read_keys(const std::uint8_t* page, const std::uint8_t* next_page,
+                                 std::size_t count, MutableBuffer& buffer) const;
   Values read_operand(std::size_t operand, const std::uint8_t* page, std::size_t count,
                       MutableBuffer& buffer) const;
 
@@ -55,7 +57,11 @@ class PendingRows {
   Arena memory_;
   std::array<Cursor, kPartitions> cursors_{};
   std::array<std::vector<const std::uint8_t*>, kPartitions> pages_;
+  /// An arena for each partition, so that its strings are read in order too.
+  std::vector<Arena> texts_;
+  /// The place and partition of each row of the block being added.
   MutableBuffer records_;
+  MutableBuffer partitions_;
 };
 
 }  // namespace lamella::aggregate

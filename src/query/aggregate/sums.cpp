@@ -33,7 +33,7 @@ class ExactSum final : public Accumulator {
 
   void add(const Assignment& rows, const Values& values) override {
     with_values<Value>(values, [&](auto value) {
-      if (!rows.tally.empty() && add_if_small(rows, value)) return;
+      if (!rows.tally.empty() && add_if_small(rows, values, value)) return;
       Total* totals = totals_.data();
       const std::span<const std::uint32_t> groups = rows.groups;
       for (std::size_t i = 0; i < groups.size(); ++i) add_to(totals[groups[i]], value(i));
@@ -67,20 +67,38 @@ class ExactSum final : public Accumulator {
   /// A block of values in [-kSmall, kSmall) sums within one word.
   static constexpr std::uint64_t kSmall = (std::uint64_t{1} << 62) / kBlockRows;
 
+  /// Looks at values without branching, and then tells whether all were small.
+  class SizeCheck {
+   public:
+    std::uint64_t low_word(const Value& value) {
+      low_bits_ |= value[0] + kSmall;
+      for (std::size_t i = 1; i < kWords; ++i) high_bits_ |= value[i] ^ sign_of(value[0]);
+      return value[0];
+    }
+    bool all_small() const { return low_bits_ < 2 * kSmall && high_bits_ == 0; }
+
+   private:
+    std::uint64_t low_bits_ = 0;
+    std::uint64_t high_bits_ = 0;
+  };
+
   /// Sums the low words in the hope that all values are small, and keeps the sums if they were.
+  /// Of a short dictionary it checks the entries instead of the rows.
   template <class Get>
-  bool add_if_small(const Assignment& rows, Get value) {
+  bool add_if_small(const Assignment& rows, const Values& values, Get value) {
     PerFewGroups<std::uint64_t> sums;
-    std::uint64_t low_bits = 0;
-    std::uint64_t high_bits = 0;
-    sum_by_group(rows.groups, rows.tally.size(), sums, [&](std::size_t i) {
-      const Value words = value(i);
-      low_bits |= words[0] + kSmall;
-      for (std::size_t word = 1; word < kWords; ++word)
-        high_bits |= words[word] ^ sign_of(words[0]);
-      return words[0];
-    });
-    if (low_bits >= 2 * kSmall || high_bits != 0) return false;
+    SizeCheck check;
+    if (values.codes != nullptr && values.code_count <= rows.groups.size() / 2) {
+      for (std::size_t code = 0; code < values.code_count; ++code) {
+        check.low_word(load<Value>(values.data + (code * sizeof(Value))));
+      }
+      sum_by_group(rows.groups, rows.tally.size(), sums,
+                   [&](std::size_t i) { return value(i)[0]; });
+    } else {
+      sum_by_group(rows.groups, rows.tally.size(), sums,
+                   [&](std::size_t i) { return check.low_word(value(i)); });
+    }
+    if (!check.all_small()) return false;
     for (std::size_t group = 0; group < rows.tally.size(); ++group) {
       add_to(totals_[group], Wide<1>{sums[group]});
     }
