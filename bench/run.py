@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+import convert
 import datasets
 import engines
 from harness import THREADS, Calls, arguments, check_rows, print_header, print_row, warm_time
@@ -75,9 +76,30 @@ def measure_write(path: Path, codec: str, names: list[str], rounds: int) -> tupl
         return times, {name: (out / name).stat().st_size / 1e6 for name in times}
 
 
+def measure_convert(
+    path: Path, codec: str, names: list[str], rounds: int
+) -> tuple[Figures, Figures]:
+    """Likewise, for the file's rows as CSV."""
+    converters = convert.converters(THREADS)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
+        csv = out / f"{path.stem}.csv"
+        convert.write_csv(path, csv)
+        calls: Calls = {
+            name: partial(
+                write_durably, partial(converters[name], csv, out / name, codec), out / name
+            )
+            for name in names
+        }
+        times = race(calls, rounds)
+        convert.check_conversion(csv, out / "lamella")
+        return times, {name: (out / name).stat().st_size / 1e6 for name in times}
+
+
 def run_group(group: str, workloads: dict[str, Any], args: argparse.Namespace) -> list[float]:
     """Prints the group's table, and returns each workload's speed-up over its fastest peer."""
-    adapters = engines.writers if group == "write" else engines.readers
+    writing: dict[str, Any] = {"write": engines.writers, "convert": convert.converters}
+    adapters = writing.get(group, engines.readers)
     names = ["lamella"] if args.only else list(adapters(THREADS))
     print_header(f"{group} (ms)", names if args.only else [*names, "speed-up"])
     speedups = []
@@ -85,8 +107,9 @@ def run_group(group: str, workloads: dict[str, Any], args: argparse.Namespace) -
         is_flights = workload["file"] == "flights"
         path = args.flights if is_flights else datasets.file_for(workload["file"], args)
         cells: dict[str, object]
-        if group == "write":
-            times, sizes = measure_write(path, workload["codec"], names, args.rounds)
+        if group in writing:
+            measure = measure_write if group == "write" else measure_convert
+            times, sizes = measure(path, workload["codec"], names, args.rounds)
             cells = {name: f"{times[name]:.1f} ({sizes[name]:.1f} MB)" for name in times}
         else:
             times = measure_read(path, workload["sql"], names, args.rounds)
@@ -118,7 +141,7 @@ def choose_workloads(args: argparse.Namespace) -> dict[str, dict[str, Any]]:
 
 def main() -> int:
     parser = arguments(__doc__)
-    parser.add_argument("group", nargs="?", help="full, filter or write; all by default")
+    parser.add_argument("group", nargs="?", help="full, filter, write or convert; all by default")
     parser.add_argument("names", nargs="*", help="only these workloads")
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.toml")
     parser.add_argument("--flights", type=Path, default=FLIGHTS, help="vega-datasets' 3m file")

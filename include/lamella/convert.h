@@ -64,9 +64,12 @@ struct InputOptions {
   std::optional<std::uint64_t> skip_rows{};
   /// --decimal: '.' or ','. The other of the two may then group thousands.
   std::optional<char> decimal{};
-  /// --null: the unquoted values that stand for null, besides nothing at all. By default NA, N/A,
-  /// #N/A, NULL, null and \N do, but only in columns that are not text.
+  /// --null: the values that stand for null, besides nothing at all. In a column of text, only
+  /// unquoted ones do.
   std::optional<std::vector<std::string>> null_values{};
+  /// --keep-empty-rows: rows of bare separators are rows of nulls even at the end of the file,
+  /// where spreadsheets leave them.
+  bool keep_empty_rows = false;
 
   // Of JSON too.
 

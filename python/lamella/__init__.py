@@ -7,6 +7,7 @@ Example:
 
 from lamella import _core
 from lamella._batch import Batch, Field, Schema
+from lamella._convert import convert
 from lamella._dataset import Dataset, FileMetadata, open, query, scan
 from lamella._errors import (
     Cancelled,
@@ -56,6 +57,7 @@ __all__ = [
     "Verification",
     "WriteResult",
     "Writer",
+    "convert",
     "inspect",
     "merge",
     "open",

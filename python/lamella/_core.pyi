@@ -342,3 +342,36 @@ def scan(source: Source, what: ScanOptions, how: ReadOptions, /) -> Scan: ...
 def query(
     statement: str, params: list[Value], tables: dict[str, Source], how: ReadOptions, /
 ) -> Scan: ...
+
+class FileFormat(enum.Enum):
+    parquet = 0
+    csv = 1
+    tsv = 2
+    jsonl = 3
+    json = 4
+    arrow = 5
+    feather = 6
+
+TextEncoding = enum.Enum("TextEncoding", ["utf-8", "utf-16le", "utf-16be", "windows-1252"])
+
+class DateOrder(enum.Enum):
+    dmy = 0
+    mdy = 1
+    ymd = 2
+
+class InputOptions:
+    read: ReadOptions
+
+class ConvertOptions:
+    def __init__(
+        self,
+        input: InputOptions,
+        format: FileFormat | None,
+        write: WriteOptions,
+        escape_formulas: bool,
+        /,
+    ) -> None: ...
+
+def convert(
+    source: Source, destination: bytes, options: ConvertOptions, /
+) -> tuple[list[bytes], int, int]: ...

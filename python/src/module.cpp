@@ -19,4 +19,5 @@ NB_MODULE(_core, module) {
   bind_scan(module);
   bind_write(module);
   bind_tools(module);
+  bind_convert(module);
 }

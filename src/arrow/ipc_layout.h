@@ -1,8 +1,9 @@
-// Where things lie in the FlatBuffers tables of an Arrow IPC schema message.
+// Where things lie in the FlatBuffers tables of Arrow IPC.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "lamella/type.h"
 
@@ -12,15 +13,55 @@ namespace lamella::ipc {
 constexpr std::uint16_t slot(int number) { return static_cast<std::uint16_t>(4 + (2 * number)); }
 
 namespace message {
-inline constexpr auto kVersion = slot(0), kHeaderKind = slot(1), kHeader = slot(2);
-inline constexpr std::int16_t kVersion5 = 4;
-inline constexpr std::uint8_t kSchemaHeader = 1;
+inline constexpr auto kVersion = slot(0), kHeaderKind = slot(1), kHeader = slot(2),
+                      kBodyBytes = slot(3);
+inline constexpr std::int16_t kVersion4 = 3, kVersion5 = 4;
+inline constexpr std::uint8_t kSchemaHeader = 1, kDictionaryHeader = 2, kBatchHeader = 3;
 /// Precedes the message's length, except in messages from before Arrow 0.15.
 inline constexpr std::uint32_t kContinuation = 0xffffffff;
 }  // namespace message
 
+namespace batch {
+inline constexpr auto kLength = slot(0), kNodes = slot(1), kBuffers = slot(2),
+                      kCompression = slot(3), kHeapCounts = slot(4);
+/// Of the compression table.
+inline constexpr auto kCodec = slot(0), kMethod = slot(1);
+inline constexpr std::uint8_t kLz4Frame = 0, kZstd = 1;
+}  // namespace batch
+
+namespace dictionary_batch {
+inline constexpr auto kId = slot(0), kData = slot(1), kIsDelta = slot(2);
+}
+
+namespace footer {
+inline constexpr auto kVersion = slot(0), kSchema = slot(1), kDictionaries = slot(2),
+                      kBatches = slot(3);
+}
+
+/// A file starts with this and two zeros, and ends with the footer, its length and this again.
+inline constexpr std::string_view kFileMagic = "ARROW1";
+
+struct Node {
+  std::uint64_t length;
+  std::uint64_t null_count;
+};
+
+/// Within the body of a message.
+struct BufferPlace {
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
+/// Where a message lies in a file.
+struct Block {
+  std::uint64_t offset;
+  /// Its upper half is padding.
+  std::uint64_t metadata_bytes;
+  std::uint64_t body_bytes;
+};
+
 namespace schema {
-inline constexpr auto kFields = slot(1), kMetadata = slot(2);
+inline constexpr auto kEndianness = slot(0), kFields = slot(1), kMetadata = slot(2);
 }
 
 namespace field {

@@ -1,10 +1,14 @@
 // Schemas as Arrow IPC messages, which is how Parquet files store "ARROW:schema".
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "arrow/ipc_layout.h"
+#include "base/bytes.h"
 #include "lamella/type.h"
 
 namespace lamella {
@@ -17,4 +21,23 @@ std::optional<Schema> decode_stored_schema(std::string_view base64);
 
 std::string encode_stored_schema(const Schema& schema);
 
+namespace ipc {
+
+struct StreamSchema {
+  Schema schema{};
+  /// Of the dictionary fields, each before those within it.
+  std::vector<std::int64_t> dictionary_ids{};
+};
+
+enum class SchemaIn : bool { Message, Footer };
+
+/// Throws CorruptData, and Unsupported for a type that lamella lacks.
+StreamSchema decode_schema(Bytes flatbuffer, SchemaIn place);
+
+/// Dictionaries are numbered from 0, in the order of `dictionary_ids`.
+std::string encode_schema_message(const Schema& schema);
+/// For a file without dictionaries.
+std::string encode_footer(const Schema& schema, const std::vector<Block>& batches);
+
+}  // namespace ipc
 }  // namespace lamella

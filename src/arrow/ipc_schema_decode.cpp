@@ -1,14 +1,13 @@
 // Each table is verified as it is read, so the message is walked once.
-#include <flatbuffers/flatbuffers.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "arrow/ipc_layout.h"
 #include "arrow/ipc_schema.h"
+#include "arrow/ipc_tables.h"
 #include "arrow/type_traits.h"
 #include "base/base64.h"
-#include "lamella/error.h"
+#include "base/fail.h"
 
 namespace lamella {
 namespace {
@@ -23,77 +22,47 @@ constexpr int kMaxIpcDepth = 200;
 /// bytes of the result for each byte of the message.
 constexpr std::size_t kMaxExpansion = 64;
 
-class SchemaDecoder {
+class SchemaDecoder : ipc::TableReader {
  public:
-  explicit SchemaDecoder(Bytes message)
-      : message_(message),
-        verifier_(message.data(), message.size(), UINT32_MAX, UINT32_MAX),
-        budget_(message.size() * kMaxExpansion) {}
+  /// Without `is_strict`, a type that lamella lacks becomes another.
+  SchemaDecoder(Bytes message, bool is_strict)
+      : TableReader(message), budget_(message.size() * kMaxExpansion), is_strict_(is_strict) {}
 
   /// Throws CorruptData.
-  Schema decode() {
-    const Table* root = table_at(message_.data());
-    require(scalar<std::uint8_t>(root, ipc::message::kHeaderKind) == ipc::message::kSchemaHeader);
-    const Table* schema = table(root, ipc::message::kHeader);
+  ipc::StreamSchema decode(ipc::SchemaIn place) && {
+    const bool is_footer = place == ipc::SchemaIn::Footer;
+    require(is_footer ||
+            scalar<std::uint8_t>(root(), ipc::message::kHeaderKind) == ipc::message::kSchemaHeader);
+    const Table* schema = table(root(), is_footer ? ipc::footer::kSchema : ipc::message::kHeader);
     require(schema != nullptr);
-    return {fields(schema, ipc::schema::kFields, 0), metadata(schema, ipc::schema::kMetadata)};
+    if (is_strict_ && scalar<std::int16_t>(schema, ipc::schema::kEndianness) != 0) {
+      fail<Unsupported>("big-endian Arrow data cannot be read");
+    }
+    return {{fields(schema, ipc::schema::kFields, 0), metadata(schema, ipc::schema::kMetadata)},
+            std::move(dictionary_ids_)};
   }
 
  private:
-  static void require(bool holds) {
-    if (!holds) throw CorruptData("the stored Arrow schema is damaged");
-  }
-
   void spend(std::size_t bytes) {
     require(bytes <= budget_);
     budget_ -= bytes;
   }
 
-  /// Follows the offset stored at `place`.
-  const Table* table_at(const std::uint8_t* place) {
-    const std::size_t distance = verifier_.VerifyOffset(place - message_.data());
-    require(distance != 0);
-    const auto* found = reinterpret_cast<const Table*>(place + distance);
-    require(found->VerifyTableStart(verifier_) && verifier_.EndTable());
-    return found;
-  }
-
-  /// Null stands for an absent table, here and below; all its fields have their defaults.
-  const Table* table(const Table* parent, Slot at) {
-    const std::uint8_t* place = parent->GetAddressOf(at);
-    return place == nullptr ? nullptr : table_at(place);
-  }
-
-  template <class T>
-  T scalar(const Table* parent, Slot at, T absent = 0) {
-    if (parent == nullptr) return absent;
-    require(parent->VerifyField<T>(verifier_, at, sizeof(T)));
-    return parent->GetField<T>(at, absent);
-  }
-
-  bool flag(const Table* parent, Slot at) { return scalar<std::uint8_t>(parent, at) != 0; }
-
   std::string text(const Table* parent, Slot at) {
     if (parent == nullptr) return {};
-    require(parent->VerifyOffset(verifier_, at));
-    const auto* found = parent->GetPointer<const flatbuffers::String*>(at);
-    if (found == nullptr) return {};
-    require(verifier_.VerifyString(found));
-    spend(found->size());
-    return found->str();
+    const std::string_view found = as_text(vector(parent, at, 1));
+    spend(found.size());
+    return std::string(found);
   }
 
   template <class Item, class Decode>
   std::vector<Item> tables(const Table* parent, Slot at, Decode decode_item) {
-    require(parent->VerifyOffset(verifier_, at));
-    const auto* offsets = parent->GetPointer<const flatbuffers::Vector<std::uint32_t>*>(at);
+    const Bytes offsets = vector(parent, at, 4);
+    spend(offsets.size() / 4 * sizeof(Item));
     std::vector<Item> items;
-    if (offsets == nullptr) return items;
-    require(verifier_.VerifyVector(offsets));
-    spend(offsets->size() * sizeof(Item));
-    items.reserve(offsets->size());
-    for (std::size_t i = 0; i < offsets->size(); ++i) {
-      items.push_back(decode_item(table_at(offsets->Data() + (4 * i))));
+    items.reserve(offsets.size() / 4);
+    for (std::size_t i = 0; i < offsets.size(); i += 4) {
+      items.push_back(decode_item(table_at(offsets.data() + i)));
     }
     return items;
   }
@@ -115,13 +84,15 @@ class SchemaDecoder {
                               table(stored, ipc::field::kType)),
                  .nullable = flag(stored, ipc::field::kNullable),
                  .metadata = metadata(stored, ipc::field::kMetadata)};
+    const Table* dictionary = table(stored, ipc::field::kDictionary);
+    if (dictionary != nullptr) {
+      dictionary_ids_.push_back(scalar<std::int64_t>(dictionary, ipc::dictionary::kId));
+    }
     if (is_nested(result.type.id)) {
       result.type.children = fields(stored, ipc::field::kChildren, depth + 1);
       check_children(result.type);
     }
-    if (const Table* dictionary = table(stored, ipc::field::kDictionary)) {
-      result.type = dictionary_of(std::move(result.type), dictionary);
-    }
+    if (dictionary != nullptr) result.type = dictionary_of(std::move(result.type), dictionary);
     return result;
   }
 
@@ -196,15 +167,24 @@ class SchemaDecoder {
       case Kind::Map: result.ordered = flag(stored, slot(0)); break;
       default: break;
     }
+    const bool is_lacking = result.id == TypeId::Null ? kind != Kind::Null : kind >= Kind::ListView;
+    if (is_strict_ && is_lacking) {
+      fail<Unsupported>(
+          "Arrow's unions, intervals, run-end encoding and list views cannot be read");
+    }
     return result;
   }
 
-  Bytes message_;
-  flatbuffers::Verifier verifier_;
   std::size_t budget_;
+  bool is_strict_;
+  std::vector<std::int64_t> dictionary_ids_;
 };
 
 }  // namespace
+
+ipc::StreamSchema ipc::decode_schema(Bytes flatbuffer, SchemaIn place) {
+  return SchemaDecoder(flatbuffer, true).decode(place);
+}
 
 std::optional<Schema> decode_stored_schema(std::string_view base64) {
   std::optional<Buffer> framed = decode_base64(base64);
@@ -214,7 +194,7 @@ std::optional<Schema> decode_stored_schema(std::string_view base64) {
   const std::size_t length = load<std::uint32_t>(rest.data() - 4);
   if (length > rest.size()) return {};
   try {
-    return SchemaDecoder(rest.first(length)).decode();
+    return SchemaDecoder(rest.first(length), false).decode(ipc::SchemaIn::Message).schema;
   } catch (const CorruptData&) {
     return {};
   }

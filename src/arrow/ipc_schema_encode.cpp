@@ -1,9 +1,8 @@
-#include <flatbuffers/flatbuffers.h>
-
 #include <algorithm>
 
 #include "arrow/ipc_layout.h"
 #include "arrow/ipc_schema.h"
+#include "arrow/ipc_tables.h"
 #include "arrow/type_traits.h"
 #include "base/base64.h"
 
@@ -12,7 +11,6 @@ namespace {
 
 using ipc::Kind;
 using ipc::slot;
-using Offset = flatbuffers::Offset<void>;
 
 Kind kind_of(TypeId id) {
   if (is_integer(id)) return Kind::Int;
@@ -23,35 +21,32 @@ Kind kind_of(TypeId id) {
   return std::ranges::find(ipc::kKinds, id, &ipc::KindOfType::id)->kind;
 }
 
-/// A table's strings, vectors and inner tables must be built before the table is started.
-class SchemaEncoder {
+class SchemaEncoder : ipc::TableBuilder {
  public:
-  Bytes encode(const Schema& schema) {
-    const Offset stored_fields = fields(schema.fields);
-    const Offset stored_metadata = metadata(schema.metadata);
-    const Offset header = table([&] {
-      builder_.AddOffset(ipc::schema::kFields, stored_fields);
-      builder_.AddOffset(ipc::schema::kMetadata, stored_metadata);
-    });
-    builder_.Finish(table([&] {
-      builder_.AddOffset(ipc::message::kHeader, header);
-      add(ipc::message::kVersion, ipc::message::kVersion5);
-      add(ipc::message::kHeaderKind, ipc::message::kSchemaHeader);
-    }));
-    return {builder_.GetBufferPointer(), builder_.GetSize()};
+  std::string message(const Schema& schema) {
+    return finish_message(ipc::message::kSchemaHeader, encode(schema), 0);
+  }
+
+  std::string footer(const Schema& schema, const std::vector<ipc::Block>& batches) {
+    const Offset stored_schema = encode(schema);
+    const Offset dictionaries = structs(std::vector<ipc::Block>());
+    const Offset stored_batches = structs(batches);
+    return std::string(as_text(finish(table([&] {
+      add(ipc::footer::kSchema, stored_schema);
+      add(ipc::footer::kDictionaries, dictionaries);
+      add(ipc::footer::kBatches, stored_batches);
+      add(ipc::footer::kVersion, ipc::message::kVersion5);
+    }))));
   }
 
  private:
-  template <class Fill>
-  Offset table(Fill fill) {
-    const flatbuffers::uoffset_t start = builder_.StartTable();
-    fill();
-    return {builder_.EndTable(start)};
-  }
-
-  template <class T>
-  void add(flatbuffers::voffset_t at, T value) {
-    builder_.AddElement<T>(at, value);
+  Offset encode(const Schema& schema) {
+    const Offset stored_fields = fields(schema.fields);
+    const Offset stored_metadata = metadata(schema.metadata);
+    return table([&] {
+      add(ipc::schema::kFields, stored_fields);
+      add(ipc::schema::kMetadata, stored_metadata);
+    });
   }
 
   Offset text(std::string_view value) {
@@ -65,8 +60,8 @@ class SchemaEncoder {
       const Offset key = text(pair.first);
       const Offset value = text(pair.second);
       stored.push_back(table([&] {
-        builder_.AddOffset(ipc::key_value::kKey, key);
-        builder_.AddOffset(ipc::key_value::kValue, value);
+        add(ipc::key_value::kKey, key);
+        add(ipc::key_value::kValue, value);
       }));
     }
     return builder_.CreateVector(stored).Union();
@@ -87,11 +82,11 @@ class SchemaEncoder {
     const Offset children = fields(values.children);
     const Offset stored_metadata = metadata(item.metadata);
     return table([&] {
-      builder_.AddOffset(ipc::field::kName, name);
-      builder_.AddOffset(ipc::field::kType, stored_type);
-      builder_.AddOffset(ipc::field::kDictionary, encoding);
-      builder_.AddOffset(ipc::field::kChildren, children);
-      builder_.AddOffset(ipc::field::kMetadata, stored_metadata);
+      add(ipc::field::kName, name);
+      add(ipc::field::kType, stored_type);
+      add(ipc::field::kDictionary, encoding);
+      add(ipc::field::kChildren, children);
+      add(ipc::field::kMetadata, stored_metadata);
       add<std::uint8_t>(ipc::field::kNullable, item.nullable ? 1 : 0);
       add(ipc::field::kTypeKind, static_cast<std::uint8_t>(kind_of(values.id)));
     });
@@ -101,7 +96,7 @@ class SchemaEncoder {
     const Offset index = type({.id = item.index});
     return table([&] {
       add(ipc::dictionary::kId, dictionary_count_++);
-      builder_.AddOffset(ipc::dictionary::kIndexType, index);
+      add(ipc::dictionary::kIndexType, index);
       add<std::uint8_t>(ipc::dictionary::kOrdered, item.ordered ? 1 : 0);
     });
   }
@@ -125,7 +120,7 @@ class SchemaEncoder {
         return add(slot(2), bits);
       case Kind::Date: return add<std::int16_t>(slot(0), item.id == TypeId::Date64 ? 1 : 0);
       case Kind::Time: add(slot(1), bits); return add(slot(0), unit);
-      case Kind::Timestamp: builder_.AddOffset(slot(1), zone); return add(slot(0), unit);
+      case Kind::Timestamp: add(slot(1), zone); return add(slot(0), unit);
       case Kind::Duration: return add(slot(0), unit);
       case Kind::FixedBinary:
       case Kind::FixedList: return add(slot(0), item.fixed_size);
@@ -134,21 +129,21 @@ class SchemaEncoder {
     }
   }
 
-  flatbuffers::FlatBufferBuilder builder_;
   std::int64_t dictionary_count_ = 0;
 };
 
 }  // namespace
 
+std::string ipc::encode_schema_message(const Schema& schema) {
+  return SchemaEncoder().message(schema);
+}
+
+std::string ipc::encode_footer(const Schema& schema, const std::vector<Block>& batches) {
+  return SchemaEncoder().footer(schema, batches);
+}
+
 std::string encode_stored_schema(const Schema& schema) {
-  SchemaEncoder encoder;
-  const Bytes message = encoder.encode(schema);
-  const std::size_t padded = round_up(message.size(), 8);
-  std::vector<std::uint8_t> framed(8 + padded);
-  store(framed.data(), ipc::message::kContinuation);
-  store(framed.data() + 4, static_cast<std::uint32_t>(padded));
-  std::ranges::copy(message, framed.begin() + 8);
-  return encode_base64(framed);
+  return encode_base64(bytes_of(ipc::encode_schema_message(schema)));
 }
 
 }  // namespace lamella

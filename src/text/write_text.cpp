@@ -17,6 +17,8 @@ using Sink = std::function<void(std::string_view)>;
 struct Dialect {
   char separator;
   bool escapes_formulas;
+  /// A lone column has no separators that would show a reader which one is meant.
+  bool is_lone_column = false;
 };
 
 /// Spreadsheets look past leading spaces, and take full-width signs for the plain ones.
@@ -31,7 +33,8 @@ bool starts_formula(std::string_view text) {
 bool needs_quotes(std::string_view text, Dialect dialect) {
   const auto is_special = [&](char c) {
     return c == dialect.separator || c == '"' || c == '\n' || c == '\r' ||
-           (dialect.escapes_formulas && (c == ';' || c == ',' || c == '\t'));
+           ((dialect.escapes_formulas || dialect.is_lone_column) &&
+            (c == ';' || c == ',' || c == '\t' || c == '|'));
   };
   const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
   return text.empty() || is_space(text.front()) || is_space(text.back()) ||
@@ -104,6 +107,7 @@ void write_header(const Schema& schema, Dialect dialect, const Sink& sink) {
 }
 
 void write_separated(BatchReader& rows, Dialect dialect, const Sink& sink, unsigned threads) {
+  dialect.is_lone_column = rows.schema().fields.size() == 1;
   // A header alone is a whole, empty result, so it waits for the first read to succeed.
   BatchReader::Iterator batch = rows.begin();
   write_header(rows.schema(), dialect, sink);

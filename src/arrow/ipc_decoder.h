@@ -1,0 +1,44 @@
+// From the messages of Arrow IPC to batches. It does no I/O, and trusts nothing.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "arrow/ipc_schema.h"
+#include "base/buffer.h"
+#include "lamella/batch.h"
+
+namespace lamella::ipc {
+
+/// The size of the body that follows a message's metadata.
+std::uint64_t body_bytes(Bytes metadata);
+
+class Decoder {
+ public:
+  /// No message may unpack to more than `max_bytes`.
+  Decoder(StreamSchema schema, std::uint64_t max_bytes);
+
+  const std::shared_ptr<const Schema>& schema() const { return schema_; }
+
+  /// Takes a message that follows the schema. Gives nothing for a dictionary, which it keeps.
+  std::optional<Batch> decode(Bytes metadata, const Buffer& body);
+
+ private:
+  struct Dictionary {
+    std::shared_ptr<const Type> type{};
+    std::optional<Array> entries{};
+  };
+  class Body;
+
+  void find_dictionaries(const std::vector<Field>& fields, std::span<const std::int64_t>& ids);
+
+  std::shared_ptr<const Schema> schema_;
+  std::uint64_t max_bytes_;
+  std::map<std::int64_t, Dictionary> dictionaries_;
+  /// By the address of a Dictionary type within the schema.
+  std::map<const Type*, const Dictionary*> uses_;
+};
+
+}  // namespace lamella::ipc

@@ -1,0 +1,130 @@
+#include "io/input_bytes.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "base/fail.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kRequestBytes = std::size_t{16} << 20;
+constexpr std::size_t kStreamStep = std::size_t{1} << 20;
+
+std::span<std::byte> extend(MutableBuffer& buffer, std::size_t count) {
+  return {buffer.extend<std::byte>(count), count};
+}
+
+class StreamCopy final : public ByteSource {
+ public:
+  StreamCopy(std::string name, Buffer bytes) : name_(std::move(name)), bytes_(std::move(bytes)) {}
+
+  std::string name() const override { return name_; }
+  std::uint64_t size() const override { return bytes_.size(); }
+  void read(std::uint64_t offset, std::span<std::byte> out) const override {
+    std::copy_n(bytes_.as<std::byte>() + offset, out.size(), out.data());
+  }
+
+ private:
+  std::string name_;
+  Buffer bytes_;
+};
+
+[[noreturn]] void fail_to_read(const std::string& path) {
+  const int code = errno;
+  throw IoError(path + ": " + std::generic_category().message(code), code);
+}
+
+}  // namespace
+
+InputBytes::InputBytes(std::shared_ptr<const ByteSource> file)
+    : name_(file->name()), file_(std::move(file)) {}
+
+InputBytes::InputBytes(InputStream stream) : name_(stream.name), stream_(std::move(stream)) {
+  if (!stream_.read) fail<InvalidArgument>("an input stream has no function to read it");
+}
+
+std::size_t InputBytes::read(std::uint64_t offset, std::size_t count, MutableBuffer& out) {
+  if (file_) return read_file(offset, count, out);
+  if (is_keeping_ && held_.size() < offset + count) {
+    read_stream(offset + count - held_.size(), held_);
+  }
+  const std::size_t from = std::min<std::uint64_t>(offset, held_.size());
+  const std::size_t kept = std::min(count, held_.size() - from);
+  out.append(held_.bytes().subspan(from, kept));
+  return kept + read_stream(count - kept, out);
+}
+
+std::size_t InputBytes::read_file(std::uint64_t offset, std::size_t count, MutableBuffer& out) {
+  const std::uint64_t rest = file_->size() - std::min(offset, file_->size());
+  count = std::min<std::uint64_t>(count, rest);
+  if (count == 0) return 0;
+  if (!file_->request_cost()) {
+    file_->read(offset, extend(out, count));
+    return count;
+  }
+  if (offset < held_offset_ || offset + count > held_offset_ + held_.size()) {
+    // Requests grow with the offset, so that a look at the start fetches little.
+    const std::uint64_t ahead = std::clamp<std::uint64_t>(4 * offset, kStreamStep, kRequestBytes);
+    MutableBuffer fetched;
+    file_->read(offset, extend(fetched, std::min(rest, std::max<std::uint64_t>(count, ahead))));
+    held_ = std::move(fetched);
+    held_offset_ = offset;
+  }
+  out.append(held_.bytes().subspan(offset - held_offset_, count));
+  if (count == rest) held_ = {};
+  return count;
+}
+
+std::size_t InputBytes::read_stream(std::size_t count, MutableBuffer& out) {
+  std::size_t done = 0;
+  while (done < count && !has_ended_) {
+    const std::span<std::byte> room = extend(out, std::min(count - done, kStreamStep));
+    const std::size_t got = std::min(stream_.read(room), room.size());
+    out.resize(out.size() - room.size() + got);
+    has_ended_ = got == 0;
+    done += got;
+  }
+  return done;
+}
+
+std::string InputBytes::first_bytes(std::size_t count) {
+  MutableBuffer start;
+  if (!file_) {
+    read(0, count, start);
+  } else if (file_->size() != 0) {
+    file_->read(0, extend(start, std::min<std::uint64_t>(count, file_->size())));
+  }
+  return std::string(as_text(start.bytes()));
+}
+
+std::shared_ptr<const ByteSource> InputBytes::seekable(std::uint64_t max_bytes) {
+  if (file_) return file_;
+  stop_keeping();
+  MutableBuffer all;
+  if (read(0, max_bytes, all) == max_bytes) {
+    fail<LimitExceeded>("a stream of this format must fit in {} bytes of memory; save it to a file",
+                        max_bytes);
+  }
+  return std::make_shared<StreamCopy>(name_, std::move(all).freeze());
+}
+
+std::optional<InputStream> open_pipe(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  if (!S_ISFIFO(status.st_mode) && !S_ISCHR(status.st_mode)) return {};
+  std::FILE* opened = std::fopen(path.c_str(), "rbe");
+  if (opened == nullptr) fail_to_read(path);
+  const std::shared_ptr<std::FILE> pipe(opened, [](std::FILE* file) { std::fclose(file); });
+  return InputStream{path, [pipe, path](std::span<std::byte> out) {
+                       const std::size_t count = std::fread(out.data(), 1, out.size(), pipe.get());
+                       if (std::ferror(pipe.get()) != 0) fail_to_read(path);
+                       return count;
+                     }};
+}
+
+}  // namespace lamella

@@ -1,0 +1,51 @@
+// A file or a stream, read from front to back.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/buffer.h"
+#include "lamella/convert.h"
+
+namespace lamella {
+
+/// At first the bytes of a stream are kept, so that it can be sampled before it is read. Use it
+/// from one thread at a time.
+class InputBytes {
+ public:
+  explicit InputBytes(std::shared_ptr<const ByteSource> file);
+  explicit InputBytes(InputStream stream);
+
+  const std::string& name() const { return name_; }
+  /// Null for a stream.
+  const std::shared_ptr<const ByteSource>& file() const { return file_; }
+
+  /// Appends `count` bytes from `offset` on, or fewer at the end, and returns how many. `out`
+  /// grows only as bytes arrive.
+  std::size_t read(std::uint64_t offset, std::size_t count, MutableBuffer& out);
+  /// From now on a stream is read once more from its start, in order.
+  void stop_keeping() { is_keeping_ = false; }
+  std::string first_bytes(std::size_t count);
+  /// The file, or else all of the stream in memory. Throws LimitExceeded past `max_bytes`.
+  std::shared_ptr<const ByteSource> seekable(std::uint64_t max_bytes);
+
+ private:
+  std::size_t read_file(std::uint64_t offset, std::size_t count, MutableBuffer& out);
+  std::size_t read_stream(std::size_t count, MutableBuffer& out);
+
+  std::string name_;
+  std::shared_ptr<const ByteSource> file_;
+  InputStream stream_;
+  bool has_ended_ = false;
+  bool is_keeping_ = true;
+  /// The start of a stream, or the part of a remote file that was fetched last.
+  MutableBuffer held_;
+  std::uint64_t held_offset_ = 0;
+};
+
+/// The stream of a named pipe or device at `path`; nothing for any other path.
+std::optional<InputStream> open_pipe(const std::string& path);
+
+}  // namespace lamella

@@ -1,0 +1,26 @@
+// How a CSV file is laid out, judged from its first lines.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "io/input_bytes.h"
+#include "lamella/convert.h"
+
+namespace lamella::reading {
+
+struct CsvLayout {
+  char separator = ',';
+  /// One for each field of a row: distinct, and none empty.
+  std::vector<std::string> names{};
+  /// The fields from here on have no name in the header, and may be there just to end each row.
+  std::size_t named_count = 0;
+  /// The bytes of text before the first row.
+  std::size_t data_offset = 0;
+};
+
+/// Warns of lines that it leaves out, and of a first row that it takes for data.
+CsvLayout find_layout(InputBytes& input, const InputOptions& options, bool prefers_tabs);
+
+}  // namespace lamella::reading

@@ -1,0 +1,35 @@
+// Dates and times as people and programs write them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lamella/convert.h"
+
+namespace lamella::reading {
+
+struct Moment {
+  /// Since 1970 or since midnight; in UTC if it has a zone.
+  std::int64_t seconds = 0;
+  std::int32_t nanos = 0;
+  bool has_time = false;
+  bool has_zone = false;
+  /// A year of two digits is taken to lie from 1969 to 2068.
+  bool has_short_year = false;
+
+  /// Nothing if the unit is too coarse for it, or 64 bits too few.
+  std::optional<std::int64_t> ticks(TimeUnit unit) const;
+};
+
+/// A date, then perhaps a time and a zone. Without `order`, only spellings that need none: the year
+/// first and in full, the month by name, or a day that equals the month.
+std::optional<Moment> parse_moment(std::string_view text, std::optional<DateOrder> order);
+
+/// A time of day with seconds, or with AM or PM. Others, such as 3:10, may be scores or spans.
+std::optional<Moment> parse_time_of_day(std::string_view text, bool needs_seconds = true);
+
+/// The days since 1970 of the ten bytes YYYY-MM-DD, quickly.
+bool parse_iso_date(const char* text, std::int32_t& days);
+
+}  // namespace lamella::reading

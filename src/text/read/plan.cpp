@@ -1,0 +1,267 @@
+#include "text/read/plan.h"
+
+#include <algorithm>
+
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "expr/sql_type.h"
+#include "lamella/text.h"
+#include "text/unicode.h"
+
+namespace lamella::reading {
+namespace {
+
+[[noreturn]] void fail_citing(const Witness& witness, const std::string& column,
+                              std::string_view complaint) {
+  Unsettled error(
+      fmt::format("line {}: {} {}", witness.line, quoted_value(witness.text), complaint));
+  error.set_file(witness.file);
+  error.set_column(column);
+  throw Unsettled(error);
+}
+
+bool has(std::uint16_t bits, std::uint16_t wanted) { return (bits & wanted) == wanted; }
+
+/// The type that holds every number unchanged, or else text.
+Type number_type(const Evidence::Numbers& numbers) {
+  const auto lacks = [&](Trait trait) { return !has(numbers.traits, trait); };
+  if (!lacks(kCode)) return {.id = TypeId::String};
+  if (lacks(kFraction) && lacks(kNotInt64)) return {.id = TypeId::Int64};
+  if (lacks(kFraction) && lacks(kNotUInt64)) return {.id = TypeId::UInt64};
+  if (!lacks(kFraction) && lacks(kNotDouble)) return {.id = TypeId::Float64};
+  if (lacks(kNotFinite) && numbers.whole_digits + numbers.scale <= Numeral::kMaxDecimalDigits) {
+    return {
+        .id = TypeId::Decimal128, .precision = Numeral::kMaxDecimalDigits, .scale = numbers.scale};
+  }
+  return {.id = TypeId::String};
+}
+
+TimeUnit unit_for(std::uint16_t traits) {
+  return has(traits, kNotMicros) ? TimeUnit::Nano : TimeUnit::Micro;
+}
+
+Type moment_type(std::uint16_t traits) {
+  if (has(traits, kZone | kNoZone) || has(traits, kNotMicros | kNotNanos)) {
+    return {.id = TypeId::String};
+  }
+  if (!has(traits, kTime)) return {.id = TypeId::Date32};
+  return {.id = TypeId::Timestamp,
+          .unit = unit_for(traits),
+          .timezone = has(traits, kZone) ? "UTC" : ""};
+}
+
+class Planner {
+ public:
+  Planner(const Shape& table, const InputOptions& options, PlanContext context)
+      : options_(options), context_(context) {
+    for (const Shape& column : table.children) {
+      if (given_type(column.name).value_or(Type()).id != TypeId::String) note_conventions(column);
+    }
+  }
+
+  TablePlan plan(const Shape& table) && {
+    for (const Shape& shape : table.children) {
+      column_ = shape.name;
+      const std::optional<Type> given = given_type(shape.name);
+      if (shape.is_filler && !shape.evidence.first && !options_.types.contains(column_)) continue;
+      result_.columns.push_back(given ? plan_given(shape, *given) : infer(shape));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  std::optional<Type> given_type(const std::string& name) const {
+    const auto found = options_.types.find(name);
+    if (found != options_.types.end()) return parse_column_type(found->second);
+    return options_.all_text ? std::optional(Type{.id = TypeId::String}) : std::nullopt;
+  }
+
+  /// A column that allows one reading of a pair speaks for those that allow both.
+  void note_conventions(const Shape& shape) {
+    const Evidence& evidence = shape.evidence;
+    if (std::has_single_bit(evidence.readings) && !has(evidence.traits, kShortYear)) {
+      proven_ |= evidence.readings;
+    }
+    for (const Shape& child : shape.children) note_conventions(child);
+  }
+
+  char choose_point(const Evidence& evidence) const {
+    if (!has(evidence.readings, kNumber)) return has(evidence.readings, kCommaNumber) ? ',' : '.';
+    if (!evidence.ambiguous) return options_.decimal.value_or('.');
+    const std::uint16_t proven = proven_ & kNumber;
+    const bool has_comma = has(evidence.traits, kComma);
+    if (proven == kPointNumber) return '.';
+    if (proven == kCommaNumber && (has_comma || context_.has_semicolons)) return ',';
+    // Three decimals are too common to doubt without some sign of decimal commas.
+    if (proven == 0 && !has_comma && !context_.has_semicolons) return '.';
+    fail_citing(evidence.ambiguous, column_,
+                "could have decimals or thousands; give the decimal mark as --decimal . or "
+                "--decimal ,");
+  }
+
+  std::optional<DateOrder> choose_order(const Evidence& evidence) const {
+    if (options_.date_order) return options_.date_order;
+    std::uint16_t readings = evidence.readings & kDate;
+    if (readings == kDate) {
+      if (!evidence.ambiguous) return {};
+      readings = proven_ & kDate;
+    }
+    if (readings == kDayFirst) return DateOrder::Dmy;
+    if (readings == kMonthFirst) return DateOrder::Mdy;
+    fail_citing(evidence.ambiguous, column_,
+                "could have the day or the month first; give --date-order dmy or --date-order mdy");
+  }
+
+  ColumnPlan start_plan(const Shape& shape, const Type& type) const {
+    return {.field = {shape.name, type}, .allows_short_years = options_.date_order.has_value()};
+  }
+
+  ColumnPlan plan_given(const Shape& shape, const Type& type) const {
+    const Evidence& evidence = shape.evidence;
+    ColumnPlan plan = start_plan(shape, type);
+    plan.is_given = true;
+    const bool is_number = is_integer(type.id) || is_floating(type.id) || is_decimal(type.id);
+    const bool is_date = type.id == TypeId::Date32 || type.id == TypeId::Timestamp;
+    if (!is_number && !is_date) return plan;
+    if ((evidence.readings & (is_number ? kNumber : kDate)) == 0) {
+      const Witness& culprit = evidence.readings == 0 ? evidence.contradiction : evidence.first;
+      fail_citing(culprit, column_,
+                  "cannot be read as " + to_string(type) + ", which --type gives");
+    }
+    if (is_number) {
+      plan.style = choose_style(evidence);
+    } else if (has(evidence.traits, kShortYear) && !options_.date_order) {
+      fail_citing(evidence.first, column_, "needs --date-order, as some years have two digits");
+    } else {
+      plan.order = choose_order(evidence);
+    }
+    return plan;
+  }
+
+  NumberStyle choose_style(const Evidence& evidence) const {
+    NumberStyle style = widest_style(choose_point(evidence), options_);
+    style.allows_groups = options_.decimal || has(numbers_of(evidence, style).traits, kGrouped);
+    return style;
+  }
+
+  static const Evidence::Numbers& numbers_of(const Evidence& evidence, NumberStyle style) {
+    return evidence.numbers[style.point == '.' ? 0 : 1];
+  }
+
+  ColumnPlan infer(const Shape& shape) {
+    const Evidence& evidence = shape.evidence;
+    ColumnPlan plan = start_plan(shape, {.id = TypeId::String});
+    Type& type = plan.field.type;
+    if (!evidence.first) {
+      if (!context_.is_open_ended && !has(evidence.traits, kEmptyText)) type = {};
+      result_.is_provisional |= type.id == TypeId::String;
+    } else if (evidence.readings == kObject || evidence.readings == kList) {
+      infer_children(shape, plan);
+    } else if (evidence.readings == kBoolean) {
+      type = {.id = TypeId::Boolean};
+    } else if (evidence.readings == kTimeOfDay) {
+      type = {.id = TypeId::Time64, .unit = unit_for(evidence.traits)};
+    } else if ((evidence.readings & kNumber) != 0) {
+      infer_number(evidence, plan);
+    } else if ((evidence.readings & kDate) != 0) {
+      infer_moment(evidence, plan);
+    } else if (evidence.typed_count > evidence.stray_count && !evidence.is_plainly_text()) {
+      const Witness& cause = evidence.stray ? evidence.stray : evidence.contradiction;
+      warn_of_text(cause, fmt::format("is unlike its other values{}",
+                                      evidence.stray ? "; if it means null, give --null" : ""));
+    }
+    return plan;
+  }
+
+  void infer_number(const Evidence& evidence, ColumnPlan& plan) {
+    const std::uint16_t traits = evidence.numbers[0].traits | evidence.numbers[1].traits;
+    if (has(traits, kCode)) return;
+    plan.style = choose_style(evidence);
+    plan.field.type = number_type(numbers_of(evidence, plan.style));
+    if (plan.field.type.id == TypeId::String) {
+      warn_of_text(evidence.first, "and the rest fit no number type unchanged; --type can round");
+    }
+  }
+
+  void infer_moment(const Evidence& evidence, ColumnPlan& plan) {
+    if (has(evidence.traits, kShortYear) && !options_.date_order) {
+      return warn_of_text(evidence.first,
+                          "and the rest may be dates, but some years have two digits; give "
+                          "--date-order dmy, mdy or ymd");
+    }
+    plan.field.type = moment_type(evidence.traits);
+    if (plan.field.type.id == TypeId::String) {
+      return warn_of_text(evidence.first,
+                          "and the rest fit no one timestamp type, as when only some have a zone");
+    }
+    plan.order = choose_order(evidence);
+  }
+
+  void infer_children(const Shape& shape, ColumnPlan& plan) {
+    const bool is_list = shape.evidence.readings == kList;
+    plan.field.type = {.id = is_list ? TypeId::List : TypeId::Struct};
+    for (const Shape& child : shape.children) plan.children.push_back(infer(child));
+    if (is_list) plan.children.front().field.name = "element";
+    for (const ColumnPlan& child : plan.children) plan.field.type.children.push_back(child.field);
+    // Parquet has no struct without fields, so it becomes the text {}.
+    if (plan.children.empty()) {
+      plan.field.type = {.id = TypeId::String};
+      result_.is_provisional = true;
+    }
+  }
+
+  void warn_of_text(const Witness& witness, std::string_view why) {
+    result_.warnings.push_back(fmt::format("{}: column \"{}\" is text: {} on line {} {}",
+                                           witness.file, printable(column_),
+                                           quoted_value(witness.text), witness.line, why));
+  }
+
+  const InputOptions& options_;
+  PlanContext context_;
+  std::uint16_t proven_ = 0;
+  std::string column_;
+  TablePlan result_;
+};
+
+}  // namespace
+
+TablePlan plan_table(const Shape& table, const InputOptions& options, PlanContext context) {
+  for (const auto& [name, type] : options.types) {
+    if (!table.positions.contains(name)) {
+      fail<Unsettled>("--type names \"{}\", which is no column of a text input", name);
+    }
+  }
+  return Planner(table, options, context).plan(table);
+}
+
+Type parse_column_type(const std::string& spelling) {
+  TokenStream tokens(spelling, {});
+  Type type = parse_type(tokens).type;
+  if (tokens.peek().kind != Token::Kind::End) tokens.fail_expecting("the end of the type");
+  if (type.id == TypeId::Decimal256 || type.id == TypeId::Binary || type.id == TypeId::Duration ||
+      type.id == TypeId::FixedBinary) {
+    fail<Unsupported>("--type: text cannot be read as {}", spelling);
+  }
+  return type;
+}
+
+void fail_for_misfit(const ColumnPlan& plan, const std::string& column, std::string_view value,
+                     std::uint64_t line) {
+  const std::string type = to_string(plan.field.type);
+  Unsettled error(
+      plan.is_given
+          ? fmt::format("line {}: {} cannot be read as {}, which --type gives", line,
+                        quoted_value(value), type)
+          : fmt::format("line {}: {} does not fit {}, the type of the earlier values; give a wider "
+                        "one, such as --type {}=text",
+                        line, quoted_value(value), type, column));
+  error.set_column(column);
+  throw Unsettled(error);
+}
+
+std::string quoted_value(std::string_view text) {
+  constexpr std::size_t kShownWidth = 60;
+  return '"' + clip(printable(text.substr(0, 8 * kShownWidth)), kShownWidth) + '"';
+}
+
+}  // namespace lamella::reading

@@ -1,0 +1,41 @@
+// What the readers of CSV and of JSON have in common.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lamella/batch.h"
+#include "text/read/blocks.h"
+#include "text/read/evidence.h"
+#include "text/read/plan.h"
+
+namespace lamella::reading {
+
+struct ParsedBlock {
+  /// A column for each of the plan's, but nothing for those that the file lacks.
+  std::vector<std::optional<Array>> columns{};
+  std::size_t row_count = 0;
+  /// How many of the last rows are bare separators.
+  std::size_t empty_tail = 0;
+  std::vector<std::string> warnings{};
+};
+
+/// An input whose layout is known. Any thread may survey or parse a block.
+class TextFile {
+ public:
+  virtual ~TextFile() = default;
+
+  /// Starts a pass over the records, in blocks that suit the plan. That of a survey is empty.
+  virtual BlockReader blocks(const TablePlan& plan) const = 0;
+  virtual Shape survey(const Block& block) const = 0;
+  /// `schema` is the plan's. Throws Unsettled for a value that does not fit it.
+  virtual ParsedBlock parse(const Block& block, const TablePlan& plan,
+                            const std::shared_ptr<const Schema>& schema) const = 0;
+
+  virtual bool has_semicolons() const { return false; }
+};
+
+}  // namespace lamella::reading

@@ -1,0 +1,107 @@
+#include "lamella/convert.h"
+
+#include "base/fail.h"
+#include "io/storage.h"
+#include "lamella/text.h"
+#include "tools/input_table.h"
+
+namespace lamella {
+namespace {
+
+class CountedRows final : public BatchReader::Producer {
+ public:
+  CountedRows(BatchReader rows, std::uint64_t& count) : rows_(std::move(rows)), count_(count) {}
+
+  std::optional<Batch> next() override {
+    std::optional<Batch> batch = rows_.next();
+    if (batch) count_ += batch->row_count();
+    return batch;
+  }
+
+ private:
+  BatchReader rows_;
+  std::uint64_t& count_;
+};
+
+FileFormat output_format(const std::string& output, const ConvertOptions& options) {
+  const bool is_many = options.write.max_rows_per_file || !options.write.partition_by.empty();
+  std::optional<FileFormat> format = options.format ? options.format : format_of(output);
+  if (!format && is_many) format = FileFormat::Parquet;
+  if (!format) {
+    fail<InvalidArgument>(
+        "cannot tell the format of {}; end its name in .parquet, .csv, .tsv, .jsonl, .json, .arrow "
+        "or .arrows, or give --format",
+        display_name(output));
+  }
+  if (format != FileFormat::Parquet && (is_many || !options.write.sort_by.empty())) {
+    fail<InvalidArgument>("only Parquet output can be sharded, partitioned or sorted");
+  }
+  return *format;
+}
+
+std::optional<TextFormat> text_format(FileFormat format) {
+  switch (format) {
+    case FileFormat::Csv: return TextFormat::Csv;
+    case FileFormat::Tsv: return TextFormat::Tsv;
+    case FileFormat::JsonLines: return TextFormat::JsonLines;
+    case FileFormat::Json: return TextFormat::Json;
+    default: return {};
+  }
+}
+
+WriteResult write_as(FileFormat format, BatchReader rows, const std::string& output,
+                     const ConvertOptions& options) {
+  WriteOptions how = options.write;
+  if (how.threads == 0) how.threads = options.input.read.threads;
+  if (!how.interrupted) how.interrupted = options.input.read.interrupted;
+  if (format == FileFormat::Parquet) return write(std::move(rows), output, how);
+
+  const std::unique_ptr<ByteSink> file =
+      storage_for(output, how.storage_options, how.interrupted)->create(output);
+  const auto sink = [&](std::string_view piece) {
+    if (how.interrupted && how.interrupted()) throw Cancelled("interrupted");
+    const Bytes bytes = bytes_of(piece);
+    file->append({&bytes, 1});
+  };
+  WriteResult result{.files = {output}};
+  auto schema = std::make_shared<const Schema>(rows.schema());
+  BatchReader counted(std::move(schema),
+                      std::make_unique<CountedRows>(std::move(rows), result.rows));
+  if (const std::optional<TextFormat> text = text_format(format)) {
+    write_text(
+        std::move(counted), sink,
+        {.format = *text, .threads = how.threads, .escape_formulas = options.escape_formulas});
+  } else {
+    write_arrow(std::move(counted), sink, format);
+  }
+  result.bytes = file->size();
+  file->close();
+  file->publish();
+  return result;
+}
+
+}  // namespace
+
+BatchReader read_inputs(const std::vector<Input>& inputs, const InputOptions& options) {
+  const auto table = std::make_shared<InputTable>(inputs, options);
+  table->text().plan_from_all();
+  return table->rows();
+}
+
+WriteResult convert(const std::vector<Input>& inputs, const std::string& output,
+                    const ConvertOptions& options) {
+  const FileFormat format = output_format(output, options);
+  const auto table = std::make_shared<InputTable>(inputs, options.input);
+  if (table->is_repeatable()) {
+    try {
+      table->text().plan_from_samples();
+      return write_as(format, table->rows(), output, options);
+    } catch (const reading::Unsettled&) {
+      if (table->text().has_seen_all()) throw;
+    }
+  }
+  table->text().plan_from_all();
+  return write_as(format, table->rows(), output, options);
+}
+
+}  // namespace lamella

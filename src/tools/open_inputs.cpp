@@ -1,0 +1,122 @@
+#include "tools/open_inputs.h"
+
+#include <algorithm>
+#include <array>
+
+#include "arrow/ipc_layout.h"
+#include "base/ascii.h"
+#include "base/memory_limit.h"
+#include "dataset/discover.h"
+#include "io/local_storage.h"
+
+namespace lamella {
+namespace {
+
+constexpr auto kExtensions = std::to_array<std::pair<std::string_view, FileFormat>>({
+    {".parquet", FileFormat::Parquet},
+    {".parq", FileFormat::Parquet},
+    {".pq", FileFormat::Parquet},
+    {".csv", FileFormat::Csv},
+    {".tsv", FileFormat::Tsv},
+    {".tab", FileFormat::Tsv},
+    {".jsonl", FileFormat::JsonLines},
+    {".ndjson", FileFormat::JsonLines},
+    {".json", FileFormat::Json},
+    {".arrows", FileFormat::ArrowStream},
+    {".arrow", FileFormat::ArrowFile},
+    {".feather", FileFormat::ArrowFile},
+    {".ipc", FileFormat::ArrowFile},
+});
+
+FileFormat format_by_content(std::string start) {
+  if (start.starts_with("PAR1") || start.starts_with("PARE")) return FileFormat::Parquet;
+  if (start.starts_with(ipc::kFileMagic)) return FileFormat::ArrowFile;
+  if (start.starts_with("\xFF\xFF\xFF\xFF")) return FileFormat::ArrowStream;
+  // Without spaces, byte order marks and the zeros of UTF-16.
+  std::erase_if(start, [](char c) { return is_space(c) || c == 0 || (c & 0x80) != 0; });
+  for (const std::string_view opening : {"{\"", "{}", "[{", "[]"}) {
+    if (start.starts_with(opening)) return FileFormat::Json;
+  }
+  return FileFormat::Csv;
+}
+
+class Opener {
+ public:
+  explicit Opener(const InputOptions& options) : options_(options) {}
+
+  void add(const InputStream& stream) {
+    auto bytes = std::make_unique<InputBytes>(stream);
+    const FileFormat format = format_for(*bytes);
+    if (format != FileFormat::Parquet) return opened_.push_back({format, std::move(bytes)});
+    add_parquet(bytes->seekable(options_.read.memory_limit.value_or(default_memory_limit())));
+  }
+
+  void add(const Source& source) {
+    for (const auto& [path, bytes] : source.parts()) {
+      if (const std::optional<InputStream> pipe = bytes ? std::nullopt : open_pipe(path)) {
+        add(*pipe);
+      } else {
+        add_files(bytes ? Source(bytes) : Source(path));
+      }
+    }
+  }
+
+  std::vector<OpenInput> finish() && { return std::move(opened_); }
+
+ private:
+  FileFormat format_for(InputBytes& bytes) const {
+    const std::optional<FileFormat> named =
+        options_.format ? options_.format : format_of(bytes.name());
+    return named ? *named : format_by_content(bytes.first_bytes(256));
+  }
+
+  /// Parquet is left whole, so that its directories give their partition columns.
+  void add_files(const Source& source) {
+    const std::vector<FoundFile> files = discover(source, options_.read, 0);
+    for (const FoundFile& file : files) {
+      auto bytes = std::make_unique<InputBytes>(open(file));
+      const FileFormat format = format_for(*bytes);
+      if (format != FileFormat::Parquet) {
+        opened_.push_back({format, std::move(bytes)});
+      } else if (&file == &files.front()) {
+        return add_parquet(source);
+      } else {
+        add_parquet(bytes->file());
+      }
+    }
+  }
+
+  std::shared_ptr<const ByteSource> open(const FoundFile& file) const {
+    if (file.opened.bytes) return file.opened.bytes;
+    const Storage& storage = is_url(file.stored.location) ? *file.storage : local_;
+    return storage.open(file.stored, 0).bytes;
+  }
+
+  void add_parquet(const Source& source) {
+    if (opened_.empty() || opened_.back().bytes) opened_.push_back({FileFormat::Parquet});
+    opened_.back().sources.push_back(source);
+  }
+
+  const InputOptions& options_;
+  /// There may be more inputs than descriptors.
+  LocalStorage local_{Descriptors::Reopened};
+  std::vector<OpenInput> opened_;
+};
+
+}  // namespace
+
+std::optional<FileFormat> format_of(std::string_view path) {
+  const std::string name = to_lower(display_name(path));
+  for (const auto& [extension, format] : kExtensions) {
+    if (name.ends_with(extension)) return format;
+  }
+  return {};
+}
+
+std::vector<OpenInput> open_inputs(const std::vector<Input>& inputs, const InputOptions& options) {
+  Opener opener(options);
+  for (const Input& input : inputs) std::visit([&](const auto& each) { opener.add(each); }, input);
+  return std::move(opener).finish();
+}
+
+}  // namespace lamella
