@@ -9,6 +9,7 @@
 #include "expr/key_domain.h"
 #include "expr/like.h"
 #include "expr/membership.h"
+#include "expr/rising_filter.h"
 #include "expr/sql_text.h"
 
 namespace lamella {
@@ -41,8 +42,7 @@ class Binder {
       default: break;
     }
     if (std::optional<Term> term = bind_compared_condition(node, goal)) return std::move(*term);
-    const NodePtr simple = simplified_condition(node, schema_);
-    Term term = is_plain(*simple) ? bind_leaf(*simple, goal) : bind_computed(node, schema_, goal);
+    Term term = bind_simplified(node, goal);
     term.describe(leaf_text(node, goal));
     return term;
   }
@@ -70,6 +70,13 @@ class Binder {
       return bind(node.operand(side), *truth == is_equal ? goal : goal.negated());
     }
     return std::nullopt;
+  }
+
+  Term bind_simplified(const ExprNode& node, Goal goal) const {
+    const NodePtr simple = simplified_condition(node, schema_);
+    if (is_plain(*simple)) return bind_leaf(*simple, goal);
+    if (std::optional<Term> term = bind_rising(*simple, schema_, goal)) return std::move(*term);
+    return bind_computed(node, schema_, goal);
   }
 
   /// Whether it is about nothing but columns and literals.

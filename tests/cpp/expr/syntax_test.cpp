@@ -1,6 +1,7 @@
 // Names, SELECT, and the errors for text that is wrong or asks for too much.
 #include <gtest/gtest.h>
 
+#include "expr/analysis.h"
 #include "expr/predicate.h"
 #include "expr/select_statement.h"
 #include "lamella/error.h"
@@ -68,6 +69,11 @@ TEST(Errors, point_at_malformed_text) {
       {"delay > @?", "expected 1 parameter,"},
       {"day > DATE @'2023-02-29'", "is not a date"},
       {"day > @300::TINYINT", "out of range for int8"},
+      {"delay + @> 1", "expected a column or a value"},
+      {"CASE WHEN TRUE THEN TRUE@", "expected END"},
+      {"day > day - @INTERVAL '1 fortnight'", "expected an interval"},
+      {"SELECT sum(@max(a)) FROM t", "cannot hold another"},
+      {"SELECT a FROM t ORDER BY a NULLS @LOW", "FIRST or LAST"},
       {"SELECT day@", "expected FROM"},
       {"SELECT * FROM @t.parquet", "needs single quotes"},
       {"SELECT * FROM t LIMIT @-1", "whole number"},
@@ -90,26 +96,36 @@ TEST(Errors, point_at_wrong_names_and_types) {
       {"@delay LIKE '1%'", "LIKE needs strings"},
       {"origin LIKE 'a!' ESCAPE @'!'", "ends in its escape"},
       {"len(@delay) > 1", "needs a list"},
+      {"@origin + 1 > 2", "the operator + needs a number, but origin is string"},
+      {"lower(@delay) = 'a'", "lower() needs a string"},
+      {"@left(origin) = 'a'", "takes 2 arguments, but got 1"},
+      {"day @* day > 1", "cannot compute"},
+      {"coalesce(delay, @day) > 1", "cannot mix"},
+      {"lower(origin) = @1", "cannot compare"},
+      {"delay @+ 1", "expected a condition"},
+      {"@day::INT > 1", "cannot cast"},
+      {"origin ~ @'('", "regular expression is malformed"},
+      {"date_trunc(@'eon', day) > day", "unknown part"},
+      {"@sum(delay) > 1", "not allowed here"},
+      {"delay > 2147483647 @+ 1", "overflow of int32"},
   });
 }
 
 TEST(Errors, refuse_other_sql_by_name) {
   expect_faults<Unsupported>({
-      {"delay @+ 1 > 2", "arithmetic"},
-      {"@lower(origin) = 'a'", "the function lower()"},
-      {"origin NOT @ILIKE 'a'", "ILIKE"},
+      {"@soundex(origin) = 'a'", "the function soundex()"},
+      {"origin NOT @SIMILAR TO 'a'", "SIMILAR"},
       {"delay IN (@SELECT 1)", "a subquery"},
-      {"@delay::DOUBLE > 1", "a cast"},
-      {"day > @INTERVAL '1 day'", "INTERVAL"},
-      {"SELECT @count(*) FROM t", "the function count()"},
-      {"SELECT @DISTINCT a FROM t", "DISTINCT"},
-      {"SELECT @1 FROM t", "anything but columns"},
-      {"SELECT * FROM t @x LEFT JOIN u ON a = b", "a join"},
+      {"regexp_matches('a', @origin)", "with a column as this argument"},
+      {"day > @INTERVAL '1 month'", "an interval of months"},
+      {"SELECT DISTINCT @ON (a) b FROM t", "DISTINCT ON"},
+      {"SELECT sum(a) @OVER () FROM t", "a window function is not supported; hand the scan to"},
+      {"SELECT * FROM t x @LEFT JOIN u ON a = b", "a join is not supported; hand the scan to"},
       {"SELECT * FROM t@, u", "a join"},
-      {"SELECT * FROM t @x WHERE a", "a table alias"},
       {"SELECT * FROM @(SELECT * FROM t)", "a subquery"},
-      {"SELECT * FROM t @GROUP BY a, b", "GROUP BY"},
-      {"SELECT * FROM t WHERE a @order by b", "ORDER BY"},
+      {"SELECT * FROM t @UNION SELECT * FROM u", "UNION"},
+      {"SELECT a FROM t GROUP BY @ROLLUP (a)", "ROLLUP"},
+      {"SELECT @a.* FROM t", "qualified"},
       {"SELECT * FROM t; @SELECT * FROM u", "more than one statement"},
   });
 }
@@ -129,13 +145,26 @@ TEST(Errors, cap_nesting) {
     for (int i = 0; i < 20'000; ++i) all += text;
     return all;
   };
-  for (const std::string& text : {repeated("("), repeated("NOT "), repeated("len("),
-                                  "a" + repeated(".b"), "id" + repeated(" IS TRUE")}) {
+  for (const std::string& text :
+       {repeated("("), repeated("NOT "), repeated("len("), repeated("- "), repeated("CASE "),
+        "id" + repeated(" + 1"), "a" + repeated(".b"), "id" + repeated(" IS TRUE")}) {
     EXPECT_NE(failure_of<InvalidArgument>(text).find("levels deep"), std::string::npos);
   }
   Expr deep = col("id");
   EXPECT_THROW(for (int i = 0; i < 1000; ++i) deep = !deep, InvalidArgument);
   EXPECT_EQ(failure_of<InvalidArgument>(repeated("id > 1 AND ") + "TRUE"), "no failure");
+}
+
+TEST(Errors, cap_what_nesting_would_repeat) {
+  std::string simple_case = "id";
+  std::string nullif = "id";
+  for (int i = 0; i < 60; ++i) {
+    simple_case = "CASE " + simple_case + " WHEN 1 THEN 1 WHEN 2 THEN 2 END";
+    nullif = "nullif(" + nullif + ", 1)";
+  }
+  for (const std::string& text : {simple_case, nullif}) {
+    EXPECT_NE(failure_of<InvalidArgument>(text + " = 1").find("too large"), std::string::npos);
+  }
 }
 
 TEST(Names, prefer_whole_and_exact_matches) {
@@ -155,6 +184,64 @@ TEST(Expr, prints_as_sql) {
   EXPECT_EQ(
       to_string(col("from") == "it's" && (col("a").field("b c") > 0.5 || col("x").is_not_null())),
       R"("from" = 'it''s' AND (a."b c" > 0.5e0 OR x IS NOT NULL))");
+}
+
+TEST(Expr, prints_the_parentheses_that_precedence_needs) {
+  EXPECT_EQ(to_string((col("a") + 1) * -col("b") - (col("c") - col("d") / 2 % 3)),
+            "(a + 1) * -b - (c - d / 2 % 3)");
+  for (const char* text :
+       {"-(-1)", "a - -1", "2 ^ 3 ^ 4", "2 ^ (3 ^ 4)", "a || b + 1 NOT ILIKE c", "(a > 1) = b",
+        "CASE WHEN a THEN 1.50 ELSE NULL END", "TRY_CAST(a AS DECIMAL(9, 2))", "CAST(1 AS BIGINT)",
+        "d - INTERVAL '14 months 90 minutes'", "count(DISTINCT a) FILTER (WHERE b) + count(*)"}) {
+    EXPECT_EQ(to_string(sql(text)), text);
+  }
+}
+
+TEST(Analysis, compares_expressions_by_what_they_mean) {
+  const auto same = [](const char* a, const char* b) {
+    return same_expression(sql(a).node(), sql(b).node(), schema());
+  };
+  EXPECT_TRUE(same("LOWER(Origin) || 'a'", R"(lower("origin") || 'a')"));
+  EXPECT_TRUE(same("extract(day FROM day)", "date_part('day', DAY)"));
+  EXPECT_FALSE(same("id + 1", "ID + 1"));
+  EXPECT_FALSE(same("delay * 1.0", "delay * 1.00"));
+  EXPECT_FALSE(same("delay::INT", "delay::BIGINT"));
+  EXPECT_FALSE(same("count(delay)", "count(DISTINCT delay)"));
+}
+
+TEST(Analysis, finds_and_replaces_subtrees) {
+  const Expr expr = sql("a.b + sum(delay) FILTER (WHERE a.b > 0)");
+  EXPECT_EQ(referenced_fields(expr.node(), schema()), (std::vector<FieldPath>{{3, 0}, {1}}));
+  const ExprNode* aggregate = find_aggregate(expr.node());
+  ASSERT_NE(aggregate, nullptr);
+  const NodePtr rest = rewrite(share(expr), [&](const ExprNode& node) {
+    return &node == aggregate ? share(col("total")) : nullptr;
+  });
+  EXPECT_EQ(to_string(Expr(rest)), "a.b + total");
+  EXPECT_EQ(find_aggregate(*rest), nullptr);
+}
+
+TEST(Select, takes_groups_orders_and_qualifiers) {
+  SelectStatement select = parse_select(
+      "SELECT DISTINCT t.*, t.a.b FROM 'x.parquet' t GROUP BY 2, t.day HAVING count(*) > ? "
+      "ORDER BY t.delay DESC NULLS FIRST, 3 LIMIT 5",
+      {7});
+  drop_qualifiers(select, schema());
+  EXPECT_TRUE(select.distinct && !select.items[0].expr);
+  EXPECT_EQ(to_string(select.items[1].expr.value()), "a.b");
+  EXPECT_EQ(position_of(select.group_by.at(0), 2), 1U);
+  EXPECT_EQ(to_string(select.group_by.at(1)), "day");
+  EXPECT_EQ(to_string(select.having.value()), "count(*) > 7");
+  ASSERT_EQ(select.order_by.size(), 2U);
+  EXPECT_TRUE(select.order_by[0].descending && select.order_by[0].nulls_first);
+  EXPECT_THROW(position_of(select.order_by[1].expr.value(), 2), InvalidArgument);
+
+  const SelectStatement all =
+      parse_select("SELECT a FROM 'd/x.y' GROUP BY ALL ORDER BY ALL DESC", {});
+  EXPECT_TRUE(all.group_by_all && !all.order_by.at(0).expr && all.order_by[0].descending);
+  EXPECT_EQ(all.qualifier, "x");
+  EXPECT_EQ(parse_select_item("a + 1 AS b").alias, "b");
+  EXPECT_FALSE(parse_order_key("a ASC").descending);
 }
 
 TEST(Select, takes_every_clause) {

@@ -1,0 +1,141 @@
+#include "expr/rising_filter.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "expr/bind_comparison.h"
+#include "expr/characters.h"
+#include "expr/steps/arrays.h"
+#include "expr/steps/binder.h"
+
+namespace lamella {
+namespace {
+
+using Kind = ExprNode::Kind;
+
+/// Each literal takes two searches, so a long list is better left to a hash table.
+constexpr std::size_t kMaxSearchedLiterals = 32;
+
+/// The operand in which `node` rises, or null.
+const ExprNode* rising_operand(const ExprNode& node) {
+  if (node.kind == Kind::Cast) {
+    const Type& type = node.type->type;
+    const bool holds_all_years =
+        type.id == TypeId::Date32 || (type.id == TypeId::Timestamp && type.unit == TimeUnit::Micro);
+    return holds_all_years ? &node.operand() : nullptr;
+  }
+  if (node.kind != Kind::Call) return nullptr;
+  if (node.name == "year" && node.operands.size() == 1) return &node.operand();
+  if (node.operands.size() != 2 || family_of(node.operand().value) != Family::Text) return nullptr;
+  const bool takes_year =
+      node.name == "date_part" && equal_without_case(bytes_value(node.operand().value), "year");
+  return takes_year || node.name == "date_trunc" ? &node.operand(1) : nullptr;
+}
+
+std::optional<Operand> column_beneath(const ExprNode& function, const Schema& schema) {
+  const ExprNode* node = rising_operand(function);
+  while (node != nullptr && !is_reference(*node)) node = rising_operand(*node);
+  if (node == nullptr) return std::nullopt;
+  Operand column = Operand::resolve(*node, schema);
+  const TypeId id = value_type(column.field->type).id;
+  if (id != TypeId::Date32 && id != TypeId::Timestamp) return std::nullopt;
+  return column;
+}
+
+/// Finds by bisection where the function reaches a literal.
+class Thresholds {
+ public:
+  Thresholds(NodePtr function, const Type& type, const Schema& schema)
+      : function_(std::move(function)),
+        type_(std::make_shared<const Type>(type)),
+        schema_(schema) {}
+
+  KeySet keys(Comparison comparison, const NodePtr& literal) const {
+    switch (comparison) {
+      case Comparison::Greater:
+      case Comparison::GreaterEqual: return tail(comparison, literal);
+      case Comparison::Less: return ~tail(Comparison::GreaterEqual, literal);
+      case Comparison::LessEqual: return ~tail(Comparison::Greater, literal);
+      case Comparison::NotEqual: return ~keys(Comparison::Equal, literal);
+      case Comparison::Equal: break;
+    }
+    return KeySet::intersection_of(
+        {keys(Comparison::GreaterEqual, literal), keys(Comparison::LessEqual, literal)});
+  }
+
+ private:
+  KeySet tail(Comparison comparison, const NodePtr& literal) const {
+    const steps::StepPtr test =
+        steps::Binder(schema_).bind(*make_comparison(comparison, function_, literal));
+    const steps::Range range(*type_);
+    steps::Int128 low = range.min;
+    steps::Int128 end = range.max + 1;
+    while (low < end) {
+      const auto middle = static_cast<std::int64_t>((low + end) >> 1);
+      if (holds_at(*test, middle)) {
+        end = middle;
+      } else {
+        low = steps::Int128{middle} + 1;
+      }
+    }
+    if (low == range.min) return KeySet::all();
+    return low > range.max ? KeySet() : KeySet::from(Int256(static_cast<std::int64_t>(low)));
+  }
+
+  bool holds_at(const steps::Step& test, std::int64_t value) const {
+    steps::Vector single =
+        steps::tabulate<std::int64_t>(1, [=](std::size_t /*row*/) { return value; });
+    single.valid = steps::Mask(1, true);
+    const Array array = steps::to_array(single, type_);
+    try {
+      return test.run({{&array, 1}, single.valid}).truth.has(0);
+    } catch (const InvalidArgument&) {
+      // What overflows is hundreds of thousands of years away, on the side that its sign tells.
+      return value > 0;
+    }
+  }
+
+  NodePtr function_;
+  std::shared_ptr<const Type> type_;
+  const Schema& schema_;
+};
+
+bool is_known_value(const NodePtr& node) {
+  const Family family = family_of(node->value);
+  return node->kind == Kind::Literal && family != Family::Null && family != Family::Nested;
+}
+
+}  // namespace
+
+std::optional<Term> bind_rising(const ExprNode& condition, const Schema& schema, Goal goal) {
+  const Kind kind = condition.kind;
+  if (kind != Kind::Compare && kind != Kind::Between && kind != Kind::In) return std::nullopt;
+  std::vector<NodePtr> operands = condition.operands;
+  Comparison comparison = condition.comparison;
+  if (kind == Kind::Compare && operands[0]->kind == Kind::Literal) {
+    std::swap(operands[0], operands[1]);
+    comparison = mirrored(comparison);
+  }
+  const std::span<const NodePtr> literals = std::span(operands).subspan(1);
+  if (literals.empty() || literals.size() > kMaxSearchedLiterals ||
+      !std::ranges::all_of(literals, is_known_value)) {
+    return std::nullopt;
+  }
+  const std::optional<Operand> column = column_beneath(*operands[0], schema);
+  if (!column) return std::nullopt;
+
+  const Thresholds thresholds(operands[0], value_type(column->field->type), schema);
+  if (kind == Kind::Between) {
+    return bind_membership(
+        *column,
+        KeySet::intersection_of({thresholds.keys(Comparison::GreaterEqual, literals[0]),
+                                 thresholds.keys(Comparison::LessEqual, literals[1])}),
+        goal);
+  }
+  std::vector<KeySet> sets;
+  for (const NodePtr& literal : literals) sets.push_back(thresholds.keys(comparison, literal));
+  return bind_membership(*column, KeySet::union_of(std::move(sets)), goal);
+}
+
+}  // namespace lamella
