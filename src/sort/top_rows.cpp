@@ -93,17 +93,17 @@ class Sieve {
 /// The best rows of one worker, and some that have been overtaken since they were last sorted.
 class Leaders {
  public:
-  explicit Leaders(const Contest& settings) : settings_(settings), sieve_(settings.keys[0]) {}
+  explicit Leaders(const Contest& contest) : contest_(contest), sieve_(contest.keys[0]) {}
 
   void offer(std::span<const Array> columns) {
-    const std::vector<RowRef> survivors = sieve_.survivors(columns[settings_.keys[0].column]);
+    const std::vector<RowRef> survivors = sieve_.survivors(columns[contest_.keys[0].column]);
     if (survivors.empty()) return;
     const std::vector<RowRef> winners = beating_the_bound(columns, survivors);
     if (winners.empty()) return;
-    kept_.push_back(copy_rows(columns, winners, settings_.held));
+    kept_.push_back(copy_rows(columns, winners, contest_.held));
     kept_rows_ += winners.size();
     // Sorting once half as many again have come costs each row a constant.
-    if (kept_rows_ >= settings_.count + (bound_ ? settings_.count / 2 : 0)) keep_best();
+    if (kept_rows_ >= contest_.count + (bound_ ? contest_.count / 2 : 0)) keep_best();
   }
 
   void take_rows_of(Leaders& other) {
@@ -119,27 +119,27 @@ class Leaders {
   /// Null if there are no rows.
   const Batch* keep_best() {
     if (kept_.empty()) return nullptr;
-    const std::span<const RowRef> order = sort_.order(kept_, settings_.keys, settings_.count);
+    const std::span<const RowRef> order = sort_.order(kept_, contest_.keys, contest_.count);
     std::vector<Array> columns;
-    columns.reserve(settings_.held->fields.size());
-    for (std::size_t i = 0; i < settings_.held->fields.size(); ++i) {
+    columns.reserve(contest_.held->fields.size());
+    for (std::size_t i = 0; i < contest_.held->fields.size(); ++i) {
       columns.push_back(take(column_of(kept_, i), order));
     }
     kept_rows_ = order.size();
-    if (kept_rows_ == settings_.count) {
+    if (kept_rows_ == contest_.count) {
       const RowRef last{0, static_cast<std::uint32_t>(kept_rows_ - 1)};
       set_bound(keys_of(columns, {&last, 1}));
     }
-    kept_ = {Batch(settings_.held, std::move(columns), kept_rows_)};
+    kept_ = {Batch(contest_.held, std::move(columns), kept_rows_)};
     return kept_.data();
   }
 
  private:
   Batch keys_of(std::span<const Array> columns, std::span<const RowRef> rows) const {
     std::vector<Array> keys;
-    keys.reserve(settings_.keys.size());
-    for (const SortKey& key : settings_.keys) keys.push_back(columns[key.column]);
-    return copy_rows(keys, rows, settings_.key_schema);
+    keys.reserve(contest_.keys.size());
+    for (const SortKey& key : contest_.keys) keys.push_back(columns[key.column]);
+    return copy_rows(keys, rows, contest_.key_schema);
   }
 
   void set_bound(Batch keys) {
@@ -154,14 +154,14 @@ class Leaders {
     if (bound_) keys.push_back(*bound_);
     keys.push_back(keys_of(columns, rows));
     std::vector<RowRef> winners;
-    for (const RowRef& ref : sort_.order(keys, settings_.key_order, settings_.count)) {
+    for (const RowRef& ref : sort_.order(keys, contest_.key_order, contest_.count)) {
       if (ref.array != keys.size() - 1) break;
       winners.push_back(rows[ref.row]);
     }
     return winners;
   }
 
-  const Contest& settings_;
+  const Contest& contest_;
   Sieve sieve_;
   RadixSort sort_;
   std::vector<Batch> kept_;
@@ -174,16 +174,16 @@ class Leaders {
 
 class TopRows::Implementation {
  public:
-  Implementation(Contest settings, unsigned workers) : settings_(std::move(settings)) {
+  Implementation(Contest contest, unsigned workers) : contest_(std::move(contest)) {
     auto key_schema = std::make_shared<Schema>();
-    for (const SortKey& key : settings_.keys) {
-      const Field& field = settings_.schema->fields[key.column];
-      settings_.key_order.push_back({key_schema->fields.size(), key.descending, key.nulls_first});
+    for (const SortKey& key : contest_.keys) {
+      const Field& field = contest_.schema->fields[key.column];
+      contest_.key_order.push_back({key_schema->fields.size(), key.descending, key.nulls_first});
       key_schema->fields.push_back({field.name, value_type(field.type)});
     }
-    settings_.key_schema = std::move(key_schema);
+    contest_.key_schema = std::move(key_schema);
     workers_.reserve(workers);
-    for (unsigned i = 0; i < workers; ++i) workers_.emplace_back(settings_);
+    for (unsigned i = 0; i < workers; ++i) workers_.emplace_back(contest_);
   }
 
   void offer(unsigned worker, std::span<const Array> columns) { workers_[worker].offer(columns); }
@@ -193,17 +193,17 @@ class TopRows::Implementation {
     for (Leaders& other : others) workers_[0].take_rows_of(other);
     const Batch* best = workers_[0].keep_best();
     for (Leaders& other : others) other.take_bound_of(workers_[0]);
-    if (best != nullptr) return change_layout(*best, settings_.schema);
+    if (best != nullptr) return change_layout(*best, contest_.schema);
     std::vector<Array> columns;
-    columns.reserve(settings_.schema->fields.size());
-    for (std::size_t i = 0; i < settings_.schema->fields.size(); ++i) {
-      columns.push_back(null_array(field_type(settings_.schema, i), 0));
+    columns.reserve(contest_.schema->fields.size());
+    for (std::size_t i = 0; i < contest_.schema->fields.size(); ++i) {
+      columns.push_back(null_array(field_type(contest_.schema, i), 0));
     }
-    return {settings_.schema, std::move(columns), 0};
+    return {contest_.schema, std::move(columns), 0};
   }
 
  private:
-  Contest settings_;
+  Contest contest_;
   std::vector<Leaders> workers_;
 };
 
