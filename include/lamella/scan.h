@@ -1,43 +1,88 @@
 // Reading Parquet.
 //
-//     auto trips = lamella::scan("trips.parquet",
-//                                {.columns = {"city", "fare"}, .where = lamella::col("fare") >
-//                                50});
+//     auto trips = lamella::scan("trips.parquet", {.columns = {"city", "fare"}});
 //     for (const lamella::Batch& batch : trips.batches()) consume(batch);
+//     trips.group_by({"city"}).aggregate({{"total", "sum(fare)"}}).write("totals.parquet");
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "lamella/batch.h"
+#include "lamella/expression.h"
 #include "lamella/options.h"
 #include "lamella/report.h"
 #include "lamella/source.h"
 #include "lamella/type.h"
+#include "lamella/write.h"
 
 namespace lamella {
 
+class GroupedScan;
+struct PlannedQuery;
 class Table;
-class TableScan;
 
-/// A checked request for rows. It is lazy and immutable: each call below runs it afresh, and
+/// A column of a result. Text that is exactly a column's name means that column. Any other is SQL,
+/// which may be `*` or end in `AS name` unless a name is given here.
+///
+///     {"city", "fare * 2 AS twice", {"is_costly", col("fare") > 50}}
+class ResultColumn {
+ public:
+  using Variant = std::variant<std::string, Expr>;
+
+  ResultColumn(const char* text) : ResultColumn(std::string(text)) {}
+  ResultColumn(std::string text) : value_(std::in_place_type<std::string>, std::move(text)) {}
+  ResultColumn(Expr expr) : value_(std::in_place_type<Expr>, std::move(expr)) {}
+  ResultColumn(std::string name, ResultColumn column)
+      : name_(std::move(name)), value_(std::move(column.value_)) {}
+
+  const std::optional<std::string>& name() const { return name_; }
+  const Variant& value() const { return value_; }
+
+ private:
+  std::optional<std::string> name_;
+  Variant value_;
+};
+
+/// A checked request for rows. It is lazy and immutable: each call that reads runs it afresh, and
 /// several threads may do so at once.
 class Scan {
  public:
   /// For the library's own use.
-  Scan(std::shared_ptr<const TableScan> scan, bool opened_table)
-      : scan_(std::move(scan)), opened_table_(opened_table) {}
+  explicit Scan(std::shared_ptr<const PlannedQuery> planned) : planned_(std::move(planned)) {}
 
   const Schema& schema() const;
 
-  /// Streams the rows in file order. The reader may outlive the scan.
+  // Each of these steps sees this scan's columns and gives a new scan. They throw InvalidArgument
+  // or Unsupported for what does not fit those columns, and read nothing.
+
+  /// `params` are the values of the question marks in `where`.
+  Scan filter(const Filter& where, const std::vector<Value>& params = {}) const;
+  Scan select(const std::vector<ResultColumn>& columns) const;
+  GroupedScan group_by(std::vector<ResultColumn> keys) const;
+  /// One row of aggregates over all rows.
+  Scan aggregate(const std::vector<ResultColumn>& columns) const;
+  /// Each different row once, in no particular order.
+  Scan distinct() const;
+  /// A key is a column's name, or else SQL such as "total DESC NULLS FIRST". Nulls go last by
+  /// default, and rows that tie keep their order.
+  Scan order_by(const std::vector<std::string>& keys) const;
+  /// At most `count` rows, after the first `offset`.
+  Scan limit(std::optional<std::uint64_t> count, std::uint64_t offset = 0) const;
+
+  /// Streams the rows, which are in file order until they are grouped or ordered. The reader may
+  /// outlive the scan.
   BatchReader batches() const;
+  /// Streams the rows into Parquet, as `lamella::write` does.
+  WriteResult write(const std::string& destination, const WriteOptions& options = {}) const;
   /// The number of rows. Reads only what the filter needs, and no page where metadata settles it.
   std::uint64_t count() const;
 
@@ -47,9 +92,26 @@ class Scan {
   Report explain(bool run = true) const;
 
  private:
-  std::shared_ptr<const TableScan> scan_;
-  /// Whether the footers were read for this scan, and so count in its report.
-  bool opened_table_;
+  friend class GroupedScan;
+
+  std::shared_ptr<const PlannedQuery> planned_;
+};
+
+/// Rows and the keys to group them by.
+class GroupedScan {
+ public:
+  /// A row for each group, in no particular order: its keys, and then `columns`, which are
+  /// expressions of aggregates and keys.
+  Scan aggregate(const std::vector<ResultColumn>& columns) const;
+
+ private:
+  friend class Scan;
+
+  GroupedScan(Scan rows, std::vector<ResultColumn> keys)
+      : rows_(std::move(rows)), keys_(std::move(keys)) {}
+
+  Scan rows_;
+  std::vector<ResultColumn> keys_;
 };
 
 /// What a file's footer says of the whole.
@@ -96,7 +158,7 @@ struct QueryOptions {
   std::map<std::string, Source> tables{};
 };
 
-/// The scan for `SELECT columns FROM 'path' [WHERE ...] [LIMIT n] [OFFSET n]`.
+/// The scan for a SELECT statement over one table, such as `SELECT * FROM 'sales/'`.
 Scan query(std::string_view statement, const QueryOptions& inputs = {},
            const ReadOptions& how = {});
 

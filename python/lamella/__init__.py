@@ -21,7 +21,7 @@ from lamella._errors import (
 )
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
-from lamella._scan import Rows, Scan
+from lamella._scan import GroupedScan, Rows, Scan
 from lamella._tool_reports import Finding, Layout, MergeReport, OptimizeReport, Verification
 from lamella._tools import inspect, merge, optimize, verify
 from lamella._write import Writer, WriteResult, write
@@ -40,6 +40,7 @@ __all__ = [
     "Field",
     "FileMetadata",
     "Finding",
+    "GroupedScan",
     "InvalidArgument",
     "IoError",
     "Layout",

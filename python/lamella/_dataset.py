@@ -56,7 +56,7 @@ def query(
     tables: Mapping[str, Source] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Scan:
-    """The scan for `SELECT columns FROM 'path' [WHERE ...] [LIMIT n] [OFFSET n]`.
+    """The scan for a SELECT statement over one table, such as `SELECT * FROM 'sales/'`.
 
     Args:
         sql: The statement.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from lamella import _checks, _core
 from lamella._batch import Batch, Schema, describe
+from lamella._params import to_values
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
 from lamella._write import Path, WriteResult, write
@@ -75,11 +76,45 @@ class Rows:
 
 
 class Scan(Rows):
-    """A checked request for rows, which come in file order. Made by `scan` and `query`."""
+    """A checked request for rows. Made by `scan` and `query`.
+
+    Rows come in file order until they are grouped or ordered. Each step, such as `filter`, gives a
+    new Scan and sees the columns of the one before. A string that is exactly a column's name means
+    that column; any other is SQL.
+    """
 
     def __init__(self, native: _core.Scan) -> None:
         super().__init__(native.schema, native.batches)
         self._native = native
+
+    def filter(self, where: str, params: Iterable[object] | None = None) -> Scan:
+        """The rows for which a condition is true. `params` are the values of its question marks."""
+        return Scan(self._native.filter(_checks.text("where", where), to_values(params)))
+
+    def select(self, /, *columns: str | Iterable[str], **named: str) -> Scan:
+        """These columns and expressions, as in `select("city", "*", twice="fare * 2")`."""
+        return Scan(self._native.select(_result_columns(columns, named)))
+
+    def group_by(self, /, *keys: str | Iterable[str], **named: str) -> GroupedScan:
+        """Groups by these columns and expressions, for `aggregate`."""
+        return GroupedScan(self._native.group_by(_result_columns(keys, named)))
+
+    def aggregate(self, /, *columns: str | Iterable[str], **named: str) -> Scan:
+        """One row of aggregates over all rows, as in `aggregate(total="sum(amount)")`."""
+        return self.group_by().aggregate(*columns, **named)
+
+    def distinct(self) -> Scan:
+        """Each different row once, in no particular order."""
+        return Scan(self._native.distinct())
+
+    def order_by(self, *keys: str | Iterable[str]) -> Scan:
+        """Sorts, as in `order_by("total DESC", "city NULLS FIRST")`. Ties keep their order."""
+        return Scan(self._native.order_by(_texts("keys", keys)))
+
+    def limit(self, count: int | None, offset: int = 0) -> Scan:
+        """At most `count` rows, or with None all, after the first `offset`."""
+        most = None if count is None else _checks.count("count", count)
+        return Scan(self._native.limit(most, _checks.count("offset", offset)))
 
     def count(self) -> int:
         """The number of rows. Reads only what the filter needs."""
@@ -97,6 +132,33 @@ class Scan(Rows):
                 for index, first_row, rows, columns in self._native.plan()
             ]
         )
+
+
+class GroupedScan:
+    """Rows and the keys to group them by. Made by `Scan.group_by`."""
+
+    def __init__(self, native: _core.GroupedScan) -> None:
+        self._native = native
+
+    def aggregate(self, /, *columns: str | Iterable[str], **named: str) -> Scan:
+        """A row for each group, in no particular order: its keys, and then these columns.
+
+        Each is an expression of aggregates and keys, as in `aggregate(total="sum(amount)")`.
+        """
+        return Scan(self._native.aggregate(_result_columns(columns, named)))
+
+
+def _texts(name: str, arguments: Iterable[object]) -> list[str]:
+    return [text for argument in arguments for text in _checks.names(name, argument)]
+
+
+def _result_columns(
+    unnamed: Iterable[object], named: Mapping[str, object]
+) -> list[tuple[str | None, str]]:
+    return [
+        *((None, text) for text in _texts("columns", unnamed)),
+        *((_checks.text("a name", name), _checks.text(name, text)) for name, text in named.items()),
+    ]
 
 
 def _column_plans(columns: list[tuple[str, list[tuple[int, int]]]]) -> list[ColumnPlan]:

@@ -2,6 +2,8 @@
 #include "lamella/scan.h"
 
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -48,6 +50,34 @@ BatchReader batches(const Scan& scan) {
   return without_gil([&] { return for_python(scan.batches()); });
 }
 
+/// Each column's name, if it is given one, and its text.
+using NamedTexts = std::vector<std::pair<std::optional<std::string>, std::string>>;
+
+std::vector<ResultColumn> result_columns(const NamedTexts& texts) {
+  std::vector<ResultColumn> columns;
+  columns.reserve(texts.size());
+  for (const auto& [name, text] : texts) {
+    columns.push_back(name ? ResultColumn(*name, text) : ResultColumn(text));
+  }
+  return columns;
+}
+
+Scan filter(const Scan& scan, const std::string& where, const std::vector<Value>& params) {
+  return without_gil([&] { return scan.filter(where, params); });
+}
+
+Scan select_columns(const Scan& scan, const NamedTexts& columns) {
+  return without_gil([&] { return scan.select(result_columns(columns)); });
+}
+
+GroupedScan group_by(const Scan& scan, const NamedTexts& keys) {
+  return scan.group_by(result_columns(keys));
+}
+
+Scan aggregate(const GroupedScan& groups, const NamedTexts& columns) {
+  return without_gil([&] { return groups.aggregate(result_columns(columns)); });
+}
+
 nb::tuple metadata(const Dataset& dataset) {
   const FileMetadata file = dataset.metadata();
   nb::dict key_values;
@@ -84,10 +114,18 @@ Scan run_query(const std::string& statement, std::vector<Value> params,
 void bind_scan(nb::module_& module) {
   nb::class_<Scan>(module, "Scan")
       .def("schema", &Scan::schema, nb::rv_policy::copy)
+      .def("filter", filter)
+      .def("select", select_columns)
+      .def("group_by", group_by)
+      .def("distinct", &Scan::distinct)
+      .def("order_by", &Scan::order_by)
+      .def("limit", &Scan::limit, nb::arg().none(), nb::arg())
       .def("batches", batches)
       .def("count", count)
       .def("plan", plan)
       .def("explain", explain);
+
+  nb::class_<GroupedScan>(module, "GroupedScan").def("aggregate", aggregate);
 
   nb::class_<Dataset>(module, "Dataset")
       .def("schema", &Dataset::schema)

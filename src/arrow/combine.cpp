@@ -53,6 +53,21 @@ std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column)
   return arrays;
 }
 
+std::optional<Batch> join_batches(const std::shared_ptr<const Schema>& schema,
+                                  std::span<const Batch> batches) {
+  std::size_t rows = 0;
+  for (const Batch& batch : batches) rows += batch.row_count();
+  std::vector<Array> columns;
+  try {
+    for (std::size_t i = 0; i < schema->fields.size(); ++i) {
+      columns.push_back(concatenate(column_of(batches, i)));
+    }
+  } catch (const ArrayTooLarge&) {
+    return std::nullopt;
+  }
+  return Batch(schema, std::move(columns), rows);
+}
+
 std::size_t retained_bytes(const Array& array) {
   const ArrayData& data = array.data();
   std::size_t bytes = data.validity.size() + data.values.size();

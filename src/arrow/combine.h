@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,10 @@ Array take(std::span<const Array> arrays, std::span<const RowRef> rows);
 
 /// The same column of each batch.
 std::vector<Array> column_of(std::span<const Batch> batches, std::size_t column);
+
+/// The rows of at least one batch as one, or nothing if they do not fit.
+std::optional<Batch> join_batches(const std::shared_ptr<const Schema>& schema,
+                                  std::span<const Batch> batches);
 
 /// `values`, a flat array, as `type`, a Dictionary type of such values. Throws ArrayTooLarge.
 Array dictionary_encode(const Array& values, std::shared_ptr<const Type> type);

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/fail.h"
 #include "dataset/take.h"
-#include "lamella/scan.h"
+#include "query/planned_query.h"
 
 namespace lamella {
 namespace {
@@ -21,22 +20,19 @@ std::vector<TableColumn> resolve_columns(const Schema& table, const Columns& col
   return resolved;
 }
 
-std::optional<Expr> parse_where(const ScanOptions& what) {
-  if (const auto* text = std::get_if<std::string>(&what.where.variant()))
-    return sql(*text, what.params);
-  if (!what.params.empty()) fail<InvalidArgument>("params are given, but no filter text uses them");
-  if (const auto* expr = std::get_if<Expr>(&what.where.variant())) return *expr;
-  return std::nullopt;
-}
-
-Scan make_scan(const std::shared_ptr<const Table>& table, const ScanOptions& what,
-               const std::optional<Expr>& where, const ReadOptions& how, bool opened_table) {
-  const TableRequest request{.columns = resolve_columns(*table->schema(how), what.columns, how),
-                             .where = where,
-                             .rows = what.rows,
-                             .offset = what.offset,
-                             .limit = what.limit};
-  return {std::make_shared<const TableScan>(table, request, how), opened_table};
+Scan scan_table(const std::shared_ptr<const Table>& table, const ScanOptions& what,
+                const std::optional<Expr>& where, const ReadOptions& how, bool opened_table) {
+  LogicalQuery query(table, how, what.rows);
+  if (where) query.filter(share(*where));
+  if (what.columns.names() || !how.row_number_column.empty()) {
+    std::vector<ResultItem> items;
+    for (TableColumn& column : resolve_columns(query.table_schema(), what.columns, how)) {
+      items.push_back({{.path = std::move(column.path)}});
+    }
+    query.select_numbered(std::move(items));
+  }
+  query.limit(what.limit, what.offset);
+  return make_scan(std::move(query), opened_table);
 }
 
 }  // namespace
@@ -51,7 +47,7 @@ FileMetadata Dataset::metadata() const { return table_->metadata(); }
 Scan Dataset::scan(const ScanOptions& what) const { return scan(what, options_); }
 
 Scan Dataset::scan(const ScanOptions& what, const ReadOptions& how) const {
-  return make_scan(table_, what, parse_where(what), how, false);
+  return scan_table(table_, what, parse_filter(what.where, what.params), how, false);
 }
 
 BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& columns) const {
@@ -60,10 +56,10 @@ BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& co
 }
 
 Scan scan(const Source& source, const ScanOptions& what, const ReadOptions& how) {
-  const std::optional<Expr> where = parse_where(what);
+  const std::optional<Expr> where = parse_filter(what.where, what.params);
   // Rows that are chosen by number count every file.
   return with_table(source, how, what.rows ? std::nullopt : where,
-                    [&](const auto& table) { return make_scan(table, what, where, how, true); });
+                    [&](const auto& table) { return scan_table(table, what, where, how, true); });
 }
 
 }  // namespace lamella

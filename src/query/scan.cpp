@@ -2,28 +2,64 @@
 #include "lamella/scan.h"
 
 #include "base/stopwatch.h"
-#include "dataset/table_scan.h"
+#include "query/planned_query.h"
 
 namespace lamella {
+namespace {
 
-const Schema& Scan::schema() const { return *scan_->schema(); }
-BatchReader Scan::batches() const { return scan_->batches(); }
-std::uint64_t Scan::count() const { return scan_->count(); }
-ReadPlan Scan::plan() const { return scan_->plan(); }
+/// Keeps alive what the operators' readers refer to.
+class RunningQuery final : public BatchReader::Producer {
+ public:
+  explicit RunningQuery(const PlannedQuery& planned)
+      : last_(planned.last), run_(planned.query.options()), reader_(last_->batches(run_)) {}
+
+  std::optional<Batch> next() override { return reader_.next(); }
+
+ private:
+  OperatorPtr last_;
+  QueryRun run_;
+  BatchReader reader_;
+};
+
+}  // namespace
+
+const Schema& Scan::schema() const { return *planned_->last->schema(); }
+
+BatchReader Scan::batches() const {
+  return {planned_->last->schema(), std::make_unique<RunningQuery>(*planned_)};
+}
+
+WriteResult Scan::write(const std::string& destination, const WriteOptions& options) const {
+  return lamella::write(batches(), destination, options);
+}
+
+std::uint64_t Scan::count() const {
+  QueryRun run(planned_->query.options());
+  return plan_query(planned_->query, Wanted::Count)->count(run);
+}
+
+ReadPlan Scan::plan() const {
+  QueryRun run(planned_->query.options());
+  return planned_->last->plan(run);
+}
 
 Report Scan::explain(bool run) const {
   const Stopwatch stopwatch;
+  const Table& table = *planned_->query.table();
   ScanRecorder recorder;
-  if (opened_table_) scan_->table()->record_opening(recorder);
+  table.record_totals(recorder);
+  if (planned_->opened_table) table.record_opening(recorder);
+  QueryRun recorded(planned_->query.options(), &recorder);
   std::uint64_t rows = 0;
   if (run) {
-    for (const Batch& batch : scan_->batches(&recorder)) rows += batch.row_count();
+    for (const Batch& batch : planned_->last->batches(recorded)) rows += batch.row_count();
   } else {
-    scan_->plan(&recorder);
+    planned_->last->plan(recorded);
   }
   Report report = recorder.report();
   report.ran = run;
   report.rows_out = rows;
+  report.steps = recorded.steps(*planned_->last);
   report.seconds = stopwatch.seconds();
   return report;
 }

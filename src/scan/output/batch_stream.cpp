@@ -6,25 +6,6 @@
 #include "arrow/combine.h"
 
 namespace lamella {
-namespace {
-
-/// Nothing if the rows do not fit one batch.
-std::optional<Batch> join(const std::shared_ptr<const Schema>& schema,
-                          std::span<const Batch> pieces) {
-  std::size_t rows = 0;
-  for (const Batch& piece : pieces) rows += piece.row_count();
-  std::vector<Array> columns;
-  try {
-    for (std::size_t i = 0; i < schema->fields.size(); ++i) {
-      columns.push_back(concatenate(column_of(pieces, i)));
-    }
-  } catch (const ArrayTooLarge&) {
-    return std::nullopt;
-  }
-  return Batch(schema, std::move(columns), rows);
-}
-
-}  // namespace
 
 BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
     : run_(std::move(run)), sink_(*run_), pipeline_(*run_, sink_) {}
@@ -81,7 +62,7 @@ Batch BatchStream::assemble(BatchSink::Piece& piece) const {
 void BatchStream::join_pieces() {
   const std::vector<Batch> pieces = std::exchange(pieces_, {});
   std::optional<Batch> joined;
-  if (pieces.size() > 1) joined = join(run_->spec->output_schema, pieces);
+  if (pieces.size() > 1) joined = join_batches(run_->spec->output_schema, pieces);
   if (joined) {
     ready_.push_back(std::move(*joined));
   } else {

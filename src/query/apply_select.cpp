@@ -1,0 +1,172 @@
+// Names follow DuckDB. A column hides an alias of the same name, except as a whole key of ORDER BY
+// and, once rows are grouped, where the column is no key.
+#include "query/apply_select.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "expr/analysis.h"
+#include "expr/characters.h"
+#include "query/grouping.h"
+
+namespace lamella {
+namespace {
+
+/// Aliases that use each other twice double in size each time.
+constexpr std::size_t kMaxAliasNodes = 10'000;
+
+bool holds_aggregate(const Formula& value) {
+  return value.computed && find_aggregate(*value.computed) != nullptr;
+}
+
+class SelectPlanner {
+ public:
+  SelectPlanner(const SelectStatement& statement, LogicalQuery& query)
+      : statement_(statement), query_(query), rows_(query.schema()), grouping_(rows_) {}
+
+  void apply() {
+    for (const SelectStatement::Item& item : statement_.items) add_item(item);
+    if (statement_.where) filter_rows(share(*statement_.where));
+    add_keys();
+    const NodePtr having = statement_.having ? expand(share(*statement_.having), true) : nullptr;
+    std::vector<OrderTerm> order = order_terms();
+    const bool is_grouped = has_keys_ || having || statement_.group_by_all ||
+                            std::ranges::any_of(items_, holds_aggregate, &ResultItem::value) ||
+                            std::ranges::any_of(order, holds_aggregate, &OrderTerm::value);
+    if (statement_.distinct) refer_to_items(order);
+    if (is_grouped) group(having, statement_.distinct ? std::span<OrderTerm>() : order);
+
+    if (statement_.distinct) {
+      query_.select(items_);
+      query_.distinct();
+      query_.order_by(order);
+    } else {
+      query_.order_by(order);
+      is_grouped ? query_.select(items_) : query_.select_numbered(items_);
+    }
+    query_.limit(statement_.limit, statement_.offset);
+  }
+
+ private:
+  void add_item(const SelectStatement::Item& item) {
+    if (!item.expr) {
+      std::ranges::move(leading_columns(query_.table_schema().fields.size()),
+                        std::back_inserter(items_));
+      return;
+    }
+    const NodePtr typed = share(*item.expr);
+    const NodePtr expanded = expand(typed, false);
+    items_.push_back({formula_of(expanded, *rows_), item.alias});
+    if (!item.alias && expanded != typed) items_.back().alias = result_name(*typed);
+  }
+
+  /// The last item that has the column's name as its alias.
+  const ResultItem* find_alias(const ExprNode& node) const {
+    if (node.kind != ExprNode::Kind::Column) return nullptr;
+    const ResultItem* found = nullptr;
+    for (const ResultItem& item : items_) {
+      if (!item.alias || !equal_without_case(*item.alias, node.name)) continue;
+      if (found == nullptr || *item.alias == node.name || *found->alias != node.name) found = &item;
+    }
+    return found;
+  }
+
+  /// Replaces aliases by what they stand for.
+  NodePtr expand(const NodePtr& node, bool is_on_groups) const {
+    return rewrite(node, [&](const ExprNode& part) -> NodePtr {
+      const bool is_opaque = part.kind == ExprNode::Kind::Aggregate;
+      if (is_opaque || (is_on_groups && grouping_.is_key(part))) return part.shared_from_this();
+      const ResultItem* item = find_alias(part);
+      if (item == nullptr || (!is_on_groups && find_reference(*rows_, part))) return nullptr;
+      NodePtr meaning = node_of(item->value, *rows_);
+      std::size_t nodes = 0;
+      if (find_node(*meaning, [&](const ExprNode&) { return ++nodes > kMaxAliasNodes; })) {
+        fail_at(part.location, "this alias stands for too large an expression");
+      }
+      return meaning;
+    });
+  }
+
+  void filter_rows(const NodePtr& where) {
+    const NodePtr condition = expand(where, false);
+    if (const ExprNode* call = find_aggregate(*condition)) {
+      fail_at(call->location, "WHERE cannot hold an aggregate; HAVING filters groups");
+    }
+    query_.filter(condition);
+  }
+
+  void add_keys() {
+    const auto add = [&](const Formula& key) {
+      grouping_.add_key(key);
+      has_keys_ = true;
+    };
+    for (const Expr& key : statement_.group_by) {
+      const std::optional<std::size_t> position = position_of(key, items_.size());
+      add(position ? items_[*position].value : formula_of(expand(share(key), false), *rows_));
+    }
+    if (!statement_.group_by_all) return;
+    for (const ResultItem& item : items_) {
+      if (!holds_aggregate(item.value) && !fields_of(item.value, *rows_).empty()) add(item.value);
+    }
+  }
+
+  Formula order_value(const Expr& key) const {
+    if (const auto position = position_of(key, items_.size())) return items_[*position].value;
+    if (const ResultItem* item = find_alias(key.node())) return item->value;
+    return formula_of(expand(share(key), has_keys_), *rows_);
+  }
+
+  std::vector<OrderTerm> order_terms() const {
+    std::vector<OrderTerm> terms;
+    for (const auto& [key, descending, nulls_first] : statement_.order_by) {
+      if (key) {
+        terms.push_back({order_value(*key), descending, nulls_first});
+      } else {
+        for (const ResultItem& item : items_)
+          terms.push_back({item.value, descending, nulls_first});
+      }
+    }
+    return terms;
+  }
+
+  /// Makes the terms refer to the result's columns.
+  void refer_to_items(std::vector<OrderTerm>& order) const {
+    for (OrderTerm& term : order) {
+      Formula& key = term.value;
+      const auto item = std::ranges::find_if(items_, [&](const ResultItem& candidate) {
+        return same_formula(key, candidate.value, *rows_);
+      });
+      if (item == items_.end()) {
+        fail_at(key.location, "SELECT DISTINCT can only be ordered by what it selects");
+      }
+      key = {.path = {static_cast<std::size_t>(item - items_.begin())}};
+    }
+  }
+
+  /// Afterwards the items and `order` refer to the groups.
+  void group(const NodePtr& having, std::span<OrderTerm> order) {
+    for (const ResultItem& item : items_) grouping_.add_calls_of(item.value.computed);
+    grouping_.add_calls_of(having);
+    for (const OrderTerm& term : order) grouping_.add_calls_of(term.value.computed);
+    grouping_.apply(query_);
+    for (ResultItem& item : items_) item = grouping_.lift(item);
+    for (OrderTerm& term : order) term.value = grouping_.lift(ResultItem{term.value}).value;
+    if (having) query_.filter(grouping_.lift(having));
+  }
+
+  const SelectStatement& statement_;
+  LogicalQuery& query_;
+  std::shared_ptr<const Schema> rows_;
+  Grouping grouping_;
+  bool has_keys_ = false;
+  std::vector<ResultItem> items_;
+};
+
+}  // namespace
+
+void apply_select(SelectStatement statement, LogicalQuery& query) {
+  drop_qualifiers(statement, *query.schema());
+  SelectPlanner(statement, query).apply();
+}
+
+}  // namespace lamella

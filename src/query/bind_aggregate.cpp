@@ -1,0 +1,59 @@
+#include "query/bind_aggregate.h"
+
+#include "expr/analysis.h"
+#include "expr/scalar.h"
+
+namespace lamella {
+namespace {
+
+double bind_quantile(const NodePtr& argument, const Schema& schema) {
+  const auto as_double = std::make_shared<const Field>(Field{.type = {.id = TypeId::Float64}});
+  const Scalar scalar = bind_scalar(
+      Expr(make_node(
+          {.kind = ExprNode::Kind::Cast, .location = argument->location, .type = as_double},
+          {argument})),
+      schema);
+  if (scalar.fields().empty()) {
+    const Array value = flatten(scalar.evaluate({}, 1), scalar.type());
+    const double quantile = value.is_null(0) ? -1 : value.values<double>()[0];
+    if (quantile >= 0 && quantile <= 1) return quantile;
+  }
+  fail_at(argument->location, "a quantile must be a constant from 0 to 1");
+}
+
+}  // namespace
+
+BoundAggregate bind_aggregate(const ExprNode& call, const Schema& schema) {
+  for (const NodePtr& operand : call.operands) {
+    if (const ExprNode* inner = find_aggregate(*operand)) {
+      fail_at(inner->location, "an aggregate cannot hold another");
+    }
+  }
+  const std::optional<AggregateFunction> function = find_aggregate_function(call.name);
+  if (!function)
+    fail_at<Unsupported>(call.location, "the aggregate {} is not supported", call.name);
+  BoundAggregate bound{.call = {.function = *function, .distinct = call.is_distinct}};
+
+  const std::span<const NodePtr> arguments = call.arguments();
+  const std::size_t expected = function == AggregateFunction::QuantileCont ? 2 : 1;
+  Type argument_type;
+  if (function == AggregateFunction::Count && arguments.empty()) {
+    bound.call.function = AggregateFunction::CountRows;
+  } else if (arguments.size() != expected) {
+    fail_at(call.location, "{} takes {}", call.name,
+            expected == 1 ? "one argument" : "two arguments");
+  } else {
+    bound.argument = formula_of(arguments[0], schema);
+    argument_type = field_of(*bound.argument, schema).type;
+    if (expected == 2) bound.call.quantile = bind_quantile(arguments[1], schema);
+  }
+  if (const NodePtr filter = call.filter()) {
+    bound.filter = {.computed = make_node(ExprNode::Kind::IsTrue, {filter}, filter->location)};
+    field_of(*bound.filter, schema);
+  }
+  bound.type = blaming(call.location,
+                       [&] { return aggregate_result_type(bound.call.function, argument_type); });
+  return bound;
+}
+
+}  // namespace lamella

@@ -1,0 +1,59 @@
+#include "query/operators/computation.h"
+
+#include <algorithm>
+
+#include "arrow/combine.h"
+
+namespace lamella {
+namespace {
+
+/// Null wherever the struct is.
+Array struct_field(const Array& parent, std::size_t position) {
+  Array field = parent.child(position);
+  if (parent.null_count() == 0) return field;
+  std::vector<RowRef> rows(parent.size());
+  for (std::uint32_t row = 0; row < rows.size(); ++row) {
+    rows[row] = {parent.is_null(row) ? RowRef::kNull : 0, row};
+  }
+  return take({&field, 1}, rows);
+}
+
+}  // namespace
+
+Computation::Computation(const Formula& formula, const Schema& schema,
+                         std::span<const FieldPath> flow) {
+  if (formula.computed) scalar_ = bind_scalar(Expr(formula.computed), schema);
+  for (const FieldPath& path : scalar_ ? scalar_->fields() : std::vector<FieldPath>{formula.path}) {
+    auto found = std::ranges::find(flow, path);
+    if (found == flow.end()) found = std::ranges::find(flow, FieldPath{path[0]});
+    inputs_.push_back({static_cast<std::size_t>(found - flow.begin()),
+                       FieldPath(path.begin() + found->size(), path.end())});
+  }
+}
+
+std::optional<std::size_t> Computation::column() const {
+  if (scalar_ || !inputs_[0].below.empty()) return std::nullopt;
+  return inputs_[0].column;
+}
+
+Array Computation::evaluate(std::span<const Array> columns, std::size_t row_count) const {
+  std::vector<Array> fields;
+  fields.reserve(inputs_.size());
+  for (const Input& input : inputs_) {
+    Array& field = fields.emplace_back(columns[input.column]);
+    for (const std::size_t position : input.below) field = struct_field(field, position);
+  }
+  return scalar_ ? scalar_->evaluate(fields, row_count) : fields[0];
+}
+
+std::vector<Array> evaluate_all(std::span<const Computation> computations,
+                                std::span<const Array> columns, std::size_t row_count) {
+  std::vector<Array> results;
+  results.reserve(computations.size());
+  for (const Computation& computation : computations) {
+    results.push_back(computation.evaluate(columns, row_count));
+  }
+  return results;
+}
+
+}  // namespace lamella

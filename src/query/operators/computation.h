@@ -1,0 +1,42 @@
+// Formulas evaluated on the columns that flow between operators.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "expr/scalar.h"
+#include "query/formula.h"
+
+namespace lamella {
+
+class Computation {
+ public:
+  /// `flow` says which field of `schema` each flowing column is. It has whatever `formula` reads,
+  /// or else the column that holds that.
+  Computation(const Formula& formula, const Schema& schema, std::span<const FieldPath> flow);
+  /// A flowing column as it is.
+  explicit Computation(std::size_t column) : inputs_{{column, {}}} {}
+
+  /// The flowing column that is the result, if one is.
+  std::optional<std::size_t> column() const;
+  /// In any layout. Threads may call it at once.
+  Array evaluate(std::span<const Array> columns, std::size_t row_count) const;
+
+ private:
+  struct Input {
+    std::size_t column;
+    /// The way down from that through structs.
+    FieldPath below;
+  };
+
+  std::vector<Input> inputs_;
+  /// Empty if the result is the one input.
+  std::optional<Scalar> scalar_;
+};
+
+std::vector<Array> evaluate_all(std::span<const Computation> computations,
+                                std::span<const Array> columns, std::size_t row_count);
+
+}  // namespace lamella

@@ -1,0 +1,114 @@
+#include "query/operators/operator.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/stopwatch.h"
+#include "base/thread_pool.h"
+#include "lamella/error.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kPieceRows = 8192;
+
+class CallingProducer final : public BatchReader::Producer {
+ public:
+  explicit CallingProducer(std::function<std::optional<Batch>()> next) : next_(std::move(next)) {}
+  std::optional<Batch> next() override { return next_(); }
+
+ private:
+  std::function<std::optional<Batch>()> next_;
+};
+
+}  // namespace
+
+QueryRun::QueryRun(const ReadOptions& options, ScanRecorder* recorder)
+    : options_(options),
+      threads_(options.threads != 0 ? options.threads : usable_cores()),
+      recorder_(recorder) {}
+
+void QueryRun::poll() const {
+  if (options_.interrupted && options_.interrupted()) throw Cancelled("interrupted");
+}
+
+void QueryRun::note(const Operator& step, const Work& work) {
+  if (recorder_ == nullptr) return;
+  const std::scoped_lock lock(mutex_);
+  Work& sum = work_[&step];
+  sum.rows_in += work.rows_in;
+  sum.rows_out += work.rows_out;
+  sum.seconds += work.seconds;
+  sum.bytes_spilled += work.bytes_spilled;
+}
+
+std::vector<Report::Step> QueryRun::steps(const Operator& last) const {
+  std::vector<Report::Step> steps;
+  for (const Operator* step = &last; step != nullptr; step = step->input().get()) {
+    std::optional<Report::Step> told = step->describe();
+    if (!told) continue;
+    if (const auto work = work_.find(step); work != work_.end()) {
+      told->rows_in = work->second.rows_in;
+      told->rows_out = work->second.rows_out;
+      told->seconds = work->second.seconds;
+      told->bytes_spilled = work->second.bytes_spilled;
+    }
+    steps.push_back(std::move(*told));
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
+void Operator::for_each_piece(QueryRun& run, const TableScan::Consumer& consume) const {
+  for (const Batch& batch : batches(run)) {
+    run.poll();
+    const std::size_t pieces = divide_up(batch.row_count(), kPieceRows);
+    std::atomic<std::size_t> next{0};
+    parallel_for(
+        std::min<std::size_t>(pieces, run.threads()), run.threads(), [&](std::size_t worker) {
+          for (std::size_t first = 0; (first = next++ * kPieceRows) < batch.row_count();) {
+            const Batch piece = batch.slice(first, std::min(kPieceRows, batch.row_count() - first));
+            consume(worker, piece.columns(), piece.row_count());
+          }
+        });
+  }
+}
+
+std::uint64_t Operator::count(QueryRun& run) const {
+  std::atomic<std::uint64_t> rows{0};
+  for_each_piece(run, [&](unsigned, std::span<const Array>, std::size_t count) { rows += count; });
+  return rows;
+}
+
+BatchReader reader_of(std::shared_ptr<const Schema> schema,
+                      std::function<std::optional<Batch>()> next) {
+  return {std::move(schema), std::make_unique<CallingProducer>(std::move(next))};
+}
+
+BatchReader reader_of(std::shared_ptr<const Schema> schema, Batch batch) {
+  std::optional<Batch> left;
+  if (batch.row_count() != 0) left = std::move(batch);
+  return reader_of(std::move(schema), [left]() mutable { return std::exchange(left, {}); });
+}
+
+BatchReader deferred(std::shared_ptr<const Schema> schema, std::function<BatchReader()> start) {
+  std::shared_ptr<BatchReader> started;
+  return reader_of(std::move(schema), [start = std::move(start), started]() mutable {
+    if (!started) started = std::make_shared<BatchReader>(start());
+    return started->next();
+  });
+}
+
+BatchReader noting_output(BatchReader reader, const Operator& step, QueryRun& run) {
+  const auto source = std::make_shared<BatchReader>(std::move(reader));
+  return reader_of(step.schema(), [source, &step, &run] {
+    const Stopwatch stopwatch;
+    std::optional<Batch> batch = source->next();
+    run.note(step, {.rows_out = batch ? batch->row_count() : 0, .seconds = stopwatch.seconds()});
+    return batch;
+  });
+}
+
+}  // namespace lamella

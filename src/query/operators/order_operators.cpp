@@ -1,0 +1,107 @@
+// Sorting all rows, or keeping the first few.
+#include <algorithm>
+#include <utility>
+
+#include "base/stopwatch.h"
+#include "query/operators/operators.h"
+#include "sort/sorter.h"
+#include "sort/top_rows.h"
+
+namespace lamella {
+namespace {
+
+class SortOperator final : public Operator {
+ public:
+  SortOperator(const OperatorPtr& input, std::vector<SortKey> keys, std::uint64_t memory_limit,
+               std::string detail)
+      : Operator(input->schema(), input),
+        keys_(std::move(keys)),
+        memory_limit_(memory_limit),
+        detail_(std::move(detail)) {}
+
+  std::optional<Report::Step> describe() const override { return {{"sort", detail_}}; }
+
+  BatchReader batches(QueryRun& run) const override {
+    return deferred(schema(), [this, &run] { return noting_output(sort(run), *this, run); });
+  }
+
+ private:
+  BatchReader sort(QueryRun& run) const {
+    const ReadOptions& options = run.options();
+    SortOptions how{.threads = run.threads(),
+                    .memory_limit = memory_limit_,
+                    .temp_directory = options.temp_directory,
+                    .interrupted = options.interrupted};
+    how.batch_rows = std::max(how.batch_rows, options.batch_rows.value_or(0));
+    Sorter sorter(schema(), keys_, how);
+    for (const Batch& batch : input()->batches(run)) {
+      const Stopwatch stopwatch;
+      sorter.add(batch);
+      run.note(*this, {.rows_in = batch.row_count(), .seconds = stopwatch.seconds()});
+    }
+    const Stopwatch stopwatch;
+    BatchReader sorted = sorter.finish();
+    run.note(*this, {.seconds = stopwatch.seconds(), .bytes_spilled = sorter.bytes_spilled()});
+    return sorted;
+  }
+
+  std::vector<SortKey> keys_;
+  std::uint64_t memory_limit_;
+  std::string detail_;
+};
+
+class TopRowsOperator final : public Operator {
+ public:
+  TopRowsOperator(const OperatorPtr& input, std::vector<SortKey> keys, std::size_t count,
+                  bool keys_are_unique, std::string detail)
+      : Operator(input->schema(), input),
+        keys_(std::move(keys)),
+        count_(count),
+        keys_are_unique_(keys_are_unique),
+        detail_(std::move(detail)) {}
+
+  std::optional<Report::Step> describe() const override { return {{"top_k", detail_}}; }
+
+  BatchReader batches(QueryRun& run) const override {
+    return deferred(schema(), [this, &run] { return reader_of(schema(), find_rows(run)); });
+  }
+
+ private:
+  Batch find_rows(QueryRun& run) const {
+    TopRows top(schema(), keys_, count_, run.threads());
+    const auto offer = [&](unsigned worker, std::span<const Array> columns, std::size_t row_count) {
+      const Stopwatch stopwatch;
+      top.offer(worker, columns, row_count);
+      run.note(*this, {.rows_in = row_count, .seconds = stopwatch.seconds()});
+    };
+    if (keys_are_unique_) {
+      input()->for_each_piece(run, offer);
+    } else {
+      for (const Batch& batch : input()->batches(run)) offer(0, batch.columns(), batch.row_count());
+    }
+    Batch rows = top.rows();
+    run.note(*this, {.rows_out = rows.row_count()});
+    return rows;
+  }
+
+  std::vector<SortKey> keys_;
+  std::size_t count_;
+  bool keys_are_unique_;
+  std::string detail_;
+};
+
+}  // namespace
+
+OperatorPtr make_sort(OperatorPtr input, std::vector<SortKey> keys, std::uint64_t memory_limit,
+                      std::string detail) {
+  return std::make_shared<SortOperator>(std::move(input), std::move(keys), memory_limit,
+                                        std::move(detail));
+}
+
+OperatorPtr make_top_rows(OperatorPtr input, std::vector<SortKey> keys, std::size_t count,
+                          bool keys_are_unique, std::string detail) {
+  return std::make_shared<TopRowsOperator>(std::move(input), std::move(keys), count,
+                                           keys_are_unique, std::move(detail));
+}
+
+}  // namespace lamella

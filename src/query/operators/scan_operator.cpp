@@ -1,0 +1,79 @@
+// Reading the table: all that a request asks for, or the first few rows of an order.
+#include <utility>
+
+#include "query/operators/operators.h"
+
+namespace lamella {
+namespace {
+
+class ScanOperator final : public Operator {
+ public:
+  explicit ScanOperator(TableScan scan)
+      : Operator(scan.schema(), nullptr), scan_(std::move(scan)) {}
+
+  std::optional<Report::Step> describe() const override { return std::nullopt; }
+  BatchReader batches(QueryRun& run) const override { return scan_.batches(run.recorder()); }
+  void for_each_piece(QueryRun& run, const TableScan::Consumer& consume) const override {
+    scan_.for_each_piece(consume, run.recorder());
+  }
+  std::uint64_t count(QueryRun& run) const override { return scan_.count(run.recorder()); }
+  ReadPlan plan(QueryRun& run) const override { return scan_.plan(run.recorder()); }
+
+ private:
+  TableScan scan_;
+};
+
+TableRequest without_window(TableRequest request) {
+  request.offset = 0;
+  request.limit.reset();
+  return request;
+}
+
+class TableTopK final : public Operator {
+ public:
+  TableTopK(TableScan candidates, TableRequest request, std::vector<TableSortKey> keys,
+            ReadOptions options, std::string detail)
+      : Operator(candidates.schema(), nullptr),
+        candidates_(std::move(candidates)),
+        request_(std::move(request)),
+        keys_(std::move(keys)),
+        options_(std::move(options)),
+        detail_(std::move(detail)) {}
+
+  std::optional<Report::Step> describe() const override { return {{"top_k", detail_}}; }
+
+  BatchReader batches(QueryRun& run) const override {
+    return deferred(schema(), [this, &run] {
+      Report::Step search;
+      BatchReader rows =
+          top_k(candidates_.table(), request_, keys_, options_, run.recorder(), &search);
+      run.note(*this, {.rows_in = search.rows_in, .seconds = search.seconds});
+      return noting_output(std::move(rows), *this, run);
+    });
+  }
+
+  ReadPlan plan(QueryRun& run) const override { return candidates_.plan(run.recorder()); }
+
+ private:
+  TableScan candidates_;
+  TableRequest request_;
+  std::vector<TableSortKey> keys_;
+  ReadOptions options_;
+  std::string detail_;
+};
+
+}  // namespace
+
+OperatorPtr make_table_scan(TableScan scan) {
+  return std::make_shared<ScanOperator>(std::move(scan));
+}
+
+OperatorPtr make_table_top_k(std::shared_ptr<const Table> table, TableRequest request,
+                             std::vector<TableSortKey> keys, ReadOptions options,
+                             std::string detail) {
+  TableScan candidates(std::move(table), without_window(request), options);
+  return std::make_shared<TableTopK>(std::move(candidates), std::move(request), std::move(keys),
+                                     std::move(options), std::move(detail));
+}
+
+}  // namespace lamella

@@ -1,0 +1,374 @@
+#include "query/planner.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "base/memory_limit.h"
+#include "expr/analysis.h"
+#include "expr/sql_text.h"
+#include "query/bind_aggregate.h"
+#include "query/from_statistics.h"
+#include "query/operators/operators.h"
+
+namespace lamella {
+namespace {
+
+/// The rows of a top-k never spill, so where the memory limit does not allow this many bytes for
+/// each, all rows are sorted instead.
+constexpr std::uint64_t kTopRowBytes = 8 << 10;
+constexpr std::uint64_t kAlwaysTopRows = 64;
+
+/// Null if there are none.
+NodePtr all_of(std::span<const NodePtr> conditions) {
+  if (conditions.size() <= 1) return conditions.empty() ? nullptr : conditions[0];
+  return make_node(ExprNode::Kind::And, {conditions.begin(), conditions.end()});
+}
+
+void add_to_list(std::string& list, const std::string& text) {
+  list += list.empty() ? text : ", " + text;
+}
+
+std::optional<ColumnAggregate::Function> recorded_as(AggregateFunction function) {
+  switch (function) {
+    case AggregateFunction::CountRows: return ColumnAggregate::Function::CountRows;
+    case AggregateFunction::Count: return ColumnAggregate::Function::Count;
+    case AggregateFunction::Min: return ColumnAggregate::Function::Min;
+    case AggregateFunction::Max: return ColumnAggregate::Function::Max;
+    default: return std::nullopt;
+  }
+}
+
+/// Plans one stage, and through that the stages before it.
+class StagePlanner {
+ public:
+  /// `outputs`, ascending, are those of the stage that are used.
+  StagePlanner(const LogicalQuery& query, std::size_t index, std::vector<std::size_t> outputs,
+               bool is_order_used)
+      : query_(query),
+        index_(index),
+        stage_(query.stages()[index]),
+        input_(*stage_.input),
+        outputs_(std::move(outputs)),
+        conditions_(stage_.conditions) {
+    // Without columns, only the number of rows can be seen.
+    is_order_used_ =
+        !outputs_.empty() && (stage_.has_window() || (is_order_used && !stage_.key_count));
+    if (is_order_used_ && stage_.limit != 0) order_ = stage_.order;
+  }
+
+  /// Its columns are the outputs that are used, and perhaps more after those.
+  OperatorPtr plan() {
+    index_ == 0 ? read_table() : read_stage();
+    filter();
+    if (!order_.empty()) order();
+    if (stage_.has_window() && !is_window_applied_) {
+      last_ = make_limit(last_, stage_.offset, stage_.limit);
+    }
+    stage_.key_count ? aggregate() : project();
+    return last_;
+  }
+
+  /// Whether the batches are still those that the scan cut.
+  bool keeps_batches() const { return index_ == 0 && conditions_.empty() && stage_.order.empty(); }
+
+ private:
+  std::uint64_t memory_limit() const {
+    const std::optional<std::uint64_t>& limit = query_.options().memory_limit;
+    return limit ? *limit : default_memory_limit();
+  }
+
+  /// How many rows of the order are used, if those are few.
+  std::optional<std::size_t> top_count() const {
+    if (order_.empty() || !stage_.limit) return std::nullopt;
+    const std::uint64_t most =
+        std::clamp(query_.options().memory_limit.value_or(UINT64_MAX) / kTopRowBytes,
+                   kAlwaysTopRows, kMostTopRows);
+    if (*stage_.limit > most || stage_.offset > most - *stage_.limit) return std::nullopt;
+    return stage_.offset + *stage_.limit;
+  }
+
+  /// Of the first stage's input. Only that of a query with `row_number_column` has such a field.
+  FieldPath row_numbers() const { return {query_.table_schema().fields.size()}; }
+  bool is_stored(const Formula& value) const {
+    return !value.computed && value.path != row_numbers();
+  }
+
+  /// What tells apart the rows that tie, so that their order does not depend on timing: a group's
+  /// keys, and for a top-k of the table a row's number. Other rows come in a fixed order anyway.
+  std::vector<FieldPath> tie_breakers() const {
+    if (index_ == 0) return std::vector<FieldPath>(top_count() ? 1 : 0, row_numbers());
+    std::vector<FieldPath> keys(query_.stages()[index_ - 1].key_count.value_or(0));
+    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = {i};
+    return keys;
+  }
+
+  /// What the stage reads of its input, with repeats.
+  std::vector<FieldPath> fields_read() const {
+    std::vector<FieldPath> fields;
+    const auto add = [&](const Formula& formula) {
+      std::ranges::move(fields_of(formula, input_), std::back_inserter(fields));
+    };
+    for (const std::size_t output : outputs_) add(stage_.outputs[output]);
+    for (const NodePtr& condition : conditions_) add({.computed = condition});
+    for (const OrderTerm& term : order_) add(term.value);
+    if (!order_.empty()) std::ranges::move(tie_breakers(), std::back_inserter(fields));
+    return fields;
+  }
+
+  /// The scan knows no row numbers while it filters. Later conditions stay behind one that uses
+  /// those, since it may be what keeps them from failing.
+  std::optional<Expr> take_leading_conditions() {
+    const auto end = std::ranges::find_if(conditions_, [&](const NodePtr& condition) {
+      return !query_.options().row_number_column.empty() &&
+             std::ranges::count(referenced_fields(*condition, input_), row_numbers()) != 0;
+    });
+    const NodePtr leading = all_of({conditions_.begin(), end});
+    conditions_.erase(conditions_.begin(), end);
+    return leading ? std::optional(Expr(leading)) : std::nullopt;
+  }
+
+  /// The order, if the table can find its first rows without reading all of them.
+  std::vector<TableSortKey> take_plain_order() {
+    if (!top_count() || !conditions_.empty()) return {};
+    std::vector<TableSortKey> keys;
+    for (const OrderTerm& term : order_) {
+      if (!is_stored(term.value)) return {};
+      keys.push_back({term.value.path, term.descending, term.nulls_first});
+    }
+    order_.clear();
+    return keys;
+  }
+
+  /// Empty unless every call is one that statistics might answer.
+  KnownAggregates look_up_in_statistics(const TableRequest& request,
+                                        const ReadOptions& options) const {
+    std::vector<ColumnAggregate> asked;
+    for (const std::size_t output : outputs_) {
+      const BoundAggregate bound = bind_aggregate(*stage_.outputs[output].computed, input_);
+      const std::optional<ColumnAggregate::Function> function = recorded_as(bound.call.function);
+      if (!function || bound.call.distinct || bound.filter) return {};
+      if (bound.argument && !is_stored(*bound.argument)) return {};
+      asked.push_back({*function, bound.argument ? bound.argument->path : FieldPath()});
+    }
+    if (asked.empty()) asked.push_back({ColumnAggregate::Function::CountRows});
+    return [table = query_.table(), request, asked, options](ScanRecorder* recorder) {
+      return aggregate_from_statistics(table, request, asked, options, recorder);
+    };
+  }
+
+  /// Asks for the outputs first and under their names, so that a plain scan needs no projection.
+  void choose_columns(TableRequest& request, ReadOptions& options) {
+    std::set<FieldPath> missing;
+    for (FieldPath& path : fields_read()) missing.insert(std::move(path));
+    const bool is_numbered = missing.erase(row_numbers()) != 0;
+    for (const std::size_t output : stage_.key_count ? std::vector<std::size_t>() : outputs_) {
+      const FieldPath& path = stage_.outputs[output].path;
+      if (path.empty() || path == row_numbers()) continue;
+      request.columns.push_back({path, stage_.schema->fields[output].name});
+      missing.erase(path);
+    }
+    for (const FieldPath& path : missing)
+      request.columns.push_back({path, dotted_name(input_, path)});
+    for (const TableColumn& column : request.columns) flow_.push_back(column.path);
+
+    if (is_numbered) {
+      Schema names;
+      for (const TableColumn& column : request.columns) names.fields.push_back({*column.alias});
+      options.row_number_column = unused_name(
+          names, options.row_number_column.empty() ? "row_number" : options.row_number_column);
+      flow_.push_back(row_numbers());
+    } else {
+      options.row_number_column.clear();
+    }
+  }
+
+  void read_table() {
+    TableRequest request{.where = take_leading_conditions(), .rows = query_.rows()};
+    ReadOptions options = query_.options();
+    const std::string order = top_count() ? top_text() : "";
+    std::vector<TableSortKey> keys = take_plain_order();
+    choose_columns(request, options);
+    if (conditions_.empty() && order_.empty()) {
+      request.offset = stage_.offset;
+      request.limit = stage_.limit;
+      is_window_applied_ = true;
+    }
+    if (!keys.empty()) {
+      last_ = make_table_top_k(query_.table(), std::move(request), std::move(keys),
+                               std::move(options), order);
+      return;
+    }
+    if (is_window_applied_ && stage_.key_count == 0)
+      known_ = look_up_in_statistics(request, options);
+    if (options.memory_limit && !order_.empty() && !top_count()) *options.memory_limit /= 4;
+    last_ = make_table_scan(TableScan(query_.table(), request, std::move(options)));
+  }
+
+  void read_stage() {
+    std::set<std::size_t> used;
+    for (const FieldPath& path : fields_read()) used.insert(path[0]);
+    const std::size_t key_count = query_.stages()[index_ - 1].key_count.value_or(0);
+    for (std::size_t key = 0; key < key_count; ++key) used.insert(key);
+    last_ = StagePlanner(query_, index_ - 1, {used.begin(), used.end()}, is_order_used_).plan();
+    for (const std::size_t column : used) flow_.push_back({column});
+    flow_.resize(last_->schema()->fields.size());
+  }
+
+  Computation computation(const Formula& formula) const {
+    for (const auto& [key, column] : computed_keys_) {
+      if (same_formula(key, formula, input_)) return Computation(column);
+    }
+    return {formula, input_, flow_};
+  }
+  std::string text_of(const Formula& formula) const { return sql_text(*node_of(formula, input_)); }
+
+  void filter() {
+    const NodePtr condition = all_of(conditions_);
+    if (!condition) return;
+    const NodePtr test = make_node(ExprNode::Kind::IsTrue, {condition}, condition->location);
+    last_ = make_filter(last_, computation({.computed = test}), sql_text(*condition));
+  }
+
+  /// The position of each term's value, which is added to the flow unless it is there.
+  std::vector<SortKey> provide_keys() {
+    auto schema = std::make_shared<Schema>(*last_->schema());
+    std::vector<Computation> columns;
+    for (std::size_t i = 0; i < flow_.size(); ++i) columns.emplace_back(i);
+    std::vector<SortKey> keys;
+    std::string added;
+    for (const OrderTerm& term : order_) {
+      Computation value = computation(term.value);
+      keys.push_back({value.column().value_or(columns.size()), term.descending, term.nulls_first});
+      if (value.column()) continue;
+      computed_keys_.emplace_back(term.value, columns.size());
+      columns.push_back(std::move(value));
+      schema->fields.push_back(field_of(term.value, input_));
+      add_to_list(added, text_of(term.value));
+    }
+    flow_.resize(columns.size());
+    if (!added.empty()) last_ = make_projection(last_, std::move(columns), schema, added);
+    return keys;
+  }
+
+  std::string order_text() const {
+    std::string text;
+    for (const OrderTerm& term : order_) {
+      add_to_list(text, text_of(term.value) + (term.descending ? " DESC" : "") +
+                            (term.nulls_first ? " NULLS FIRST" : ""));
+    }
+    return text;
+  }
+
+  std::string top_text() const { return fmt::format("{} rows by {}", *top_count(), order_text()); }
+
+  void order() {
+    std::vector<SortKey> keys = provide_keys();
+    const std::vector<FieldPath> breakers = tie_breakers();
+    for (const FieldPath& path : breakers) {
+      const std::size_t column = std::ranges::find(flow_, path) - flow_.begin();
+      if (std::ranges::count(keys, column, &SortKey::column) == 0) keys.push_back({column});
+    }
+    if (const std::optional<std::size_t> count = top_count()) {
+      last_ = make_top_rows(last_, std::move(keys), *count, !breakers.empty(), top_text());
+      is_window_applied_ = stage_.offset == 0;
+    } else {
+      // The rest is for the scan and for the batches on their way.
+      last_ = make_sort(last_, std::move(keys), memory_limit() / 4 * 3, order_text());
+    }
+  }
+
+  std::shared_ptr<Schema> output_schema() const {
+    auto schema = std::make_shared<Schema>(Schema{.metadata = stage_.schema->metadata});
+    for (const std::size_t output : outputs_)
+      schema->fields.push_back(stage_.schema->fields[output]);
+    return schema;
+  }
+
+  void project() {
+    const std::shared_ptr<const Schema> schema =
+        outputs_.size() == stage_.outputs.size() ? stage_.schema : output_schema();
+    const auto is_in_place = [&](std::size_t output, const FieldPath& path) {
+      return !path.empty() && stage_.outputs[output].path == path;
+    };
+    if (std::ranges::equal(outputs_, flow_, is_in_place) && *schema == *last_->schema()) return;
+    std::vector<Computation> columns;
+    std::string computed;
+    for (const std::size_t output : outputs_) {
+      const Formula& formula = stage_.outputs[output];
+      columns.push_back(computation(formula));
+      if (formula.computed && !columns.back().column()) add_to_list(computed, text_of(formula));
+    }
+    last_ = make_projection(last_, std::move(columns), schema, computed);
+  }
+
+  void aggregate() {
+    AggregationSpec spec;
+    std::vector<Formula> inputs;
+    const auto add_input = [&](const Formula& formula) -> std::size_t {
+      const auto known = std::ranges::find_if(
+          inputs, [&](const Formula& input) { return same_formula(input, formula, input_); });
+      if (known != inputs.end()) return known - inputs.begin();
+      inputs.push_back(formula);
+      return inputs.size() - 1;
+    };
+    std::string keys;
+    std::string calls;
+    for (const std::size_t output : outputs_) {
+      const Formula& formula = stage_.outputs[output];
+      const std::string& name = stage_.schema->fields[output].name;
+      add_to_list(output < *stage_.key_count ? keys : calls, text_of(formula));
+      if (output < *stage_.key_count) {
+        spec.keys.push_back({name, add_input(formula)});
+        continue;
+      }
+      const BoundAggregate bound = bind_aggregate(*formula.computed, input_);
+      AggregateCall& call = spec.calls.emplace_back(bound.call);
+      call.name = name;
+      if (bound.argument) call.argument = add_input(*bound.argument);
+      if (bound.filter) call.filter = add_input(*bound.filter);
+    }
+    // There is one group, even if nothing is asked of it.
+    if (outputs_.empty()) spec.calls.push_back({.function = AggregateFunction::CountRows});
+    std::vector<Computation> computations;
+    for (const Formula& input : inputs) {
+      spec.inputs.push_back(field_of(input, input_).type);
+      computations.push_back(computation(input));
+    }
+    last_ = make_aggregate(
+        last_, std::move(computations), std::move(spec), known_,
+        keys.empty() ? calls : (calls.empty() ? "distinct " : calls + " by ") + keys);
+  }
+
+  const LogicalQuery& query_;
+  std::size_t index_;
+  const QueryStage& stage_;
+  const Schema& input_;
+  std::vector<std::size_t> outputs_;
+  /// Those that the scan has not taken over.
+  std::vector<NodePtr> conditions_;
+  /// Empty if nothing would show it.
+  std::vector<OrderTerm> order_;
+  bool is_order_used_ = false;
+  bool is_window_applied_ = false;
+  KnownAggregates known_;
+
+  OperatorPtr last_;
+  /// The field of `input_` that each column of `last_` is; empty for one that was computed.
+  std::vector<FieldPath> flow_;
+  /// The columns of `last_` that were computed to sort by.
+  std::vector<std::pair<Formula, std::size_t>> computed_keys_;
+};
+
+}  // namespace
+
+OperatorPtr plan_query(const LogicalQuery& query, Wanted wanted) {
+  std::vector<std::size_t> outputs(wanted == Wanted::Rows ? query.schema()->fields.size() : 0);
+  std::iota(outputs.begin(), outputs.end(), 0);
+  StagePlanner planner(query, query.stages().size() - 1, std::move(outputs), true);
+  const OperatorPtr last = planner.plan();
+  return planner.keeps_batches() ? last : make_rebatch(last);
+}
+
+}  // namespace lamella
