@@ -1,7 +1,8 @@
-"""The programs in examples/ and the code in docs/python.md run, and say what DuckDB says."""
+"""The programs in examples/ and the code in the manual run, and say what DuckDB says."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,15 @@ import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
 FLIGHTS = PROJECT / "examples" / "flights.parquet"
+SALES = PROJECT / "examples" / "sales.parquet"
+
+
+def built(name):
+    command = os.environ.get("LAMELLA_COMMAND", PROJECT / "build" / "dev" / "bin" / "lamella")
+    program = Path(command).with_name(name)
+    if not program.exists():
+        pytest.skip(f"{program} is not built")
+    return program
 
 
 def check_example(*command):
@@ -25,16 +35,43 @@ def test_python_example():
 
 
 def test_cpp_example():
-    command = os.environ.get("LAMELLA_COMMAND", PROJECT / "build" / "dev" / "bin" / "lamella")
-    program = Path(command).with_name("scan_example")
-    if not program.exists():
-        pytest.skip(f"{program} is not built")
-    check_example(program)
+    check_example(built("scan_example"))
+
+
+@pytest.mark.parametrize("language", ["cpp", "python", "shell"])
+def test_sales_job(language, tmp_path, monkeypatch):
+    if language == "cpp":
+        command = [built("sales_example")]
+    elif language == "python":
+        command = [sys.executable, PROJECT / "examples" / "sales.py"]
+    else:
+        monkeypatch.setenv("PATH", str(built("lamella").parent), prepend=os.pathsep)
+        command = ["sh", PROJECT / "examples" / "sales.sh"]
+    sales, totals = shutil.copy(SALES, tmp_path / "it's.parquet"), tmp_path / "totals.parquet"
+    subprocess.check_call([*command, sales, totals])
+
+    expected = duckdb.read_parquet(str(SALES)).aggregate("product, sum(amount), count(amount)")
+    written = duckdb.read_parquet(str(totals))
+    assert written.columns == ["product", "total", "orders"]
+    assert sorted(written.fetchall()) == sorted(expected.fetchall())
+
+
+def run_code_of(page):
+    names = {}
+    text = (PROJECT / "docs" / page).read_text()
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    return names
+
+
+def test_code_in_the_page_on_queries(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SALES, tmp_path)
+    names = run_code_of("queries.md")
+    assert names["best"].to_arrow() == names["same"].to_arrow()
+    assert len(names["ranked"]) == names["totals"].count() > 0
 
 
 def test_code_in_the_manual(monkeypatch):
     monkeypatch.chdir(PROJECT)
-    page = (PROJECT / "docs" / "python.md").read_text()
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    names = run_code_of("python.md")
     assert names["table"].num_rows == names["late"].count() > 0
