@@ -51,7 +51,9 @@ def race(calls: Calls, rounds: int) -> Figures:
 def measure_read(path: Path, sql: str, names: list[str], rounds: int) -> Figures:
     readers = engines.readers(THREADS)
     times = race({name: partial(readers[name], path, sql) for name in names}, rounds)
-    check_rows(readers["lamella"](path, sql), readers["duckdb"](path, sql), sql)
+    # Engines round differently on the way to a mean.
+    tolerance = 1e-9 if "avg(" in sql else 0
+    check_rows(readers["lamella"](path, sql), readers["duckdb"](path, sql), sql, tolerance)
     return times
 
 
@@ -141,7 +143,7 @@ def choose_workloads(args: argparse.Namespace) -> dict[str, dict[str, Any]]:
 
 def main() -> int:
     parser = arguments(__doc__)
-    parser.add_argument("group", nargs="?", help="full, filter, write or convert; all by default")
+    parser.add_argument("group", nargs="?", help="a group of workloads.toml; all by default")
     parser.add_argument("names", nargs="*", help="only these workloads")
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.toml")
     parser.add_argument("--flights", type=Path, default=FLIGHTS, help="vega-datasets' 3m file")
