@@ -220,6 +220,7 @@ void check(unsigned seed, const std::vector<std::size_t>& piece_sizes) {
   std::mt19937 random(seed);
   const AggregationSpec spec = random_spec(seed, random);
   std::vector<RandomColumn> columns;
+  columns.reserve(spec.inputs.size());
   for (const Type& type : spec.inputs) columns.emplace_back(type, random);
   std::vector<Row> rows;
   std::vector<Piece> pieces(random() % 10);

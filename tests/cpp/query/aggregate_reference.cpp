@@ -16,7 +16,9 @@ using enum AggregateFunction;
 
 long double number_of(const Cell& cell) {
   if (const auto* value = std::get_if<double>(&cell)) return *value;
-  return std::stold(std::get<Int256>(cell).to_string());
+  const auto& value = std::get<Int256>(cell);
+  const auto low = static_cast<std::int64_t>(value.low_word());
+  return value == low ? low : std::stold(value.to_string());
 }
 
 Int256 exact_sum(const Row& values) {
