@@ -11,40 +11,40 @@
 namespace lamella {
 namespace {
 
-void require(bool holds, const char* complaint) {
+void demand(bool holds, const char* complaint) {
   if (!holds) fail<CorruptData>("{}", complaint);
 }
 
-void require_size(std::size_t size, std::size_t count, std::size_t width) {
-  require(width == 0 || size / width >= count, "a buffer or child is too short for its array");
+void demand_size(std::size_t size, std::size_t count, std::size_t width) {
+  demand(width == 0 || size / width >= count, "a buffer or child is too short for its array");
 }
 
-void require_utf8(std::string_view text) { require(kernels::is_utf8(text), "text is not UTF-8"); }
+void demand_utf8(std::string_view text) { demand(kernels::is_utf8(text), "text is not UTF-8"); }
 
 void validate_nulls(const ArrayData& data) {
   if (data.null_count == 0) return;
-  require_size(data.validity.size(), divide_up(data.length, 8), 1);
+  demand_size(data.validity.size(), divide_up(data.length, 8), 1);
   const std::size_t valid = kernels::count_bits(data.validity.as<std::uint64_t>(), 0, data.length);
-  require(data.null_count == data.length - valid, "the count of nulls is wrong");
+  demand(data.null_count == data.length - valid, "the count of nulls is wrong");
 }
 
 void validate_offsets(const ArrayData& data, std::size_t limit) {
   const std::size_t width = offset_width(data.type->id);
-  require_size(data.values.size(), data.length + 1, width);
+  demand_size(data.values.size(), data.length + 1, width);
   std::size_t last = 0;
   for (std::size_t i = 0; i <= data.length; ++i) {
     const std::size_t offset = offset_at(data, i);
-    require(offset >= last, "offsets do not rise");
+    demand(offset >= last, "offsets do not rise");
     last = offset;
   }
-  require(last <= limit && (width == 8 || last <= INT32_MAX), "an offset is out of range");
+  demand(last <= limit && (width == 8 || last <= INT32_MAX), "an offset is out of range");
 }
 
 void validate_text(const Array& array) {
   const ArrayData& data = array.data();
   if (kernels::is_ascii(as_text(data.heaps[0].bytes()))) return;
   for (std::size_t row = 0; row < data.length; ++row) {
-    if (!array.is_null(row)) require_utf8(array.bytes(row));
+    if (!array.is_null(row)) demand_utf8(array.bytes(row));
   }
 }
 
@@ -53,14 +53,14 @@ void validate_views(const Array& array) {
   for (std::size_t row = 0; row < data.length; ++row) {
     if (array.is_null(row)) continue;
     const StringView& view = data.values.as<StringView>()[row];
-    require(view.is_inline() ||
-                (view.heap < data.heaps.size() && (view.offset | view.length) <= INT32_MAX &&
-                 view.offset + view.length <= data.heaps[view.heap].size()),
-            "a view is out of range");
+    demand(view.is_inline() ||
+               (view.heap < data.heaps.size() && (view.offset | view.length) <= INT32_MAX &&
+                view.offset + view.length <= data.heaps[view.heap].size()),
+           "a view is out of range");
     const std::string_view text = array.bytes(row);
     const StringView proper = StringView::of(text, view.heap, view.offset);
-    require(std::memcmp(&view, &proper, sizeof(view)) == 0, "a view's prefix or padding is wrong");
-    if (is_text(data.type->id)) require_utf8(text);
+    demand(std::memcmp(&view, &proper, sizeof(view)) == 0, "a view's prefix or padding is wrong");
+    if (is_text(data.type->id)) demand_utf8(text);
   }
 }
 
@@ -70,18 +70,18 @@ void validate_indices(const Array& array) {
   const std::size_t entries = array.data().children[0].size();
   for (std::size_t row = 0; row < array.size(); ++row) {
     const std::size_t index = array.dictionary_index(row);
-    require((index < entries && index <= kernels::low_bits(bits)) || array.is_null(row),
-            "a dictionary index is out of range");
+    demand((index < entries && index <= kernels::low_bits(bits)) || array.is_null(row),
+           "a dictionary index is out of range");
   }
 }
 
 void validate_type(const Type& type) {
-  require_utf8(type.timezone);
+  demand_utf8(type.timezone);
   if (is_decimal(type.id)) {
     const auto most = static_cast<std::int32_t>(slot_width(type) * 19 / 8);  // 9, 19, 38 or 76
-    require(type.precision >= 1 && type.precision <= (most == 19 ? 18 : most) &&
-                type.scale >= -76 && type.scale <= 76,
-            "a decimal's precision or scale is out of range");
+    demand(type.precision >= 1 && type.precision <= (most == 19 ? 18 : most) && type.scale >= -76 &&
+               type.scale <= 76,
+           "a decimal's precision or scale is out of range");
   }
   validate_fields(type.children);
 }
@@ -90,7 +90,7 @@ void validate_type(const Type& type) {
 
 void validate_fields(const std::vector<Field>& fields) {
   for (const Field& field : fields) {
-    require_utf8(field.name);
+    demand_utf8(field.name);
     validate_type(field.type);
   }
 }
@@ -100,9 +100,9 @@ void validate(const Array& array) {
   const Type& type = *data.type;
   if (type.id == TypeId::Null) return;
   validate_nulls(data);
-  require_size(data.values.size(), data.length, slot_width(type));
+  demand_size(data.values.size(), data.length, slot_width(type));
   if (type.id == TypeId::Boolean) {
-    require_size(data.values.size(), divide_up(data.length, 8), 1);
+    demand_size(data.values.size(), divide_up(data.length, 8), 1);
   } else if (is_view(type.id)) {
     validate_views(array);
   } else if (is_string_like(type.id)) {
@@ -114,12 +114,11 @@ void validate(const Array& array) {
     validate_offsets(data, data.children[0].size());
   } else {
     const std::size_t rows_each = type.id == TypeId::FixedList ? type.fixed_size : 1;
-    for (const Array& child : data.children) require_size(child.size(), data.length, rows_each);
+    for (const Array& child : data.children) demand_size(child.size(), data.length, rows_each);
   }
   if (type.id == TypeId::Map) {
     const Array entries = array.child();
-    require(entries.null_count() == 0 && entries.child(0).null_count() == 0,
-            "a map has a null key");
+    demand(entries.null_count() == 0 && entries.child(0).null_count() == 0, "a map has a null key");
   }
 }
 
