@@ -42,12 +42,16 @@ def _pyarrow(path: Path, sql: str) -> pa.Table:
     return pq.read_table(path, columns=None if projection[1] == "*" else projection[1].split(", "))
 
 
+def datafusion_context(threads: int, late: bool) -> datafusion.SessionContext:
+    config = datafusion.SessionConfig().with_target_partitions(threads)
+    for option in ("pushdown_filters", "reorder_filters"):
+        config = config.set(f"datafusion.execution.parquet.{option}", str(late).lower())
+    return datafusion.SessionContext(config)
+
+
 def _datafusion(threads: int, late: bool) -> Reader:
     def read(path: Path, sql: str) -> Any:
-        config = datafusion.SessionConfig().with_target_partitions(threads)
-        for option in ("pushdown_filters", "reorder_filters"):
-            config = config.set(f"datafusion.execution.parquet.{option}", str(late).lower())
-        context = datafusion.SessionContext(config)
+        context = datafusion_context(threads, late)
         context.register_parquet("t", str(path))
         return context.sql(sql).collect()
 
