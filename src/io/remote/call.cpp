@@ -57,7 +57,7 @@ HttpRequest Call::begin() {
 }
 
 bool Call::take_head(const HttpReply& reply) {
-  is_answered_ = is_answer(reply.status);
+  is_answered_ = reply.status / 100 == 2;
   return !is_answered_ || begin_answer(reply);
 }
 
@@ -74,6 +74,7 @@ std::optional<Seconds> Call::end(Outcome outcome) {
   }
   if (outcome.reply.status == 0) return pause_after(*outcome.failure, 0);
   if (reroute(outcome.reply)) return Seconds(0);
+  if (settle_for(outcome.reply)) return std::nullopt;
   return pause_after(refusal(outcome.reply), outcome.reply.retry_after_seconds);
 }
 

@@ -11,7 +11,7 @@
 
 namespace lamella::remote {
 
-/// Subclasses say what to do with an answer. Everything else that a server may reply ends here.
+/// Subclasses say what to do with an answer: a reply whose status is from 200 to 299.
 class Call : public Task {
  public:
   const StorageOptions& options() const final { return service_->options(); }
@@ -34,12 +34,13 @@ class Call : public Task {
 
   static Failure cut_short();
 
-  virtual bool is_answer(int status) const = 0;
   /// These two return false to do without the rest of the answer.
   virtual bool begin_answer(const HttpReply& reply) = 0;
   virtual bool take_answer(Bytes bytes) = 0;
   /// Returns what is still wrong, if anything. It may change the request for the next attempt.
   virtual std::optional<Failure> end_answer(Outcome outcome) = 0;
+  /// Whether a refusal that no other way of asking mends will do instead of an answer.
+  virtual bool settle_for(const HttpReply& refusal) = 0;
   /// The last call. An Error in `failure` names the location.
   virtual void deliver(std::exception_ptr failure) noexcept = 0;
 

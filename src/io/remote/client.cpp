@@ -36,8 +36,10 @@ class BufferedCall final : public Call {
   bool is_abandoned() const override { return state_->is_abandoned; }
 
  private:
-  bool is_answer(int status) const override {
-    return status / 100 == 2 || std::ranges::count(expected_.also, status) != 0;
+  bool settle_for(const HttpReply& refusal) override {
+    if (std::ranges::count(expected_.also, refusal.status) == 0) return false;
+    state_->answer.reply = refusal;
+    return true;
   }
 
   bool begin_answer(const HttpReply& reply) override {

@@ -18,7 +18,7 @@ namespace lamella::remote {
 
 /// What counts as an answer.
 struct Expectation {
-  /// Statuses that are answers besides those from 200 to 299.
+  /// Statuses that are answers besides those from 200 to 299. Their bodies are dropped.
   std::vector<int> also{};
   /// A longer body is dropped.
   std::uint64_t max_bytes = std::uint64_t{16} << 20;

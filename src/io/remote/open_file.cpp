@@ -71,8 +71,8 @@ class Opening {
 
   OpenedFile run() {
     // Servers that take no suffix range ignore it, or refuse it with one of these statuses.
-    const Answer answer =
-        ask(fmt::format("bytes=-{}", tail_bytes_), {.also = {400, 416, 501}, .max_bytes = limit()});
+    const Answer answer = ask(fmt::format("bytes=-{}", tail_bytes_),
+                              {.also = {400, 416, 501}, .max_bytes = tail_bytes_});
     if (answer.reply.status / 100 == 2 && !answer.is_too_long) return accept(answer);
     std::optional<std::uint64_t> size = file_.size;
     if (answer.reply.status == 200) size = parse_unsigned(answer.reply.header("content-length"));
@@ -80,15 +80,12 @@ class Opening {
   }
 
  private:
-  /// Leaves room for the text of a refusal, so that its connection stays usable.
-  std::uint64_t limit() const { return std::max<std::uint64_t>(tail_bytes_, 4096); }
-
   /// Without a size, the first byte is asked for only to learn it.
   OpenedFile open_by_offset(std::optional<std::uint64_t> size) {
     const std::uint64_t end = std::max<std::uint64_t>(size.value_or(1), 1);
     const std::uint64_t length = std::min(end, tail_bytes_);
     const Answer answer =
-        ask(range_header(end - length, length), {.also = {416}, .max_bytes = limit()});
+        ask(range_header(end - length, length), {.also = {416}, .max_bytes = tail_bytes_});
     if (answer.is_too_long) return accept(download(answer.reply));
     if (answer.reply.status != 416) return accept(answer);
     // Not even the first byte exists, unless the file has shrunk since its size was told.
@@ -114,9 +111,6 @@ class Opening {
   OpenedFile accept(const Answer& answer) const {
     check_not_compressed(answer.reply);
     if (answer.reply.status == 200) return whole(answer.reply, answer.body);
-    if (answer.reply.status != 206) {
-      throw IoError(fmt::format("unexpected HTTP {}", answer.reply.status), EPROTO);
-    }
     const ContentRange range = range_of(answer.reply);
     if (answer.body.size() != range.length) {
       throw IoError("the reply's length contradicts its Content-Range", EPROTO);

@@ -52,12 +52,12 @@ class RangeCall final : public Call {
     missing_before_ = read_.out.size();
   }
 
-  bool is_answer(int status) const override {
-    return status == 200 || status == 206 || status == 412 || status == 416;
+  bool settle_for(const HttpReply& refusal) override {
+    if (refusal.status == 412 || refusal.status == 416) fail_changed();
+    return false;
   }
 
   bool begin_answer(const HttpReply& reply) override {
-    if (reply.status / 100 == 4) fail_changed();
     check_not_compressed(reply);
     is_whole_file_ = reply.status == 200;
     const ContentRange range = is_whole_file_ ? whole_range(reply) : range_of(reply);
@@ -168,6 +168,7 @@ void check_not_compressed(const HttpReply& reply) {
 }
 
 ContentRange range_of(const HttpReply& reply) {
+  if (reply.status != 206) throw IoError(fmt::format("unexpected HTTP {}", reply.status), EPROTO);
   const std::optional<ContentRange> range = parse_content_range(reply.header("content-range"));
   if (!range) throw IoError("the reply has no valid Content-Range", EPROTO);
   if (parse_unsigned(reply.header("content-length")).value_or(range->length) != range->length) {

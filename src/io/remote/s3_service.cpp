@@ -83,7 +83,8 @@ std::string S3Service::hash_of(Bytes body) const {
 }
 
 Url S3Service::locate(const Request& request) {
-  const S3Location location = S3Location::parse(request.location);
+  S3Location location = S3Location::parse(request.location);
+  if (request.is_for_bucket) location.key.clear();
   Url url = s3_url(location, endpoint_, region_of(location.bucket));
   url.query = canonical_query(request.query);
   return url;

@@ -108,7 +108,8 @@ class S3Storage final : public Storage {
  private:
   Listing list_pages(const std::string& directory, bool is_recursive) const {
     const S3Location where = S3Location::parse(directory);
-    Request request{.location = "s3://" + where.bucket,
+    Request request{.location = directory,
+                    .is_for_bucket = true,
                     .query = {{"list-type", "2"}, {"encoding-type", "url"}, {"prefix", where.key}}};
     if (!is_recursive) request.query["delimiter"] = "/";
     ListingBuilder builder(directory, where.key);

@@ -17,6 +17,8 @@ struct Request {
   std::string method = "GET";
   /// As the user gave it.
   std::string location{};
+  /// Sends it to the location's bucket instead of its key.
+  bool is_for_bucket = false;
   /// Not yet encoded.
   std::map<std::string, std::string> query{};
   Headers headers{};
