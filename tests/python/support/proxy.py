@@ -23,6 +23,7 @@ class Request:
     # One more than that of any request that had been answered when this one came.
     round_trip: int = 0
     bytes_sent: int = 0
+    time: float = field(default_factory=time.monotonic)
 
 
 @dataclass
@@ -52,7 +53,6 @@ class Proxy(ThreadingHTTPServer):
         self.upstream, self.url = upstream, f"http://127.0.0.1:{self.server_port}"
         self.answer = self.forward
         self.latency, self.bytes_per_second = 0, float("inf")
-        self.hang_ups = threading.Semaphore(0)
         self.lock = threading.Lock()
         self.forget()
 
@@ -116,9 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status:
             self.send(request, reply)
         if reply.stalls:
-            with contextlib.suppress(ConnectionError):
-                self.rfile.read()
-            proxy.hang_ups.release()
+            self.rfile.read()
         self.close_connection |= not reply.status or reply.cut_at is not None
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve

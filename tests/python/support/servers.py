@@ -41,10 +41,12 @@ http {{
     server {{
         listen 127.0.0.1:{port};
         listen 127.0.0.1:{tls_port} ssl;
+        listen 127.0.0.2:{tls_port} ssl; # An address that the certificate does not name.
         ssl_certificate certificate.pem;
         ssl_certificate_key key.pem;
         root files;
         location /whole/ {{ alias files/; max_ranges 0; }}
+        location /insecure/ {{ return 302 http://127.0.0.1:{port}/; }}
         location /untagged/ {{ alias files/; etag off; }}
     }}
 }}
@@ -241,7 +243,6 @@ def minio(tmp_path_factory):
         MINIO_API_ODIRECT="off",
     ):
         yield endpoint
-    shutil.rmtree(folder)
 
 
 @pytest.fixture
