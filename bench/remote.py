@@ -174,8 +174,9 @@ def main() -> None:
             ours[name] = times.pop("lamella")
             print_row(name, *cells, f"{min(times.values()) / ours[name]:.2f}x")
 
-        print_header("full scan (ms)", ["remote", "transfer", "local", "remote / the larger"])
-        for name in filter(paths.__contains__, FULL):
+        if full := [name for name in paths if name in FULL]:
+            print_header("full scan (ms)", ["remote", "transfer", "local", "remote / the larger"])
+        for name in full:
             times = floors(store, paths[name], FULL[name], args.rounds)
             print_row(name, ours[name], *times.values(), f"{ours[name] / max(times.values()):.2f}x")
 
