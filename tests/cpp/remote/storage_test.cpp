@@ -101,7 +101,11 @@ TEST_F(RemoteStorage, drops_an_abandoned_read_that_is_stalled_or_pausing) {
     source->start_reads(
         {{.out = {&byte, 1},
           .done = [&](const std::exception_ptr& failure) { result.set_value(failure); },
-          .is_abandoned = [&] { return polls_after_arrival >= 0 && ++polls_after_arrival > 3; }}});
+          .is_abandoned =
+              [&] {
+                if (polls_after_arrival < 0) return false;
+                return ++polls_after_arrival > 3;
+              }}});
     EXPECT_THROW(std::rethrow_exception(result.get_future().get()), Cancelled);
   }
   EXPECT_EQ(count(""), 3);
