@@ -37,7 +37,11 @@ std::optional<std::string> exact_slot(std::string_view text, const Type& type) {
   return unscaled.is_exact ? integer_slot(unscaled.value, type) : std::nullopt;
 }
 
-std::string float_slot(double value, TypeId id) {
+/// Literals have only one zero.
+std::string float_slot(std::string_view text, const Field& field) {
+  const double number = double_value(adapt_literal(text, field));
+  const double value = number == 0 && text.starts_with('-') ? -0.0 : number;
+  const TypeId id = value_type(field.type).id;
   if (id == TypeId::Float64) return first_bytes(value);
   const auto single = static_cast<float>(value);
   return id == TypeId::Float32 ? first_bytes(single) : first_bytes(float_to_half(single));
@@ -58,7 +62,7 @@ std::optional<std::string> parse(std::string_view text, const Field& field) {
     case Family::Exact:
       if (type.id != TypeId::Boolean) return exact_slot(text, type);
       return first_bytes(std::get<bool>(adapt_literal(text, field).variant()));
-    case Family::Float: return float_slot(double_value(adapt_literal(text, field)), type.id);
+    case Family::Float: return float_slot(text, field);
     case Family::Instant:
     case Family::Time: return temporal_slot(text, type);
     case Family::Text:

@@ -7,14 +7,9 @@
 #include <vector>
 
 #include "format/footer.h"
+#include "format/records.h"
 
 namespace lamella {
-
-struct SortingColumn {
-  std::int32_t leaf = -1;
-  bool is_descending = false;
-  bool nulls_first = false;
-};
 
 struct FooterDetails {
   std::int64_t row_count = 0;

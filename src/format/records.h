@@ -85,9 +85,16 @@ struct ChunkRecord {
   ByteRange offset_index{};
 };
 
+struct SortingColumn {
+  std::int32_t leaf = -1;
+  bool is_descending = false;
+  bool nulls_first = false;
+};
+
 struct RowGroupRecord {
   std::uint64_t row_count = 0;
   std::vector<ChunkRecord> chunks{};
+  std::vector<SortingColumn> sorting{};
 };
 
 /// What the footers of all files of one write share.

@@ -138,6 +138,13 @@ void write_row_group(const TableRecord& table, const RowGroupRecord& group,
   });
   to.i64(2, uncompressed_bytes);
   to.i64(3, group.row_count);
+  if (!group.sorting.empty()) {
+    to.struct_list(4, group.sorting, [&](const SortingColumn& column) {
+      to.i32(1, column.leaf);
+      to.boolean(2, column.is_descending);
+      to.boolean(3, column.nulls_first);
+    });
+  }
   to.i64(5, group.chunks.front().pages.offset);
   to.i64(6, stored_bytes);
   if (ordinal) to.i16(7, *ordinal);

@@ -99,6 +99,11 @@ void FileAssembler::end_row_group() {
     sink_.append(std::vector{bloom_filters_[i].bytes()});
   }
   bloom_filters_.clear();
+  for (const SortingColumn& column : table_.sorting) {
+    // Parquet's order has no place for NaN.
+    if (open_.chunks[column.leaf].statistics.nan_count.value_or(0) != 0) break;
+    open_.sorting.push_back(column);
+  }
   row_groups_.push_back(std::exchange(open_, {}));
 }
 

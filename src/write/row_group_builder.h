@@ -34,14 +34,16 @@ class RowGroupBuilder {
   /// Ends a row group of at least one row. Tasks refer to `out` until its pages are sealed.
   void finish(EncodedRowGroup& out);
 
+  /// The row group's stored bytes so far. It waits for its pages, which lessens `held_bytes`.
+  std::uint64_t estimate_size();
+  std::uint64_t held_bytes() const;
+
  private:
   std::size_t choose_step(const Batch& batch, std::size_t first, std::size_t count);
   std::uint64_t measure(const Batch& batch, std::size_t first, std::size_t count);
   void expect_rows(std::uint64_t count);
   void for_each_column(std::uint64_t bytes, const std::function<void(std::size_t)>& work);
   std::uint64_t size_bound() const;
-  std::uint64_t estimate_size();
-  std::uint64_t held_bytes() const;
 
   const Settings& settings_;
   TaskQueue& queue_;

@@ -52,7 +52,16 @@ int level_for(Codec codec, std::optional<int> level) {
   return 0;
 }
 
+std::uint64_t step_bytes_for(std::uint64_t memory) { return std::min(64 * kMiB, memory / 8); }
+
 }  // namespace
+
+Settings Settings::within(std::uint64_t bytes) const {
+  Settings share = *this;
+  share.memory_limit = bytes;
+  share.step_bytes = step_bytes_for(bytes);
+  return share;
+}
 
 Settings check_options(const WriteOptions& options) {
   if (options.timestamp_unit == TimeUnit::Second) {
@@ -62,6 +71,10 @@ Settings check_options(const WriteOptions& options) {
     if (pair.first != kArrowSchemaKey) continue;
     fail<InvalidArgument>("the metadata key \"{}\" is reserved", kArrowSchemaKey);
   }
+  if (options.mode == WriteMode::ReplacePartitions && options.partition_by.empty()) {
+    fail<InvalidArgument>("the mode replace_partitions needs partition_by");
+  }
+  at_least("max_open_files", options.max_open_files);
   const Codec codec = codec_of(options.compression);
   const auto* choice = std::get_if<Encodings>(&options.encodings);
   const std::uint64_t row_group_bytes = at_least("row_group_bytes", options.row_group_bytes);
@@ -86,7 +99,7 @@ Settings check_options(const WriteOptions& options) {
       .batch_rows = batch_rows,
       .sub_batch_rows = std::min(batch_rows, at_least("sub_batch_rows", options.sub_batch_rows)),
       .memory_limit = memory_limit,
-      .step_bytes = std::min(64 * kMiB, memory_limit / 8),
+      .step_bytes = step_bytes_for(memory_limit),
       .threads = options.threads == 0 ? usable_cores() : options.threads,
   };
 }

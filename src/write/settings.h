@@ -37,6 +37,9 @@ struct Settings {
   /// The most input that is taken at once, and that a sub-batch gathers, unless one row has more.
   std::uint64_t step_bytes;
   unsigned threads;
+
+  /// The same, for a writer that has only this much of the memory.
+  Settings within(std::uint64_t bytes) const;
 };
 
 /// Throws InvalidArgument.

@@ -16,6 +16,8 @@ struct TablePlan {
   TableRecord record{};
   Schema stored{};
   std::vector<Leaf> leaves{};
+  /// The order in which the rows come.
+  std::vector<SortingColumn> sorting{};
 };
 
 /// Throws Unsupported for a type that Parquet cannot hold, and InvalidArgument for options that do

@@ -1,0 +1,24 @@
+// Telling which rows of a batch have the same keys.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lamella/batch.h"
+
+namespace lamella::writing {
+
+/// Groups are numbered in order of appearance.
+struct KeyGroups {
+  /// For each row.
+  std::vector<std::uint32_t> numbers{};
+  /// For each group.
+  std::vector<std::uint32_t> first_rows{};
+};
+
+/// `keys` are at least one array that is not nested, of at least one row. Rows whose keys differ
+/// never share a group; equal keys have two if a dictionary holds them twice.
+KeyGroups group_by_keys(std::span<const Array> keys);
+
+}  // namespace lamella::writing

@@ -1,0 +1,157 @@
+#include "write/deferred_rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/array_data.h"
+#include "write/file_writer.h"
+#include "write/shredder.h"
+
+namespace lamella::writing {
+namespace {
+
+constexpr std::size_t kStepRows = 131072;
+/// What it takes to find and remember where a row goes.
+constexpr std::size_t kRoutingBytes = 32;
+
+/// The dictionaries of many batches may be merged, so their indices need room.
+void widen_indices(Type& type) {
+  if (type.id == TypeId::Dictionary) type.index = TypeId::Int32;
+  for (Field& child : type.children) widen_indices(child.type);
+}
+
+std::shared_ptr<const Schema> with_wide_indices(Schema schema) {
+  for (Field& field : schema.fields) widen_indices(field.type);
+  return std::make_shared<const Schema>(std::move(schema));
+}
+
+/// Batches may differ in their index types and in what they say of their children.
+Array conform(const Array& array, const std::shared_ptr<const Type>& type) {
+  if (array.type() == *type) return array;
+  ArrayData data = (type->id == TypeId::Dictionary ? change_index_type(array, type) : array).data();
+  data.type = type;
+  for (std::size_t i = 0; i < data.children.size(); ++i) {
+    data.children[i] = conform(data.children[i], child_type(type, i));
+  }
+  return make_array(std::move(data));
+}
+
+std::shared_ptr<const Schema> extend(const Schema& own, std::span<const SortTerm> terms) {
+  auto schema = std::make_shared<Schema>(own);
+  schema->fields.push_back({.type = {.id = TypeId::UInt32}});
+  for (const SortTerm& term : terms) {
+    if (term.path.size() > 1) schema->fields.push_back({.type = field_at(own, term.path).type});
+  }
+  return schema;
+}
+
+std::vector<SortKey> sort_keys(std::size_t own_columns, std::span<const SortTerm> terms) {
+  std::vector<SortKey> keys{{.column = own_columns}};
+  for (const SortTerm& term : terms) {
+    keys.push_back({term.path.size() > 1 ? ++own_columns : term.path[0], term.is_descending});
+  }
+  return keys;
+}
+
+/// A struct's field, null wherever a struct above it is.
+Array lift_field(Array array, std::span<const std::size_t> steps) {
+  std::vector<RowRef> rows(array.size());
+  for (std::uint32_t row = 0; row < rows.size(); ++row) rows[row] = {0, row};
+  for (const std::size_t step : steps) {
+    for (RowRef& ref : rows) {
+      if (array.is_null(ref.row)) ref.array = RowRef::kNull;
+    }
+    array = array.child(step);
+  }
+  return take({&array, 1}, rows);
+}
+
+class SortedWriter final : public RowWriter {
+ public:
+  SortedWriter(WriteJob& job, const Schema& schema, std::vector<SortTerm> terms,
+               const std::string& temp_directory)
+      : job_(job),
+        rows_(job, schema, std::move(terms), temp_directory),
+        files_(job, job.settings.memory_limit / 2) {}
+
+  void write(const Batch& batch) override {
+    for_each_step(job_, batch, [&](std::size_t first, std::size_t count) {
+      std::vector<RowRef> all(count);
+      for (std::uint32_t row = 0; row < count; ++row) all[row] = {0, row};
+      rows_.add(batch.slice(first, count), all, std::vector<std::uint32_t>(count));
+    });
+  }
+
+  void close() override {
+    rows_.drain([&](const Batch& batch, auto /*groups*/) { files_.write(batch); });
+    files_.close();
+  }
+
+ private:
+  WriteJob& job_;
+  DeferredRows rows_;
+  FileWriter files_;
+};
+
+}  // namespace
+
+DeferredRows::DeferredRows(const WriteJob& job, const Schema& schema, std::vector<SortTerm> terms,
+                           const std::string& temp_directory)
+    : terms_(std::move(terms)),
+      own_(with_wide_indices(schema)),
+      extended_(extend(*own_, terms_)),
+      sorter_(extended_, sort_keys(own_->fields.size(), terms_),
+              {.threads = job.settings.threads,
+               .memory_limit = job.settings.memory_limit / 2,
+               .temp_directory = temp_directory,
+               .interrupted = job.interrupted}) {}
+
+void DeferredRows::add(const Batch& batch, std::span<const RowRef> rows,
+                       std::span<const std::uint32_t> groups) {
+  std::vector<Array> columns;
+  for (const Array& column : batch.columns()) {
+    columns.push_back(conform(take({&column, 1}, rows), field_type(own_, columns.size())));
+  }
+  const Bytes numbers(reinterpret_cast<const std::uint8_t*>(groups.data()), groups.size_bytes());
+  columns.push_back(make_array({.type = field_type(extended_, columns.size()),
+                                .length = rows.size(),
+                                .values = Buffer::copy_of(numbers)}));
+  for (const SortTerm& term : terms_) {
+    if (term.path.size() == 1) continue;
+    columns.push_back(lift_field(columns[term.path[0]], std::span(term.path).subspan(1)));
+  }
+  sorter_.add({extended_, std::move(columns), rows.size()});
+}
+
+void DeferredRows::drain(const Consumer& consume) {
+  for (const Batch& batch : sorter_.finish()) {
+    const auto groups = batch.columns().begin() + std::ssize(own_->fields);
+    consume({own_, {batch.columns().begin(), groups}, batch.row_count()},
+            groups->values<std::uint32_t>());
+  }
+}
+
+void for_each_step(const WriteJob& job, const Batch& batch,
+                   const std::function<void(std::size_t first, std::size_t count)>& take) {
+  const auto fits = [&](std::size_t first, std::size_t count) {
+    std::uint64_t bytes = count * kRoutingBytes;
+    for (const Leaf& leaf : job.table.leaves) {
+      bytes += shredded_bytes(leaf, batch.columns()[leaf.path[0].index].data(), first, count);
+    }
+    return bytes <= job.settings.step_bytes;
+  };
+  for (std::size_t first = 0, count = 0; first < batch.row_count(); first += count) {
+    count = std::min(kStepRows, batch.row_count() - first);
+    while (count > 1 && !fits(first, count)) count /= 2;
+    take(first, count);
+    job.poll();
+  }
+}
+
+std::unique_ptr<RowWriter> make_sorted_writer(WriteJob& job, const Schema& schema,
+                                              std::vector<SortTerm> terms,
+                                              const std::string& temp_directory) {
+  return std::make_unique<SortedWriter>(job, schema, std::move(terms), temp_directory);
+}
+
+}  // namespace lamella::writing

@@ -1,0 +1,63 @@
+#include "write/sort_by.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "expr/characters.h"
+
+namespace lamella::writing {
+namespace {
+
+bool take_last_word(std::string_view& text, std::string_view word) {
+  if (text.size() <= word.size()) return false;
+  const std::size_t start = text.size() - word.size();
+  if (!is_space(text[start - 1]) || !equal_without_case(text.substr(start), word)) return false;
+  text = trimmed(text.substr(0, start));
+  return true;
+}
+
+SortTerm parse_term(const Schema& schema, std::string_view text) {
+  bool is_descending = false;
+  if (std::ranges::count(schema.fields, text, &Field::name) == 0) {
+    text = trimmed(text);
+    is_descending = take_last_word(text, "DESC");
+    if (!is_descending) take_last_word(text, "ASC");
+  }
+  FieldPath path = resolve_name(schema, text);
+  if (const Type& type = field_at(schema, path).type; is_nested(value_type(type).id)) {
+    fail<Unsupported>("cannot sort by \"{}\", which is {}", text, to_string(type));
+  }
+  return {std::move(path), is_descending};
+}
+
+}  // namespace
+
+std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by) {
+  std::vector<SortTerm> terms;
+  for (const std::string& text : sort_by) {
+    SortTerm term = parse_term(schema, text);
+    // A column that comes again finds only ties.
+    if (std::ranges::count(terms, term.path, &SortTerm::path) == 0)
+      terms.push_back(std::move(term));
+  }
+  return terms;
+}
+
+std::vector<SortingColumn> sorting_columns(std::span<const SortTerm> terms,
+                                           std::span<const Leaf> leaves) {
+  std::vector<SortingColumn> columns;
+  for (const SortTerm& term : terms) {
+    const auto found = std::ranges::find_if(leaves, [&](const Leaf& leaf) {
+      return std::ranges::equal(leaf.path, term.path, {}, &Leaf::Step::index);
+    });
+    if (found->storage.order == Order::None) break;
+    columns.push_back({static_cast<std::int32_t>(found - leaves.begin()), term.is_descending});
+  }
+  return columns;
+}
+
+}  // namespace lamella::writing

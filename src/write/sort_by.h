@@ -1,0 +1,26 @@
+// The order that `sort_by` asks for.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "expr/field_path.h"
+#include "format/records.h"
+#include "write/leaf.h"
+
+namespace lamella::writing {
+
+struct SortTerm {
+  FieldPath path;
+  bool is_descending = false;
+};
+
+/// Throws InvalidArgument for an unknown name, and Unsupported for a nested column.
+std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by);
+
+/// As many of the terms as Parquet has an order for.
+std::vector<SortingColumn> sorting_columns(std::span<const SortTerm> terms,
+                                           std::span<const Leaf> leaves);
+
+}  // namespace lamella::writing
