@@ -18,12 +18,16 @@ bool names_only(const Schema& schema, const ExprNode& node) {
                              [&](const NodePtr& operand) { return names_only(schema, *operand); });
 }
 
-std::vector<bool> may_hold(const Batch& partitions, const Schema& schema, const ExprNode& node) {
+/// For each file, whether the condition may come out as `truth` there.
+std::vector<bool> may_be(bool truth, const Batch& partitions, const Schema& schema,
+                         const ExprNode& node) {
+  if (node.kind == ExprNode::Kind::Not) return may_be(!truth, partitions, schema, node.operand());
   std::vector<bool> verdicts(partitions.row_count(), true);
   if (names_only(schema, node)) {
     Predicate predicate;
     try {
-      predicate = bind_filter(Expr(node.shared_from_this()), schema);
+      const Expr condition(node.shared_from_this());
+      predicate = bind_filter(truth ? condition : !condition, schema);
     } catch (const Error&) {
       return verdicts;  // the types may be guesses, and the scan will report what is really wrong
     }
@@ -32,11 +36,11 @@ std::vector<bool> may_hold(const Batch& partitions, const Schema& schema, const 
                          return partitions.columns()[path[0]].slice(file, 1);
                        }).value_or(true);
     }
-  } else if (const bool is_and = node.kind == ExprNode::Kind::And;
-             is_and || node.kind == ExprNode::Kind::Or) {
+  } else if (node.kind == ExprNode::Kind::And || node.kind == ExprNode::Kind::Or) {
+    const bool is_and = (node.kind == ExprNode::Kind::And) == truth;
     verdicts.assign(verdicts.size(), is_and);
     for (const NodePtr& operand : node.operands) {
-      const std::vector<bool> more = may_hold(partitions, schema, *operand);
+      const std::vector<bool> more = may_be(truth, partitions, schema, *operand);
       for (std::size_t file = 0; file < verdicts.size(); ++file) {
         if (more[file] != is_and) verdicts[file] = !is_and;
       }
@@ -51,7 +55,7 @@ std::vector<bool> prune_partitions(const Batch& partitions, const Expr& filter,
                                    const ReadOptions& options) {
   const auto schema =
       with_string_options(std::make_shared<const Schema>(partitions.schema()), options);
-  return may_hold(partitions, *schema, filter.node());
+  return may_be(true, partitions, *schema, filter.node());
 }
 
 }  // namespace lamella
