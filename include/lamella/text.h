@@ -57,6 +57,10 @@ std::string to_string(const Schema& schema);
 /// if it is nested, "children".
 std::string to_json(const Schema& schema);
 
+/// A field whose type is spelled as in SQL's CAST, such as "text" or "decimal(9,2)". Throws
+/// InvalidArgument or Unsupported if it is no such type.
+Field parse_field(std::string name, std::string_view type);
+
 /// Untrusted text made safe for one line of a terminal: control characters, marks that change the
 /// direction of writing and bytes that are not UTF-8 become escapes such as \n and \x1B.
 std::string printable(std::string_view text);

@@ -43,10 +43,6 @@ def to_source(source: Any) -> _core.Source:
     return _core.Source.memory(view)
 
 
-def encode_path(path: str) -> bytes:
-    return _checks.path("the path", path)
-
-
 def _from_file(file: Any) -> _core.Source:
     if not all(hasattr(file, method) for method in ("read", "seek", "tell")):
         raise _checks.wrong_type("source", "a path, bytes or a seekable binary file", file)

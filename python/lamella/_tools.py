@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
@@ -10,7 +9,7 @@ from lamella import _checks, _core, _options
 from lamella._dataset import _scan_options
 from lamella._errors import InvalidArgument
 from lamella._options import ReadOptions
-from lamella._source import Source, encode_path, to_source
+from lamella._source import Source, to_source
 from lamella._tool_reports import Layout, MergeReport, OptimizeReport, Verification
 from lamella._write_options import WriteOptions, write_options
 
@@ -80,7 +79,14 @@ def merge(
     chosen = _checks.choice("method", method, _core.MergeMethod)
     write, read = write_options(options), _reading(options, read_options)
     return MergeReport(
-        *_core.merge(to_source(source), _path(destination), chosen, read, write, _given(options))
+        *_core.merge(
+            to_source(source),
+            _checks.path("destination", destination),
+            chosen,
+            read,
+            write,
+            _given(options),
+        )
     )
 
 
@@ -108,17 +114,11 @@ def optimize(
     if not _checks.flag("dry_run", dry_run) and destination is None:
         raise InvalidArgument("optimize needs a destination, or else dry_run=True")
     texts = _checks.names("filters", [filters] if isinstance(filters, str) else filters)
-    path = b"" if destination is None else _path(destination)
+    path = b"" if destination is None else _checks.path("destination", destination)
     write, read = write_options(options), _reading(options, read_options)
     return OptimizeReport(
         *_core.optimize(to_source(source), path, texts, dry_run, read, write, _given(options))
     )
-
-
-def _path(destination: object) -> bytes:
-    if not isinstance(destination, str | os.PathLike):
-        raise _checks.wrong_type("destination", "a path", destination)
-    return encode_path(os.fsdecode(destination))
 
 
 def _given(options: Mapping[str, object]) -> list[str]:

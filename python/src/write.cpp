@@ -183,7 +183,9 @@ void bind_write(nb::module_& module) {
       .def("close", &GilFreeWriter::close)
       .def("abort", &GilFreeWriter::abort);
 
-  nb::class_<Type>(module, "Type").def_static("from_arrow", type_from, nb::arg().none());
+  nb::class_<Type>(module, "Type")
+      .def_static("parse", [](const std::string& sql) { return parse_field("", sql).type; })
+      .def_static("from_arrow", type_from, nb::arg().none());
 
   module.def("import_schema", schema_from, nb::arg().none())
       .def("import_batch", batch_from, nb::arg().none(), nb::arg().none())

@@ -20,7 +20,7 @@ namespace lamella {
 namespace {
 
 /// One key's value in each file, or null.
-struct Key {
+struct KeyTexts {
   std::string name;
   std::vector<const std::string*> texts;
 };
@@ -33,11 +33,11 @@ using Values = std::vector<std::optional<std::string>>;
   throw InvalidArgument(error);
 }
 
-std::vector<Key> gather_keys(std::span<const FoundFile> files, std::string_view null_marker) {
-  std::vector<Key> keys;
+std::vector<KeyTexts> gather_keys(std::span<const FoundFile> files, std::string_view null_marker) {
+  std::vector<KeyTexts> keys;
   for (std::size_t i = 0; i < files.size(); ++i) {
     for (const PartitionSegment& segment : files[i].partitions) {
-      auto key = std::ranges::find(keys, segment.key, &Key::name);
+      auto key = std::ranges::find(keys, segment.key, &KeyTexts::name);
       if (key == keys.end()) {
         key = keys.insert(key, {segment.key, std::vector<const std::string*>(files.size())});
       }
@@ -47,7 +47,7 @@ std::vector<Key> gather_keys(std::span<const FoundFile> files, std::string_view 
       key->texts[i] = &segment.value;
     }
   }
-  for (Key& key : keys) {
+  for (KeyTexts& key : keys) {
     for (const std::string*& text : key.texts) {
       if (text != nullptr && *text == null_marker) text = nullptr;
     }
@@ -56,7 +56,7 @@ std::vector<Key> gather_keys(std::span<const FoundFile> files, std::string_view 
 }
 
 /// Stops short, before the first text that does not fit.
-Values parse_values(const Key& key, const Field& field) {
+Values parse_values(const KeyTexts& key, const Field& field) {
   Values values;
   const std::string* previous = nullptr;
   for (const std::string* text : key.texts) {
@@ -87,7 +87,7 @@ bool is_spelled_as_date(std::string_view text) {
 }
 
 /// The types to try, in order. The last holds anything.
-std::vector<Field> likely_fields(const Key& key, const std::optional<Schema>& recorded) {
+std::vector<Field> likely_fields(const KeyTexts& key, const std::optional<Schema>& recorded) {
   std::vector<Field> fields;
   for (const Field& field : recorded ? std::span(recorded->fields) : std::span<const Field>()) {
     if (field.name == key.name && !is_nested(value_type(field.type).id)) fields.push_back(field);
@@ -113,7 +113,8 @@ std::optional<Field> declared_field(const std::string& name, const ReadOptions& 
   return found == options.schema->fields.end() ? std::nullopt : std::optional(*found);
 }
 
-std::pair<Field, Values> read_as(Field field, const Key& key, std::span<const FoundFile> files) {
+std::pair<Field, Values> read_as(Field field, const KeyTexts& key,
+                                 std::span<const FoundFile> files) {
   if (is_nested(value_type(field.type).id)) {
     fail<InvalidArgument>("the partition column \"{}\" cannot be {}", key.name,
                           to_string(field.type));
@@ -126,7 +127,7 @@ std::pair<Field, Values> read_as(Field field, const Key& key, std::span<const Fo
   return {std::move(field), std::move(values)};
 }
 
-std::pair<Field, Values> infer(const Key& key, const std::optional<Schema>& recorded) {
+std::pair<Field, Values> infer(const KeyTexts& key, const std::optional<Schema>& recorded) {
   std::pair<Field, Values> column;
   for (const Field& field : likely_fields(key, recorded)) {
     column = {field, parse_values(key, field)};
@@ -143,7 +144,7 @@ Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& opt
   const std::optional<Schema> recorded = stored ? decode_stored_schema(*stored) : std::nullopt;
   auto schema = std::make_shared<Schema>();
   std::vector<Array> columns;
-  for (const Key& key : gather_keys(files, options.partition_null)) {
+  for (const KeyTexts& key : gather_keys(files, options.partition_null)) {
     const std::optional<Field> declared = declared_field(key.name, options);
     auto [field, values] = declared ? read_as(*declared, key, files) : infer(key, recorded);
     field.type = Type(value_type(field.type));

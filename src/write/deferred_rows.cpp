@@ -10,7 +10,7 @@
 namespace lamella::writing {
 namespace {
 
-constexpr std::size_t kStepRows = 131072;
+constexpr std::size_t kCopiedRows = 131072;
 /// What it takes to find and remember where a row goes.
 constexpr std::size_t kRoutingBytes = 32;
 
@@ -141,7 +141,7 @@ void for_each_step(const WriteJob& job, const Batch& batch,
     return bytes <= job.settings.step_bytes;
   };
   for (std::size_t first = 0, count = 0; first < batch.row_count(); first += count) {
-    count = std::min(kStepRows, batch.row_count() - first);
+    count = std::min(kCopiedRows, batch.row_count() - first);
     while (count > 1 && !fits(first, count)) count /= 2;
     take(first, count);
     job.poll();

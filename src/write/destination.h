@@ -24,7 +24,7 @@ class Destination {
   ~Destination();
 
   bool is_directory() const { return is_directory_; }
-  const Storage& storage() const { return *storage_; }
+  const lamella::Storage& storage() const { return *storage_; }
   /// Null unless the storage is local.
   const LocalStorage* local() const { return local_; }
   /// With its final slash, or empty for the working directory.
@@ -49,7 +49,7 @@ class Destination {
   std::string path_;
   WriteMode mode_;
   std::function<bool()> interrupted_;
-  std::shared_ptr<const Storage> storage_;
+  std::shared_ptr<const lamella::Storage> storage_;
   const LocalStorage* local_ = nullptr;
   bool is_directory_ = false;
   std::string folder_;

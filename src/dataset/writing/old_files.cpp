@@ -31,7 +31,7 @@ template <class... Args>
 }
 
 /// Data files may lack an extension, and a directory may hold notes.
-bool is_parquet(const Storage& storage, const StoredFile& file) {
+bool is_parquet(const lamella::Storage& storage, const StoredFile& file) {
   if (file.location.ends_with(".parquet")) return true;
   constexpr std::string_view kMagic = "PAR1";
   const auto bytes = storage.open(file, kMagic.size()).bytes;
