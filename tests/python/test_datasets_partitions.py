@@ -1,0 +1,207 @@
+"""Reading Hive directories as columns."""
+
+import datetime as dt
+from decimal import Decimal
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+
+import lamella
+from support.datasets import NULL, column, put, tree
+from support.reading import read, report
+
+
+def partitions(root, *texts):
+    return tree(root, *(f"k={text}/t.parquet" for text in texts))
+
+
+def keys_by_x(root, **options):
+    return read(root, **options).sort_by("x")["k"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["123", "-4", "0", NULL], [123, -4, 0, None]),
+        (["02", "10", "2", "00"], [2, 10, 2, 0]),
+        (["2024-02-29", NULL], [dt.date(2024, 2, 29), None]),
+        (["123", "abc"], None),
+        (["00123", "90210"], None),
+        (["1", ""], None),
+        (["1", str(2**63)], None),
+        (["1.0"], None),
+        (["+1"], None),
+        (["2024-02-28", "2023-02-29"], None),
+        (["2024-02-28", "5"], None),
+        (["true", "NULL", "null"], None),
+        ([NULL], pa.array([None], pa.string())),
+        (
+            ["a%2Fb", "a=b", "a+b", "%2541", "100%", "%C3%A9"],
+            ["a/b", "a=b", "a+b", "%41", "100%", "é"],
+        ),
+        (["%FF", "a"], [b"\xff", b"a"]),
+    ],
+)
+def test_a_type_is_inferred_from_all_values(tmp_path, texts, expected):
+    found = keys_by_x(partitions(tmp_path, *texts)).combine_chunks()
+    assert found == pa.array(texts if expected is None else expected)
+
+
+def test_the_type_does_not_depend_on_the_filter(tmp_path):
+    assert column(partitions(tmp_path, "123", "abc"), "k", where="k = '123'") == ["123"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "text", "value"),
+    [
+        ("text", "12", pa.scalar("12")),
+        ("INTEGER", "00123", pa.scalar(123, pa.int32())),
+        ("decimal(5, 2)", "1.5", pa.scalar(Decimal("1.50"), pa.decimal128(5, 2))),
+        ("timestamp", "2024-01-02 03%3A04%3A05", pa.scalar(dt.datetime(2024, 1, 2, 3, 4, 5))),
+        (pa.bool_(), "False", pa.scalar(False)),
+        (pa.float32(), "1e3", pa.scalar(1000, pa.float32())),
+        (pa.uint64(), str(2**64 - 1), pa.scalar(2**64 - 1, pa.uint64())),
+        (pa.string_view(), "more than twelve", pa.scalar("more than twelve", pa.string_view())),
+    ],
+    ids=str,
+)
+def test_a_type_can_be_declared(tmp_path, declared, text, value):
+    partitions(tmp_path, text, NULL)
+    schema = pa.schema({"k": value.type, "x": pa.int64()})
+    for options in ({"partition_types": {"k": declared}}, {"schema": schema}):
+        found = read(tmp_path, **options)
+        assert found["k"].type == value.type
+        assert dict(zip(found["x"].to_pylist(), found["k"].to_pylist())) == {
+            0: value.as_py(),
+            1: None,
+        }
+
+
+@pytest.mark.parametrize(
+    ("declared", "text"),
+    [
+        ("int", "1.5"),
+        ("int", ""),
+        ("tinyint", "128"),
+        ("date", "2024-01-01 12:00"),
+        ("text", "%FF"),
+    ],
+)
+def test_a_value_that_does_not_fit_its_declared_type_names_the_file(tmp_path, declared, text):
+    with pytest.raises(lamella.InvalidArgument, match="does not fit") as raised:
+        lamella.scan(partitions(tmp_path, NULL, text), partition_types={"k": declared})
+    assert raised.value.file == str(tmp_path / f"k={text}/t.parquet")
+
+
+@pytest.mark.parametrize("declared", ["list", "int x", 5, pa.list_(pa.int8())], ids=str)
+def test_a_bad_declared_type_is_refused(tmp_path, declared):
+    with pytest.raises(lamella.Error):
+        lamella.scan(partitions(tmp_path, "1"), partition_types={"k": declared})
+
+
+def test_the_null_marker_is_an_option(tmp_path):
+    partitions(tmp_path, "", "NULL", NULL)
+    assert column(tmp_path, where="k IS NULL") == [2]
+    assert column(tmp_path, where="k = ''") == [0]
+    assert column(tmp_path, where="k IS NULL", partition_null="NULL") == [1]
+
+
+@pytest.mark.parametrize(
+    ("where", "expected", "opened"),
+    [
+        ("k = 2", [0, 2], [0, 2]),
+        ("k > 9", [1], [1]),
+        ("k IS NULL", [4], [4]),
+        ("NOT (k <= 9)", [1], [1]),
+        ("k IN (9, 10) AND x > 1", [3], [1, 3]),
+        ("k = 9 OR x < 1", [0, 3], [0, 1, 2, 3, 4]),
+        ("NOT (k = 2 OR x = 1)", [3], [1, 3]),
+        ("k = x + 6", [3], [0, 1, 2, 3, 4]),
+        ("k % 5 = 0", [1], [1]),
+        ("k = 7", [], [0]),
+    ],
+)
+def test_partitions_are_pruned_before_their_footers_are_read(tmp_path, where, expected, opened):
+    texts = ["02", "10", "2", "9", NULL]
+    partitions(tmp_path, *texts)
+    assert lamella.open(tmp_path).scan(where=where).to_arrow()["x"].to_pylist() == expected
+    for position in set(range(5)) - set(opened):
+        (tmp_path / f"k={texts[position]}/t.parquet").write_bytes(b"")
+    assert column(tmp_path, where=where) == expected
+    assert report(tmp_path, where=where)["files_total"] == 5
+
+
+def test_only_directories_below_the_root_are_partitions(tmp_path):
+    root = tree(tmp_path / "run=7", "a=1/b=1/c=0.parquet", "a=1/b=2/t", "a=2/b=1/t")
+    first, second, third = sorted(root.glob("*/*/*"))
+    for source, names in [
+        (root, "xab"),
+        (root / "*/*/*", "xab"),
+        (root / "a=*/b=1", "xab"),
+        (root / "a=1", "xb"),
+        (root / "a=1/*/t", "xb"),
+        (first, "x"),
+        ([first], "x"),
+        ([first, second], "xb"),
+        ([first, third], "xab"),
+        ([root / "a=1", root / "a=2"], "xab"),
+    ]:
+        assert read(source).column_names == list(names), source
+
+
+def test_other_keys_and_depths_give_nulls(tmp_path):
+    tree(tmp_path, "a=1/b=2/t", "a=3/t", "b=4/plain/a=5/t", "t")
+    assert read(tmp_path).to_pydict() == {
+        "x": [0, 1, 2, 3],
+        "a": [1, 3, 5, None],
+        "b": [2, None, 4, None],
+    }
+
+
+def test_a_key_with_two_values_is_refused(tmp_path):
+    with pytest.raises(lamella.InvalidArgument, match="two values"):
+        lamella.scan(tree(tmp_path, "a=1/a=2/t"))
+
+
+def test_the_directory_wins_over_a_column_of_its_name(tmp_path):
+    put(tmp_path / "k=1/t", {"k": ["2", "x"], "x": [0, 1]})
+    put(tmp_path / "k=2/t", {"k": [1.0], "x": [2]})
+    assert read(tmp_path).to_pydict() == {"k": [1, 1, 2], "x": [0, 1, 2]}
+    assert column(tmp_path, where="k = 2") == column(tmp_path, where="k = 2 OR x = 9") == [2]
+
+
+def test_partitions_and_file_names_alone_give_every_row(tmp_path):
+    paths = [str(put(tmp_path / f"k={k}/t", list(range(k)))) for k in (2, 0, 1)]
+    assert read(tmp_path, columns=["f", "k"], filename_column="f").to_pydict() == {
+        "f": [paths[2], paths[0], paths[0]],
+        "k": [1, 2, 2],
+    }
+    assert column(tmp_path, where="f LIKE '%k=2%'", filename_column="f") == [0, 1]
+    with pytest.raises(lamella.InvalidArgument, match="already"):
+        lamella.scan(tmp_path, filename_column="k")
+
+
+def by_pyarrow(table, root):
+    ds.write_dataset(
+        table, root, format="parquet", partitioning=["s", "d", "n"], partitioning_flavor="hive"
+    )
+
+
+def by_duckdb(table, root):
+    duckdb.from_arrow(table).write_parquet(str(root), partition_by=["s", "d", "n"])
+
+
+def by_polars(table, root):
+    pl.from_arrow(table).write_parquet(root, partition_by=["s", "d", "n"])
+
+
+@pytest.mark.parametrize("write", [by_pyarrow, by_duckdb, by_polars])
+def test_what_others_write_is_read_back(tmp_path, write):
+    texts = ["a/b", "a=b", "100%", "a:b c", "..", "a+b", "é", None]
+    days = [dt.date(2024, 1, 1), None] * 4
+    table = pa.table({"x": range(8), "s": texts, "d": days, "n": [-1, 10, 9, None] * 2})
+    write(table, tmp_path / "t")
+    assert read(tmp_path / "t").sort_by("x").to_pydict() == table.to_pydict()
