@@ -14,12 +14,23 @@
 namespace lamella {
 namespace {
 
-/// Figures come with their captions, and hold no text from a file.
-std::string header(const char* verb, const Layout& layout,
-                   std::initializer_list<std::pair<std::string, std::string>> figures) {
-  std::string html =
-      fmt::format("<p class=\"faint\">lamella {}</p>\n<h1>{}</h1>\n<div class=\"figures\">", verb,
-                  escaped(title_of(layout)));
+std::string heading(const char* verb, const Layout& layout) {
+  return fmt::format("<p class=\"faint\">lamella {}</p>\n<h1>{}</h1>\n", verb,
+                     escaped(title_of(layout)));
+}
+
+std::string filter_line(const Report& report) {
+  std::string html;
+  for (const Report::Predicate& predicate : report.predicates) {
+    html += fmt::format(R"(<span class="faint">{}</span> <span class="accent">{}</span> )",
+                        html.empty() ? "where" : "and", escaped(predicate.text));
+  }
+  return html.empty() ? "" : "<p>" + html + "</p>\n";
+}
+
+/// Each comes with its caption.
+std::string key_figures(std::initializer_list<std::pair<std::string, std::string>> figures) {
+  std::string html = R"(<div class="figures">)";
   for (const auto& [figure, caption] : figures) {
     html += fmt::format(R"(<div><b>{}</b> <span class="faint">{}</span></div>)", escaped(figure),
                         escaped(caption));
@@ -30,11 +41,11 @@ std::string header(const char* verb, const Layout& layout,
 }  // namespace
 
 std::string to_html(const Layout& layout) {
-  std::string body = header("inspect", layout,
-                            {{count_text(layout.row_count), "rows"},
-                             {count_text(layout.columns.size()), "columns"},
-                             {count_text(layout.row_group_count), "row groups"},
-                             {bytes_text(layout.bytes), "stored"}});
+  std::string body = heading("inspect", layout);
+  body += key_figures({{count_text(layout.row_count), "rows"},
+                       {count_text(layout.columns.size()), "columns"},
+                       {count_text(layout.row_group_count), "row groups"},
+                       {bytes_text(layout.bytes), "stored"}});
   body += html_map(layout, Colouring::Size);
   for (const Grid& section :
        {facts(layout, Align::Wrap).titled("Overview"), column_values(layout, layout.columns.size()),
@@ -46,20 +57,14 @@ std::string to_html(const Layout& layout) {
 }
 
 std::string to_html(const Layout& layout, const Report& report) {
-  std::string body =
-      header("explain", layout,
-             {{count_text(report.ran ? report.rows_out : report.rows_after_pruning),
-               "of " + count_text(report.rows_total, "row") + (report.ran ? " returned" : " left")},
-              {count_text(report.row_groups_read),
-               "of " + count_text(report.row_groups_total, "row group") + " left"},
-              {bytes_text(report.bytes_read), "of " + bytes_text(report.bytes_total) + " read"},
-              {seconds_text(report.seconds), report.ran ? "to run" : "to prune"}});
-  for (const Report::Predicate& predicate : report.predicates) {
-    const bool is_first = &predicate == report.predicates.data();
-    body += fmt::format(R"(<p><span class="faint">{}</span> <span class="accent">{}</span></p>)"
-                        "\n",
-                        is_first ? "where" : "and", escaped(predicate.text));
-  }
+  std::string body = heading("explain", layout) + filter_line(report);
+  body += key_figures(
+      {{count_text(report.ran ? report.rows_out : report.rows_after_pruning),
+        "of " + count_text(report.rows_total, "row") + (report.ran ? " returned" : " left")},
+       {count_text(report.row_groups_read),
+        "of " + count_text(report.row_groups_total, "row group") + " left"},
+       {bytes_text(report.bytes_read), "of " + bytes_text(report.bytes_total) + " read"},
+       {seconds_text(report.seconds), report.ran ? "to run" : "to prune"}});
   body += html_map(layout, Colouring::Fate);
   for (const Grid& section : sections_of(report, 0)) body += html_section(section);
   return html_page("Scan of " + title_of(layout), body);

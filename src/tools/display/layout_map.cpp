@@ -51,9 +51,12 @@ std::string legend_entry(const std::string& style, const std::string& meaning) {
   return fmt::format(R"(<span><i class="{}"></i>{}</span>)", style, escaped(meaning));
 }
 
+bool is_skipped(Layout::Fate fate) {
+  return fate != Layout::Fate::Unused && fate != Layout::Fate::Read;
+}
+
 std::string style_of(Layout::Fate fate) {
-  const bool is_skipped = fate != Layout::Fate::Unused && fate != Layout::Fate::Read;
-  return (is_skipped ? "skipped " : "") + std::string(to_string(fate));
+  return (is_skipped(fate) ? "skipped " : "") + std::string(to_string(fate));
 }
 
 /// A list's pages may not say; their values are then taken to be spread evenly.
@@ -85,9 +88,7 @@ class Map {
     for (const std::size_t column : columns_) lanes += lane(column);
     return fmt::format(
         "<section><h2>Map</h2>\n<p class=\"faint\">{}</p>\n<div class=\"legend\">{}</div>\n"
-        "<div class=\"map{}{}\">\n{}</div></section>\n"
-        "<div class=\"details faint\">Point at a part of the map, or tab to it, for its "
-        "details.</div>\n",
+        "<div class=\"map{}{}\">\n{}</div></section>\n",
         caption(), colouring_ == Colouring::Size ? size_legend() : fate_legend(),
         columns_.size() > kManyLanes ? " dense" : "", bands_.size() <= kMostTicks ? " few" : "",
         lanes);
@@ -152,7 +153,7 @@ class Map {
       text +=
           fmt::format(" Left out: {} that the scan does not need.", count_text(others, "column"));
     }
-    return text;
+    return text + " Point at a tile, or tab to it, for its details.";
   }
 
   std::string size_legend() const {
@@ -215,7 +216,7 @@ class Map {
   std::string pages(const Layout::Chunk& chunk, std::uint64_t rows) {
     std::vector<const Layout::Page*> data;
     std::string html;
-    if (page_slots_ < 2) return html;
+    if (page_slots_ < 2 || is_skipped(chunk.fate)) return html;
     for (const Layout::Page& page : chunk.pages) {
       if (page.type.starts_with("data")) data.push_back(&page);
       if (page.type != "dictionary" || !html.empty()) continue;
@@ -226,6 +227,8 @@ class Map {
                        "dictionary page");
     }
     has_pages_ |= !data.empty();
+    // The gap keeps the pages in line with those of chunks that have a dictionary.
+    if (html.empty() && !data.empty()) html = R"(<i class="entries"></i>)";
     const std::size_t step = divide_up(data.size(), page_slots_);
     for (std::size_t first = 0; first < data.size(); first += step) {
       const std::size_t last = std::min(first + step, data.size()) - 1;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <iterator>
 
 #include "lamella/text.h"
 #include "text/quantities.h"
@@ -24,8 +26,20 @@ std::string count_or_nothing(std::optional<std::uint64_t> count) {
 
 std::string bytes_or_nothing(std::uint64_t bytes) { return bytes != 0 ? bytes_text(bytes) : ""; }
 
+/// Cutting a float would hide its exponent, so a long one is rounded.
+std::string short_float(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const bool rounds =
+      text.size() > kLeastCut && std::from_chars(text.data(), end, number).ptr == end;
+  return rounds ? fmt::format("≈{:.5g}", number) : text;
+}
+
 /// Bounds that scans do not believe are followed by a question mark.
-Cell bound_cell(const Layout::Statistics& statistics, const std::optional<std::string>& bound) {
+Cell bound_cell(const Layout::Column& column, const Layout::Statistics& statistics,
+                std::optional<std::string> bound) {
+  if (bound && (column.physical_type == "FLOAT" || column.physical_type == "DOUBLE"))
+    bound = short_float(*bound);
   if (!bound || statistics.is_trusted) return bound_text(bound);
   return {bound_text(bound) + " (?)", Tone::Doubtful};
 }
@@ -61,21 +75,23 @@ Grid chunk_list(const Layout& layout, const Layout::RowGroup& group, const std::
   grid.labelled({"column", "fate", "size", "pages", "nulls", "min", "max", "dictionary", "indexes",
                  "offset", "encodings"});
   for (const Layout::Chunk& chunk : group.chunks) {
+    const Layout::Column& column = layout.columns[chunk.column];
     const Layout::Statistics& statistics = chunk.statistics;
-    grid.add({name_of(layout.columns[chunk.column]), fate_of(chunk.fate),
-              bytes_text(chunk.bytes.length), count_or_nothing(chunk.page_count),
-              count_or_nothing(statistics.null_count), bound_cell(statistics, statistics.min),
-              bound_cell(statistics, statistics.max), dictionary_of(chunk), indexes_of(chunk),
-              count_text(chunk.bytes.offset), joined(chunk.encodings)});
+    grid.add({name_of(column), fate_of(chunk.fate), bytes_text(chunk.bytes.length),
+              count_or_nothing(chunk.page_count), count_or_nothing(statistics.null_count),
+              bound_cell(column, statistics, statistics.min),
+              bound_cell(column, statistics, statistics.max), dictionary_of(chunk),
+              indexes_of(chunk), count_text(chunk.bytes.offset), joined(chunk.encodings)});
   }
   return grid;
 }
 
-Grid page_list(const Layout::Chunk& chunk, const std::string& place) {
+Grid page_list(const Layout::Column& column, const Layout::Chunk& chunk, const std::string& place) {
   Grid grid(
       {kLeft, kLeft, kLeft, kRight, kRight, kCut, kCut, kRight, kRight, kRight, kRight, kLeft});
-  grid.titled(place).labelled({"page", "fate", "encoding", "values", "size", "min", "max", "nulls",
-                               "first row", "uncompressed", "offset", "checksum"});
+  grid.titled(fmt::format("{}, column \"{}\"", place, column.name));
+  grid.labelled({"page", "fate", "encoding", "values", "size", "min", "max", "nulls", "first row",
+                 "uncompressed", "offset", "checksum"});
   std::uint64_t number = 0;
   for (const Layout::Page& page : chunk.pages) {
     const Layout::Statistics& statistics = page.statistics;
@@ -87,8 +103,8 @@ Grid page_list(const Layout::Chunk& chunk, const std::string& place) {
               {page.encoding, Tone::Accent},
               count_text(page.value_count),
               bytes_text(page.bytes.length),
-              bound_cell(statistics, statistics.min),
-              bound_cell(statistics, statistics.max),
+              bound_cell(column, statistics, statistics.min),
+              bound_cell(column, statistics, statistics.max),
               count_or_nothing(statistics.null_count),
               page.rows ? count_text(page.rows->begin) : "",
               bytes_text(page.uncompressed_bytes),
@@ -111,8 +127,7 @@ std::vector<Grid> details(const Layout& layout) {
       sections.push_back(chunk_list(layout, group, place));
       for (const Layout::Chunk& chunk : group.chunks) {
         if (chunk.pages.empty()) continue;
-        const std::string& column = layout.columns[chunk.column].name;
-        sections.push_back(page_list(chunk, fmt::format("{}, column \"{}\"", place, column)));
+        sections.push_back(page_list(layout.columns[chunk.column], chunk, place));
       }
     }
   }
@@ -135,7 +150,7 @@ std::string bound_text(const std::optional<std::string>& bound) {
 }
 
 Grid column_values(const Layout& layout, std::size_t count) {
-  constexpr std::size_t kBarWidth = 6;
+  constexpr std::size_t kBarWidth = 5;
   Grid grid({kCut, kCut, kRight, kLeft, kRight, kCut, kCut});
   grid.labelled({"Columns", "type", "size", "", "nulls", "min", "max"});
   std::uint64_t largest = 0;
@@ -148,8 +163,8 @@ Grid column_values(const Layout& layout, std::size_t count) {
               {bar_text(column.bytes, largest, kBarWidth), Tone::Accent},
               {count_or_nothing(statistics.null_count),
                statistics.null_count > 0 ? Tone::Plain : Tone::Faint},
-              bound_cell(statistics, statistics.min),
-              bound_cell(statistics, statistics.max)});
+              bound_cell(column, statistics, statistics.min),
+              bound_cell(column, statistics, statistics.max)});
   }
   return grid;
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lamella/text.h"
 #include "text/quantities.h"
@@ -53,6 +54,23 @@ std::string order_fact(const Layout& layout) {
     }
   }
   return orders.size() == 1 ? orders[0] : "";
+}
+
+/// The keys of the directories named "key=value" that tell the files apart.
+std::string partitions_fact(const Layout& layout) {
+  std::vector<std::string> keys;
+  std::set<std::string_view> directories;
+  const std::size_t shared = shared_directory_size(layout);
+  for (const Layout::File& file : layout.files) {
+    std::string_view rest = std::string_view(file.name).substr(shared);
+    directories.insert(rest.substr(0, rest.rfind('/') + 1));
+    for (std::size_t slash = 0; (slash = rest.find('/')) != std::string_view::npos;) {
+      if (const std::size_t equals = rest.find('='); equals < slash)
+        add_once(keys, std::string(rest.substr(0, equals)));
+      rest.remove_prefix(slash + 1);
+    }
+  }
+  return keys.empty() ? "" : count_text(directories.size()) + ", by " + joined(keys);
 }
 
 std::string evidence_fact(const Layout& layout) {
@@ -126,6 +144,7 @@ Grid facts(const Layout& layout, Align overflow) {
                           count_text(layout.columns.size(), "column")));
   add("size", size_fact(layout));
   add("metadata", overhead_fact(layout));
+  add("partitions", partitions_fact(layout));
   add("sorted by", order_fact(layout));
   add("skips by", evidence_fact(layout));
   add("written by", joined(writers));

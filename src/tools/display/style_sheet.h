@@ -2,7 +2,7 @@
 //
 // Sizes differ in lightness and fates in pattern, so neither needs colour vision. The details of
 // the chunk and the page under the pointer or the focus are their own labels, which ::after draws
-// over the bar at the foot of the window.
+// at the foot of the window.
 #pragma once
 
 #include <string_view>
@@ -16,7 +16,7 @@ inline constexpr std::string_view kStyleSheet = R"(
   --accent: #17608a; --good: #1c6e43; --doubtful: #975400; --bad: #b3261e;
   --s0: #f6e7c4; --s1: #efd194; --s2: #e5b567; --s3: #d79543;
   --s4: #bf732d; --s5: #9c5422; --s6: #73391a; --s7: #442112;
-  --read: #14496b; --wash: 26%;
+  --read: #14496b; --wash: 22%; --stroke: 85%;
 }
 @media (prefers-color-scheme: dark) {
   :root {
@@ -24,7 +24,7 @@ inline constexpr std::string_view kStyleSheet = R"(
     --accent: #7cc0e8; --good: #74cf9b; --doubtful: #f0b457; --bad: #ff8a80;
     --s0: #3b2618; --s1: #5a341b; --s2: #7e4720; --s3: #a36028;
     --s4: #c68036; --s5: #dfa555; --s6: #eec985; --s7: #f9ebc8;
-    --read: #b5e0fa; --wash: 18%;
+    --read: #b5e0fa; --wash: 14%; --stroke: 55%;
   }
 }
 * { box-sizing: border-box; }
@@ -34,7 +34,7 @@ body {
   background: var(--paper); color: var(--ink); font: 14px/1.45 system-ui, sans-serif;
   font-variant-numeric: tabular-nums;
 }
-h1 { margin: 0 0 1.25rem; font-size: 1.5rem; overflow-wrap: anywhere; }
+h1 { margin: 0; font-size: 1.5rem; overflow-wrap: anywhere; }
 h2 { margin: 0 0 .5rem; font-size: 1.05rem; }
 p { margin: .4rem 0; }
 section { margin-top: 2rem; }
@@ -43,7 +43,7 @@ summary { cursor: pointer; color: var(--accent); }
 .doubtful { color: var(--doubtful); } .bad { color: var(--bad); }
 .accent { color: var(--accent); font-family: ui-monospace, "DejaVu Sans Mono", monospace; }
 
-.figures { display: flex; flex-wrap: wrap; gap: .75rem; }
+.figures { display: flex; flex-wrap: wrap; gap: .75rem; margin-top: 1.25rem; }
 .figures div { flex: 1 1 9rem; padding: .7rem 1rem; border-radius: 6px; background: var(--panel); }
 .figures b { display: block; font-size: 1.4rem; font-weight: 600; }
 
@@ -79,25 +79,28 @@ tr + tr { border-top: 1px solid var(--line); }
 .fallback { border-bottom: 4px dotted var(--ink); background-clip: padding-box; }
 .read { background: var(--read); }
 .unused { box-shadow: inset 0 0 0 1px var(--line); }
-.skipped { background: var(--pattern), color-mix(in srgb, var(--hue) var(--wash), var(--paper)); }
-.statistics { --hue: #e69f00; --pattern: repeating-linear-gradient(135deg, var(--hue) 0 1.5px, #0000 0 7px); }
-.page_index { --hue: #009e73; --pattern: repeating-linear-gradient(45deg, var(--hue) 0 1.5px, #0000 0 5px); }
-.bloom { --hue: #cc79a7; --pattern: radial-gradient(var(--hue) 1.6px, #0000 2px) 0 0 / 7px 7px; }
-.dictionary { --hue: #d55e00; --pattern: repeating-linear-gradient(0deg, var(--hue) 0 1px, #0000 0 5px); }
+.skipped {
+  --line: color-mix(in srgb, var(--hue) var(--stroke), var(--paper));
+  background: var(--pattern), color-mix(in srgb, var(--hue) var(--wash), var(--paper));
+}
+.statistics { --hue: #e69f00; --pattern: repeating-linear-gradient(135deg, var(--line) 0 1.5px, #0000 0 7px); }
+.page_index { --hue: #009e73; --pattern: repeating-linear-gradient(45deg, var(--line) 0 1.5px, #0000 0 5px); }
+.bloom { --hue: #cc79a7; --pattern: radial-gradient(var(--line) 1.6px, #0000 2px) 0 0 / 7px 7px; }
+.dictionary { --hue: #d55e00; --pattern: repeating-linear-gradient(0deg, var(--line) 0 1px, #0000 0 5px); }
 .partition { --hue: #8672d6; --pattern: repeating-conic-gradient(#8672d670 0 25%, #0000 0 50%) 0 0 / 8px 8px; }
-.rows { --hue: #8c8c8c; --pattern: repeating-linear-gradient(90deg, var(--hue) 0 1px, #0000 0 4px); }
+.rows { --hue: #8c8c8c; --pattern: repeating-linear-gradient(90deg, var(--line) 0 1px, #0000 0 4px); }
 
-.details, .map [tabindex]:is(:hover, :focus-within)::after {
-  position: fixed; z-index: 1; bottom: 0; left: 0; width: 100%; height: 7.25rem; overflow: hidden;
+.map [tabindex]:is(:hover, :focus-within)::after {
+  content: attr(aria-label);
+  position: fixed; z-index: 2; bottom: 0; left: 0; width: 100%; height: 7.25rem; overflow: hidden;
   box-sizing: border-box; padding: .75rem max(1.5rem, 50vw - 36.5rem); pointer-events: none;
   border-top: 1px solid var(--line); background: var(--panel);
   font: 14px/1.6 system-ui, sans-serif; white-space: pre; text-overflow: ellipsis;
 }
-.map [tabindex]:is(:hover, :focus-within)::after { content: attr(aria-label); z-index: 2; }
 .map i[tabindex]:is(:hover, :focus-within)::after { left: 50%; width: 50%; padding-left: 1.5rem; z-index: 3; }
 .map div[tabindex]:hover::after { z-index: 4; }
 .map i[tabindex]:hover::after { z-index: 5; }
-@media print { .details { display: none; } * { print-color-adjust: exact; } }
+@media print { * { print-color-adjust: exact; } }
 )";
 
 }  // namespace lamella
