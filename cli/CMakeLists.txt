@@ -6,8 +6,9 @@ target_link_libraries(lamella_cli PRIVATE lamella CLI11::CLI11)
 set_target_properties(lamella_cli PROPERTIES
   OUTPUT_NAME lamella RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 lamella_enable_warnings(lamella_cli)
-# CLI11 runs once, and takes far longer to optimize than that saves.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -Og)
+# This code runs once, and takes far longer to optimize than that saves.
+target_compile_options(lamella_cli PRIVATE -Og)
+lamella_unite_folders(lamella_cli)
 
 if(SKBUILD)
   install(TARGETS lamella_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "lamella/error.h"
+#include "lamella/text.h"
 #include "request.h"
 
 namespace lamella::cli {
@@ -13,12 +15,6 @@ namespace {
 
 [[noreturn]] void reject(std::string_view text, const std::string& expected) {
   throw Misuse("expected " + expected + ", not '" + std::string(text) + "'");
-}
-
-std::string_view trimmed(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
 }
 
 /// The bytes in a unit such as "kB" or "MiB", in any case; 0 if it is none.
@@ -32,6 +28,12 @@ double bytes_in(std::string unit) {
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
   std::uint64_t count = 0;
@@ -53,6 +55,40 @@ std::uint64_t parse_size(std::string_view text) {
     reject(text, "a size such as 4096, 64KiB or 1.5GB");
   }
   return static_cast<std::uint64_t>(std::round(number * unit));
+}
+
+double parse_seconds(std::string_view text) {
+  double seconds = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, seconds, std::chars_format::fixed);
+  if (error != std::errc() || stop != end || !(seconds > 0) || std::isinf(seconds)) {
+    reject(text, "seconds such as 30 or 0.5");
+  }
+  return seconds;
+}
+
+std::pair<std::string, std::string> parse_pair(std::string_view text, const char* form) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) reject(text, form);
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+std::vector<Field> parse_fields(std::string_view text) {
+  std::vector<Field> fields;
+  std::string item;
+  for (const std::string& piece : parse_list(text)) {
+    item += item.empty() ? piece : "," + piece;
+    // The comma of decimal(9,2) ends no item.
+    if (item.find('(') != std::string::npos && item.find(')') == std::string::npos) continue;
+    const auto [name, type] = parse_pair(std::exchange(item, ""), "NAME=TYPE");
+    try {
+      fields.push_back(parse_field(name, type));
+    } catch (const Error&) {
+      reject(type, "a SQL type such as text, bigint, date or decimal(9,2)");
+    }
+  }
+  if (!item.empty()) reject(item, "NAME=TYPE");
+  return fields;
 }
 
 std::vector<std::string> parse_list(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lamella/options.h"
@@ -12,11 +13,20 @@
 
 namespace lamella::cli {
 
+/// Without the spaces at its ends.
+std::string_view trimmed(std::string_view text);
+
 /// Digits alone.
 std::uint64_t parse_count(std::string_view text, std::uint64_t least = 0,
                           std::uint64_t most = UINT64_MAX);
 /// Bytes: "4096", "64KiB", "1.5GB".
 std::uint64_t parse_size(std::string_view text);
+/// More than zero: "30", "0.5".
+double parse_seconds(std::string_view text);
+/// Splits at the first equals sign. `form`, such as "KEY=VALUE", is for the error.
+std::pair<std::string, std::string> parse_pair(std::string_view text, const char* form);
+/// Names and SQL types: "day=date,fare=decimal(9,2)".
+std::vector<Field> parse_fields(std::string_view text);
 /// Splits at the commas that are not within double quotes, and trims spaces.
 std::vector<std::string> parse_list(std::string_view text);
 /// Ascending rows and ranges that leave out their ends: "10:20,35".

@@ -1,57 +1,122 @@
 #include "formats.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <string>
-#include <string_view>
-#include <utility>
 
 namespace lamella::cli {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, TextFormat>, 6> kExtensions = {{
-    {".csv", TextFormat::Csv},
-    {".tsv", TextFormat::Tsv},
-    {".jsonl", TextFormat::JsonLines},
-    {".ndjson", TextFormat::JsonLines},
-    {".json", TextFormat::Json},
-    {".txt", TextFormat::Table},
-}};
-
-/// Names that promise something other than text, whatever -f says.
-constexpr std::array<std::string_view, 4> kBinaryExtensions = {".parquet", ".arrow", ".gz", ".zst"};
-
-}  // namespace
-
+/// In lower case, with its dot.
 std::string extension_of(const std::string& path) {
   std::string extension = path.substr(std::min(path.size(), path.find_last_of("./")));
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return extension;
 }
 
-std::optional<TextFormat> chosen_format(const Request& request) {
-  const std::string& path = request.output_path;
-  if (path.empty()) return request.format;
+std::optional<Format> format_named_by(const std::string& path) {
   const std::string extension = extension_of(path);
-  if (std::ranges::count(kBinaryExtensions, extension) != 0) {
+  if (extension == ".gz" || extension == ".zst")
     throw Misuse("cannot write " + extension + " files");
+  if (extension == ".txt") return Format::Table;
+  if (extension == ".html" || extension == ".htm") return Format::Html;
+  const std::optional<FileFormat> format = format_of(path);
+  if (!format) return std::nullopt;
+  switch (*format) {
+    case FileFormat::Parquet: return Format::Parquet;
+    case FileFormat::Csv: return Format::Csv;
+    case FileFormat::Tsv: return Format::Tsv;
+    case FileFormat::JsonLines: return Format::JsonLines;
+    case FileFormat::Json: return Format::Json;
+    case FileFormat::ArrowStream:
+    case FileFormat::ArrowFile: break;
   }
-  for (const auto& [name, format] : kExtensions) {
-    if (name != extension) continue;
-    // Any text may be called .txt, and JSON Lines are often called .json.
-    const bool is_loose = format == TextFormat::Table ||
-                          (format == TextFormat::Json && request.format == TextFormat::JsonLines);
-    if (request.format && request.format != format && !is_loose) {
-      throw Misuse("--format disagrees with the extension of " + path);
-    }
-    return request.format.value_or(format);
+  return Format::Arrow;
+}
+
+bool is_directory(const std::string& path) {
+  struct stat status{};
+  return path.ends_with('/') || (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+}
+
+/// `named` is what -o says by itself.
+std::optional<Format> reconcile(const Request& request, std::optional<Format> named,
+                                const char* endings) {
+  const std::optional<Format> given = request.format;
+  if (request.output_path.empty()) return given;
+  if (!named && !given) {
+    throw Misuse(std::string("cannot tell the format of the output; end its name in ") + endings +
+                 ", or give --format");
   }
-  if (!request.format) {
-    throw Misuse("cannot tell the format of " + path +
-                 "; end its name in .csv, .tsv, .jsonl, .json or .txt, or give --format");
+  // Any text may be called .txt, and JSON Lines are often called .json.
+  const bool is_loose =
+      named == Format::Table || (named == Format::Json && given == Format::JsonLines);
+  if (named && given && named != given && !is_loose) {
+    throw Misuse(named == Format::Parquet ? "--format does not go with Parquet output"
+                                          : "--format disagrees with the extension of the output");
   }
-  return request.format;
+  return given ? given : named;
+}
+
+}  // namespace
+
+std::optional<Format> row_format(const Request& request) {
+  const std::string& path = request.output_path;
+  const WriteOptions& write = request.write;
+  std::optional<Format> named = format_named_by(path);
+  const bool makes_directory =
+      !write.partition_by.empty() || std::ranges::count(request.write_options_given, "mode") != 0;
+  if (write.max_rows_per_file || (!named && (makes_directory || is_directory(path))))
+    named = Format::Parquet;
+
+  const std::optional<Format> format =
+      reconcile(request, named, ".parquet, .csv, .tsv, .jsonl, .json, .arrow, .txt or /");
+  if (format == Format::Html) throw Misuse("only inspect and explain write HTML");
+  if (format == Format::Parquet && path.empty())
+    throw Misuse("Parquet is written to a file; give -o");
+  if (format != Format::Parquet && !request.write_options_given.empty()) {
+    throw Misuse("the flags for Parquet output need -o FILE.parquet or -o DIRECTORY/");
+  }
+  if (request.escape_formulas && format != Format::Csv && format != Format::Tsv) {
+    throw Misuse("--escape-formulas goes with CSV or TSV");
+  }
+  return format;
+}
+
+Format report_format(const Request& request, bool allows_html) {
+  if (is_url(request.output_path)) throw Misuse("a report cannot be written to a URL");
+  const Format format = reconcile(request, format_named_by(request.output_path),
+                                  allows_html ? ".txt, .json or .html" : ".txt or .json")
+                            .value_or(Format::Table);
+  if (format == Format::Json || format == Format::JsonLines) return Format::Json;
+  if (format == Format::Table || (format == Format::Html && allows_html)) return format;
+  throw Misuse(allows_html ? "this report is written as text, JSON or HTML"
+                           : "this report is written as text or JSON");
+}
+
+FileFormat arrow_form(const std::string& path) {
+  return format_of(path) == FileFormat::ArrowFile ? FileFormat::ArrowFile : FileFormat::ArrowStream;
+}
+
+bool is_url(const std::string& path) {
+  const std::size_t end = path.find("://");
+  return end != std::string::npos && end + 1 == path.find('/');
+}
+
+std::string parquet_destination(const Request& request) {
+  const std::string& path = request.output_path;
+  return !path.ends_with('/') && !format_of(path) && is_directory(path) ? path + "/" : path;
+}
+
+WriteOptions write_options(const Request& request) {
+  WriteOptions options = request.write;
+  options.threads = request.how.threads;
+  options.memory_limit = request.how.memory_limit;
+  options.temp_directory = request.how.temp_directory;
+  options.storage_options = request.how.storage_options;
+  options.interrupted = request.how.interrupted;
+  return options;
 }
 
 }  // namespace lamella::cli

@@ -1,180 +1,199 @@
 #include "grammar.h"
 
-#include <array>
-#include <string_view>
+#include <algorithm>
+#include <initializer_list>
 #include <utility>
 
 #include "flag_values.h"
+#include "flags.h"
 #include "verbs.h"
-#include "write_flags.h"
 
 namespace lamella::cli {
 namespace {
 
-using Text = const std::string&;
+using Groups = std::vector<FlagGroup>;
 
-/// A read option that is an enumeration; `names` are in the order of its members.
-template <class Enum>
-Flag choice(const char* flag, Text help, Enum ReadOptions::* member,
-            const std::vector<std::string_view>& names) {
-  const std::string usual(names[static_cast<std::size_t>(ReadOptions().*member)]);
-  return {flag, "NAME", help + ": " + list_choices(names) + " (default: " + usual + ")",
-          [=](Text value, Request& request) {
-            request.how.*member = static_cast<Enum>(parse_choice(value, names));
-          }};
+/// For a verb that looks at files.
+Groups opening(Groups own) {
+  own.insert(own.end(), {storage_flags(), resource_flags()});
+  return own;
 }
 
-void add_columns(Text value, Request& request) {
-  std::vector<std::string> names =
-      request.what.columns.names().value_or(std::vector<std::string>());
-  for (std::string& name : parse_list(value)) names.push_back(std::move(name));
-  request.what.columns = std::move(names);
+/// For a verb that scans a table.
+Groups scanning(Groups own) {
+  own.insert(own.end(), {type_flags(), dataset_flags(true)});
+  own = opening(std::move(own));
+  own.push_back(engine_flags());
+  return own;
 }
 
-void set_format(Text value, Request& request) {
-  // In the order of TextFormat, and then another name for its first member.
-  constexpr std::array<std::string_view, 6> kNames = {"table", "csv",  "tsv",
-                                                      "jsonl", "json", "text"};
-  request.format = static_cast<TextFormat>(parse_choice(value, kNames) % (kNames.size() - 1));
+FlagGroup explain_flags() {
+  return {"Explanation",
+          {{"--no-run", "", "Only prune, and report what is left to read",
+            [](Text, Request& request) { request.run = false; }},
+           statement_flags().flags.back()}};
 }
 
-void set_output(Text value, Request& request) {
-  if (value.empty()) throw Misuse("expected a path");
-  request.output_path = value == "-" ? "" : value;
+FlagGroup inspect_flags() {
+  return {"Detail",
+          {{"--chunks", "", "List each row group's column chunks",
+            [](Text, Request& request) { request.depth = std::max(request.depth, Depth::Chunks); }},
+           {"--pages", "", "List each chunk's pages too",
+            [](Text, Request& request) { request.depth = Depth::Pages; }},
+           columns_flag("Only these columns, with their chunks"),
+           {"-g,--row-group", "0:2,5", "Only the chunks of these row groups, counted from 0",
+            [](Text value, Request& request) { request.row_groups = parse_rows(value); }}}};
 }
 
-Flag columns_flag() {
-  return {"-c,--columns", "A,B", "Only these columns; a.b is a struct's field", add_columns, true};
+FlagGroup merge_flags() {
+  return {"Merging",
+          {choice_flag("--method", "Copy the chunks, or re-encode the rows",
+                       {"auto", "copy", "compact"}, "auto", [](std::size_t i, Request& request) {
+                         request.merge_method = static_cast<MergeMethod>(i);
+                       })}};
 }
 
-Flag param_flag() {
-  return {"--param", "VALUE", "The value of the next ?; within single quotes it is always a string",
-          [](Text value, Request& request) { request.what.params.push_back(parse_param(value)); },
-          true};
+FlagGroup optimize_flags() {
+  return {"Tuning (a flag for Parquet output overrides the choice that would be made)",
+          {{"--for", "EXPR", "A filter to make fast; may be repeated, the most important first",
+            [](Text value, Request& request) { request.filters.push_back(value); }, true},
+           {"--dry-run", "", "Only advise", [](Text, Request& request) { request.run = false; }},
+           {"--keep-order", "", "Do not sort the rows",
+            [](Text, Request& request) { request.keeps_order = true; }}}};
 }
 
-FlagGroup row_flags(bool with_columns) {
-  FlagGroup group{
-      "Selection",
-      {{"-w,--where", "EXPR", "Only rows for which this SQL condition is true",
-        [](Text value, Request& request) { request.what.where = value; }},
-       param_flag(),
-       {"--rows", "10:20,35", "Only these rows, counted from 0; a range leaves out its end",
-        [](Text value, Request& request) { request.what.rows = parse_rows(value); }},
-       {"--offset", "N", "Skip the first N rows that pass",
-        [](Text value, Request& request) { request.what.offset = parse_count(value); }},
-       {"-n,--limit", "N", "Stop after N rows",
-        [](Text value, Request& request) { request.what.limit = parse_count(value); }}}};
-  if (with_columns) group.flags.insert(group.flags.begin(), columns_flag());
-  return group;
-}
-
-FlagGroup row_output_flags() {
+std::vector<Verb> make_verbs() {
+  const Groups rows = scanning({selection_flags(true), row_output_flags(true), write_flags()});
   return {
-      "Output",
-      {{"-f,--format", "NAME",
-        "table, csv, tsv, jsonl or json (default: table on a terminal, else jsonl)", set_format},
-       {"-o,--output", "FILE", "Write a .parquet, .csv, .tsv, .jsonl, .json or .txt file",
-        set_output},
-       {"--explain", "", "Then run the scan again, and report its work on standard error",
-        [](Text, Request& request) { request.explain_after = true; }}}};
-}
-
-FlagGroup report_output_flags() {
-  return {"Output",
-          {{"-f,--format", "NAME", "text or json (default: text)", set_format},
-           {"-o,--output", "FILE", "Write a .txt or .json file", set_output}}};
-}
-
-FlagGroup type_flags() {
-  return {"Types",
-          {choice("--strings", "Layout of strings", &ReadOptions::strings,
-                  {"plain", "view", "dictionary"}),
-           choice("--int96-unit", "Unit of INT96 timestamps", &ReadOptions::int96_unit,
-                  {"s", "ms", "us", "ns"}),
-           choice("--legacy-calendar", "For Spark's Julian dates", &ReadOptions::legacy_calendar,
-                  {"error", "rebase", "ignore"}),
-           {"--text-as-binary", "", "Read text as binary, for text that is not UTF-8",
-            [](Text, Request& request) { request.how.text_as_binary = true; }},
-           {"--row-number-column", "NAME", "Add a last column of row numbers",
-            [](Text value, Request& request) { request.how.row_number_column = value; }}}};
-}
-
-FlagGroup engine_flags() {
-  return {"Engine",
-          {{"--threads", "N", "Threads at work (default: all usable cores)",
-            [](Text value, Request& request) {
-              request.how.threads = static_cast<unsigned>(parse_count(value, 0, UINT16_MAX));
-            }},
-           {"--batch-rows", "N", "Rows decoded into each batch",
-            [](Text value, Request& request) { request.how.batch_rows = parse_count(value, 1); }},
-           {"--memory-limit", "SIZE", "The most that the scan may hold, such as 256MiB",
-            [](Text value, Request& request) { request.how.memory_limit = parse_size(value); }},
-           {"--cache-bytes", "SIZE", "The most kept between testing a column and returning it",
-            [](Text value, Request& request) { request.how.cache_bytes = parse_size(value); }},
-           choice("--strategy", "Running of predicates", &ReadOptions::strategy,
-                  {"auto", "pipelined", "parallel", "eager"}),
-           choice("--selection", "Decoding of selected rows", &ReadOptions::selection,
-                  {"auto", "runs", "bitmap"}),
-           {"--pruning", "A,B",
-            "Any of statistics, bloom, page_index and dictionary, or none (default: all)",
-            [](Text value, Request& request) { request.how.pruning = parse_pruning(value); }},
-           {"--verify-checksums", "", "Compare pages with their checksums (the default)",
-            [](Text, Request& request) { request.how.verify_checksums = true; }},
-           {"--no-verify-checksums", "", "Read pages without that comparison",
-            [](Text, Request& request) { request.how.verify_checksums = false; }}}};
-}
-
-FlagGroup explain_output_flags() {
-  FlagGroup group = report_output_flags();
-  group.flags.push_back({"--no-run", "", "Only prune, and report what is left to read",
-                         [](Text, Request& request) { request.run = false; }});
-  return group;
-}
-
-}  // namespace
-
-std::vector<Verb> all_verbs() {
-  return {
+      {.name = "summary",
+       .summary = "Describe a table on one screen; the default command",
+       .examples = {"lamella summary flights.parquet", "lamella flights.parquet",
+                    "lamella trips/ -f json"},
+       .groups = opening({report_output_flags(false), dataset_flags(false)}),
+       .run = print_summary},
       {.name = "scan",
-       .summary = "Print the rows of a Parquet file",
+       .summary = "Print or write the rows that pass a filter",
        .examples =
            {R"(lamella scan flights.parquet -c date,delay -w "origin = 'SEA' AND delay > 60")",
-            "lamella scan flights.parquet -n 10",
-            "lamella scan flights.parquet --rows 1000:2000 -o part.csv"},
-       .groups = {row_flags(true), row_output_flags(), write_flags(), type_flags(), engine_flags()},
+            "lamella scan flights.parquet --rows 1000:2000 -o part.csv",
+            "lamella scan 'logs/*.parquet' -o by_day/ --partition-by day --sort-by time",
+            R"(lamella scan flights.parquet -f arrow | lamella scan - -w "delay > 60")"},
+       .groups = rows,
        .run = print_rows},
+      {.name = "cat",
+       .summary = "Print every row; another name for scan",
+       .examples = {"lamella cat flights.parquet -f csv",
+                    "lamella cat a.parquet b.parquet | jq .delay"},
+       .groups = rows,
+       .run = print_rows},
+      {.name = "head",
+       .summary = "Print the first 10 rows",
+       .examples = {"lamella head flights.parquet",
+                    "lamella head flights.parquet -n 3 -c date,delay"},
+       .groups = rows,
+       .run = print_head},
       {.name = "query",
-       .summary = "Print the rows of a SELECT statement",
+       .summary = "Print or write the rows of a SELECT statement",
        .examples =
-           {R"(lamella query "SELECT date, delay FROM 'flights.parquet' LIMIT 5" -f csv)",
-            R"(lamella query "SELECT * FROM 'flights.parquet' WHERE origin = ?" --param SEA)"},
+           {R"(lamella query "SELECT origin, avg(delay) FROM 'flights.parquet' GROUP BY 1")",
+            R"(lamella query "SELECT * FROM 'flights.parquet' WHERE origin = ?" --param SEA)",
+            R"(lamella query "SELECT count(*) FROM t" --table t=- < flights.parquet)"},
        .input = Verb::Input::Statement,
-       .groups = {{"Selection", {param_flag()}},
-                  row_output_flags(),
-                  write_flags(),
-                  type_flags(),
-                  engine_flags()},
+       .groups = scanning({statement_flags(), row_output_flags(true), write_flags()}),
        .run = print_rows},
       {.name = "count",
        .summary = "Print the number of rows",
        .examples = {R"(lamella count flights.parquet -w "delay > 60")"},
-       .groups = {row_flags(false), report_output_flags(), type_flags(), engine_flags()},
+       .groups = scanning({selection_flags(false), report_output_flags(false)}),
        .run = print_count},
       {.name = "schema",
        .summary = "Print the columns and their types",
        .examples = {"lamella schema flights.parquet", "lamella schema flights.parquet -f json"},
-       .groups = {{"Selection", {columns_flag()}}, report_output_flags(), type_flags()},
+       .groups = opening({{"Selection", {columns_flag("Only these columns")}},
+                          report_output_flags(false),
+                          type_flags(),
+                          dataset_flags(true)}),
        .run = print_schema},
       {.name = "explain",
        .summary = "Report what a scan or statement reads and skips, and why",
        .examples =
            {R"(lamella explain flights.parquet -c delay -w "date < '2001-01-02'")",
-            R"(lamella explain "SELECT * FROM 'flights.parquet' WHERE delay > 60" --no-run)"},
+            R"(lamella explain "SELECT * FROM 'flights.parquet' WHERE delay > 60" --no-run)",
+            R"(lamella explain flights.parquet -w "delay > 600" -o scan.html)"},
        .input = Verb::Input::Either,
-       .groups = {row_flags(true), explain_output_flags(), type_flags(), engine_flags()},
-       .run = print_report},
+       .groups = scanning({selection_flags(true), explain_flags(), report_output_flags(true)}),
+       .run = explain_scan},
+      {.name = "inspect",
+       .summary = "Show how files are laid out, down to their pages",
+       .examples = {"lamella inspect flights.parquet",
+                    "lamella inspect flights.parquet -g 0 -c delay --pages",
+                    "lamella inspect flights.parquet -o layout.html"},
+       .groups = opening({inspect_flags(), report_output_flags(true), dataset_flags(false)}),
+       .run = inspect_files,
+       .activity = "Inspecting"},
+      {.name = "verify",
+       .summary = "Check all pages, statistics and indexes; exit 1 on a fault",
+       .examples = {"lamella verify flights.parquet", "lamella verify trips/ -f json"},
+       .groups = opening({report_output_flags(false)}),
+       .run = verify_files,
+       .activity = "Verifying"},
+      {.name = "convert",
+       .summary = "Convert between Parquet, CSV, TSV, JSON and Arrow",
+       .examples = {"lamella convert flights.csv -o flights.parquet",
+                    "lamella convert sales.csv -o sales.parquet --date-order dmy --type zip=text",
+                    "zcat events.jsonl.gz | lamella convert - -o events.parquet",
+                    "lamella convert flights.parquet -o flights.csv --escape-formulas"},
+       .groups = scanning({text_input_flags(), row_output_flags(false), write_flags()}),
+       .run = convert_inputs,
+       .activity = "Converting"},
+      {.name = "merge",
+       .summary = "Join files into one, without decoding them where it can",
+       .examples = {"lamella merge parts/ -o all.parquet",
+                    "lamella merge a.parquet b.parquet -o all.parquet --method compact"},
+       .groups = scanning({merge_flags(), rewrite_output_flags(), write_flags()}),
+       .run = merge_files,
+       .activity = "Merging"},
+      {.name = "optimize",
+       .summary = "Say why a table is slow to query, and rewrite it",
+       .examples =
+           {R"(lamella optimize flights.parquet -o by_origin.parquet --for "origin = 'SEA'")",
+            R"(lamella optimize flights.parquet --for "delay > 600" --dry-run)"},
+       .groups = scanning({optimize_flags(), rewrite_output_flags(), write_flags()}),
+       .run = optimize_files,
+       .activity = "Optimizing"},
+      {.name = "completions",
+       .summary = "Print the completion script for bash, zsh or fish",
+       .examples = {"lamella completions bash > ~/.local/share/bash-completion/completions/lamella",
+                    R"(lamella completions zsh > "${fpath[1]}/_lamella")",
+                    "lamella completions fish > ~/.config/fish/completions/lamella.fish"},
+       .input = Verb::Input::Shell,
+       .run = print_completions},
+      {.name = "help",
+       .summary = "Print a command's examples and flags",
+       .examples = {"lamella help convert"},
+       .input = Verb::Input::Topic,
+       .run = print_help},
   };
+}
+
+}  // namespace
+
+const std::vector<Verb>& all_verbs() {
+  static const std::vector<Verb> verbs = make_verbs();
+  return verbs;
+}
+
+const Verb* find_verb(std::string_view name) {
+  const auto found = std::ranges::find(all_verbs(), name, &Verb::name);
+  return found != all_verbs().end() ? &*found : nullptr;
+}
+
+Words choices_for(Verb::Input input) {
+  if (input == Verb::Input::Shell) return {"bash", "zsh", "fish"};
+  Words names;
+  if (input != Verb::Input::Topic) return names;
+  for (const Verb& verb : all_verbs()) names.push_back(verb.name);
+  return names;
 }
 
 }  // namespace lamella::cli

@@ -1,12 +1,17 @@
 // What a command line asks for.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
+#include "lamella/convert.h"
+#include "lamella/inspect.h"
+#include "lamella/merge.h"
 #include "lamella/options.h"
-#include "lamella/text.h"
 #include "lamella/write.h"
 
 namespace lamella::cli {
@@ -17,28 +22,51 @@ class Misuse : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+enum class Status : std::uint8_t { Success, Failure, Misuse };
+
+/// It starts as TextFormat does.
+enum class Format : std::uint8_t { Table, Csv, Tsv, JsonLines, Json, Arrow, Parquet, Html };
+
+enum class When : std::uint8_t { Auto, Always, Never };
+
 struct Request {
   /// One of verbs.h.
-  void (*verb)(const Request&) = nullptr;
-  /// A path, or a SELECT statement if `is_statement`.
-  std::string input{};
+  Status (*verb)(const Request&) = nullptr;
+  /// Sources, one SELECT statement if `is_statement`, or the verb's own word.
+  std::vector<std::string> arguments{};
   bool is_statement = false;
   /// A statement uses only its `params`.
   ScanOptions what{};
   ReadOptions how{};
+  /// The source whose columns become `how.schema`.
+  std::string schema_source{};
+  /// The sources that a statement may name.
+  std::map<std::string, std::string> tables{};
 
   /// -f and -o. An empty path is standard output.
-  std::optional<TextFormat> format{};
+  std::optional<Format> format{};
   std::string output_path{};
-  /// Set by any flag for Parquet output.
-  std::optional<WriteOptions> write{};
+  bool escape_formulas = false;
+  /// Without the members that `how` has too. `write_options_given` names those that flags set.
+  WriteOptions write{};
+  std::vector<std::string> write_options_given{};
 
-  /// Whether `explain` runs the scan.
+  When color = When::Auto;
+  bool shows_progress = true;
+
+  // Each of the rest belongs to one verb or two.
+
+  /// Whether `explain` runs the scan, and `optimize` the rewrite.
   bool run = true;
   /// Whether a report follows the rows.
   bool explain_after = false;
-  /// The text of --help or --version.
-  std::string message{};
+  Depth depth = Depth::RowGroups;
+  std::optional<RowSelection> row_groups{};
+  /// Without `read`, which is `how`.
+  InputOptions input{};
+  MergeMethod merge_method = MergeMethod::Auto;
+  std::vector<std::string> filters{};
+  bool keeps_order = false;
 };
 
 }  // namespace lamella::cli

@@ -1,32 +1,50 @@
-#include "write_flags.h"
-
+// The flags for WriteOptions.
+#include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
 
 #include "flag_values.h"
+#include "flags.h"
 
 namespace lamella::cli {
 namespace {
 
-using Text = const std::string&;
-
 /// Each is in the order of its enumeration's members.
-constexpr auto kCompressions =
-    std::to_array<std::string_view>({"none", "snappy", "gzip", "lz4", "brotli", "zstd"});
-constexpr auto kStrategies = std::to_array<std::string_view>({"single_pass", "two_pass"});
 constexpr auto kEncodingSets = std::to_array<std::string_view>({"compatible", "modern"});
 constexpr auto kEncodings = std::to_array<std::string_view>(
     {"plain", "dictionary", "rle", "delta_binary_packed", "delta_length_byte_array",
      "delta_byte_array", "byte_stream_split"});
-/// From TimeUnit::Milli on.
-constexpr auto kUnits = std::to_array<std::string_view>({"ms", "us", "ns"});
 
-Flag flag(const char* name, const char* value_name, const char* help,
-          void (*set)(Text, WriteOptions&), bool repeats = false) {
-  const auto apply = [=](Text value, Request& request) {
-    set(value, request.write ? *request.write : request.write.emplace());
+using To = WriteOptions&;
+
+/// Makes the flag note its option's name in the request.
+Flag noting(Flag flag) {
+  std::string option = flag.names.substr(flag.names.starts_with("--write-") ? 8 : 2);
+  std::ranges::replace(option, '-', '_');
+  flag.apply = [option, apply = flag.apply](Text value, Request& request) {
+    apply(value, request);
+    request.write_options_given.push_back(option);
   };
-  return {name, value_name, help, apply, repeats};
+  return flag;
+}
+
+Flag flag(const char* name, const char* value_name, const char* help, void (*set)(Text, To),
+          bool repeats = false) {
+  return noting({name, value_name, help,
+                 [=](Text value, Request& request) { set(value, request.write); }, repeats});
+}
+
+/// `names` are in the order of an enumeration's members.
+Flag choice(const char* name, const char* help, const Words& names, std::string_view usual,
+            void (*set)(std::size_t, To)) {
+  return noting(choice_flag(name, help, names, usual,
+                            [=](std::size_t i, Request& request) { set(i, request.write); }));
+}
+
+template <std::vector<std::string> WriteOptions::* Member>
+void add_names(Text value, To to) {
+  for (std::string& name : parse_list(value)) (to.*Member).push_back(std::move(name));
 }
 
 void set_level(Text value, WriteOptions& options) {
@@ -50,33 +68,32 @@ void set_encodings(Text value, WriteOptions& options) {
   options.encodings = std::move(by_column);
 }
 
-void add_bloom_filters(Text value, WriteOptions& options) {
-  for (std::string& name : parse_list(value)) options.bloom_filter.push_back(std::move(name));
-}
-
 void add_metadata(Text value, WriteOptions& options) {
-  const std::size_t equals = value.find('=');
-  if (equals == std::string::npos) throw Misuse("expected KEY=VALUE, not '" + value + "'");
-  const std::string key = value.substr(0, equals);
-  std::erase_if(options.metadata, [&](const auto& pair) { return pair.first == key; });
-  options.metadata.emplace_back(key, value.substr(equals + 1));
+  const auto added = parse_pair(value, "KEY=VALUE");
+  std::erase_if(options.metadata, [&](const auto& pair) { return pair.first == added.first; });
+  options.metadata.push_back(added);
 }
 
 }  // namespace
 
 FlagGroup write_flags() {
-  using To = WriteOptions&;
   return {
       "Parquet output",
-      {flag("--compression", "NAME", "zstd, snappy, gzip, lz4, brotli or none (default: zstd)",
+      {flag("--sort-by", "A,B", "Sort the rows by these columns; 'a DESC' descends",
+            add_names<&WriteOptions::sort_by>, true),
+       flag("--partition-by", "A,B", "Write Hive directories, such as day=2024-01-01",
+            add_names<&WriteOptions::partition_by>, true),
+       choice("--mode", "For a directory", {"create", "append", "replace_partitions", "overwrite"},
+              "create", [](std::size_t i, To to) { to.mode = static_cast<WriteMode>(i); }),
+       flag("--max-open-files", "N", "The most partitions open at once (default: 128)",
             [](Text value, To to) {
-              to.compression = static_cast<Compression>(parse_choice(value, kCompressions));
+              to.max_open_files = static_cast<unsigned>(parse_count(value, 1, UINT32_MAX));
             }),
+       choice("--compression", "The codec", {"none", "snappy", "gzip", "lz4", "brotli", "zstd"},
+              "zstd", [](std::size_t i, To to) { to.compression = static_cast<Compression>(i); }),
        flag("--compression-level", "N", "For zstd, gzip, lz4 and brotli", set_level),
-       flag("--write-strategy", "NAME", "single_pass or two_pass (default: single_pass)",
-            [](Text value, To to) {
-              to.strategy = static_cast<WriteStrategy>(parse_choice(value, kStrategies));
-            }),
+       choice("--write-strategy", "Choice of encodings", {"single_pass", "two_pass"}, "single_pass",
+              [](std::size_t i, To to) { to.strategy = static_cast<WriteStrategy>(i); }),
        flag("--encodings", "NAME", "compatible (the default), modern, or a=plain,b=dictionary",
             set_encodings),
        flag("--page-bytes", "SIZE", "Target size of a page before compression",
@@ -91,14 +108,13 @@ FlagGroup write_flags() {
             [](Text value, To to) { to.sub_batch_rows = parse_count(value, 1); }),
        flag("--max-rows-per-file", "N", "Write shards; -o is a directory or 'part-*.parquet'",
             [](Text value, To to) { to.max_rows_per_file = parse_count(value, 1); }),
-       flag("--bloom-filter", "A,B", "Give these columns Bloom filters", add_bloom_filters, true),
+       flag("--bloom-filter", "A,B", "Give these columns Bloom filters",
+            add_names<&WriteOptions::bloom_filter>, true),
        flag(
            "--page-version", "N", "1 or 2 (default: 1)",
            [](Text value, To to) { to.page_version = static_cast<int>(parse_count(value, 1, 2)); }),
-       flag("--timestamp-unit", "NAME", "Convert timestamps to ms, us or ns, or fail on loss",
-            [](Text value, To to) {
-              to.timestamp_unit = static_cast<TimeUnit>(1 + parse_choice(value, kUnits));
-            }),
+       choice("--timestamp-unit", "Convert timestamps, or fail on loss", {"ms", "us", "ns"}, "",
+              [](std::size_t i, To to) { to.timestamp_unit = static_cast<TimeUnit>(1 + i); }),
        flag("--metadata", "KEY=VALUE", "Add a key-value to the footer", add_metadata, true)}};
 }
 

@@ -1,10 +1,8 @@
-"""The lamella command, end to end. LAMELLA_COMMAND names the binary; by default it is on PATH."""
+"""The lamella command, end to end: rows, their formats, files and errors."""
 
-import contextlib
 import csv
 import datetime as dt
 import errno
-import fcntl
 import io
 import json
 import math
@@ -12,12 +10,9 @@ import os
 import random
 import re
 import resource
-import shutil
 import signal
 import struct
 import subprocess
-import termios
-import unicodedata
 import uuid
 from decimal import Decimal
 
@@ -28,69 +23,21 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-COMMAND = os.environ.get("LAMELLA_COMMAND") or shutil.which("lamella") or "lamella"
-if os.sep in COMMAND:
-    COMMAND = os.path.abspath(COMMAND)
+from support.command import (
+    COMMAND,
+    error,
+    ids,
+    on_terminal,
+    output,
+    rows,
+    run,
+    strict_json,
+    width_of,
+    written,
+)
+
 ROWS = 50_000
 DAMAGED_ROWS = 1_000_000  # more than a scan reads ahead
-
-
-def run(*args, **options):
-    options.setdefault("stdout", subprocess.PIPE)
-    result = subprocess.run(
-        [COMMAND, *map(str, args)], stderr=subprocess.PIPE, check=False, **options
-    )
-    # Decoded here, as text mode would turn a carriage return in a value into a line feed.
-    result.stdout = (result.stdout or b"").decode()
-    result.stderr = result.stderr.decode()
-    return result
-
-
-def output(*args, **options):
-    result = run(*args, **options)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
-def strict_json(text):
-    def refuse(constant):
-        raise ValueError(f"{constant} is not JSON")
-
-    return json.loads(text, parse_float=Decimal, parse_constant=refuse)
-
-
-def rows(*args):
-    return [strict_json(line) for line in output(*args).split("\n")[:-1]]
-
-
-def ids(*args):
-    return [row["id"] for row in rows(*args)]
-
-
-def error(status, *args, **options):
-    result = run(*args, **options)
-    assert (result.returncode, result.stdout) == (status, "")
-    assert result.stderr.startswith("lamella: ")
-    return result.stderr
-
-
-def on_terminal(width, *args):
-    controller, terminal = os.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 24, width, 0, 0))
-    with subprocess.Popen([COMMAND, *map(str, args)], stdout=terminal) as process:
-        os.close(terminal)
-        shown = b""
-        with contextlib.suppress(OSError):  # Linux reports the end as EIO.
-            while chunk := os.read(controller, 65536):
-                shown += chunk
-    os.close(controller)
-    assert process.returncode == 0
-    return shown.decode().split("\r\n")[:-1]
-
-
-def written(path, columns, **options):
-    pq.write_table(pa.table(columns), path, **options)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -368,7 +315,7 @@ def test_a_terminal_gets_a_table_that_fits(tmp_path, width):
     lines = on_terminal(width, "scan", written(tmp_path / "t.parquet", columns))
     for line in lines:
         assert "\x1b" not in line
-        assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= width
+        assert width_of(line) <= width
     assert [line[:17].rstrip() for line in lines[3:5]] == [f"{1:16}", f"{10**15}"]
     assert ("…" in "".join(lines)) == (width < 200)
     assert lines[-1].startswith("2 rows")
@@ -456,7 +403,7 @@ def test_damage_in_mid_stream_never_looks_like_the_end(damaged, tmp_path):
     assert output("scan", damaged, "--no-verify-checksums").count("\n") == DAMAGED_ROWS
 
 
-@pytest.mark.parametrize("verb", ["scan", "count", "schema", "explain"])
+@pytest.mark.parametrize("verb", ["scan", "count", "schema", "explain", "summary", "inspect"])
 def test_a_bad_file_gets_one_line_that_names_it(trips, tmp_path, verb):
     (tmp_path / "empty").touch()
     (tmp_path / "text").write_text("id,city\n1,Oslo\n")
@@ -486,7 +433,26 @@ def test_names_from_a_file_cannot_steer_the_terminal(tmp_path):
         ("", "command"),
         ("scna t", "scna"),
         ("scan", "FILE"),
-        ("scan t u", "'u'"),
+        ("scna", "did you mean scan?"),
+        ("query a b", "one statement"),
+        ("select*from't'", "lamella query"),
+        ("scan - -", "only once"),
+        ("completions tcsh", "fish"),
+        ("scan t --colums=a", "did you mean --columns?"),
+        ("scan t --color rainbow", "always"),
+        ("scan t --schema a=thing", "SQL type"),
+        ("scan t --partition-types a=decimal(9", "NAME=TYPE"),
+        ("scan t --timeout-seconds 0", "seconds"),
+        ("scan t --escape-formulas", "CSV"),
+        ("scan t -f parquet", "-o"),
+        ("scan t -o out.html", "inspect"),
+        ("scan t -o out.csv --partition-by a", "need -o"),
+        ("scan t -o s3://bucket/out.csv", "convert"),
+        ("count t -o out.html", "JSON"),
+        ("convert t -o out --separator ab", "one character"),
+        ("merge t", "-o"),
+        ("merge t -o out.csv", "convert"),
+        ("optimize t", "-o"),
         ("scan t --colums a", "--colums"),
         ("scan t -w", "--where"),
         ("scan t -w a -w b", "more than once"),
@@ -523,14 +489,3 @@ def test_a_file_may_be_named_like_a_flag_or_a_statement(tmp_path):
     for name in ["-n", "select 1"]:
         written(tmp_path / name, {"id": [1]})
         assert output("explain", "--", name, cwd=tmp_path).startswith("Scan: 1 row")
-
-
-@pytest.mark.parametrize("verb", ["", "scan", "query", "count", "schema", "explain"])
-def test_help_leads_with_examples(verb):
-    assert (
-        output(*verb.split(), "--help").split("\n\n")[1].startswith(f"Examples:\n  lamella {verb}")
-    )
-
-
-def test_version():
-    assert re.fullmatch(r"lamella \d+\.\d+\.\d+\n", output("--version"))

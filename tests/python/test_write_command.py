@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lamella
-from test_cli import COMMAND, output, run
+from support.command import COMMAND, output, run
 
 ROWS = 30_000
 

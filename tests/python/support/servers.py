@@ -61,7 +61,7 @@ def _free_ports(count):
         return [listener.getsockname()[1] for listener in listeners]
 
 
-def _program(name, *folders):
+def find_program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     if not found:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
@@ -201,14 +201,14 @@ def isolated_from_aws(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def nginx(tmp_path_factory):
-    program = _program("nginx", CACHE / "nginx/usr/sbin", "/usr/sbin")
+    program = find_program("nginx", CACHE / "nginx/usr/sbin", "/usr/sbin")
     folder = tmp_path_factory.mktemp("nginx")
     certify = (
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
         " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
     )
     subprocess.run(
-        [_program("openssl"), *certify.split()], cwd=folder, check=True, capture_output=True
+        [find_program("openssl"), *certify.split()], cwd=folder, check=True, capture_output=True
     )
     port, tls_port = _free_ports(2)
     (folder / "files").mkdir()
@@ -222,7 +222,7 @@ def nginx(tmp_path_factory):
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
     """The endpoint of a server that enforces signatures and its region."""
-    program = _program("minio", CACHE / "minio/bin")
+    program = find_program("minio", CACHE / "minio/bin")
     folder = tmp_path_factory.mktemp("minio")
     port, console_port = _free_ports(2)
     endpoint = f"http://127.0.0.1:{port}"

@@ -1,0 +1,65 @@
+// The flags that say where output goes, and in what form.
+#include <utility>
+
+#include "flag_values.h"
+#include "flags.h"
+
+namespace lamella::cli {
+namespace {
+
+/// Every verb takes every name, so that it can say why one does not suit it.
+void set_format(Text value, Request& request) {
+  // In the order of Format, and then another name for its first member.
+  const Words names = {"table", "csv", "tsv", "jsonl", "json", "arrow", "parquet", "html", "text"};
+  request.format = static_cast<Format>(parse_choice(value, names) % (names.size() - 1));
+}
+
+void set_output(Text value, Request& request) {
+  if (value.empty()) throw Misuse("expected a path");
+  request.output_path = value == "-" ? "" : value;
+}
+
+FlagGroup output_flags(const Words& formats, const char* usual_format, const char* path_help) {
+  return {
+      "Output",
+      {{.names = "-f,--format",
+        .value_name = "NAME",
+        .help = list_choices(formats) + " (default: " + usual_format + ")",
+        .apply = set_format,
+        .choices = formats},
+       {"-o,--output", "PATH", path_help, set_output},
+       choice_flag("--color", "Colour", {"auto", "always", "never"}, "auto",
+                   [](std::size_t i, Request& request) { request.color = static_cast<When>(i); }),
+       {"--no-progress", "", "Show no progress bar",
+        [](Text, Request& request) { request.shows_progress = false; }}}};
+}
+
+}  // namespace
+
+FlagGroup row_output_flags(bool of_scan) {
+  FlagGroup group = output_flags({"table", "csv", "tsv", "jsonl", "json", "arrow"},
+                                 "table on a terminal, else jsonl",
+                                 "Write a .parquet, .csv, .tsv, .jsonl, .json, .arrow or .txt "
+                                 "file, or a directory of Parquet");
+  group.flags.push_back({"--escape-formulas", "",
+                         "Keep text in CSV and TSV from running in a spreadsheet",
+                         [](Text, Request& request) { request.escape_formulas = true; }});
+  if (of_scan) {
+    group.flags.push_back({"--explain", "",
+                           "Then run the scan again, and report its work on standard error",
+                           [](Text, Request& request) { request.explain_after = true; }});
+  }
+  return group;
+}
+
+FlagGroup report_output_flags(bool with_html) {
+  return with_html
+             ? output_flags({"text", "json", "html"}, "text", "Write a .txt, .json or .html file")
+             : output_flags({"text", "json"}, "text", "Write a .txt or .json file");
+}
+
+FlagGroup rewrite_output_flags() {
+  return output_flags({"text", "json"}, "text, for the report", "The Parquet file to write");
+}
+
+}  // namespace lamella::cli

@@ -1,0 +1,151 @@
+// The verbs whose output is a report: text for people, JSON, or for two of them a page.
+#include <string>
+
+#include "formats.h"
+#include "lamella/lamella.h"
+#include "narrow.h"
+#include "output.h"
+#include "signals.h"
+#include "sources.h"
+#include "verbs.h"
+
+namespace lamella::cli {
+namespace {
+
+template <class Facts>
+void print_report(const Facts& facts, Format format, const Request& request,
+                  std::string (*as_text)(const Facts&, const Terminal&) = to_string) {
+  Output output(request.output_path);
+  output.write(format == Format::Json ? to_json(facts) + "\n"
+                                      : as_text(facts, output.terminal(request.color)));
+  output.finish();
+}
+
+/// Where -o names the Parquet that is written, the report goes to standard output.
+Request for_standard_output(Request request) {
+  request.output_path.clear();
+  return request;
+}
+
+/// These verbs would write Parquet under any name, which one such as out.csv does not expect.
+void check_rewrite_destination(const Request& request) {
+  if (request.output_path.empty()) throw Misuse("-o is missing: the Parquet file to write");
+  if (format_of(request.output_path).value_or(FileFormat::Parquet) != FileFormat::Parquet) {
+    throw Misuse("-o names a Parquet file here; convert writes the other formats");
+  }
+}
+
+std::string explanation_page(const Request& request) {
+  const ReadOptions how = read_options(request);
+  // The files are opened twice, but what is wrong with them is said once.
+  ReadOptions again = how;
+  again.warn = nullptr;
+  if (request.is_statement) {
+    const std::string& statement = request.arguments[0];
+    const QueryOptions inputs = statement_inputs(request);
+    const Report report = query(statement, inputs, how).explain(request.run);
+    return to_html(inspect_query(statement, inputs, again), report);
+  }
+  const Source source = table_of(request);
+  const Report report = scan(source, request.what, how).explain(request.run);
+  return to_html(inspect_scan(source, request.what, again), report);
+}
+
+}  // namespace
+
+Status print_summary(const Request& request) {
+  const Format format = report_format(request);
+  print_report(inspect(files_of(request), Depth::RowGroups, read_options(request)), format, request,
+               summary);
+  return Status::Success;
+}
+
+Status print_count(const Request& request) {
+  const bool is_json = report_format(request) == Format::Json;
+  const std::string count = std::to_string(scan_for(request).count());
+  print(is_json ? "{\"rows\":" + count + "}\n" : count + "\n", request.output_path);
+  return Status::Success;
+}
+
+Status print_schema(const Request& request) {
+  const Format format = report_format(request);
+  print_report(scan_for(request).schema(), format, request);
+  return Status::Success;
+}
+
+Status explain_scan(const Request& request) {
+  if (const Format format = report_format(request, true); format == Format::Html) {
+    print(explanation_page(request), request.output_path);
+  } else {
+    print_report(scan_for(request).explain(request.run), format, request);
+  }
+  return Status::Success;
+}
+
+Status inspect_files(const Request& request) {
+  const Format format = report_format(request, true);
+  const auto& columns = request.what.columns.names();
+  // A screen is spared what was not asked for; a program or a page is not.
+  Depth depth = format == Format::Html ? Depth::Pages : request.depth;
+  if (depth == Depth::RowGroups && (format == Format::Json || columns || request.row_groups)) {
+    depth = Depth::Chunks;
+  }
+  if (format == Format::Html && request.row_groups) throw Misuse("a page shows every row group");
+
+  Layout layout = inspect(files_of(request), depth, read_options(request));
+  if (columns) keep_columns(layout, *columns);
+  if (request.row_groups) keep_row_groups(layout, *request.row_groups);
+  if (format == Format::Html) {
+    print(to_html(layout), request.output_path);
+  } else {
+    print_report(layout, format, request);
+  }
+  return Status::Success;
+}
+
+Status verify_files(const Request& request) {
+  const Format format = report_format(request);
+  const Verification verification = verify(files_of(request), read_options(request));
+  try {
+    print_report(verification, format, request);
+  } catch (const PipeClosed&) {
+    // The verdict stands, however little of the report was wanted.
+    if (verification.ok()) throw;
+  }
+  return verification.ok() ? Status::Success : Status::Failure;
+}
+
+Status merge_files(const Request& request) {
+  check_rewrite_destination(request);
+  const Request reporting = for_standard_output(request);
+  const Format format = report_format(reporting);
+  const Source source = files_of(request);
+  const MergeOptions options{.method = request.merge_method,
+                             .read = read_options(request),
+                             .write = write_options(request)};
+  const MergeReport report =
+      deferring_signals([&] { return merge(source, parquet_destination(request), options); });
+  print_report(report, format, reporting);
+  return Status::Success;
+}
+
+Status optimize_files(const Request& request) {
+  if (request.run) check_rewrite_destination(request);
+  if (request.keeps_order && !request.write.sort_by.empty())
+    throw Misuse("give --keep-order or --sort-by, not both");
+  const Request reporting = for_standard_output(request);
+  const Format format = report_format(reporting);
+  const Source source = files_of(request);
+  OptimizeOptions options{.filters = request.filters,
+                          .dry_run = !request.run,
+                          .read = read_options(request),
+                          .write = write_options(request),
+                          .keep = request.write_options_given};
+  if (request.keeps_order) options.keep.emplace_back("sort_by");
+  const OptimizeReport report =
+      deferring_signals([&] { return optimize(source, request.output_path, options); });
+  print_report(report, format, reporting);
+  return Status::Success;
+}
+
+}  // namespace lamella::cli
