@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import convert
 import datasets
 import engines
+import startup
 from harness import THREADS, Calls, arguments, check_rows, print_header, print_row, warm_time
 
 if sys.version_info >= (3, 11):
@@ -152,6 +153,8 @@ def main() -> int:
     either.add_argument("--at-least", type=float, help="fail under this mean, or on any loss")
     args = parser.parse_intermixed_args()
 
+    if args.group == "startup":
+        return 0 if startup.measure() else 1
     passed = True
     for group, workloads in choose_workloads(args).items():
         speedups = run_group(group, workloads, args)
@@ -160,6 +163,8 @@ def main() -> int:
             print(f"\n{group}: {mean:.2f}x the fastest peer of each workload, worst {worst:.2f}x")
         if args.at_least is not None and (mean < args.at_least or worst < 1):
             passed = False
+    if not args.group and startup.find_command():
+        passed &= startup.measure() or args.at_least is None
     return 0 if passed else 1
 
 
