@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrow/change_layout.h"
 #include "expr/characters.h"
 #include "expr/functions/functions.h"
 #include "expr/operand.h"
@@ -68,7 +69,7 @@ StepPtr Binder::bind(const ExprNode& node) {
       fail_at(node.location, "the aggregate {}() is not allowed here", node.name);
     case Kind::Callback: break;
   }
-  fail_at<Unsupported>(node.location, "using a callback as a value is not supported");
+  return bind_callback(node);
 }
 
 StepPtr Binder::bind_condition(const ExprNode& node) { return as_condition(bind(node)); }
@@ -81,7 +82,10 @@ std::vector<StepPtr> Binder::bind_operands(const ExprNode& node) {
 }
 
 std::size_t Binder::input_for(const ExprNode& reference) {
-  FieldPath path = resolve_reference(schema_, Expr(reference.shared_from_this()));
+  return input_for(resolve_reference(schema_, Expr(reference.shared_from_this())));
+}
+
+std::size_t Binder::input_for(FieldPath path) {
   const std::size_t input = std::ranges::find(fields_, path) - fields_.begin();
   if (input == fields_.size()) fields_.push_back(std::move(path));
   return input;
@@ -159,6 +163,31 @@ StepPtr Binder::bind_list_contains(const ExprNode& node) {
     if (filter.evaluate) filter.evaluate({&lists, 1}, found.truth.words());
     return found;
   });
+}
+
+StepPtr Binder::bind_callback(const ExprNode& node) {
+  const Predicate filter = bind_filter(Expr(node.shared_from_this()), schema_);
+  std::vector<std::size_t> inputs;
+  std::vector<std::shared_ptr<const Type>> types;
+  for (const FieldPath& path : filter.fields) {
+    inputs.push_back(input_for(path));
+    types.push_back(std::make_shared<const Type>(field_at(schema_, path).type));
+  }
+  // The user's code is promised the schema's own layouts.
+  const auto body = [filter, inputs, types](const Step& /*self*/, const Frame& frame) {
+    std::vector<Array> shown;
+    shown.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      shown.push_back(change_layout(frame.fields[inputs[i]], types[i]));
+    }
+    Vector verdicts{.valid = {frame.size(), true}, .truth = {frame.size(), false}};
+    filter.evaluate(shown, verdicts.truth.words());
+    return verdicts;
+  };
+  return make_step({.source = node.shared_from_this(),
+                    .field = boolean_field(),
+                    .body = body,
+                    .inputs = inputs});
 }
 
 StepPtr Binder::bind_chain(const ExprNode& node) {

@@ -22,6 +22,7 @@ class Binder {
 
  private:
   std::size_t input_for(const ExprNode& reference);
+  std::size_t input_for(FieldPath path);
   bool is_nested_reference(const ExprNode& node) const;
   /// A function of a field's array itself.
   StepPtr read(const ExprNode& source, const ExprNode& reference, Field result,
@@ -32,6 +33,7 @@ class Binder {
   StepPtr bind_in(const ExprNode& node);
   StepPtr bind_length(const ExprNode& node);
   StepPtr bind_list_contains(const ExprNode& node);
+  StepPtr bind_callback(const ExprNode& node);
   StepPtr bind_chain(const ExprNode& node);
   StepPtr bind_case(const ExprNode& node);
   StepPtr bind_call(const ExprNode& node);
