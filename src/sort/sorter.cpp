@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "arrow/array_data.h"
 #include "arrow/change_layout.h"
 #include "arrow/combine.h"
 #include "arrow/type_traits.h"
@@ -114,6 +115,16 @@ Batch to_held_form(const Batch& batch, const std::shared_ptr<const Schema>& held
   return {held, std::move(columns), batch.row_count()};
 }
 
+/// At most what the heaps of a held batch's views keep alive beyond the rows' own bytes.
+std::uint64_t spare_heap_bytes(const Batch& held) {
+  std::uint64_t bytes = 0;
+  for (const Array& column : held.columns()) {
+    if (!is_view(column.type().id)) continue;
+    for (const Buffer& heap : column.data().heaps) bytes += heap.size() / 2;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 class Sorter::Implementation {
@@ -133,7 +144,7 @@ class Sorter::Implementation {
       bytes += kArrayOverheadBytes * batch.columns().size();
       if (waiting_bytes_ + bytes > settings_->budget.rows) spill_waiting_rows();
       waiting_.push_back(to_held_form(batch.slice(first, end - first), settings_->held));
-      waiting_bytes_ += bytes;
+      waiting_bytes_ += bytes + spare_heap_bytes(waiting_.back());
     }
   }
 
