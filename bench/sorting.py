@@ -32,6 +32,7 @@ def counter(file, name):
     return next(int(line.split()[1]) for line in open(file) if line.startswith(name))
 
 path, folder, limit, threads = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
+pa.array([0]).to_numpy()  # Imports whatever the check needs.
 before, written = counter("/proc/self/status", "VmRSS"), counter("/proc/self/io", "wchar")
 start = time.perf_counter()
 {start}

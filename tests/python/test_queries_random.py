@@ -2,11 +2,13 @@
 
 import dataclasses
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import lamella
+from support import random_expressions
 from support.files import written
 from support.random_data import pick, seeds
 from support.random_queries import (
@@ -126,6 +128,38 @@ def test_statements(seed, tmp_path):
         fluent = select.applied(lamella.scan(source, **options))
         assert pa.schema(fluent.schema) == pa.schema(query.schema)
         assert plan_of(fluent) == plan_of(query)
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+def test_any_expression_as_a_key_or_an_argument(seed):
+    rng = np.random.default_rng([seed, 3])
+    table = random_expressions.expression_table(rng, 400)
+    table = table.append_column("id", pa.array(range(len(table))))
+    source = bytes(written(table, group_rows=150, page_rows=40, use_dictionary=seed % 2 == 0))
+    database, compared = random_expressions.duckdb_with(table), 0
+    for _ in range(25):
+        kinds = [pick(rng, random_expressions.KINDS) for _ in range(2)]
+        key, value = (f"({random_expressions.random_expression(rng, k)})" for k in kinds)
+        order = f"ORDER BY k{random_direction(rng)}"
+        statement = pick(
+            rng,
+            [
+                f"SELECT {key} AS k, count({value}), max({value}) FROM t GROUP BY 1 {order}",
+                f"SELECT {key} AS k, {value} FROM t {order}, id LIMIT {pick(rng, [5, 10**6])}",
+            ],
+        )
+        print(statement)
+        try:
+            expected = database.execute(statement).fetchall()
+            rows = rows_of(lamella.query(statement, tables={"t": source}, threads=3))
+        except (duckdb.DataError, duckdb.InvalidInputException):
+            continue
+        except lamella.InvalidArgument:
+            assert random_expressions.may_skip_operands(statement)
+            continue
+        assert_same_rows(rows, expected)
+        compared += 1
+    assert compared > 15
 
 
 class Chain:
