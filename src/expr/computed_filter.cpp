@@ -29,6 +29,21 @@ void copy_to(const Mask& mask, std::uint64_t* out) {
   std::copy_n(mask.words(), kernels::words_for(mask.size()), out);
 }
 
+/// A scan tests a whole morsel at once, whose intermediate results would not stay in the cache.
+RowTest test_in_blocks(StepPtr condition, Goal goal) {
+  return [condition = std::move(condition), goal](std::span<const Array> fields,
+                                                  std::uint64_t* passed) {
+    constexpr std::size_t kBlockRows = 8192;
+    std::vector<Array> block;
+    for (std::size_t first = 0; first < fields[0].size(); first += kBlockRows) {
+      const std::size_t size = std::min(kBlockRows, fields[0].size() - first);
+      block.clear();
+      for (const Array& field : fields) block.push_back(field.slice(first, size));
+      copy_to(passing_rows(*condition, block, size, goal), passed + (first / 64));
+    }
+  };
+}
+
 class ComputedTest final : public ValueTest {
  public:
   /// The condition's one input is the first.
@@ -124,10 +139,7 @@ Term bind_computed(const ExprNode& condition, const Schema& schema, Goal goal) {
   if (step->inputs.size() == 1) step = steps::per_entry(step);
   return Term({.kind = Predicate::Kind::General,
                .fields = binder.fields(),
-               .evaluate =
-                   [step, goal](std::span<const Array> fields, std::uint64_t* passed) {
-                     copy_to(passing_rows(*step, fields, fields[0].size(), goal), passed);
-                   },
+               .evaluate = test_in_blocks(step, goal),
                .may_fail = step->may_fail});
 }
 

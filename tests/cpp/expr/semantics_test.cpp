@@ -162,7 +162,7 @@ TEST(Semantics, a_string_is_parsed_as_the_other_type) {
       {R"(bin > BLOB 'a\xfe')", "00110"},
       {"id = '11111111-1111-1111-1111-111111111111'", "01000"},
       {"id > UUID '30313233-3435-3637-3839-616263646565'", "00110"},
-      {"id IN ?", "00100", {std::vector<Value>{Blob{"0123456789abcdef"}, Blob{"0"}}}},
+      {"id IN ?", "00100", {Value(std::vector<Value>{Blob{"0123456789abcdef"}, Blob{"0"}})}},
       {"s = ?", "00000", {"' OR TRUE --"}},
   });
 }
@@ -180,8 +180,8 @@ TEST(Semantics, logic_has_three_values) {
       {"i IN (2, NULL)", "01000"},
       {"i NOT IN (2, NULL)", "00000"},
       {"i NOT IN (2, 3)", "10010"},
-      {"i IN ?", "00000", {std::vector<Value>{}}},
-      {"i NOT IN ?", "11111", {std::vector<Value>{}}},
+      {"i IN ?", "00000", {Value(std::vector<Value>())}},
+      {"i NOT IN ?", "11111", {Value(std::vector<Value>())}},
       {"i NOT BETWEEN NULL AND 2", "00110"},
       {"i IS NULL OR i < 0", "10001"},
       {"i IS DISTINCT FROM 2", "10111"},
