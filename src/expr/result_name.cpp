@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "expr/analysis.h"
 #include "expr/parser.h"
 #include "expr/sql_text.h"
@@ -12,11 +13,23 @@ namespace {
 
 using Kind = ExprNode::Kind;
 
-/// The names of functions that are keywords to DuckDB.
-constexpr auto kQuotedFunctions = std::to_array<std::string_view>(
-    {"century",    "day",         "decade",    "hour",  "if",     "left",    "microsecond",
-     "millennium", "millisecond", "minute",    "month", "nullif", "quarter", "replace",
-     "right",      "second",      "substring", "trim",  "week",   "year"});
+/// DuckDB quotes its keywords. These are the ones that name functions, or often columns.
+constexpr auto kQuotedWords = std::to_array<std::string_view>(
+    {"action", "class",     "comment",  "content",   "cost",        "data",       "day",
+     "decade", "century",   "end",      "event",     "first",       "group",      "hour",
+     "if",     "index",     "key",      "label",     "language",    "last",       "left",
+     "level",  "limit",     "location", "method",    "microsecond", "millennium", "millisecond",
+     "minute", "mode",      "month",    "name",      "nullif",      "offset",     "order",
+     "owner",  "position",  "quarter",  "range",     "ref",         "replace",    "right",
+     "role",   "row",       "rows",     "sample",    "second",      "sequence",   "session",
+     "share",  "source",    "start",    "substring", "target",      "temp",       "text",
+     "time",   "timestamp", "trim",     "type",      "user",        "value",      "version",
+     "week",   "year",      "zone"});
+
+std::string quoted_if_keyword(const std::string& name) {
+  const bool is_keyword = std::ranges::find(kQuotedWords, to_lower(name)) != kQuotedWords.end();
+  return is_keyword ? '"' + name + '"' : name;
+}
 
 std::string name_of(const ExprNode& node);
 
@@ -60,8 +73,7 @@ std::string call_name(const ExprNode& call) {
     if (call.operands.size() == 2) return infix(call, call.name);
     return fmt::format("({}({}))", call.name, name_of(call.operand()));
   }
-  std::string name = call.name == "coalesce" ? "COALESCE" : call.name;
-  if (std::ranges::find(kQuotedFunctions, name) != kQuotedFunctions.end()) name = '"' + name + '"';
+  std::string name = call.name == "coalesce" ? "COALESCE" : quoted_if_keyword(call.name);
   if (call.kind == Kind::Aggregate && call.arguments().empty()) name = "count_star";
   return fmt::format("{}({}{}){}", name, call.is_distinct ? "DISTINCT " : "",
                      names_of(call.arguments()),
@@ -81,6 +93,7 @@ std::string name_of(const ExprNode& node) {
   const auto operand = [&](std::size_t index) { return name_of(node.operand(index)); };
   switch (node.kind) {
     case Kind::Literal: return literal_name(node);
+    case Kind::Column: return quoted_if_keyword(sql_text(node));
     case Kind::Not: return negation_name(node.operand());
     case Kind::And:
     case Kind::Or: return chain_name(node);

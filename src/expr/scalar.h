@@ -21,7 +21,7 @@ class Scalar {
 
   /// Never a Dictionary. Computed text is String, and only a bare reference can be nested.
   const Type& type() const;
-  /// What it reads, without repeats; nothing if it is a constant.
+  /// What it reads, without repeats; nothing if it names no column.
   const std::vector<FieldPath>& fields() const { return fields_; }
   /// Whether some values make `evaluate` throw.
   bool may_fail() const;

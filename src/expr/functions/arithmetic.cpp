@@ -77,7 +77,7 @@ Kernel exact_kernel(Operation operation, const Range& range) {
 /// The stored values that a step can have.
 Range range_of(const Step& step) {
   Range range(step.type());
-  if (step.constant && family_of(*step.constant) != Family::Null) {
+  if (step.constant && !step.is_always_null()) {
     range.min = range.max = *stored_value(*step.constant, step.type());
   }
   return range;

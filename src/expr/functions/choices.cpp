@@ -112,16 +112,17 @@ StepPtr as_condition(const StepPtr& step) {
 }
 
 StepPtr bind_choice(const Site& site) {
-  std::vector<StepPtr> results;
+  // The order can decide the type of a literal, and DuckDB begins with the ELSE.
+  std::vector<StepPtr> results{site.arguments.back()};
   for (std::size_t i = 1; i < site.size(); i += 2) results.push_back(site[i]);
-  results.push_back(site.arguments.back());
   unify(site.node, results);
 
   std::vector<StepPtr> operands;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (i + 1 < results.size()) operands.push_back(as_condition(site[2 * i]));
+  for (std::size_t i = 1; i < results.size(); ++i) {
+    operands.push_back(as_condition(site[2 * (i - 1)]));
     operands.push_back(results[i]);
   }
+  operands.push_back(results[0]);
   return choosing(site, std::move(operands), run_case);
 }
 

@@ -92,6 +92,11 @@ StepPtr round_exact(const Site& site, StepPtr value) {
     if (!constant_integer(*given)) return make_constant(site.node, Value(), value->field);
     digits = std::max<std::int64_t>(*constant_integer(*given), -kWideDigits - 1);
   }
+  const std::int32_t precision = value->type().precision;
+  if (value->type().scale == 0 && digits < 0 && -digits <= precision) {
+    // With no fraction to give up, a carry needs a digit more.
+    value = cast(site.node, value, decimal_type(std::min(precision + 1, kWideDigits), 0));
+  }
   Type result = value->type();
   if (digits >= result.scale) return value;
   const auto dropped = static_cast<std::int32_t>(result.scale - digits);

@@ -221,20 +221,20 @@ const Type& type_beside(const Step& step, const Type& other) {
 
 void unify(const ExprNode& source, std::span<StepPtr> steps) {
   Field common;
-  // Literals go last, so that they find a type to take on.
-  for (const bool adapts : {false, true}) {
-    for (const StepPtr& step : steps) {
-      if (step->adapts != adapts) continue;
-      // Among literals alone, a string is a string only if all are.
-      if (adapts && step->id() == TypeId::String) continue;
-      const std::optional<Type> type = common_type(common.type, type_beside(*step, common.type));
-      if (!type) {
-        fail_at(step->source->location, "cannot mix {} with {}", to_string(step->type()),
-                to_string(common.type));
-      }
-      if (common.type.id == TypeId::Null) common.metadata = step->field.metadata;
-      common.type = *type;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Step& step = *steps[i];
+    // A string literal is text only if nothing else gives it a type.
+    if (step.adapts && step.id() == TypeId::String) continue;
+    // Any other takes on the type so far, or if it is the first, that of the second.
+    const bool looks_ahead = i == 0 && steps.size() > 1 && !steps[1]->adapts;
+    const Type& own = type_beside(step, looks_ahead ? steps[1]->type() : common.type);
+    const std::optional<Type> type = common_type(common.type, own);
+    if (!type) {
+      fail_at(step.source->location, "cannot mix {} with {}", to_string(own),
+              to_string(common.type));
     }
+    if (common.type.id == TypeId::Null) common.metadata = step.field.metadata;
+    common.type = *type;
   }
   const auto is_string = [](const StepPtr& step) { return step->id() == TypeId::String; };
   if (common.type.id == TypeId::Null && std::ranges::any_of(steps, is_string)) {

@@ -29,10 +29,6 @@ Type lane_type(Lane lane) {
   return {.id = TypeId::BinaryView};
 }
 
-bool is_null_constant(const Step& step) {
-  return step.id() == TypeId::Null || (step.constant && family_of(*step.constant) == Family::Null);
-}
-
 StepPtr outcome(const ExprNode& source, const Value& truth) {
   return make_constant(source, truth, boolean_field());
 }
@@ -138,7 +134,7 @@ StepPtr passes(const ExprNode& source, const StepPtr& value,
 }
 
 StepPtr compare(const ExprNode& source, StepPtr left, Comparison comparison, StepPtr right) {
-  if (is_null_constant(*left) || is_null_constant(*right)) return outcome(source, Value());
+  if (left->is_always_null() || right->is_always_null()) return outcome(source, Value());
   // Of two constants, it is a string that is parsed.
   if (left->constant && (!right->constant || left->id() == TypeId::String)) {
     std::swap(left, right);
@@ -179,8 +175,8 @@ StepPtr is_among(const ExprNode& source, const StepPtr& value, std::span<const S
 
 StepPtr is_between(const ExprNode& source, const StepPtr& value, const StepPtr& low,
                    const StepPtr& high) {
-  if (value->constant || !low->constant || !high->constant || is_null_constant(*value) ||
-      is_null_constant(*low) || is_null_constant(*high)) {
+  if (value->constant || !low->constant || !high->constant || value->is_always_null() ||
+      low->is_always_null() || high->is_always_null()) {
     return all_of(source, {compare(source, value, Comparison::GreaterEqual, low),
                            compare(source, value, Comparison::LessEqual, high)});
   }

@@ -183,7 +183,7 @@ std::optional<Int128> stored_value(const Value& value, const Type& type) {
 }
 
 std::optional<std::int64_t> constant_integer(const Step& step) {
-  if (!step.constant || !is_integer(step.id()) || family_of(*step.constant) == Family::Null) {
+  if (!step.constant || !is_integer(step.id()) || step.is_always_null()) {
     return std::nullopt;
   }
   const std::optional<Int128> stored = stored_value(*step.constant, {.id = TypeId::Int64});

@@ -70,6 +70,8 @@ void Call::overflow(std::size_t row) {
 
 StepPtr make_call(const ExprNode& source, Field result, std::vector<StepPtr> arguments,
                   Kernel kernel, Failure failure) {
+  const auto is_null = [](const StepPtr& argument) { return argument->is_always_null(); };
+  if (std::ranges::any_of(arguments, is_null)) return make_constant(source, Value(), result);
   const auto body = [kernel = std::move(kernel), failure](const Step& self, const Frame& frame) {
     Call call{self, {}, frame.wanted, failure == Failure::GivesNull};
     for (const StepPtr& operand : self.operands) {

@@ -35,6 +35,10 @@ struct Step {
   const Type& type() const { return field.type; }
   TypeId id() const { return field.type.id; }
   Lane lane() const { return lane_of(field.type); }
+  bool is_always_null() const {
+    return id() == TypeId::Null ||
+           (constant && std::holds_alternative<std::monostate>(constant->variant()));
+  }
 
   /// What it computes, or is a part of; for errors.
   NodePtr source{};

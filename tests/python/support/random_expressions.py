@@ -124,7 +124,7 @@ _FORMS = {
     "date": [
         "(<date> <+-> <position>)",
         "CAST(<timestamp> AS DATE)",
-        "TRY_CAST(<text> AS DATE)",
+        "TRY_CAST(s AS DATE)",
     ],
     "timestamp": [
         "(<instant> <+-> INTERVAL <interval>)",
