@@ -100,7 +100,7 @@ TimeUnit unit_for(const Value& value) {
 }
 
 Type type_of_literal(const Value& value) {
-  const Type natural = type_of(value);
+  Type natural = type_of(value);
   if (is_integer(natural.id)) {
     for (const TypeId id : {TypeId::Int32, TypeId::Int64}) {
       if (stored_value(value, {.id = id})) return {.id = id};
