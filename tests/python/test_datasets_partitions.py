@@ -72,12 +72,9 @@ def test_a_type_can_be_declared(tmp_path, declared, text, value):
     partitions(tmp_path, text, NULL)
     schema = pa.schema({"k": value.type, "x": pa.int64()})
     for options in ({"partition_types": {"k": declared}}, {"schema": schema}):
-        found = read(tmp_path, **options)
-        assert found["k"].type == value.type
-        assert dict(zip(found["x"].to_pylist(), found["k"].to_pylist())) == {
-            0: value.as_py(),
-            1: None,
-        }
+        found = [read(tmp_path, where=f"x = {x}", **options)["k"] for x in (0, 1)]
+        assert found[0].type == value.type
+        assert [keys.to_pylist() for keys in found] == [[value.as_py()], [None]]
 
 
 @pytest.mark.parametrize(

@@ -403,7 +403,8 @@ def test_overwrite_removes_only_the_data(tmp_path):
 @pytest.mark.parametrize("other", ["backup/t.parquet", "_delta_log/0.json", "../outside/t.parquet"])
 def test_overwrite_refuses_what_may_be_anothers(tmp_path, other):
     root = tree(tmp_path / "t", "day=1/t.parquet", other)
-    (root / "day=2").symlink_to("../outside", target_is_directory=True) if ".." in other else None
+    if ".." in other:
+        (root / "day=2").symlink_to("../outside")
     before = files_in(tmp_path)
     with pytest.raises(lamella.InvalidArgument, match="cannot"):
         write_days(root, 1, mode="overwrite")

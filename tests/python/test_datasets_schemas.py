@@ -1,0 +1,242 @@
+"""One table from files whose columns differ."""
+
+import datetime as dt
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import lamella
+from support.compare import assert_same_values
+from support.datasets import NULL, column, put
+from support.random_data import pick, random_array, seeds
+from support.random_filters import Oracle, random_filter
+from support.random_scans import check_scan, random_options, random_request
+from support.reading import read
+
+
+def files(root, *tables, **options):
+    for position, table in enumerate(tables):
+        put(root / f"{position}.parquet", table, **options)
+    return root
+
+
+def test_columns_and_fields_match_by_name(tmp_path):
+    files(
+        tmp_path,
+        {"a": [1], "b": [2], "s": [{"p": 3, "q": 4}]},
+        {"s": [{"r": 5, "q": 6}, None], "c": ["new", None], "a": [7, 8]},
+    )
+    expected = duckdb.read_parquet(f"{tmp_path}/*", union_by_name=True).to_arrow_table()
+    assert read(tmp_path) == expected
+    assert column(tmp_path, "p", columns="s.p") == [3, None, None]
+    assert column(tmp_path, "a", where="s.q = 6") == [7]
+
+
+def test_names_that_differ_in_case_are_one_column_unless_a_file_has_both(tmp_path):
+    assert read(files(tmp_path, {"id": [1]}, {"ID": [2]})).to_pydict() == {"id": [1, 2]}
+    files(tmp_path, {"id": [1], "ID": [2]}, {"ID": [3]})
+    assert read(tmp_path).to_pydict() == {"id": [1, None], "ID": [2, 3]}
+
+
+def test_the_name_of_a_lists_element_does_not_matter(tmp_path):
+    put(tmp_path / "0", [[1]], use_compliant_nested_type=False)
+    put(tmp_path / "1", [[2, None]])
+    assert column(tmp_path) == column(tmp_path, strict_schema=True) == [[1], [2, None]]
+
+
+def test_a_missing_column_is_null(tmp_path):
+    files(tmp_path, {"x": [0, 1]}, {"x": [2], "late": [1]})
+    assert column(tmp_path, where="late IS NULL") == [0, 1]
+    assert column(tmp_path, where="late = 1") == column(tmp_path, where="NOT late = 2") == [2]
+    assert column(tmp_path, "late", columns="late") == [None, None, 1]
+
+
+def test_a_column_of_pruned_files_can_still_be_named(tmp_path):
+    put(tmp_path / "k=1/t", [0])
+    put(tmp_path / "k=2/t", {"x": [1], "late": [5]})
+    assert column(tmp_path, "late", columns="late", where="k = 1") == [None]
+    assert column(tmp_path, where="k = 1 AND late IS NULL") == [0]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "both"),
+    [
+        (pa.int32(), pa.int64(), pa.int64()),
+        (pa.uint8(), pa.int8(), pa.int16()),
+        (pa.uint64(), pa.int8(), pa.decimal128(20, 0)),
+        (pa.int32(), pa.float32(), pa.float64()),
+        (pa.decimal128(9, 0), pa.decimal128(5, 3), pa.decimal128(12, 3)),
+        (pa.timestamp("ms"), pa.timestamp("ns"), pa.timestamp("ns")),
+        (pa.int64(), pa.float64(), None),
+        (pa.int64(), pa.string(), None),
+        (pa.timestamp("us"), pa.timestamp("us", "UTC"), None),
+    ],
+    ids=str,
+)
+def test_types_widen_only_without_loss(tmp_path, left, right, both):
+    arrays = [
+        pa.array(["7" if type_ == pa.string() else 7, None], type_) for type_ in (left, right)
+    ]
+    for order in (arrays, arrays[::-1]):
+        files(tmp_path, *({"x": array} for array in order))
+        if both is not None:
+            assert read(tmp_path)["x"] == pa.chunked_array([array.cast(both) for array in order])
+            continue
+        with pytest.raises(lamella.InvalidArgument, match="without loss") as raised:
+            lamella.scan(tmp_path)
+        assert (raised.value.file, raised.value.column) == (str(tmp_path / "1.parquet"), "x")
+
+
+def test_null_and_required_columns_widen(tmp_path):
+    required = pa.table([[1]], pa.schema([pa.field("x", pa.int8(), nullable=False)]))
+    found = read(files(tmp_path, required, {"x": pa.nulls(1)}))
+    assert found == pa.table({"x": pa.array([1, None], pa.int8())})
+
+
+def test_filters_are_converted_for_each_file(tmp_path):
+    def table(unit, scale, ticks, amount):
+        amounts = pa.array([Decimal(amount)], pa.decimal128(9, scale))
+        return {"at": pa.array([ticks], pa.timestamp(unit)), "amount": amounts, "x": [scale]}
+
+    files(tmp_path, table("ms", 1, 1, "1.5"), table("us", 3, 1001, "1.501"))
+    for where, expected in [
+        ("at = '1970-01-01 00:00:00.001'", [1]),
+        ("at >= '1970-01-01 00:00:00.001001'", [3]),
+        ("amount = 1.5", [1]),
+        ("amount < 1.501", [1]),
+        ("amount IN (1.501, 0.015)", [3]),
+    ]:
+        assert column(tmp_path, where=where) == expected
+
+
+def test_a_time_that_the_finer_unit_cannot_hold_is_an_error(tmp_path):
+    late = pa.array([dt.datetime(9999, 12, 31)], pa.timestamp("us"))
+    files(tmp_path, {"x": late}, {"x": pa.array([1], pa.timestamp("ns"))})
+    with pytest.raises(lamella.Error) as raised:
+        lamella.scan(tmp_path).to_arrow()
+    assert raised.value.file == str(tmp_path / "0.parquet")
+
+
+def test_a_declared_schema_picks_orders_and_widens(tmp_path):
+    files(tmp_path, {"a": pa.array([1], pa.int8()), "dropped": ["x"]}, {"dropped": [0], "b": ["y"]})
+    schema = pa.schema({"b": pa.large_string(), "never": pa.date32(), "a": pa.int32()})
+    expected = pa.table([[None, "y"], [None, None], [1, None]], schema)
+    assert read(tmp_path, schema=schema) == expected
+    assert read(tmp_path, schema=lamella.scan(tmp_path, schema=schema).schema) == expected
+    with pytest.raises(lamella.InvalidArgument, match="without loss"):
+        lamella.scan(tmp_path, schema=pa.schema({"a": pa.uint8()}))
+
+
+@pytest.mark.parametrize(
+    "other", [{"a": [1]}, {"a": [1], "b": [1.0]}, {"a": [1], "b": [1], "c": [1]}]
+)
+def test_strict_mode_names_the_file_that_differs(tmp_path, other):
+    files(tmp_path, {"a": [1], "b": [2]}, {"b": [4], "a": [3]})
+    assert column(tmp_path, "a", strict_schema=True) == [1, 3]
+    odd = put(tmp_path / "2.parquet", other)
+    with pytest.raises(lamella.InvalidArgument) as raised:
+        lamella.scan(tmp_path, strict_schema=True)
+    assert raised.value.file == str(odd)
+
+
+# A column's type in the table, and then the others that it has in files.
+FAMILIES = [
+    [pa.int64(), pa.int8(), pa.int32(), pa.uint32()],
+    [pa.uint64(), pa.uint8(), pa.uint32()],
+    [pa.float64(), pa.float32(), pa.int16()],
+    [pa.decimal128(22, 3), pa.decimal128(4, 2), pa.decimal128(9, 0), pa.int32()],
+    [pa.timestamp("us"), pa.timestamp("ms")],
+    [pa.timestamp("us", "UTC"), pa.timestamp("ms", "UTC")],
+    [pa.large_string(), pa.string()],
+    [pa.date32()],
+    [pa.bool_()],
+]
+
+
+class Shape:
+    """A column or a part of one, which each file holds in a form of its own."""
+
+    def __init__(self, rng, depth=2):
+        self.kind = pick(rng, ["flat", "flat", "struct", "list"]) if depth else "flat"
+        self.family = pick(rng, FAMILIES)
+        count = {"flat": 0, "list": 1, "struct": 3}[self.kind]
+        self.children = {f"f{n}": Shape(rng, depth - 1) for n in range(count)}
+
+    def type(self, rng=None):
+        """The table's type or, given `rng`, some file's."""
+        if self.kind == "struct":
+            return pa.struct(fields_of(self.children, rng))
+        if self.kind == "list":
+            return pa.list_(pa.field("element", self.children["f0"].type(rng)))
+        return pick(rng, self.family) if rng else self.family[0]
+
+
+def fields_of(shapes, rng=None):
+    names = rng.permutation(list(shapes))[: rng.integers(1, len(shapes) + 2)] if rng else shapes
+    return [pa.field(str(name), shapes[name].type(rng)) for name in names]
+
+
+def widened(array, type_):
+    if pa.types.is_struct(type_):
+        children = [
+            widened(array.field(field.name), field.type)
+            if field.name in array.type.names
+            else pa.nulls(len(array), field.type)
+            for field in type_
+        ]
+        return pa.StructArray.from_arrays(children, fields=list(type_), mask=array.is_null())
+    if pa.types.is_list(type_):
+        elements = widened(array.values, type_.value_type)
+        return pa.ListArray.from_arrays(array.offsets, elements, type_, mask=array.is_null())
+    return array.cast(type_)
+
+
+def evolving_dataset(rng, root):
+    """Returns the table that the files hold. The first has every column, at its widest."""
+    shapes = {f"c{n}": Shape(rng) for n in range(rng.integers(2, 5))}
+    whole = pa.struct(fields_of(shapes))
+    keys = sorted(pick(rng, ["-1", "09", "10", "2", NULL]) for _ in range(rng.integers(1, 7)))
+    parts = []
+    for position, key in enumerate(["-0", *keys]):
+        size = int(pick(rng, [0, 1, 30, 700, 2500]))
+        fields = fields_of(shapes, rng if position else None)
+        arrays = [random_array(rng, field, size) for field in fields]
+        options = {
+            "row_group_size": pick(rng, [300, 10_000]),
+            "max_rows_per_page": 100,
+            "write_page_index": rng.random() < 0.7,
+            "use_dictionary": rng.random() < 0.5,
+        }
+        put(root / f"k={key}/{position}", pa.table(arrays, pa.schema(fields)), **options)
+        part = pa.Table.from_struct_array(
+            widened(pa.StructArray.from_arrays(arrays, fields=fields), whole)
+        )
+        parts.append(
+            part.append_column(
+                "k", pa.array([None if key == NULL else int(key)] * size, pa.int64())
+            )
+        )
+    return pa.concat_tables(parts).combine_chunks()
+
+
+@pytest.mark.parametrize("seed", seeds(25))
+def test_random_requests_of_evolving_datasets(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    table = evolving_dataset(rng, tmp_path)
+    known = {"partition_types": {"k": pa.int64()}}
+    dataset = lamella.open(tmp_path, **known)
+    assert pa.schema(dataset.schema) == table.schema
+    oracle = Oracle(table)
+    for _ in range(8):
+        request = random_request(rng, table) | {"where": random_filter(rng, table)}
+        options = random_options(rng, len(table))
+        passing = oracle.passing(request["where"])
+        # Files that a filter rules out have no say in the union, but row numbers need them all.
+        declared = {} if "row_number_column" in request else {"schema": table.schema}
+        check_scan(tmp_path, table, request, options | known | declared, passing)
+    if len(table):
+        rows = rng.integers(len(table), size=50)
+        assert_same_values(dataset.take(rows).to_arrow(), table.take(rows))
