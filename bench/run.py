@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import convert
 import datasets
 import engines
+import optimize
 import startup
 from harness import THREADS, Calls, arguments, check_rows, print_header, print_row, warm_time
 
@@ -155,6 +156,9 @@ def main() -> int:
 
     if args.group == "startup":
         return 0 if startup.measure() else 1
+    if args.group == "optimize":
+        optimize.run(args)
+        return 0
     passed = True
     for group, workloads in choose_workloads(args).items():
         speedups = run_group(group, workloads, args)

@@ -164,7 +164,8 @@ enum class Depth : std::uint8_t {
 Layout inspect(const Source& source, Depth depth = Depth::Chunks, const ReadOptions& how = {});
 
 /// The layout with the fate of each chunk and page under a scan, as far as pruning settles it: the
-/// scan may read less. Only the columns that it tests or returns have their pages listed.
+/// scan may read less. Only the columns that it tests or returns have their pages listed, and in
+/// remote files only the chunks that it reads.
 Layout inspect_scan(const Source& source, const ScanOptions& what, const ReadOptions& how = {});
 /// The same for the scan behind a SELECT statement.
 Layout inspect_query(std::string_view statement, const QueryOptions& inputs = {},

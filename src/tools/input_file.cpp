@@ -15,10 +15,10 @@ constexpr std::uint64_t kMagicBytes = 4;
 constexpr std::uint64_t kTrailerBytes = 8;
 
 OpenedInput open_input(const FoundFile& found) {
-  auto bytes = found.opened.bytes ? found.opened.bytes
-                                  : found.storage->open(found.stored, kTrailerBytes).bytes;
+  OpenedFile opened =
+      found.opened.bytes ? found.opened : found.storage->open(found.stored, kTailBytes);
   try {
-    return {.file = InputFile(std::move(bytes), !found.partitions.empty())};
+    return {.file = InputFile(std::move(opened), !found.partitions.empty())};
   } catch (const CorruptData&) {
     return {.failure = std::current_exception()};
   } catch (const Unsupported&) {
@@ -30,10 +30,10 @@ OpenedInput open_input(const FoundFile& found) {
 
 }  // namespace
 
-InputFile::InputFile(std::shared_ptr<const ByteSource> bytes, bool has_partitions)
-    : bytes_(std::move(bytes)),
+InputFile::InputFile(OpenedFile opened, bool has_partitions)
+    : bytes_(opened.bytes),
       has_partitions_(has_partitions),
-      file_(ParquetFile::open(bytes_)),
+      file_(ParquetFile::open(std::move(opened), kTailBytes, false)),
       details_(file_->naming_errors([this] { return read_footer_details(footer()); })),
       schema_(file_->schema({})),
       paths_(leaf_paths(footer().schema())) {
@@ -77,7 +77,7 @@ StatisticsTrust InputFile::trust(std::size_t leaf, const ColumnChunk& chunk, Col
 }
 
 std::vector<OpenedInput> try_open_inputs(const Source& source, const ReadOptions& options) {
-  const std::vector<FoundFile> found = discover(source, options, kTrailerBytes);
+  const std::vector<FoundFile> found = discover(source, options, kTailBytes);
   std::vector<OpenedInput> inputs(found.size());
   Progress progress(options, found.size());
   const unsigned threads = fetching_thread_count(options, is_url(found.front().stored.location));

@@ -20,7 +20,7 @@ namespace lamella::tools {
 class InputFile {
  public:
   /// Reads the footer.
-  InputFile(std::shared_ptr<const ByteSource> bytes, bool has_partitions);
+  InputFile(OpenedFile opened, bool has_partitions);
 
   std::string name() const { return bytes_->name(); }
   const ByteSource& bytes() const { return *bytes_; }

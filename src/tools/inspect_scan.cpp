@@ -98,8 +98,12 @@ Layout map_scan(const Source& source, const MakeScan& make_scan, bool selects_ro
       if (is_involved) chunk.fate = fate;
     }
   });
-  tools::describe_pages(
-      files, [](const Layout::Chunk& chunk) { return chunk.fate != Fate::Unused; }, how, layout);
+  // Walking a remote chunk's headers means downloading it, which is what the scan avoids.
+  const bool is_remote = files.front().bytes().request_cost().has_value();
+  const auto is_wanted = [&](const Layout::Chunk& chunk) {
+    return is_remote ? chunk.fate == Fate::Read : chunk.fate != Fate::Unused;
+  };
+  tools::describe_pages(files, is_wanted, how, layout);
   for_each_row_group(layout, [&](std::size_t file, std::size_t index, Layout::RowGroup& group) {
     for (Layout::Chunk& chunk : group.chunks) {
       for (Layout::Page& page : chunk.pages) {

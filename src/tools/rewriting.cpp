@@ -102,8 +102,8 @@ std::unique_ptr<ByteSink> create_file(const std::string& destination, const Writ
 }
 
 Source open_written(const std::string& location, const WriteOptions& options) {
-  constexpr std::uint64_t kTailBytes = 8;
-  return storage_for(location, options.storage_options)->open({location}, kTailBytes).bytes;
+  constexpr std::uint64_t kLeastTailBytes = 8;
+  return storage_for(location, options.storage_options)->open({location}, kLeastTailBytes).bytes;
 }
 
 ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink, Progress& progress) {

@@ -47,7 +47,7 @@ class Profiler {
                         .is_required = is_required,
                         .is_lookup = sought && !sought->empty() && !predicate.passes_null &&
                                      type.id != TypeId::Boolean && type.id != TypeId::Float16,
-                        .favours_order = !is_nested(field.type.id) && path.size() == 1 &&
+                        .favours_order = !is_nested(field.type.id) &&
                                          is_judged_by_bounds(*predicate.test, type)};
     measure(predicate.text, condition);
     out.push_back(std::move(condition));

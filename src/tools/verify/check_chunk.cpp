@@ -172,7 +172,7 @@ class ChunkCheck {
                                       ? decoder_.values(window)
                                       : decoder_.new_values(window);
       if (is_text_ && !window.is_utf8) check_text(values);
-      if (type_.order() == StoredType::Order::Decimal) check_decimals(values);
+      if (may_overflow()) convert(values);
       summary.add(window, values);
       if (bloom_filter_.size() > 0) probe_bloom_filter(values);
     });
@@ -185,7 +185,12 @@ class ChunkCheck {
     }
   }
 
-  void check_decimals(const StoredValues& values) {
+  bool may_overflow() const {
+    return type_.order() == StoredType::Order::Decimal ||
+           column_.element->type == PhysicalType::Int96;
+  }
+
+  void convert(const StoredValues& values) {
     const ValueConverter& converter = type_.converter();
     converter.convert({values.data, values.count, &values.heap},
                       scratch_space(converted_, values.count * converter.width()));

@@ -91,21 +91,20 @@ class OrderCheck {
   std::optional<std::string> last_;
 };
 
-/// Whether levels that are each valid may still fail to make up a value of this type.
-bool has_joint_levels(const Type& type) {
-  return type.children.size() > 1 || type.id == TypeId::FixedList ||
-         (is_list_like(type.id) && is_nested(type.children[0].type.id)) ||
-         (type.id == TypeId::Struct && !type.children.empty() &&
-          is_nested(type.children[0].type.id));
+/// Whether any levels that one leaf may hold make up values of this type.
+bool is_simple(const Type& type) {
+  return !is_nested(type.id) || (type.children.size() == 1 && type.id != TypeId::FixedList &&
+                                 !is_nested(type.children[0].type.id));
 }
 
-/// Assembling the columns is the check.
+/// Assembling the columns is the check. A scan also knows which unknown annotations it can ignore.
 void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptions& options,
                    Progress& progress) {
   const std::vector<Field>& fields = file.schema().fields;
+  const bool is_understood = std::ranges::all_of(file.leaves(), &LeafColumn::is_understood);
   std::vector<std::string> names;
   for (const Field& field : fields) {
-    if (has_joint_levels(field.type)) names.push_back(field.name);
+    if (!is_understood || !is_simple(field.type)) names.push_back(field.name);
   }
   if (names.empty()) return;
   const bool are_unique = std::ranges::all_of(names, [&](const std::string& name) {
