@@ -9,7 +9,7 @@ namespace lamella {
 
 Footer::Footer(Buffer bytes) : bytes_(std::move(bytes)) {
   ThriftReader in(bytes_.bytes());
-  std::int64_t declared_rows = 0;
+  std::optional<std::int64_t> declared_rows;
   in.read_struct([&](int field) {
     switch (field) {
       case 2: return in.read_list([&] { schema_.push_back(read_schema_element(in)); });
@@ -24,8 +24,10 @@ Footer::Footer(Buffer bytes) : bytes_(std::move(bytes)) {
     }
   });
   if (schema_.empty()) fail<CorruptData>("the footer has no schema");
+  // One stray byte can end the footer after its schema, which must not pass for an empty table.
+  if (!declared_rows && row_groups_.empty()) fail<CorruptData>("the footer ends after its schema");
   if (declared_rows > 0 && row_groups_.empty()) {
-    fail<CorruptData>("the footer promises {} rows but lists no row group", declared_rows);
+    fail<CorruptData>("the footer promises {} rows but lists no row group", *declared_rows);
   }
 }
 

@@ -185,3 +185,10 @@ def test_offsets_beyond_4_gib(tmp_path):
         out.seek(gap)
         out.write(bytes(file))
     assert_reads(tmp_path / "sparse.parquet", CODED)
+
+
+def test_a_footer_that_ends_after_its_schema_is_no_empty_table():
+    file = written({"a": [1]})
+    file.footer.update(num_rows=None, row_groups=None)
+    with pytest.raises(lamella.CorruptData, match="ends after its schema"):
+        read(file)
