@@ -68,6 +68,7 @@ FooterDetails read_footer_details(const Footer& footer) {
       default: return in.skip();
     }
   });
+  details.trailing_bytes = footer.bytes().size() - in.position();
   return details;
 }
 

@@ -13,6 +13,8 @@ namespace lamella {
 
 struct FooterDetails {
   std::int64_t row_count = 0;
+  /// What follows the FileMetaData, within the footer's length.
+  std::size_t trailing_bytes = 0;
   /// For each row group.
   std::vector<std::vector<SortingColumn>> sorting{};
 };

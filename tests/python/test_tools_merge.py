@@ -1,7 +1,6 @@
 """Merged files read the same everywhere, still prune, and claim no more than is true."""
 
 import datetime
-import io
 
 import duckdb
 import numpy as np
@@ -48,8 +47,8 @@ def saved(parts, directory):
     return paths
 
 
-def by_duckdb_from(paths):
-    return pa.table(duckdb.read_parquet([str(path) for path in paths]))
+def read_by_duckdb(path):
+    return pa.table(duckdb.read_parquet(str(path)))
 
 
 def refusal(files, out, **options):
@@ -67,10 +66,10 @@ def test_copies_read_as_their_parts(write, seed, out):
     tables = [random_table(rng, fields, pick(rng, [0, 1, 200, 2500])) for _ in range(3)]
     parts = [write(np.random.default_rng(seed), table) for table in tables]
     assert merge(parts, out)["method"] == "copy"
-    expected = pa.concat_tables(pq.read_table(io.BytesIO(part)) for part in parts)
-    assert_same_table(pq.read_table(out), expected)
-    assert_same_table(read(out), expected)
-    assert_same_table(by_duckdb_from([out]), by_duckdb_from(saved(parts, out.parent)))
+    assert_same_table(read(out), pa.concat_tables(map(read, parts)))
+    # Neither of the two reads all that the other writes.
+    oracle = read_by_duckdb if write is by_duckdb else pq.read_table
+    assert_same_table(oracle(out), pa.concat_tables(map(oracle, saved(parts, out.parent))))
 
 
 def test_public_files_twice_over(corpus, out, subtests):

@@ -165,6 +165,11 @@ class TestStructure:
     def test_the_first_magic_number(self):
         assert_fault(flip(numbers(), 0), "structure", "PAR1", None, None)
 
+    def test_a_footer_that_ends_early(self):
+        data = bytearray(bytes(numbers()))
+        data[data.index(b"parquet-cpp") - 2] = 0
+        assert_fault(data, "structure", "before its length", None, None)
+
     def test_the_footers_row_count(self):
         file = numbers()
         file.footer["num_rows"] = 61
@@ -290,6 +295,11 @@ class TestData:
     def test_a_chunk_that_starts_inside_a_row(self):
         file = one_column(craft.int_list("a"), list_page([1, 2], [1, 0]))
         assert_fault(file, "data", "middle of a row", page=0)
+
+    def test_a_column_that_no_scan_takes(self):
+        unknown = {"is_adjusted_to_utc": True, "unit": {}}
+        file = numbers().annotate("a", logical_type={"TIMESTAMP": unknown})
+        assert {check for check, *_ in places(file)} == {"unsupported"}
 
     def test_leaves_that_disagree_on_their_list(self):
         members = (leaf(name, repetition=REQUIRED) for name in "xy")

@@ -24,6 +24,7 @@ class FooterCheck {
     if (as_text(fetch(file_, {0, 4}).bytes()) != "PAR1") {
       findings_.fault(Check::Structure, "the file does not start with \"PAR1\"");
     }
+    check_length();
     check_counts();
     for (std::size_t row_group = 0; row_group < file_.footer().row_groups().size(); ++row_group) {
       for (std::size_t leaf = 0; leaf < file_.chunk_count(row_group); ++leaf) {
@@ -38,6 +39,15 @@ class FooterCheck {
   void move_to(std::size_t row_group, std::size_t leaf) {
     findings_.place.row_group = row_group;
     findings_.place.column = file_.leaves()[leaf].name;
+  }
+
+  /// What is lost after an early end, such as the Arrow schema, may change the columns' types.
+  void check_length() {
+    constexpr std::size_t kSignatureBytes = 28;  // of a file with encrypted columns
+    const std::size_t spare = file_.details().trailing_bytes;
+    if (spare != 0 && spare != kSignatureBytes) {
+      findings_.fault(Check::Structure, "the footer ends {} bytes before its length says", spare);
+    }
   }
 
   void check_counts() {
