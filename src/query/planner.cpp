@@ -235,6 +235,7 @@ class StagePlanner {
   std::vector<SortKey> provide_keys() {
     auto schema = std::make_shared<Schema>(*last_->schema());
     std::vector<Computation> columns;
+    columns.reserve(flow_.size() + order_.size());
     for (std::size_t i = 0; i < flow_.size(); ++i) columns.emplace_back(i);
     std::vector<SortKey> keys;
     std::string added;

@@ -148,8 +148,8 @@ class Projection final : public MappingOperator {
 
 }  // namespace
 
-OperatorPtr make_filter(OperatorPtr input, Computation test, std::string detail) {
-  return std::make_shared<FilterOperator>(std::move(input), std::move(test), std::move(detail));
+OperatorPtr make_filter(const OperatorPtr& input, Computation test, std::string detail) {
+  return std::make_shared<FilterOperator>(input, std::move(test), std::move(detail));
 }
 
 OperatorPtr make_projection(OperatorPtr input, std::vector<Computation> columns,

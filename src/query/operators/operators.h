@@ -22,7 +22,7 @@ OperatorPtr make_table_top_k(std::shared_ptr<const Table> table, TableRequest re
                              std::string detail);
 
 /// Keeps the rows for which `test`, a boolean without nulls, is true.
-OperatorPtr make_filter(OperatorPtr input, Computation test, std::string detail);
+OperatorPtr make_filter(const OperatorPtr& input, Computation test, std::string detail);
 /// A column of `schema` for each computation. Batches keep their sizes. Without a `detail`, reports
 /// leave it out.
 OperatorPtr make_projection(OperatorPtr input, std::vector<Computation> columns,
@@ -36,15 +36,16 @@ OperatorPtr make_aggregate(OperatorPtr input, std::vector<Computation> inputs, A
                            KnownAggregates known, std::string detail);
 
 /// Stable.
-OperatorPtr make_sort(OperatorPtr input, std::vector<SortKey> keys, std::uint64_t memory_limit,
-                      std::string detail);
+OperatorPtr make_sort(const OperatorPtr& input, std::vector<SortKey> keys,
+                      std::uint64_t memory_limit, std::string detail);
 /// The first `count` rows of a stable sort. If `keys_are_unique`, the input's order is of no
 /// account and all threads take part.
-OperatorPtr make_top_rows(OperatorPtr input, std::vector<SortKey> keys, std::size_t count,
+OperatorPtr make_top_rows(const OperatorPtr& input, std::vector<SortKey> keys, std::size_t count,
                           bool keys_are_unique, std::string detail);
 
-OperatorPtr make_limit(OperatorPtr input, std::uint64_t offset, std::optional<std::uint64_t> limit);
+OperatorPtr make_limit(const OperatorPtr& input, std::uint64_t offset,
+                       std::optional<std::uint64_t> limit);
 /// Gives batches of the size that the options ask for.
-OperatorPtr make_rebatch(OperatorPtr input);
+OperatorPtr make_rebatch(const OperatorPtr& input);
 
 }  // namespace lamella

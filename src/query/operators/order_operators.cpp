@@ -92,16 +92,15 @@ class TopRowsOperator final : public Operator {
 
 }  // namespace
 
-OperatorPtr make_sort(OperatorPtr input, std::vector<SortKey> keys, std::uint64_t memory_limit,
-                      std::string detail) {
-  return std::make_shared<SortOperator>(std::move(input), std::move(keys), memory_limit,
-                                        std::move(detail));
+OperatorPtr make_sort(const OperatorPtr& input, std::vector<SortKey> keys,
+                      std::uint64_t memory_limit, std::string detail) {
+  return std::make_shared<SortOperator>(input, std::move(keys), memory_limit, std::move(detail));
 }
 
-OperatorPtr make_top_rows(OperatorPtr input, std::vector<SortKey> keys, std::size_t count,
+OperatorPtr make_top_rows(const OperatorPtr& input, std::vector<SortKey> keys, std::size_t count,
                           bool keys_are_unique, std::string detail) {
-  return std::make_shared<TopRowsOperator>(std::move(input), std::move(keys), count,
-                                           keys_are_unique, std::move(detail));
+  return std::make_shared<TopRowsOperator>(input, std::move(keys), count, keys_are_unique,
+                                           std::move(detail));
 }
 
 }  // namespace lamella

@@ -125,13 +125,13 @@ class RebatchOperator final : public Operator {
 
 }  // namespace
 
-OperatorPtr make_limit(OperatorPtr input, std::uint64_t offset,
+OperatorPtr make_limit(const OperatorPtr& input, std::uint64_t offset,
                        std::optional<std::uint64_t> limit) {
-  return std::make_shared<LimitOperator>(std::move(input), offset, limit);
+  return std::make_shared<LimitOperator>(input, offset, limit);
 }
 
-OperatorPtr make_rebatch(OperatorPtr input) {
-  return std::make_shared<RebatchOperator>(std::move(input));
+OperatorPtr make_rebatch(const OperatorPtr& input) {
+  return std::make_shared<RebatchOperator>(input);
 }
 
 }  // namespace lamella
