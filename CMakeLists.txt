@@ -33,6 +33,10 @@ function(lamella_enable_warnings target)
   # GCC 12 and 13 raise these inside std::string and std::vector on correct code.
   target_compile_options(${target} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow>)
+  # It takes a source file that a folder's unit includes for a header.
+  if(LAMELLA_UNITY)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 # Most of a file's compile time goes to standard headers and templates that its neighbours use too.
