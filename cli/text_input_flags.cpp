@@ -59,6 +59,8 @@ FlagGroup text_input_flags() {
                      request.input.date_order = static_cast<DateOrder>(i);
                    }),
        {"--null", "TEXT", "A value that means null; may be repeated", add_null, true},
+       {"--keep-empty-rows", "", "Keep rows of bare separators at the end of a file",
+        [](Text, Request& request) { request.input.keep_empty_rows = true; }},
        {"--type", "NAME=TYPE", "A column's SQL type, such as zip=text; may be repeated", add_type,
         true},
        {"--all-text", "", "Every column without a --type is text",

@@ -11,6 +11,10 @@
 
 #include "lamella/batch.h"
 
+namespace lamella {
+struct WriteResult;
+}
+
 namespace lamella::python {
 
 namespace nb = nanobind;
@@ -25,6 +29,9 @@ void bind_source(nb::module_& module);
 void bind_tools(nb::module_& module);
 void bind_write(nb::module_& module);
 void translate_errors();
+
+/// The files, rows and bytes.
+nb::tuple to_tuple(const WriteResult& result);
 
 /// A reader that any thread may read or destroy, whether or not it holds the GIL.
 BatchReader for_python(BatchReader reader);

@@ -15,10 +15,7 @@ namespace {
 nb::tuple run_convert(const Source& source, const nb::bytes& destination,
                       const ConvertOptions& options) {
   const std::string path(view_of(destination));
-  const WriteResult result = without_gil([&] { return convert({source}, path, options); });
-  nb::list files;
-  for (const std::string& file : result.files) files.append(to_bytes(file));
-  return nb::make_tuple(files, result.rows, result.bytes);
+  return to_tuple(without_gil([&] { return convert({source}, path, options); }));
 }
 
 void bind_convert_enums(nb::module_& module) {

@@ -81,10 +81,7 @@ class GilFreeWriter {
   }
 
   nb::tuple close() {
-    const WriteResult result = without_gil([&] { return writer().close(); });
-    nb::list files;
-    for (const std::string& file : result.files) files.append(to_bytes(file));
-    return nb::make_tuple(files, result.rows, result.bytes);
+    return to_tuple(without_gil([&] { return writer().close(); }));
   }
 
   void abort() {
@@ -145,6 +142,12 @@ void set_metadata(WriteOptions& options, const nb::dict& pairs) {
 }
 
 }  // namespace
+
+nb::tuple to_tuple(const WriteResult& result) {
+  nb::list files;
+  for (const std::string& file : result.files) files.append(to_bytes(file));
+  return nb::make_tuple(files, result.rows, result.bytes);
+}
 
 void bind_write(nb::module_& module) {
   bind_write_enums(module);

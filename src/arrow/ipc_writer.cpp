@@ -46,7 +46,7 @@ Buffer bits_from_start(const Buffer& bits, const ArrayData& data) {
 
 template <class Offset>
 Buffer offsets_from_zero(const ArrayData& data) {
-  const Buffer stored =
+  Buffer stored =
       data.values.slice(data.offset * sizeof(Offset), (data.length + 1) * sizeof(Offset));
   const auto first = load<Offset>(stored.data());
   if (first == 0) return stored;

@@ -60,8 +60,8 @@ std::size_t InputBytes::read(std::uint64_t offset, std::size_t count, MutableBuf
 }
 
 std::size_t InputBytes::read_file(std::uint64_t offset, std::size_t count, MutableBuffer& out) {
-  const std::uint64_t rest = file_->size() - std::min(offset, file_->size());
-  count = std::min<std::uint64_t>(count, rest);
+  const std::uint64_t left = file_->size() - std::min(offset, file_->size());
+  count = std::min<std::uint64_t>(count, left);
   if (count == 0) return 0;
   if (!file_->request_cost()) {
     file_->read(offset, extend(out, count));
@@ -71,12 +71,12 @@ std::size_t InputBytes::read_file(std::uint64_t offset, std::size_t count, Mutab
     // Requests grow with the offset, so that a look at the start fetches little.
     const std::uint64_t ahead = std::clamp<std::uint64_t>(4 * offset, kStreamStep, kRequestBytes);
     MutableBuffer fetched;
-    file_->read(offset, extend(fetched, std::min(rest, std::max<std::uint64_t>(count, ahead))));
+    file_->read(offset, extend(fetched, std::min(left, std::max<std::uint64_t>(count, ahead))));
     held_ = std::move(fetched);
     held_offset_ = offset;
   }
   out.append(held_.bytes().subspan(offset - held_offset_, count));
-  if (count == rest) held_ = {};
+  if (count == left) rest();
   return count;
 }
 

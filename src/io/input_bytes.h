@@ -27,6 +27,10 @@ class InputBytes {
   std::size_t read(std::uint64_t offset, std::size_t count, MutableBuffer& out);
   /// From now on a stream is read once more from its start, in order.
   void stop_keeping() { is_keeping_ = false; }
+  /// Frees what was fetched ahead of a remote file that will not be read for a while.
+  void rest() {
+    if (file_) held_ = {};
+  }
   std::string first_bytes(std::size_t count);
   /// The file, or else all of the stream in memory. Throws LimitExceeded past `max_bytes`.
   std::shared_ptr<const ByteSource> seekable(std::uint64_t max_bytes);

@@ -85,6 +85,7 @@ WriteResult write_as(FileFormat format, BatchReader rows, const std::string& out
 BatchReader read_inputs(const std::vector<Input>& inputs, const InputOptions& options) {
   const auto table = std::make_shared<InputTable>(inputs, options);
   table->text().plan_from_all();
+  table->text().warn_of_plan();
   return table->rows();
 }
 

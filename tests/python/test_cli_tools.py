@@ -176,6 +176,7 @@ def test_convert_there_and_back(tmp_path, name):
         (b"a;b\n1.234;1\n", "--decimal ,", '{"a":1234,"b":1}'),
         (b"d\n01/02/2003\n", "--date-order dmy", '{"d":"2003-02-01"}'),
         (b"a,b\n?,-\n", "--null ? --null -", '{"a":null,"b":null}'),
+        (b"a,b\n,\n", "--keep-empty-rows", '{"a":null,"b":null}'),
         (b"a\n\xc3\xa9\n", "--encoding windows-1252", '{"a":"Ã©"}'),
     ],
 )

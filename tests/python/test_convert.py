@@ -220,3 +220,11 @@ def test_the_output_is_replaced_whole_or_not_at_all(tmp_path):
     with pytest.raises(lamella.InvalidArgument, match="cannot tell the format"):
         lamella.convert(path, tmp_path / "t.xlsx")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "a,b\n1.5,x\n")
+
+
+def test_input_and_output_may_be_urls(bucket):
+    text = "n,pad\n" + "".join(f"{n},{'x' * 4000}\n" for n in range(1500))
+    bucket.put("in/1.csv", text.encode())
+    lamella.convert(bucket.url("in/*.csv"), bucket.url("t.arrow"), storage_options=bucket.options)
+    lamella.convert(bucket.url("t.arrow"), bucket.url("t.csv"), storage_options=bucket.options)
+    assert bucket.get("t.csv") == text.encode()

@@ -263,6 +263,9 @@ def test_a_column_that_stays_text_says_why(convert):
     assert convert.warned('"NA" on line 4') and convert.warned("--null")
     assert column(convert, 1, "NA", '"NA"', null_values=["NA"]).to_pylist() == [1, None, None]
     assert column(convert, "a", "NA", '"NA"', null_values=["NA"]).to_pylist() == ["a", None, "NA"]
+    for amount in ("$1,200.50", "5,5 kg", "12%"):
+        assert column(convert, amount).to_pylist() == [amount]
+        assert convert.warned("has a unit")
     assert column(convert, "31/01/24").type == pa.string()
     assert convert.warned("--date-order")
     assert column(convert, "31/01/24", date_order="ymd").to_pylist() == [date(2031, 1, 24)]

@@ -15,6 +15,7 @@ namespace lamella::reading {
 namespace {
 
 constexpr std::size_t kFirstSampleBytes = std::size_t{64} << 10;
+constexpr std::size_t kLastSampleBytes = std::size_t{256} << 20;
 constexpr std::size_t kSampleRecords = 200;
 constexpr std::size_t kEnoughRecords = 20;
 /// Where two split the lines equally well, the earlier is less likely to be part of the values.
@@ -200,8 +201,12 @@ class LayoutFinder {
       layout_.separator = stated ? *stated : choose_separator(sample_, start_, prefers_tabs);
       records = split(sample_, start_, layout_.separator);
       if (sample_.is_last || records.size() >= kEnoughRecords) break;
-      if (sample_.text().size() - start_ <= options_.max_record_bytes) continue;
-      if (records.empty()) fail_for_long_record(sample_.line_at(start_), options_.max_record_bytes);
+      const bool may_grow = sample_.text().size() - start_ <= options_.max_record_bytes;
+      if (may_grow && bytes < kLastSampleBytes) continue;
+      if (records.empty()) {
+        fail_for_long_record(sample_.line_at(start_),
+                             std::min<std::uint64_t>(options_.max_record_bytes, bytes));
+      }
       break;
     }
     if (records.empty()) {

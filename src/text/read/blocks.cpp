@@ -31,8 +31,9 @@ std::optional<Block> BlockReader::next() {
   if (has_ended_) return {};
   if (skipped_bytes_ != 0) skip();
   while (true) {
-    // Doubling keeps the work on one long record linear.
-    read(std::max(block_bytes_, pending_.size()));
+    // Doubling keeps the work on one long record linear. The cap keeps offsets within 32 bits.
+    constexpr std::size_t kLargestRead = std::size_t{256} << 20;
+    read(std::min(std::max(block_bytes_, pending_.size()), kLargestRead));
     has_ended_ = decoder_.has_ended();
     if (has_ended_ && pending_.size() != 0) {
       const char last = as_text(pending_.bytes()).back();

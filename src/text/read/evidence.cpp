@@ -108,6 +108,11 @@ std::uint16_t Evidence::observe_number(std::string_view text, const InputOptions
       if (!numeral) continue;
       value = describe(*numeral);
     }
+    if (i == 0 && !options.decimal && (value->traits & (kFraction | kGrouped)) == 0) {
+      // A bare integer is the same under both marks.
+      for (Numbers& each : numbers) add(each, *value);
+      return kNumber;
+    }
     add(numbers[i], *value);
     found |= kNumberReadings[i];
   }

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "expr/sql_type.h"
 #include "lamella/text.h"
+#include "text/read/spelling.h"
 #include "text/unicode.h"
 
 namespace lamella::reading {
@@ -48,6 +49,22 @@ Type moment_type(std::uint16_t traits) {
   return {.id = TypeId::Timestamp,
           .unit = unit_for(traits),
           .timezone = has(traits, kZone) ? "UTC" : ""};
+}
+
+/// Whether the text is a number with a currency, a percent sign or a short unit.
+bool is_amount(std::string_view text) {
+  constexpr std::size_t kLongestUnit = 3;
+  const std::size_t size = text.size();
+  for (const std::string_view currency : {"$", "€", "£", "¥"}) take(text, currency);
+  const std::size_t space = text.rfind(' ');
+  if (text.ends_with('%')) {
+    text.remove_suffix(1);
+  } else if (space != std::string_view::npos && text.size() - space <= kLongestUnit + 1 &&
+             !is_digit(text.back())) {
+    text = text.substr(0, space);
+  }
+  return text.size() < size &&
+         (parse_numeral(trimmed(text), {'.', true}) || parse_numeral(trimmed(text), {',', true}));
 }
 
 class Planner {
@@ -165,12 +182,20 @@ class Planner {
       infer_number(evidence, plan);
     } else if ((evidence.readings & kDate) != 0) {
       infer_moment(evidence, plan);
-    } else if (evidence.typed_count > evidence.stray_count && !evidence.is_plainly_text()) {
-      const Witness& cause = evidence.stray ? evidence.stray : evidence.contradiction;
-      warn_of_text(cause, fmt::format("is unlike its other values{}",
-                                      evidence.stray ? "; if it means null, give --null" : ""));
+    } else {
+      explain_text(evidence);
     }
     return plan;
+  }
+
+  void explain_text(const Evidence& evidence) {
+    if (evidence.typed_count > evidence.stray_count && evidence.stray) {
+      warn_of_text(evidence.stray, "is unlike its other values; if it means null, give --null");
+    } else if (evidence.typed_count > evidence.stray_count && evidence.contradiction) {
+      warn_of_text(evidence.contradiction, "is unlike its earlier values");
+    } else if (is_amount(evidence.first.text)) {
+      warn_of_text(evidence.first, "has a unit");
+    }
   }
 
   void infer_number(const Evidence& evidence, ColumnPlan& plan) {

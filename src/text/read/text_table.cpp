@@ -107,6 +107,7 @@ std::size_t TextTable::add(InputBytes& input, FileFormat format, Progress progre
                       return is_json ? open_json(input, options_)
                                      : open_csv(input, options_, format == FileFormat::Tsv);
                     })});
+  input.rest();
   return parts_.size() - 1;
 }
 
@@ -125,6 +126,7 @@ void TextTable::survey(Part& part, std::uint64_t max_bytes) const {
     part.shape.merge(*shape);
     if (max_bytes == UINT64_MAX) part.progress(blocks.decoder().offset());
   }
+  part.input->rest();
   part.is_surveyed = true;
 }
 

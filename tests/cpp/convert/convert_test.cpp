@@ -1,0 +1,128 @@
+#include "lamella/convert.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "lamella/error.h"
+#include "lamella/text.h"
+#include "text/csv/marks.h"
+
+namespace lamella {
+namespace {
+
+Source memory(const std::string& text) { return Source::memory(std::as_bytes(std::span(text))); }
+
+/// Gives at most `step` bytes a call.
+InputStream stream_of(const std::string& text, std::size_t step) {
+  return {"the stream", [rest = std::as_bytes(std::span(text)), step,
+                         caller = std::this_thread::get_id()](std::span<std::byte> out) mutable {
+            EXPECT_EQ(std::this_thread::get_id(), caller);
+            const std::size_t count = std::min({rest.size(), out.size(), step});
+            std::copy_n(rest.begin(), count, out.begin());
+            rest = rest.subspan(count);
+            return count;
+          }};
+}
+
+std::string as_csv(BatchReader rows) {
+  std::string text;
+  write_text(std::move(rows), [&](std::string_view piece) { text += piece; },
+             {.format = TextFormat::Csv});
+  return text;
+}
+
+std::string several_blocks() {
+  std::string text = "n,pad\n";
+  for (int row = 0; row < 1000; ++row)
+    text += std::to_string(row) + "," + std::string(4000, 'x') + "\n";
+  return text;
+}
+
+/// Where each field starts, found a byte at a time.
+std::vector<std::uint32_t> field_starts(std::string_view text) {
+  enum class State { Start, Bare, Quoted, AfterQuote } state = State::Start;
+  std::vector<std::uint32_t> starts = {0};
+  std::size_t whole = 1;
+  for (std::uint32_t at = 0; at < text.size(); ++at) {
+    if (state == State::Quoted) {
+      if (text[at] == '"') state = State::AfterQuote;
+    } else if (text[at] == ',' || text[at] == '\n') {
+      starts.push_back(at + 1);
+      if (text[at] == '\n') whole = starts.size();
+      state = State::Start;
+    } else if (text[at] == '"' && state != State::Bare) {
+      state = State::Quoted;
+    } else if (text[at] != ' ' || state != State::Start) {
+      state = State::Bare;
+    }
+  }
+  starts.resize(whole);
+  return starts;
+}
+
+TEST(Marks, agree_with_a_state_machine) {
+  for (unsigned seed = 0; seed < 2000; ++seed) {
+    std::mt19937 random(seed);
+    std::string plain;
+    for (std::size_t size = random() % 400; size > 0; --size) plain += "\"\",\n ab"[random() % 7];
+    const Buffer padded = Buffer::copy_of(bytes_of(plain));
+    const std::string_view text = as_text(padded.bytes());
+    const reading::Cut cut = reading::cut_records(text, ',', true);
+    const reading::Fields fields(text.substr(0, cut.size), cut.index);
+    const std::vector found(fields.starts(),
+                            fields.starts() + fields.first(fields.record_count()) + 1);
+    ASSERT_EQ(found, field_starts(text)) << seed;
+    ASSERT_EQ(cut.line_breaks,
+              static_cast<std::uint64_t>(std::ranges::count(text.substr(0, cut.size), '\n')));
+  }
+}
+
+TEST(ReadInputs, takes_streams_in_any_pieces) {
+  const std::string text = "a,b\n1,é\n";
+  std::string arrow;
+  write_arrow(read_inputs({stream_of(text, 1)}), [&](std::string_view piece) { arrow += piece; });
+  EXPECT_EQ(as_csv(read_inputs({stream_of(arrow, 3), memory(text)})), text + "1,é\n");
+}
+
+TEST(ReadInputs, keeps_the_order_of_rows_on_any_number_of_threads) {
+  const std::string text = several_blocks();
+  for (const unsigned threads : {1, 5}) {
+    EXPECT_TRUE(as_csv(read_inputs({stream_of(text, 70'000)}, {.read = {.threads = threads}})) ==
+                text);
+  }
+}
+
+TEST(ReadInputs, knows_the_types_of_a_whole_file_before_its_first_row) {
+  const std::string text = several_blocks() + "0.5,x\n";
+  EXPECT_EQ(read_inputs({memory(text)}).schema().fields[0].type.id, TypeId::Float64);
+}
+
+TEST(ReadInputs, reports_progress_and_can_be_interrupted) {
+  const std::string text = several_blocks();
+  std::vector<std::uint64_t> reported;
+  bool stops = false;
+  InputOptions options;
+  options.read.interrupted = [&] { return stops; };
+  options.read.progress = [&](std::uint64_t done, std::uint64_t total) {
+    EXPECT_EQ(total, 2 * text.size());
+    reported.push_back(done);
+  };
+  BatchReader rows = read_inputs({memory(text), memory(text)}, options);
+  reported.clear();
+  while (rows.next()) continue;
+  EXPECT_TRUE(std::ranges::is_sorted(reported));
+  EXPECT_EQ(reported.back(), 2 * text.size());
+
+  rows = read_inputs({memory(text), memory(text)}, options);
+  ASSERT_TRUE(rows.next());
+  stops = true;
+  EXPECT_THROW(rows.next(), Cancelled);
+}
+
+}  // namespace
+}  // namespace lamella
