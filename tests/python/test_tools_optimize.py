@@ -113,6 +113,12 @@ def test_sizes_follow_the_rows_that_pass(source):
     assert not {"page_bytes", "row_group_rows"} & choices(source).keys()
 
 
+def test_lookups_do_without_large_dictionaries(source):
+    plain = choices(source, "user = 0")["encodings"].split(",")
+    assert "user=plain" in plain and "kind=plain" not in plain
+    assert choices(source)["encodings"] == "compatible"
+
+
 def test_what_the_table_has_is_kept():
     file = written({"a": np.arange(100)}, bloom=True, column_encoding="DELTA_BINARY_PACKED")
     assert choices(file).items() >= {"bloom_filter": "a", "encodings": "modern"}.items()

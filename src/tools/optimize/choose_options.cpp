@@ -18,6 +18,7 @@ constexpr double kFooterBytesPerChunk = 120;
 /// Smaller row groups and pages than these cost full scans and compression too much.
 constexpr std::uint64_t kLeastRowGroupRows = 1 << 16;
 constexpr std::uint64_t kLeastPageBytes = 16 << 10;
+constexpr std::uint64_t kMostLookupDictionaryBytes = 4 * kLeastPageBytes;
 /// From here on the writer's own page size is as good.
 constexpr std::uint64_t kUsualPageBytes = 256 << 10;
 /// A later sort key is of use only if rows that tie on the earlier ones fill several pages.
@@ -121,15 +122,18 @@ class Chooser {
                                             : "."));
   }
 
-  /// Some writers add one to every dictionary, which tells as much.
-  bool had_useful_bloom_filter(const Layout::Column& column) const {
-    const bool is_in_schema = std::ranges::any_of(schema_.fields, [&](const Field& field) {
+  bool is_in_schema(const Layout::Column& column) const {
+    return std::ranges::any_of(schema_.fields, [&](const Field& field) {
       return column.name == field.name || column.name.starts_with(field.name + '.');
     });
+  }
+
+  /// Some writers add one to every dictionary, which tells as much.
+  bool had_useful_bloom_filter(const Layout::Column& column) const {
     const bool has_small_dictionaries =
         column.with_dictionary == column.chunk_count && column.with_fallback == 0 &&
         column.dictionary_bytes <= column.chunk_count * kLeastPageBytes;
-    return column.with_bloom_filter > 0 && is_in_schema && !has_small_dictionaries &&
+    return column.with_bloom_filter > 0 && is_in_schema(column) && !has_small_dictionaries &&
            column.physical_type != "BOOLEAN" && column.type != "halffloat";
   }
 
@@ -206,10 +210,33 @@ class Chooser {
       });
     });
     if (is_modern) options_.encodings = Encodings::Modern;
+    if (!is_modern && avoid_large_dictionaries()) return;
     record("encodings", is_modern ? "modern" : "compatible",
            is_modern
                ? "The table uses the newer encodings already."
                : "Every reader knows these; \"modern\" is often smaller, sorted keys above all.");
+  }
+
+  /// A lookup that is down to one small page of a column must still read its whole dictionary.
+  bool avoid_large_dictionaries() {
+    if (options_.page_bytes != kLeastPageBytes) return false;
+    ColumnEncodings plain;
+    std::vector<std::string> choices;
+    for (const Layout::Column& column : layout_.columns) {
+      const bool is_one_leaf =
+          std::ranges::count(layout_.columns, column.name, &Layout::Column::name) == 1;
+      if (column.dictionary_bytes <= column.with_dictionary * kMostLookupDictionaryBytes ||
+          !is_one_leaf || !is_in_schema(column)) {
+        continue;
+      }
+      plain[column.name] = ColumnEncoding::Plain;
+      choices.push_back(column.name + "=plain");
+    }
+    if (plain.empty()) return false;
+    options_.encodings = std::move(plain);
+    record("encodings", fmt::to_string(fmt::join(choices, ",")),
+           "Their dictionaries would be most of what a lookup reads.");
+    return true;
   }
 
   void choose_compression() {

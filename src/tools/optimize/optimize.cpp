@@ -21,8 +21,9 @@ using namespace tools;
 Layout sample_layout(std::span<const InputFile> files, const ReadOptions& how) {
   constexpr std::size_t kSampledChunks = 64;
   Layout layout = describe_footers(files, true, how);
-  std::size_t left = std::max(kSampledChunks, layout.columns.size());
-  const auto is_wanted = [&](const Layout::Chunk&) { return left > 0 && left-- > 0; };
+  const std::size_t wanted = std::max(kSampledChunks, layout.columns.size());
+  std::size_t seen = 0;
+  const auto is_wanted = [&](const Layout::Chunk&) { return ++seen <= wanted; };
   describe_pages(files, is_wanted, how, layout);
   return layout;
 }

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "expr/predicate.h"
+#include "lamella/error.h"
 #include "tools/optimize/row_digest.h"
 
 namespace lamella::tools {
@@ -24,11 +25,12 @@ bool is_judged_by_bounds(const ValueTest& test, const Type& type) {
 
 class Profiler {
  public:
-  explicit Profiler(const Dataset& table) : table_(table), schema_(table.schema()) {}
+  Profiler(const Dataset& table, const std::string& filter)
+      : table_(table), filter_(filter), schema_(table.schema()) {}
 
-  FilterProfile profile(const std::string& filter) {
-    FilterProfile profile{.text = filter, .rows_passed = table_.scan({.where = filter}).count()};
-    add_conditions(bind_filter(sql(filter), schema_), true, profile.conditions);
+  FilterProfile profile() {
+    FilterProfile profile{.text = filter_, .rows_passed = table_.scan({.where = filter_}).count()};
+    add_conditions(bind_filter(sql(filter_), schema_), true, profile.conditions);
     return profile;
   }
 
@@ -43,14 +45,24 @@ class Profiler {
     const bool is_list = predicate.kind == Predicate::Kind::General;
     const Type& type = value_type(is_list ? field.type.children[0].type : field.type);
     const auto sought = predicate.test->passing_values();
-    Condition condition{.column = dotted_name(schema_, path),
-                        .is_required = is_required,
-                        .is_lookup = sought && !sought->empty() && !predicate.passes_null &&
-                                     type.id != TypeId::Boolean && type.id != TypeId::Float16,
-                        .favours_order = !is_nested(field.type.id) &&
-                                         is_judged_by_bounds(*predicate.test, type)};
-    measure(predicate.text, condition);
+    Condition condition{
+        .column = dotted_name(schema_, path),
+        .is_required = is_required,
+        .is_lookup = sought && !sought->empty() && !predicate.passes_null &&
+                     type.id != TypeId::Boolean && type.id != TypeId::Float16,
+        .favours_order = !is_nested(field.type.id) && is_judged_by_bounds(*predicate.test, type)};
+    measure(filter_for(predicate), condition);
     out.push_back(std::move(condition));
+  }
+
+  /// A long predicate's text is cut short, and then the whole filter must stand in for it.
+  const std::string& filter_for(const Predicate& predicate) const {
+    try {
+      bind_filter(sql(predicate.text), schema_);
+      return predicate.text;
+    } catch (const InvalidArgument&) {
+      return filter_;
+    }
   }
 
   void measure(const std::string& text, Condition& condition) const {
@@ -76,13 +88,14 @@ class Profiler {
   }
 
   const Dataset& table_;
+  const std::string& filter_;
   const Schema schema_;
 };
 
 }  // namespace
 
 FilterProfile profile_filter(const Dataset& table, const std::string& filter) {
-  return Profiler(table).profile(filter);
+  return Profiler(table, filter).profile();
 }
 
 }  // namespace lamella::tools
