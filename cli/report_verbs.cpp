@@ -122,7 +122,8 @@ Status merge_files(const Request& request) {
   const Source source = files_of(request);
   const MergeOptions options{.method = request.merge_method,
                              .read = read_options(request),
-                             .write = write_options(request)};
+                             .write = write_options(request),
+                             .keep = request.write_options_given};
   const MergeReport report =
       deferring_signals([&] { return merge(source, parquet_destination(request), options); });
   print_report(report, format, reporting);

@@ -104,7 +104,9 @@ def test_verify_exits_with_1_on_a_fault_and_names_its_place(tmp_path):
         assert run("verify", path, stdout=closed).returncode == 1
 
 
-@pytest.mark.parametrize(("flags", "groups"), [([], 2), (["--method", "compact"], 1)])
+@pytest.mark.parametrize(
+    ("flags", "groups"), [([], 2), (["--method", "compact"], 1), (["--compression", "zstd"], 1)]
+)
 def test_merge(tmp_path, flags, groups):
     parts = [written(tmp_path / f"{i}.parquet", {"id": [i, i + 1]}) for i in (0, 2)]
     out = tmp_path / "all.parquet"
@@ -175,6 +177,7 @@ def test_convert_there_and_back(tmp_path, name):
         (b"1,2\n3,4\n", "--header --input-format csv", '{"1":3,"2":4}'),
         (b"a;b\n1.234;1\n", "--decimal ,", '{"a":1234,"b":1}'),
         (b"d\n01/02/2003\n", "--date-order dmy", '{"d":"2003-02-01"}'),
+        (b"a,b\n,\n", "--keep-empty-rows", '{"a":null,"b":null}'),
         (b"a,b\n?,-\n", "--null ? --null -", '{"a":null,"b":null}'),
         (b"a,b\n,\n", "--keep-empty-rows", '{"a":null,"b":null}'),
         (b"a\n\xc3\xa9\n", "--encoding windows-1252", '{"a":"Ã©"}'),
