@@ -29,7 +29,7 @@ std::string size_fact(const Layout& layout) {
     stored += static_cast<double>(column.bytes);
     uncompressed += static_cast<double>(column.uncompressed_bytes);
   }
-  const std::string size = bytes_text(layout.bytes);
+  std::string size = bytes_text(layout.bytes);
   if (codecs.empty()) return size;
   if (joined(codecs) == "UNCOMPRESSED") return size + ", not compressed";
   return fmt::format("{}, compressed {} by {}", size, ratio_text(uncompressed, stored),
@@ -156,9 +156,9 @@ std::string summary(const Layout& layout, const Terminal& terminal) {
   constexpr std::size_t kLeastHeight = 24;
   // The blank line, the labels, and the prompts above and below.
   constexpr std::size_t kOtherLines = 4;
-  const std::string head = facts(layout, Align::Cut)
-                               .titled(clip_start(printable(title_of(layout)), terminal.width))
-                               .text(terminal);
+  std::string head = facts(layout, Align::Cut)
+                         .titled(clip_start(printable(title_of(layout)), terminal.width))
+                         .text(terminal);
   const std::size_t room =
       std::max(terminal.height, kLeastHeight) - kOtherLines - std::ranges::count(head, '\n');
   const std::size_t shown = layout.columns.size() <= room ? layout.columns.size() : room - 1;
