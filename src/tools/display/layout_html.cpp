@@ -20,10 +20,12 @@ std::string heading(const char* verb, const Layout& layout) {
 }
 
 std::string filter_line(const Report& report) {
+  // The report lacks the predicates that partitions settled.
+  const char* start = report.files_total > 1 ? "within the files left, where" : "where";
   std::string html;
   for (const Report::Predicate& predicate : report.predicates) {
     html += fmt::format(R"(<span class="faint">{}</span> <span class="accent">{}</span> )",
-                        html.empty() ? "where" : "and", escaped(predicate.text));
+                        html.empty() ? start : "and", escaped(predicate.text));
   }
   return html.empty() ? "" : "<p>" + html + "</p>\n";
 }
