@@ -14,10 +14,13 @@
 #include <thread>
 #include <utility>
 
+#include "base/interruption.h"
+
 namespace lamella {
 namespace {
 
 constexpr std::chrono::seconds kIdleLifetime{30};
+constexpr std::chrono::milliseconds kPollTime{20};
 
 class ThreadPool {
  public:
@@ -76,6 +79,7 @@ class Loop {
       : count_(count), body_(body) {}
 
   void work() {
+    InterruptionScope* const own_scope = std::exchange(InterruptionScope::current(), scope_);
     std::unique_lock lock(mutex_);
     while (next_ < count_ && !failure_) {
       const std::size_t index = next_++;
@@ -95,15 +99,32 @@ class Loop {
       }
     }
     if (running_ == 0) finished_.notify_all();
+ InterruptionScope::current() = own_scope;
   }
 
   void wait() {
     std::unique_lock lock(mutex_);
-    finished_.wait(lock, [this] { return running_ == 0; });
+    while (!finished_.wait_for(lock, kPollTime, [this] { return running_ == 0; })) {
+      lock.unlock();
+      poll();
+      lock.lock();
+    }
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
+  /// Lets bodies that wait see an interruption. They refer to the caller's frame, so nothing may
+  /// be thrown before they end.
+  void poll() {
+    try {
+      is_interrupted();
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      failure_ = std::current_exception();
+    }
+  }
+
+  InterruptionScope* const scope_ = InterruptionScope::current();
   const std::size_t count_;
   const std::function<void(std::size_t)>& body_;
   std::mutex mutex_;

@@ -98,17 +98,25 @@ bool is_local_file(const std::string& path) {
   return true;
 }
 
+/// Such a name is taken for a file's without asking, so that its partition can rule it out unopened.
+bool is_partition_file(std::string_view path) {
+  return path.ends_with(".parquet") && !has_wildcard(std::string(path)) && parse_partition(name_of(as_entry(directory_of(path))));
+}
+
 void tell_files_apart(std::vector<Part>& parts, const ReadOptions& options,
                       std::uint64_t tail_bytes) {
   std::vector<Part*> remote;
   for (Part& part : parts) {
     if (!part.storage || !part.storage->can_list()) continue;
-    if (is_url(part.path)) {
-      remote.push_back(&part);
-    } else {
+    if (!is_url(part.path)) {
       part.is_file = is_local_file(part.path);
+    } else if (parts.size() > 1 && is_partition_file(part.path)) { part.is_file = true; } else {
+      remote.push_back(&part);
     }
   }
+  // All these tails are held until the footers are parsed.
+  constexpr std::uint64_t kMostTailBytes = 32 << 20;
+  tail_bytes = std::min(tail_bytes, kMostTailBytes / (remote.size() + 1) + 8);
   parallel_for(remote.size(), std::max(options.concurrent_requests, 1U),
                [&](std::size_t i) { remote[i]->is_file = try_to_open(*remote[i], tail_bytes); });
 }
@@ -187,7 +195,9 @@ std::string_view common_directory(const std::vector<Part>& parts) {
 /// the "key=value" directories that end it, as far as those tell it from the other parts.
 std::size_t start_of_partitions(const Part& part, std::string_view common) {
   std::string_view above = part.root;
-  while (above.size() > common.size() && parse_partition(name_of(as_entry(above)))) {
+  // A URL's password may hold "=" too.
+  const std::size_t least = std::max(common.size(), origin_of(part.root).size() + (is_url(part.root) ? 1 : 0));
+  while (above.size() > least && parse_partition(name_of(as_entry(above)))) {
     above = directory_of(as_entry(above));
   }
   return above.size();

@@ -14,6 +14,7 @@
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "dataset/partition_value.h"
+#include "scan/table_view.h"
 #include "expr/characters.h"
 
 namespace lamella {
@@ -109,8 +110,11 @@ std::optional<Field> declared_field(const std::string& name, const ReadOptions& 
     return Field{name, found->second};
   }
   if (!options.schema) return std::nullopt;
-  const auto found = std::ranges::find(options.schema->fields, name, &Field::name);
-  return found == options.schema->fields.end() ? std::nullopt : std::optional(*found);
+  const std::size_t match = match_fields(std::array{Field{name}}, options.schema->fields)[0];
+  if (match == kNoMatch) return std::nullopt;
+  Field field = options.schema->fields[match];
+  field.name = name;
+  return field;
 }
 
 std::pair<Field, Values> read_as(Field field, const KeyTexts& key,

@@ -13,13 +13,9 @@
 namespace lamella {
 namespace {
 
-/// A partition's value is that of its directory, whatever the file holds under the same name.
+/// A partition's value is that of its directory, whatever the file holds under the very same name.
 std::vector<Field> without_partitions(std::vector<Field> fields, const Schema& partitions) {
-  std::vector<std::size_t> matches = match_fields(partitions.fields, fields);
-  std::ranges::sort(matches, std::greater());
-  for (const std::size_t match : matches) {
-    if (match != kNoMatch) fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(match));
-  }
+  std::erase_if(fields, [&](const Field& field) { return std::ranges::count(partitions.fields, field.name, &Field::name) > 0; });
   return fields;
 }
 
@@ -53,18 +49,29 @@ TableView Table::reconcile(TimeUnit int96_unit) const {
   const std::shared_ptr<const Schema> first = files_->front().file->schema(int96_unit);
   if (files_->size() == 1 && !declared_ && partitions.fields.empty()) return {first, files_};
 
-  const Schema& model = declared_ ? *declared_ : *first;
-  std::vector<Field> stored = without_partitions(model.fields, partitions);
-  const auto join = is_strict_  ? require_same_fields
-                    : declared_ ? fit_declared_fields
-                                : unite_fields;
-  std::shared_ptr<const Schema> previous;
-  for (const TableFile& entry : *files_) {
-    const std::shared_ptr<const Schema> own = entry.file->schema(int96_unit);
-    if (previous && (own == previous || own->fields == previous->fields)) continue;
-    entry.file->naming_errors([&] { join(stored, without_partitions(own->fields, partitions)); });
-    previous = own;
+  // The model's columns, with each partition under its key's own spelling.
+  Schema model = declared_ ? *declared_ : *first;
+  std::vector<std::size_t> places = match_fields(partitions.fields, model.fields);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i] == kNoMatch) continue;
+    std::string& name = model.fields[places[i]].name;
+    if (declared_) name = partitions.fields[i].name;
+    if (name != partitions.fields[i].name) places[i] = kNoMatch;
   }
+
+  std::vector<Field> stored = without_partitions(model.fields, partitions);
+  const auto join_all = [&](auto join) {
+    std::shared_ptr<const Schema> previous;
+    for (const TableFile& entry : *files_) {
+      const std::shared_ptr<const Schema> own = entry.file->schema(int96_unit);
+      if (previous && (own == previous || own->fields == previous->fields)) continue;
+      entry.file->naming_errors([&] { join(stored, without_partitions(own->fields, partitions)); });
+      previous = own;
+    }
+  };
+  // A later file's names can change how an earlier one's match, so the union is checked once whole.
+  if (!is_strict_ && !declared_) join_all(unite_fields);
+  join_all(is_strict_ ? require_same_fields : fit_declared_fields);
 
   // Partitions keep their places among the model's columns, and otherwise come last.
   auto schema =
@@ -76,12 +83,11 @@ TableView Table::reconcile(TimeUnit int96_unit) const {
         name;
     view.constants.insert(view.constants.begin() + offset, partitions_.columns()[partition]);
   };
-  const std::vector<std::size_t> places = match_fields(partitions.fields, model.fields);
   for (std::size_t place = 0; place < model.fields.size(); ++place) {
     const auto found = std::ranges::find(places, place);
     if (found == places.end()) continue;
     const std::size_t partition = found - places.begin();
-    insert(place, partition, (declared_ ? model.fields[place] : partitions.fields[partition]).name);
+    insert(place, partition, (declared_ ? *declared_ : model).fields[place].name);
   }
   for (std::size_t i = 0; i < places.size() && !declared_; ++i) {
     if (places[i] == kNoMatch) insert(schema->fields.size(), i, partitions.fields[i].name);

@@ -102,10 +102,11 @@ ValueConverter::ValueConverter(const SchemaElement& leaf, const Type& type, Lega
   }
 }
 
-void ValueConverter::widen_to(const Type& type, const Type& wider) {
-  widening_ = Widening::between(type, wider);
-  if (widening_ && widening_->is_identity()) widening_.reset();
+bool ValueConverter::widen_to(const Type& type, const Type& wider) {
+  const std::optional<Widening> widening = Widening::between(type, wider);
+  if (widening && !widening->is_identity()) widening_ = widening;
   wider_width_ = working_width(wider);
+  return widening.has_value();
 }
 
 void ValueConverter::convert(const ValueSpan& stored, std::uint8_t* out) const {

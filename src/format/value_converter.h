@@ -22,8 +22,8 @@ class ValueConverter {
  public:
   /// `type` is the leaf's Arrow type. `calendar` is Ignore unless the leaf's is the legacy one.
   ValueConverter(const SchemaElement& leaf, const Type& type, LegacyCalendar calendar);
-  /// Makes the values those of `wider`, a type that `Widening` says holds the leaf's.
-  void widen_to(const Type& type, const Type& wider);
+  /// Makes the values those of `wider`. False if that cannot hold those of the leaf's `type`.
+  [[nodiscard]] bool widen_to(const Type& type, const Type& wider);
 
   PhysicalType physical() const { return physical_; }
   std::size_t stored_width() const { return stored_width_; }

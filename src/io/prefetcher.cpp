@@ -51,12 +51,27 @@ void Prefetcher::read(std::uint64_t offset, std::span<std::byte> out) const {
   }
 }
 
+Buffer Prefetcher::borrow(ByteRange range) const {
+  std::unique_lock lock(mutex_);
+  advance_stream(range);
+  const auto found = blocks_.upper_bound(range.offset);
+  const bool is_covered = found != blocks_.end() && found->second.range.offset <= range.offset && range.end() <= found->first;
+  const auto block = is_covered ? found->second.block.lock() : nullptr;
+  const std::uint64_t skipped = block ? range.offset - found->second.range.offset : 0;
+  lock.unlock();
+  queue_.start();
+  const Bytes bytes = block ? queue_.wait(*block) : Bytes();
+  return bytes.empty() ? Buffer() : Buffer(block, bytes.subspan(skipped, range.length));
+}
+
 Prefetcher::Blocks Prefetcher::fetch(std::vector<ByteRange> ranges) const {
+  RequestShape shape = shape_;
+  shape.most_bytes = std::clamp(queue_.even_share(total_length(ranges)), divide_up(shape_.most_bytes, 4), shape_.most_bytes);
   Blocks blocks;
   {
     const std::scoped_lock lock(mutex_);
     std::erase_if(blocks_, [](const auto& entry) { return entry.second.block.expired(); });
-    for (Piece& piece : hold(std::move(ranges), shape_)) blocks.push_back(std::move(piece.block));
+    for (Piece& piece : hold(std::move(ranges), shape)) blocks.push_back(std::move(piece.block));
   }
   queue_.start();
   return blocks;

@@ -29,8 +29,12 @@ class Prefetcher final : public ByteSource {
   std::uint64_t size() const override { return size_; }
   void read(std::uint64_t offset, std::span<std::byte> out) const override;
 
+  /// The range without a copy, if one block that is held covers it; else an empty buffer.
+  Buffer borrow(ByteRange range) const;
+
   /// Requests whatever of the ranges is not held yet, and returns the blocks that cover them all.
-  /// Ranges outside the file are left for `read`'s callers to refuse.
+  /// Ranges outside the file are left for `read`'s callers to refuse. While the scan has asked for
+  /// little, they are cut shorter than the shape demands, since idle connections add up their rates.
   Blocks fetch(std::vector<ByteRange> ranges) const;
   /// While the result is held, reading from the ranges keeps about `window_bytes` of them at hand.
   std::shared_ptr<Stream> stream(std::vector<ByteRange> ranges, std::uint64_t window_bytes) const;

@@ -1,8 +1,21 @@
 #include "io/range_reader.h"
 
 #include "base/fail.h"
+#include "io/prefetcher.h"
 
 namespace lamella {
+
+RangeReader::RangeReader(const Prefetcher& source) : source_(source), prefetcher_(&source), size_(source.size()) {}
+
+Buffer RangeReader::borrow(ByteRange range, std::uint64_t& tally, Bytes known) {
+  if (prefetcher_ != nullptr && range.length > 0 && contains(range)) {
+    if (Buffer held = prefetcher_->borrow(range); held.size() > 0) {
+      tally += range.length - known.size();
+      return held;
+    }
+  }
+  return fetch(range, tally, known);
+}
 
 Buffer RangeReader::fetch(ByteRange range, std::uint64_t& tally, Bytes known) {
   if (!contains(range)) {

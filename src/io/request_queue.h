@@ -25,6 +25,8 @@ class RequestQueue {
 
   /// Queues the ranges, none of them empty, for the next `start`.
   Blocks add(const std::shared_ptr<const ByteSource>& source, std::span<const ByteRange> ranges);
+  /// The size of a request if all that has been added, and `more_bytes`, were in flight at once.
+  std::uint64_t even_share(std::uint64_t more_bytes) const;
   /// Starts what there is room for; the others follow by themselves. Hold no lock that a callback
   /// of `when_settled` takes.
   void start();
@@ -46,6 +48,7 @@ class RequestQueue {
 
   std::shared_ptr<State> state_;  // shared with requests, which may end after we are gone
   std::function<bool()> interrupted_;
+ unsigned most_in_flight_;
 };
 
 }  // namespace lamella

@@ -83,9 +83,9 @@ void FileMetrics::add_pruning(Pruning evidence, const Report::PruningStage& work
   total.seconds += work.seconds;
 }
 
-void FileMetrics::add_surviving_row_group(std::uint64_t rows) {
+void FileMetrics::add_surviving_row_group(std::size_t index, std::uint64_t rows) {
   const std::scoped_lock lock(mutex_);
-  ++totals_.row_groups_read;
+  surviving_.push_back(index);
   totals_.rows_after_pruning += rows;
 }
 

@@ -19,7 +19,7 @@ FileRun::FileRun(ScanRun& scan, std::size_t index)
     : scan(scan),
       spec(*scan.spec, index),
       prefetcher(make_prefetcher(spec.file, scan)),
-      bytes(prefetcher ? *prefetcher : spec.file.source()),
+      bytes(prefetcher ? RangeReader(*prefetcher) : RangeReader(spec.file.source())),
       environment{bytes,
                   scan.page_memory,
                   scan.spec->options,
@@ -35,7 +35,7 @@ FileRun::~FileRun() {
     Report report = metrics.report(step_order.current());
     report.bytes_read = prefetcher ? prefetcher->bytes_requested() : bytes.bytes_read();
     report.requests = prefetcher ? prefetcher->requests() : bytes.requests();
-    scan.recorder->add_file(spec.index, report);
+    scan.recorder->add_file(spec.index, report, metrics.surviving_row_groups());
   } catch (...) {
     scan.recorder->add_failure(std::current_exception());
   }

@@ -46,7 +46,7 @@ class Resolver {
         file_(spec.file),
         stored_(file_.schema(spec.scan.options.int96_unit)),
         is_whole_table_(stored_ == table_.schema) {
-    if (!is_whole_table_) columns_ = match_fields(table_.schema->fields, stored_->fields);
+    if (!is_whole_table_) columns_ = match_fields(table_.schema->fields, stored_->fields, table_.constants);
   }
 
   std::optional<bool> fold(const Predicate& predicate) const {
@@ -167,7 +167,9 @@ class Resolver {
                                         ? spec_.scan.options.legacy_calendar
                                         : LegacyCalendar::Ignore;
     ValueConverter converter(element, *stored.type, calendar);
-    if (stored.type != &type && type.id != TypeId::Null) converter.widen_to(*stored.type, type);
+    if (stored.type != &type && !converter.widen_to(*stored.type, type)) {
+      refuse(column.name, "its type does not fit the table's column of that name");
+    }
     spec_.leaves.push_back({index, &column, &type, converter});
     return position->second;
   }

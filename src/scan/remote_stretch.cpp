@@ -11,6 +11,8 @@ namespace {
 
 /// A survey stops after this many column chunks, whose metadata it keeps parsed.
 constexpr std::size_t kSurveyChunks = 8192;
+/// About this many requests at their full rate fill a machine's network link.
+constexpr double kRequestsPerLink = 8;
 /// A row group is tested ahead only if the bitmap of its survivors is of a modest size.
 constexpr std::uint64_t kMostRowsTestedAhead = std::uint64_t{1} << 27;
 
@@ -190,7 +192,7 @@ std::size_t RemoteStretch::count_steps_to_test(std::span<const std::size_t> step
 bool RemoteStretch::is_worth_a_round_trip(double bytes) const {
   const RequestCost cost = run_->spec.file.source().request_cost().value_or(RequestCost{});
   return bytes * 2 > static_cast<double>(run_->scan.spec->options.request_gap_bytes) &&
-         bytes * peers_ > cost.latency_seconds * cost.bytes_per_second;
+         bytes * peers_ > cost.latency_seconds * cost.bytes_per_second * kRequestsPerLink;
 }
 
 /// Half the budget, so that the next stretch can arrive while this one is decoded.

@@ -38,15 +38,16 @@ void ScanRecorder::add_note(std::string note) {
   add_once(sum_.notes, std::move(note));
 }
 
-void ScanRecorder::add_file(std::size_t file, const Report& work) {
-  using Stage = Report::PruningStage;
+void ScanRecorder::add_file(std::size_t file, const Report& work, std::span<const std::size_t> groups_read) {
+ using Stage = Report::PruningStage;
   using Test = Report::Predicate;
   const std::scoped_lock lock(mutex_);
   add_counts(sum_, work,
-             {&Report::rows_after_pruning, &Report::row_groups_read, &Report::bytes_read,
+             {&Report::rows_after_pruning,  &Report::bytes_read,
               &Report::requests, &Report::morsels_pipelined, &Report::morsels_parallel,
               &Report::morsels_eager});
-  if (work.row_groups_read > 0) files_read_.insert(file);
+  if (!groups_read.empty()) files_read_.insert(file);
+ for (const std::size_t group : groups_read) groups_read_.emplace(file, group);
 
   sum_.pruning.resize(work.pruning.size());
   for (std::size_t i = 0; i < work.pruning.size(); ++i) {
@@ -96,6 +97,9 @@ Report ScanRecorder::report() const {
   if (failure_) std::rethrow_exception(failure_);
   Report report = sum_;
   report.files_read = files_read_.size();
+  report.row_groups_read = groups_read_.size();
+  // The winners of a top-k are read twice.
+  report.rows_after_pruning = std::min(report.rows_after_pruning, report.rows_total);
   std::ranges::stable_sort(report.columns, {}, &Report::Column::stage);
   for (Report::Column& column : report.columns) {
     subtract(column.pages_skipped, column.pages_read);

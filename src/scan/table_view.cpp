@@ -24,7 +24,7 @@ std::vector<std::size_t> in_order(std::size_t count) {
 }  // namespace
 
 std::vector<std::size_t> match_fields(std::span<const Field> wanted,
-                                      std::span<const Field> present) {
+                                      std::span<const Field> present, std::span<const std::optional<Array>> constants) {
   if (std::ranges::equal(wanted, present, {}, &Field::name, &Field::name)) {
     return in_order(wanted.size());
   }
@@ -41,7 +41,7 @@ std::vector<std::size_t> match_fields(std::span<const Field> wanted,
     const auto found = unmatched.lower_bound(wanted[i].name);
     if (found != unmatched.end() && found->first == wanted[i].name) {
       matches[i] = unmatched.extract(found).mapped();
-    } else {
+    } else if (i >= constants.size() || !constants[i]) {
       leftovers[without_case(wanted[i].name)].wanted.push_back(i);
     }
   }

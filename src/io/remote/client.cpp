@@ -8,6 +8,7 @@
 
 #include "base/ascii.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "io/remote/call.h"
 
 namespace lamella::remote {
@@ -126,6 +127,7 @@ Answer Client::wait(const Pending& pending) const {
   do {
     if (polls && interrupted_()) ++interruptions_;
     if (interruptions_ != interruptions) throw Cancelled("interrupted");
+ check_interruption();
   } while (!wait_briefly(state));
   if (state.failure) std::rethrow_exception(state.failure);
   return std::move(state.answer);

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <atomic>
+#include <chrono>
 #include <future>
 #include <utility>
 
 #include "base/ascii.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "io/remote/call.h"
 #include "io/storage.h"
 
@@ -123,7 +126,15 @@ class RemoteSource final : public ByteSource {
     const auto result = std::make_shared<std::promise<std::exception_ptr>>();
     std::future<std::exception_ptr> future = result->get_future();
     const auto done = [result](const std::exception_ptr& failure) { result->set_value(failure); };
-    start_reads({{.offset = offset, .out = out, .done = done}});
+    const auto is_abandoned = std::make_shared<std::atomic<bool>>(false);
+    start_reads({{offset, out, done, [is_abandoned] { return is_abandoned->load(); }}});
+    try {
+      while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) { check_interruption(); }
+    } catch (...) {
+      *is_abandoned = true;
+      future.wait();  // until `out` is left alone
+      throw;
+    }
     if (const std::exception_ptr failure = future.get()) std::rethrow_exception(failure);
   }
 

@@ -229,7 +229,9 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
 
 Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
   check_page_fits(entry.bytes.length, environment_);
-  return environment_.bytes.fetch(entry.bytes, tally.bytes_read, entry.lead.bytes());
+  // What is not compressed stays where it is, and string views may keep it alive.
+  const auto get = metadata_.codec == Codec::Uncompressed ? &RangeReader::fetch : &RangeReader::borrow;
+  return (environment_.bytes.*get)(entry.bytes, tally.bytes_read, entry.lead.bytes());
 }
 
 ChunkReader::SharedPage* ChunkReader::find_shared(std::uint64_t offset) {
