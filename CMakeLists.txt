@@ -6,7 +6,7 @@ option(LAMELLA_BUILD_CLI "Build the lamella command" ${PROJECT_IS_TOP_LEVEL})
 option(LAMELLA_BUILD_PYTHON "Build the Python module" OFF)
 option(LAMELLA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 option(LAMELLA_REMOTE "Read http://, https:// and s3:// URLs, and write to S3" ON)
-option(LAMELLA_UNITY "Compile each folder as one unit, which is far quicker from scratch" OFF)
+option(LAMELLA_UNITY "Compile each folder as one unit, which is far quicker from scratch" ON)
 option(LAMELLA_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -10,6 +10,8 @@ lamella_enable_warnings(lamella_cli)
 target_compile_options(lamella_cli PRIVATE -Og)
 lamella_unite_folders(lamella_cli)
 
+lamella_unite_folders(lamella_cli)
+
 if(SKBUILD)
   install(TARGETS lamella_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()

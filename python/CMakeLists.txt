@@ -15,6 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(lamella_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(lamella_python PRIVATE lamella)
 lamella_enable_warnings(lamella_python)
+lamella_unite_folders(lamella_python)
 
 # The build folder holds a whole package, so PYTHONPATH=build/<preset>/python imports it.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lamella)

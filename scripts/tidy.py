@@ -1,16 +1,18 @@
 """Runs clang-tidy on C++ files of the dev build, skipping those that passed before unchanged.
 
-A pass is remembered outside the checkout, under a hash of all that it depends on: the preprocessed
-source, the flags, .clang-tidy and the tool's version. Paths in the hash are relative to the
-project, so other clones share the results.
+Files that are compiled as one unit are checked as one. A pass is remembered outside the checkout,
+under a hash of all that it depends on: the preprocessed source, the flags, .clang-tidy and the
+tool's version. Paths in the hash are relative to the project, so other clones share the results.
 """
 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -29,6 +31,15 @@ def compile_commands() -> dict[Path, list[str]]:
         words = shlex.split(entry["command"])
         commands[Path(entry["file"]).resolve()] = words[: words.index("-o")]
     return commands
+
+
+def units_by_source(units: Iterable[Path]) -> dict[Path, Path]:
+    """The file that the compiler is given for each source: itself, or one that includes it."""
+    found = {}
+    for unit in units:
+        included = re.findall(r'^#include "(.*\.cpp)"', unit.read_text(), re.MULTILINE)
+        found.update({Path(source).resolve(): unit for source in included or [unit]})
+    return found
 
 
 def fingerprint(source: Path, command: list[str], settings: bytes) -> str:
@@ -55,19 +66,19 @@ def check(source: Path, command: list[str], settings: bytes) -> bool:
 
 def main(names: list[str]) -> int:
     commands = compile_commands()
+    units = units_by_source(commands)
     wanted = [Path(name).resolve() for name in names]
     for source in wanted:
-        if source not in commands:
+        if source not in units:
             print(f"clang-tidy: skipping {source}, which this build does not compile")
-    sources = [source for source in wanted if source in commands]
-    sources.sort(key=lambda source: source.stat().st_size, reverse=True)
+    sources = sorted({units[source] for source in wanted if source in units})
 
     CACHE.mkdir(parents=True, exist_ok=True)
     settings = subprocess.check_output(["clang-tidy", "--version"])
     settings += (PROJECT / ".clang-tidy").read_bytes() + Path(__file__).read_bytes()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda source: check(source, commands[source], settings), sources))
-    print(f"clang-tidy: findings in {results.count(False)} of {len(results)} files")
+    print(f"clang-tidy: findings in {results.count(False)} of {len(results)} units")
     return 0 if all(results) else 1
 
 

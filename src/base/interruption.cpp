@@ -17,7 +17,8 @@ InterruptionScope*& InterruptionScope::current() {
 }
 
 bool InterruptionScope::is_interrupted() {
-  if (!has_fired_ && interrupted_ && std::this_thread::get_id() == owner_ && interrupted_()) has_fired_ = true;
+  if (!has_fired_ && interrupted_ && std::this_thread::get_id() == owner_ && interrupted_())
+    has_fired_ = true;
   return has_fired_;
 }
 

@@ -1,4 +1,5 @@
-// Stopping waits that cannot be told of the caller's `interrupted` callback, such as a ByteSource's.
+// Stopping waits that cannot be told of the caller's `interrupted` callback, such as a
+// ByteSource's.
 #pragma once
 
 #include <atomic>

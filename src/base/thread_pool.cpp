@@ -99,7 +99,7 @@ class Loop {
       }
     }
     if (running_ == 0) finished_.notify_all();
- InterruptionScope::current() = own_scope;
+    InterruptionScope::current() = own_scope;
   }
 
   void wait() {

@@ -98,9 +98,11 @@ bool is_local_file(const std::string& path) {
   return true;
 }
 
-/// Such a name is taken for a file's without asking, so that its partition can rule it out unopened.
+/// Such a name is taken for a file's without asking, so that its partition can rule it out
+/// unopened.
 bool is_partition_file(std::string_view path) {
-  return path.ends_with(".parquet") && !has_wildcard(std::string(path)) && parse_partition(name_of(as_entry(directory_of(path))));
+  return path.ends_with(".parquet") && !has_wildcard(std::string(path)) &&
+         parse_partition(name_of(as_entry(directory_of(path))));
 }
 
 void tell_files_apart(std::vector<Part>& parts, const ReadOptions& options,
@@ -110,7 +112,9 @@ void tell_files_apart(std::vector<Part>& parts, const ReadOptions& options,
     if (!part.storage || !part.storage->can_list()) continue;
     if (!is_url(part.path)) {
       part.is_file = is_local_file(part.path);
-    } else if (parts.size() > 1 && is_partition_file(part.path)) { part.is_file = true; } else {
+    } else if (parts.size() > 1 && is_partition_file(part.path)) {
+      part.is_file = true;
+    } else {
       remote.push_back(&part);
     }
   }
@@ -196,7 +200,8 @@ std::string_view common_directory(const std::vector<Part>& parts) {
 std::size_t start_of_partitions(const Part& part, std::string_view common) {
   std::string_view above = part.root;
   // A URL's password may hold "=" too.
-  const std::size_t least = std::max(common.size(), origin_of(part.root).size() + (is_url(part.root) ? 1 : 0));
+  const std::size_t least =
+      std::max(common.size(), origin_of(part.root).size() + (is_url(part.root) ? 1 : 0));
   while (above.size() > least && parse_partition(name_of(as_entry(above)))) {
     above = directory_of(as_entry(above));
   }

@@ -68,7 +68,7 @@ class Opener {
         std::min(kKeptTailBytes, options_.memory_limit.value_or(UINT64_MAX) / 8);
     const std::uint64_t tail_bytes =
         std::clamp(budget / 2 / (todo.size() + 1), kShortTailBytes, kTailBytes);
-    
+
     parallel_for(todo.size(), threads, [&](std::size_t i) {
       check_interruption();
       read_footer(todo[i], tail_bytes, budget);
@@ -80,7 +80,8 @@ class Opener {
     OpenedFile opened = found.opened.bytes ? std::move(found.opened)
                                            : found.storage->open(found.stored, tail_bytes);
     const bool keeps_tail =
-        kept_bytes_.fetch_add(std::max<std::uint64_t>(opened.tail.size(), std::min(tail_bytes, opened.bytes->size()))) < budget;
+        kept_bytes_.fetch_add(std::max<std::uint64_t>(
+            opened.tail.size(), std::min(tail_bytes, opened.bytes->size()))) < budget;
     try {
       results_[index].file = ParquetFile::open(std::move(opened), tail_bytes, keeps_tail);
     } catch (const CorruptData&) {
@@ -156,7 +157,7 @@ class Opener {
 OpenFiles open_files(const Source& source, const ReadOptions& options,
                      const std::optional<Expr>& where) {
   const InterruptionScope scope(options.interrupted);
- return Opener(discover(source, options, kTailBytes), options).open(where);
+  return Opener(discover(source, options, kTailBytes), options).open(where);
 }
 
 }  // namespace lamella

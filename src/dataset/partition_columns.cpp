@@ -14,8 +14,8 @@
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "dataset/partition_value.h"
-#include "scan/table_view.h"
 #include "expr/characters.h"
+#include "scan/table_view.h"
 
 namespace lamella {
 namespace {

@@ -15,7 +15,9 @@ namespace {
 
 /// A partition's value is that of its directory, whatever the file holds under the very same name.
 std::vector<Field> without_partitions(std::vector<Field> fields, const Schema& partitions) {
-  std::erase_if(fields, [&](const Field& field) { return std::ranges::count(partitions.fields, field.name, &Field::name) > 0; });
+  std::erase_if(fields, [&](const Field& field) {
+    return std::ranges::count(partitions.fields, field.name, &Field::name) > 0;
+  });
   return fields;
 }
 

@@ -55,7 +55,8 @@ Buffer Prefetcher::borrow(ByteRange range) const {
   std::unique_lock lock(mutex_);
   advance_stream(range);
   const auto found = blocks_.upper_bound(range.offset);
-  const bool is_covered = found != blocks_.end() && found->second.range.offset <= range.offset && range.end() <= found->first;
+  const bool is_covered = found != blocks_.end() && found->second.range.offset <= range.offset &&
+                          range.end() <= found->first;
   const auto block = is_covered ? found->second.block.lock() : nullptr;
   const std::uint64_t skipped = block ? range.offset - found->second.range.offset : 0;
   lock.unlock();
@@ -66,7 +67,8 @@ Buffer Prefetcher::borrow(ByteRange range) const {
 
 Prefetcher::Blocks Prefetcher::fetch(std::vector<ByteRange> ranges) const {
   RequestShape shape = shape_;
-  shape.most_bytes = std::clamp(queue_.even_share(total_length(ranges)), divide_up(shape_.most_bytes, 4), shape_.most_bytes);
+  shape.most_bytes = std::clamp(queue_.even_share(total_length(ranges)),
+                                divide_up(shape_.most_bytes, 4), shape_.most_bytes);
   Blocks blocks;
   {
     const std::scoped_lock lock(mutex_);

@@ -34,7 +34,8 @@ class Prefetcher final : public ByteSource {
 
   /// Requests whatever of the ranges is not held yet, and returns the blocks that cover them all.
   /// Ranges outside the file are left for `read`'s callers to refuse. While the scan has asked for
-  /// little, they are cut shorter than the shape demands, since idle connections add up their rates.
+  /// little, they are cut shorter than the shape demands, since idle connections add up their
+  /// rates.
   Blocks fetch(std::vector<ByteRange> ranges) const;
   /// While the result is held, reading from the ranges keeps about `window_bytes` of them at hand.
   std::shared_ptr<Stream> stream(std::vector<ByteRange> ranges, std::uint64_t window_bytes) const;

@@ -5,7 +5,8 @@
 
 namespace lamella {
 
-RangeReader::RangeReader(const Prefetcher& source) : source_(source), prefetcher_(&source), size_(source.size()) {}
+RangeReader::RangeReader(const Prefetcher& source)
+    : source_(source), prefetcher_(&source), size_(source.size()) {}
 
 Buffer RangeReader::borrow(ByteRange range, std::uint64_t& tally, Bytes known) {
   if (prefetcher_ != nullptr && range.length > 0 && contains(range)) {

@@ -18,7 +18,7 @@ class RangeReader {
 
   explicit RangeReader(const Prefetcher& source);
 
- std::uint64_t file_size() const { return size_; }
+  std::uint64_t file_size() const { return size_; }
   bool contains(ByteRange range) const {
     return range.offset <= size_ && range.length <= size_ - range.offset;
   }
@@ -35,7 +35,7 @@ class RangeReader {
  private:
   const ByteSource& source_;
   const Prefetcher* prefetcher_ = nullptr;
- std::uint64_t size_;
+  std::uint64_t size_;
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<std::uint64_t> requests_{0};
 };

@@ -65,7 +65,7 @@ class RequestQueue::State : public std::enable_shared_from_this<State> {
   std::deque<std::shared_ptr<Transfer>> waiting;
   std::thread::id polling_thread;
   bool is_cancelled = false;
- std::uint64_t bytes_added = 0;
+  std::uint64_t bytes_added = 0;
 
  private:
   void start_batch(std::vector<std::shared_ptr<Transfer>> batch) {
@@ -110,7 +110,9 @@ class RequestQueue::State : public std::enable_shared_from_this<State> {
 };
 
 RequestQueue::RequestQueue(unsigned most_in_flight, std::function<bool()> interrupted)
-    : state_(std::make_shared<State>(most_in_flight)), interrupted_(std::move(interrupted)), most_in_flight_(most_in_flight) {
+    : state_(std::make_shared<State>(most_in_flight)),
+      interrupted_(std::move(interrupted)),
+      most_in_flight_(most_in_flight) {
   poll_on_this_thread();
 }
 
@@ -122,7 +124,7 @@ RequestQueue::Blocks RequestQueue::add(const std::shared_ptr<const ByteSource>& 
     auto transfer = std::make_shared<Transfer>();
     transfer->source = source;
     transfer->range = range;
- state_->bytes_added += range.length;
+    state_->bytes_added += range.length;
     blocks.push_back(std::make_shared<Block>(transfer));
     state_->waiting.push_back(std::move(transfer));
   }

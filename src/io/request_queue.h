@@ -48,7 +48,7 @@ class RequestQueue {
 
   std::shared_ptr<State> state_;  // shared with requests, which may end after we are gone
   std::function<bool()> interrupted_;
- unsigned most_in_flight_;
+  unsigned most_in_flight_;
 };
 
 }  // namespace lamella

@@ -26,7 +26,9 @@ std::size_t compact(const void* values, std::size_t width, const std::uint64_t* 
       for (std::uint64_t rest = mask[word]; rest != 0; rest &= rest - 1) {
         // An odd width, as decimals have, is better moved by one wide copy than by a call.
         const std::uint8_t* value = block + (std::countr_zero(rest) * size);
-        size < 16 && !std::has_single_bit(std::size_t{size}) ? std::memcpy(to + (kept * size), value, 16) : std::memcpy(to + (kept * size), value, size);
+        size < 16 && !std::has_single_bit(std::size_t{size})
+            ? std::memcpy(to + (kept * size), value, 16)
+            : std::memcpy(to + (kept * size), value, size);
         ++kept;
       }
     }

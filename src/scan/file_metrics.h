@@ -35,8 +35,8 @@ class FileMetrics {
 
   void add_pruning(Pruning evidence, const Report::PruningStage& work);
   void add_surviving_row_group(std::size_t index, std::uint64_t rows);
- /// Once the work has ended.
- const std::vector<std::size_t>& surviving_row_groups() const { return surviving_; }
+  /// Once the work has ended.
+  const std::vector<std::size_t>& surviving_row_groups() const { return surviving_; }
   void add_obstacle(std::size_t test, Obstacle obstacle);
   /// Says that bounds settled some rows of this test, which rules out `BoundsOverlap`.
   void add_useful_bounds(std::size_t test);
@@ -65,7 +65,7 @@ class FileMetrics {
   const FileSpec& spec_;
   mutable std::mutex mutex_;
   Report totals_;
- std::vector<std::size_t> surviving_;
+  std::vector<std::size_t> surviving_;
   std::vector<std::array<ColumnWork, 2>> columns_;
   std::vector<std::uint64_t> known_pages_;
   std::vector<TestNotes> tests_;

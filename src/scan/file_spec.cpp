@@ -46,7 +46,8 @@ class Resolver {
         file_(spec.file),
         stored_(file_.schema(spec.scan.options.int96_unit)),
         is_whole_table_(stored_ == table_.schema) {
-    if (!is_whole_table_) columns_ = match_fields(table_.schema->fields, stored_->fields, table_.constants);
+    if (!is_whole_table_)
+      columns_ = match_fields(table_.schema->fields, stored_->fields, table_.constants);
   }
 
   std::optional<bool> fold(const Predicate& predicate) const {

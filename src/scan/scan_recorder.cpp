@@ -38,16 +38,16 @@ void ScanRecorder::add_note(std::string note) {
   add_once(sum_.notes, std::move(note));
 }
 
-void ScanRecorder::add_file(std::size_t file, const Report& work, std::span<const std::size_t> groups_read) {
- using Stage = Report::PruningStage;
+void ScanRecorder::add_file(std::size_t file, const Report& work,
+                            std::span<const std::size_t> groups_read) {
+  using Stage = Report::PruningStage;
   using Test = Report::Predicate;
   const std::scoped_lock lock(mutex_);
   add_counts(sum_, work,
-             {&Report::rows_after_pruning,  &Report::bytes_read,
-              &Report::requests, &Report::morsels_pipelined, &Report::morsels_parallel,
-              &Report::morsels_eager});
+             {&Report::rows_after_pruning, &Report::bytes_read, &Report::requests,
+              &Report::morsels_pipelined, &Report::morsels_parallel, &Report::morsels_eager});
   if (!groups_read.empty()) files_read_.insert(file);
- for (const std::size_t group : groups_read) groups_read_.emplace(file, group);
+  for (const std::size_t group : groups_read) groups_read_.emplace(file, group);
 
   sum_.pruning.resize(work.pruning.size());
   for (std::size_t i = 0; i < work.pruning.size(); ++i) {

@@ -26,7 +26,7 @@ class ScanRecorder {
 
   /// One run's work in one file. Where its columns count what was skipped, they hold the totals.
   void add_file(std::size_t file, const Report& work, std::span<const std::size_t> groups_read);
- void add_failure(const std::exception_ptr& failure) noexcept;
+  void add_failure(const std::exception_ptr& failure) noexcept;
 
   /// Leaves `ran`, `rows_out`, `seconds` and `steps` to the caller. Throws what `add_failure` got.
   Report report() const;
@@ -41,7 +41,7 @@ class ScanRecorder {
   /// The files whose totals each column has counted.
   std::set<std::pair<std::size_t, std::size_t>> counted_;
   std::set<std::size_t> files_read_;
- std::set<std::pair<std::size_t, std::size_t>> groups_read_;
+  std::set<std::pair<std::size_t, std::size_t>> groups_read_;
   std::exception_ptr failure_;
 };
 

@@ -23,8 +23,8 @@ std::vector<std::size_t> in_order(std::size_t count) {
 
 }  // namespace
 
-std::vector<std::size_t> match_fields(std::span<const Field> wanted,
-                                      std::span<const Field> present, std::span<const std::optional<Array>> constants) {
+std::vector<std::size_t> match_fields(std::span<const Field> wanted, std::span<const Field> present,
+                                      std::span<const std::optional<Array>> constants) {
   if (std::ranges::equal(wanted, present, {}, &Field::name, &Field::name)) {
     return in_order(wanted.size());
   }

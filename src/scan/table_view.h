@@ -40,8 +40,8 @@ inline constexpr std::size_t kNoMatch = SIZE_MAX;
 /// For each of `wanted`, the position among `present` of the field of that name, or kNoMatch. Names
 /// match exactly, else without case if that is unambiguous; repeated names pair up in order. Those
 /// that have `constants` match only exactly.
-std::vector<std::size_t> match_fields(std::span<const Field> wanted,
-                                      std::span<const Field> present, std::span<const std::optional<Array>> constants = {});
+std::vector<std::size_t> match_fields(std::span<const Field> wanted, std::span<const Field> present,
+                                      std::span<const std::optional<Array>> constants = {});
 
 /// The same for the children of two nested types. Only a struct's go by name, and a map's entries
 /// are no such struct.

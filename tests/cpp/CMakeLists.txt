@@ -16,5 +16,6 @@ foreach(layer IN LISTS layers)
   # Optimizing the tests' own code costs more time than it saves.
   target_compile_options(${layer}_test PRIVATE -O0)
   lamella_enable_warnings(${layer}_test)
+  lamella_unite_folders(${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endforeach()

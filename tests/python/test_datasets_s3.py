@@ -134,3 +134,9 @@ def test_a_refused_file_takes_the_others_back(bucket, s3_proxy):
     with pytest.raises(PermissionError):
         write(bucket, 1, ["a", "b", "c"], mode="overwrite", storage_options=options)
     assert bucket.keys() == before
+
+
+def test_listed_objects_are_pruned_before_they_are_asked_for(bucket, s3_proxy, watched):
+    urls = [bucket.url(key) for key in KEYS[1:3]]
+    assert column(urls, where="a = 2", **watched) == [2]
+    assert len(s3_proxy.requests) == 1

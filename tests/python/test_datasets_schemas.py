@@ -240,3 +240,28 @@ def test_random_requests_of_evolving_datasets(tmp_path, seed):
     if len(table):
         rows = rng.integers(len(table), size=50)
         assert_same_values(dataset.take(rows).to_arrow(), table.take(rows))
+
+
+@pytest.mark.parametrize("other", [1.5, "text"])
+@pytest.mark.parametrize("wrap", [lambda row: row, lambda row: {"s": row}], ids=["flat", "struct"])
+def test_a_column_is_never_read_as_a_later_namesake_of_another_type(tmp_path, wrap, other):
+    rows = [{"a": 1}, {"A": 2}, {"a": 3, "A": other}]
+    files(tmp_path, *(pa.Table.from_pylist([wrap(row)]) for row in rows))
+    with pytest.raises(lamella.InvalidArgument, match=r"1\.parquet"):
+        read(tmp_path)
+
+
+def test_an_extra_column_takes_no_stored_ones_place(tmp_path):
+    files(tmp_path, {"a": [1]}, {"A": [2]})
+    assert column(tmp_path, "a", filename_column="A") == [1, 2]
+
+
+def test_a_partition_hides_only_the_column_of_its_very_name(tmp_path):
+    put(tmp_path / "k=1/f.parquet", {"K": ["x"]})
+    assert read(tmp_path).to_pylist() == [{"K": "x", "k": 1}]
+
+
+def test_a_declared_schema_types_a_partition_whatever_its_case(tmp_path):
+    put(tmp_path / "p=01/f.parquet", [7])
+    declared = pa.schema({"P": pa.string(), "x": pa.int64()})
+    assert read(tmp_path, schema=declared).to_pylist() == [{"P": "01", "x": 7}]

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import replace
 
 import pytest
@@ -352,3 +353,33 @@ def test_ctrl_c_ends_a_stall(web_proxy, url, when):
             print("interrupted")
     """
     assert run(program, url) == ["interrupted"]
+
+
+def test_ctrl_c_ends_a_stall_on_another_thread(web_proxy, url):
+    def answer(request):
+        if "stall" in request.target:
+            return Reply(None, stalls=True)
+        time.sleep(0.2)  # so that the caller's thread is not the one to take the second file
+        return web_proxy.forward(request)
+
+    web_proxy.answer = answer
+    program = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            threading.Timer(0.7, os.kill, [os.getpid(), signal.SIGINT]).start()
+            lamella.scan([url, url + "stall"], storage_options={"timeout_seconds": 600})
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert run(program, url) == ["interrupted"]
+
+
+def test_a_password_is_no_partition(nginx, web_proxy):
+    def serve(request):
+        return web_proxy.forward(replace(request, target=small))
+
+    small = nginx.put(parquet_bytes(TABLE[:3]))
+    with Proxy() as first, Proxy() as second:
+        first.answer = second.answer = serve
+        urls = [p.url.replace("//", "//bob:c2VjcmV0cw==@") + "/t.parquet" for p in (first, second)]
+        assert read(urls).schema == TABLE.schema

@@ -127,7 +127,7 @@ Answer Client::wait(const Pending& pending) const {
   do {
     if (polls && interrupted_()) ++interruptions_;
     if (interruptions_ != interruptions) throw Cancelled("interrupted");
- check_interruption();
+    check_interruption();
   } while (!wait_briefly(state));
   if (state.failure) std::rethrow_exception(state.failure);
   return std::move(state.answer);

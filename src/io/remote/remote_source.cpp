@@ -1,10 +1,10 @@
 #include "io/remote/remote_source.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
+#include <cstring>
 #include <future>
 #include <utility>
 
@@ -129,7 +129,9 @@ class RemoteSource final : public ByteSource {
     const auto is_abandoned = std::make_shared<std::atomic<bool>>(false);
     start_reads({{offset, out, done, [is_abandoned] { return is_abandoned->load(); }}});
     try {
-      while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) { check_interruption(); }
+      while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+        check_interruption();
+      }
     } catch (...) {
       *is_abandoned = true;
       future.wait();  // until `out` is left alone

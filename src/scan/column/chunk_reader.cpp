@@ -230,7 +230,8 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
 Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
   check_page_fits(entry.bytes.length, environment_);
   // What is not compressed stays where it is, and string views may keep it alive.
-  const auto get = metadata_.codec == Codec::Uncompressed ? &RangeReader::fetch : &RangeReader::borrow;
+  const auto get =
+      metadata_.codec == Codec::Uncompressed ? &RangeReader::fetch : &RangeReader::borrow;
   return (environment_.bytes.*get)(entry.bytes, tally.bytes_read, entry.lead.bytes());
 }
 

@@ -61,7 +61,7 @@ void Pruner::by_contents() {
 
 void Pruner::finish() {
   if (group_.candidates.selected_count() == 0) return;
-  run_.metrics.add_surviving_row_group(group_.index(),group_.candidates.selected_count());
+  run_.metrics.add_surviving_row_group(group_.index(), group_.candidates.selected_count());
   for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
     if (run_.returns(leaf)) group_.chunk(leaf);
   }
