@@ -1,6 +1,7 @@
 #include "dataset/table.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/fail.h"
@@ -105,7 +106,8 @@ TableView Table::view(const ReadOptions& options) const {
 }
 
 void Table::add_file_names(const std::string& column, TableView& view) const {
-  if (std::ranges::count(view.schema->fields, column, &Field::name) > 0) {
+  // Some file may spell that column just so.
+  if (match_fields(std::array{Field{column}}, view.schema->fields)[0] != kNoMatch) {
     fail<InvalidArgument>("filename_column \"{}\" is already the name of a column", column);
   }
   std::vector<std::string> names;

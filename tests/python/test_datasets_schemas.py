@@ -253,7 +253,8 @@ def test_a_column_is_never_read_as_a_later_namesake_of_another_type(tmp_path, wr
 
 def test_an_extra_column_takes_no_stored_ones_place(tmp_path):
     files(tmp_path, {"a": [1]}, {"A": [2]})
-    assert column(tmp_path, "a", filename_column="A") == [1, 2]
+    with pytest.raises(lamella.InvalidArgument, match="already the name"):
+        read(tmp_path, filename_column="A")
 
 
 def test_a_partition_hides_only_the_column_of_its_very_name(tmp_path):

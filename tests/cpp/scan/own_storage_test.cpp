@@ -16,10 +16,10 @@
 namespace lamella {
 namespace {
 
-constexpr std::int64_t kRows = 240'000;
+constexpr std::int64_t kStoredRows = 240'000;
 constexpr std::int64_t kGroupRows = 20'000;
 
-std::int64_t key_of(std::int64_t id) { return id * 7919 % kRows; }
+std::int64_t key_of(std::int64_t id) { return id * 7919 % kStoredRows; }
 
 /// Answers requests on a thread of its own.
 class SlowStorage {
@@ -138,7 +138,7 @@ class OwnStorage : public testing::Test {
     std::vector<std::int64_t> ids;
     std::vector<std::int64_t> keys;
     std::vector<std::string> texts;
-    for (std::int64_t id = 0; id < kRows; ++id) {
+    for (std::int64_t id = 0; id < kStoredRows; ++id) {
       ids.push_back(id);
       keys.push_back(key_of(id));
       texts.push_back(std::string(60, 'x') + std::to_string(id));
@@ -194,7 +194,7 @@ TEST_F(OwnStorage, fills_but_never_passes_the_cap_on_requests_with_one_thread) {
                              {.threads = 1, .request_bytes = 100'000, .concurrent_requests = 40})
                             .explain();
   const SlowStorage::Log log = storage.take_log();
-  EXPECT_EQ(report.rows_out, kRows);
+  EXPECT_EQ(report.rows_out, kStoredRows);
   EXPECT_EQ(log.most_in_flight, 40);
   EXPECT_LE(std::ranges::max(log.requests, {}, &ByteRange::length).length, 100'000);
   // The report also counts the one request for the footer, and no byte comes twice.
@@ -212,7 +212,7 @@ TEST_F(OwnStorage, auto_fetches_other_columns_only_for_the_survivors) {
   const Report late = table.scan(what, {.pruning = {}, .request_gap_bytes = 0}).explain();
   const Report early = table.scan(what, {.strategy = Strategy::Eager, .pruning = {}}).explain();
   EXPECT_EQ(late.rows_out, 1);
-  EXPECT_EQ(late.predicates.at(0).rows_tested, kRows);
+  EXPECT_EQ(late.predicates.at(0).rows_tested, kStoredRows);
   EXPECT_EQ(late.predicates.at(0).rows_proven, 0);
   EXPECT_LT(late.bytes_read * 5, early.bytes_read);
 }
@@ -220,7 +220,7 @@ TEST_F(OwnStorage, auto_fetches_other_columns_only_for_the_survivors) {
 TEST_F(OwnStorage, streams_row_groups_that_exceed_the_memory_limit) {
   constexpr std::uint64_t kLimit = 4 << 20;
   EXPECT_EQ(scan(storage.source(), {}, {.threads = 1, .memory_limit = kLimit}).explain().rows_out,
-            kRows);
+            kStoredRows);
   const SlowStorage::Log log = storage.take_log();
   EXPECT_LT(log.most_bytes_in_flight, kLimit / 2);
   EXPECT_LT(log.bytes, storage.size() * 5 / 4);
@@ -245,7 +245,7 @@ TEST_F(OwnStorage, a_failed_request_ends_the_scan_at_its_place) {
     EXPECT_EQ(error.place().file, "slow");
     EXPECT_TRUE(error.place().row_group);
   }
-  EXPECT_LT(rows, kRows);
+  EXPECT_LT(rows, kStoredRows);
 }
 
 TEST_F(OwnStorage, cancelling_abandons_requests_that_never_end) {
