@@ -96,7 +96,7 @@ TEST(ExportBatch, points_at_the_buffers_of_every_type_and_frees_them) {
       SCOPED_TRACE(to_string(type));
       const Array array = random_array(type, length, random);
       ArrowArray out;
-      export_batch(one_column_batch({{"a", array}}), &out);
+      export_batch(batch_of({{"a", array}}), &out);
       ASSERT_EQ(std::tuple(out.length, out.n_children, out.n_buffers), std::tuple(length, 1, 1));
       expect_same_memory(*out.children[0], array.data());
       out.release(&out);
@@ -108,8 +108,8 @@ TEST(ExportBatch, points_at_the_buffers_of_every_type_and_frees_them) {
 TEST(ExportBatch, lets_a_column_outlive_the_others_on_another_thread) {
   const std::size_t before = memory_pool::bytes_in_use();
   ArrowArray out;
-  export_batch(one_column_batch({{"a", fixed<int>({TypeId::Int32}, {7})},
-                                 {"b", strings(TypeId::String, {std::string(100'000, 'x')})}}),
+  export_batch(batch_of({{"a", fixed<int>({TypeId::Int32}, {7})},
+                         {"b", strings(TypeId::String, {std::string(100'000, 'x')})}}),
                &out);
   ArrowArray column = *out.children[0];
   out.children[0]->release = nullptr;
@@ -122,8 +122,7 @@ TEST(ExportBatch, lets_a_column_outlive_the_others_on_another_thread) {
 
 ArrowArrayStream stream_of_one_batch(const std::exception_ptr& failure = {}) {
   ArrowArrayStream stream;
-  export_stream(reader_of({one_column_batch({{"a", fixed<int>({TypeId::Int32}, {7})}})}, failure),
-                &stream);
+  export_stream(reader_of({batch_of({{"a", fixed<int>({TypeId::Int32}, {7})}})}, failure), &stream);
   return stream;
 }
 

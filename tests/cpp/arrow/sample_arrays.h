@@ -10,6 +10,7 @@
 #include "arrow/array_data.h"
 #include "arrow/string_view.h"
 #include "arrow/type_traits.h"
+#include "lamella/build.h"
 
 namespace lamella::samples {
 
@@ -194,16 +195,6 @@ inline std::vector<std::string> describe(const Array& array) {
   rows.reserve(array.size());
   for (std::size_t row = 0; row < array.size(); ++row) rows.push_back(describe(array, row));
   return rows;
-}
-
-inline Batch batch_of(const std::vector<std::pair<std::string, Array>>& columns) {
-  auto schema = std::make_shared<Schema>();
-  std::vector<Array> arrays;
-  for (const auto& [name, array] : columns) {
-    schema->fields.push_back({name, array.type()});
-    arrays.push_back(array);
-  }
-  return {schema, arrays, arrays[0].size()};
 }
 
 /// Gives the batches and then ends, or throws `failure` if there is one.
