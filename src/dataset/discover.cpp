@@ -101,7 +101,7 @@ bool is_local_file(const std::string& path) {
 /// Such a name is taken for a file's without asking, so that its partition can rule it out
 /// unopened.
 bool is_partition_file(std::string_view path) {
-  return path.ends_with(".parquet") && !has_wildcard(std::string(path)) &&
+  return path.ends_with(".parquet") && !has_wildcard(path) &&
          parse_partition(name_of(as_entry(directory_of(path))));
 }
 

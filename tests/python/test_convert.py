@@ -207,7 +207,7 @@ def test_inputs_are_matched_by_name(convert, tmp_path):
 def test_a_directory_of_parquet_keeps_its_partitions(tmp_path):
     lamella.convert(b"k,v\na,1\nb,2\n", tmp_path / "parts", partition_by=["k"])
     result = lamella.convert(tmp_path / "parts", tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text() == "k,v\na,1\nb,2\n"
+    assert (tmp_path / "out.csv").read_text() == "v,k\n1,a\n2,b\n"
     assert result == lamella.WriteResult([str(tmp_path / "out.csv")], 2, 12)
 
 

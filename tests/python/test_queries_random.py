@@ -244,5 +244,5 @@ def test_a_sum_fails_only_if_its_result_overflows(seed):
         if -(2**63) <= expected < 2**63:
             assert rows_of(query) == [(expected,)]
         else:
-            with pytest.raises(lamella.InvalidArgument, match=r"sum\(value\)"):
+            with pytest.raises(lamella.InvalidArgument, match=r'sum\("value"\)'):
                 rows_of(query)

@@ -26,7 +26,7 @@ TEST(Import, undoes_export_for_every_type) {
   for (const Type& type : samples::all_types()) {
     for (const std::size_t length : {0, 1, 70}) {
       const Array array = samples::random_array(type, length, random);
-      const Batch batch = samples::batch_of({{"a", array}});
+      const Batch batch = batch_of({{"a", array}});
       ArrowArray exported{};
       export_batch(batch, &exported);
       if (length == 70) forget_null_counts(exported);
@@ -39,7 +39,7 @@ TEST(Import, undoes_export_for_every_type) {
 }
 
 TEST(Import, shares_the_values_and_follows_the_offset_of_the_rows) {
-  const Batch batch = samples::batch_of({{"a", samples::fixed<int>({TypeId::Int32}, {1, 2, 3})}});
+  const Batch batch = batch_of({{"a", samples::fixed<int>({TypeId::Int32}, {1, 2, 3})}});
   ArrowArray exported{};
   export_batch(batch, &exported);
   exported.offset = 1;
@@ -49,7 +49,7 @@ TEST(Import, shares_the_values_and_follows_the_offset_of_the_rows) {
 }
 
 TEST(Import, refuses_and_releases_an_array_that_does_not_fit_its_schema) {
-  const Batch batch = samples::batch_of({{"a", samples::fixed<int>({TypeId::Int32}, {1})}});
+  const Batch batch = batch_of({{"a", samples::fixed<int>({TypeId::Int32}, {1})}});
   ArrowArray exported{};
   export_batch(batch, &exported);
   const auto schema = round_trip({{{"a", {TypeId::String}}}});
