@@ -6,6 +6,7 @@ Example:
 """
 
 from lamella import _core
+from lamella import polars as polars
 from lamella._batch import Batch, Field, Schema
 from lamella._convert import convert
 from lamella._dataset import Dataset, FileMetadata, open, query, scan

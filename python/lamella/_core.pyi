@@ -223,6 +223,7 @@ class ReadOptions:
     request_gap_bytes: int
     request_bytes: int
     concurrent_requests: int
+    progress: Callable[[int, int], object]  # write-only
     def copy(self) -> ReadOptions: ...
 
 class Distance(enum.Enum):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from lamella import _checks, _core
 from lamella._batch import Schema, describe
+from lamella._conditions import Filters, from_filters
+from lamella._errors import InvalidArgument
 from lamella._options import ReadOptions, read_options
 from lamella._params import to_values
 from lamella._row_selection import RowSelection, to_selection
-from lamella._scan import Rows, Scan
+from lamella._scan import Origin, Rows, Scan
 from lamella._source import Source, to_source
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ def scan(
     where: str | None = None,
     params: Iterable[object] | None = None,
     *,
+    filters: Filters | None = None,
     rows: Iterable[int] | RowSelection | None = None,
     offset: int = 0,
     limit: int | None = None,
@@ -39,15 +42,17 @@ def scan(
         columns: The columns to return; all by default. "device.os" is a struct's field.
         where: A SQL condition. Rows for which it is false or null are dropped.
         params: The values of the question marks in `where`. A list serves `IN ?`.
+        filters: Instead of `where`, pyarrow's form: `[("a", ">", 10), ("b", "in", [1, 2])]`, or a
+            list of such lists, of which one must hold.
         rows: A range, ascending row numbers or a RowSelection.
         offset: The number of passing rows to drop first.
         limit: The most rows to return.
         options: How to read: threads, batch_rows, memory_limit, cache_bytes, strings, strategy,
-            selection, pruning, int96_unit, legacy_calendar, verify_checksums, text_as_binary and
-            row_number_column.
+            selection, pruning, int96_unit, legacy_calendar, verify_checksums, text_as_binary,
+            row_number_column and progress.
     """
-    what = _scan_options(columns, where, params, rows, offset, limit)
-    return Scan(_core.scan(to_source(source), what, read_options(options)))
+    what = request(columns, where, params, filters, rows, offset, limit)
+    return what.scan(partial(_core.scan, to_source(source)), read_options(options))
 
 
 def query(
@@ -112,35 +117,71 @@ class Dataset:
         where: str | None = None,
         params: Iterable[object] | None = None,
         *,
+        filters: Filters | None = None,
         rows: Iterable[int] | RowSelection | None = None,
         offset: int = 0,
         limit: int | None = None,
         **options: Unpack[ReadOptions],
     ) -> Scan:
         """As `lamella.scan`. Options that are not given here are those given to `open`."""
-        what = _scan_options(columns, where, params, rows, offset, limit)
-        return Scan(self._native.scan(what, read_options(options, self._options)))
+        what = request(columns, where, params, filters, rows, offset, limit)
+        return what.scan(self._native.scan, read_options(options, self._options))
 
     def take(self, indices: Iterable[int], columns: Iterable[str] | None = None) -> Rows:
         """The given rows in the given order, repeats included. Reads only their pages."""
         packed = _checks.row_numbers("indices", indices)
-        what = _scan_options(columns)
-        checked = self._native.scan(what, self._options)
-        return Rows(checked.schema, partial(self._native.take, packed, what))
+        asked = request(columns)
+
+        def taken(further: list[str]) -> Rows:
+            what = asked.native(further)
+            checked = self._native.scan(what, self._options)
+            widen = None if further or asked.columns is None else taken
+            return Rows(checked.schema, partial(self._native.take, packed, what), widen)
+
+        return taken([])
 
     def __repr__(self) -> str:
         return f"<lamella.Dataset of {self.metadata.row_count} rows {describe(self.schema)}>"
 
 
-def _scan_options(
+class Request(NamedTuple):
+    """A scan's checked arguments."""
+
+    columns: list[str] | None
+    where: str | None
+    params: list[_core.Value]
+    rows: _core.RowSelection | None
+    offset: int
+    limit: int | None
+
+    def native(self, further: Iterable[str] = ()) -> _core.ScanOptions:
+        columns = None if self.columns is None else [*self.columns, *further]
+        return _core.ScanOptions(columns, *self[1:])
+
+    def scan(
+        self,
+        run: Callable[[_core.ScanOptions, _core.ReadOptions], _core.Scan],
+        how: _core.ReadOptions,
+    ) -> Scan:
+        origin = Origin(lambda further: run(self.native(further), how))
+        keeps_places = self.where is None and self.rows is None and self.offset == 0
+        return Scan(origin.start([]), None if self.columns is None else origin, keeps_places)
+
+
+def request(
     columns: object,
     where: object = None,
     params: object = None,
+    filters: object = None,
     rows: object = None,
     offset: object = 0,
     limit: object = None,
-) -> _core.ScanOptions:
-    return _core.ScanOptions(
+) -> Request:
+    if filters is not None:
+        if where is not None or params is not None:
+            raise InvalidArgument("give either filters, or where and params")
+        where, params = from_filters(filters)
+    return Request(
         None if columns is None else _checks.names("columns", columns),
         None if where is None else _checks.text("where", where),
         to_values(params),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Literal, TypedDict
 
@@ -38,6 +38,7 @@ class ReadOptions(TypedDict, total=False):
     request_gap_bytes: int | None
     request_bytes: int | None
     concurrent_requests: int | None
+    progress: Callable[[int, int], object] | None
 
 
 def _pruning(name: str, value: object) -> list[_core.Pruning]:
@@ -50,6 +51,12 @@ def _types(name: str, value: object) -> dict[str, _core.Type]:
         _checks.text(f"each key of {name}", key): _checks.column_type(f"{name}[{key!r}]", item)
         for key, item in _checks.mapping(name, value).items()
     }
+
+
+def _callback(name: str, value: object) -> Callable[..., object]:
+    if not callable(value):
+        raise _checks.wrong_type(name, "a function", value)
+    return value
 
 
 _READ_CHECKS: dict[str, _checks.Check] = {
@@ -79,6 +86,7 @@ _READ_CHECKS: dict[str, _checks.Check] = {
     "request_gap_bytes": _checks.count,
     "request_bytes": partial(_checks.count, least=1),
     "concurrent_requests": partial(_checks.count, least=1, most=2**31 - 1),
+    "progress": _callback,
 }
 
 

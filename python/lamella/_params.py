@@ -26,6 +26,8 @@ def to_values(params: object) -> list[Value]:
 
 def _to_value(value: Any) -> Value:
     match value:
+        case Value():
+            return value
         case None:
             return Value.null()
         case bool():

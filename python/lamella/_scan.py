@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from lamella import _checks, _core
 from lamella._batch import Batch, Schema, describe
+from lamella._errors import InvalidArgument
 from lamella._params import to_values
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
@@ -20,6 +21,21 @@ if TYPE_CHECKING:
     import pyarrow
     from typing_extensions import Unpack
 
+_Step: TypeAlias = Callable[[_core.Scan], _core.Scan]
+
+
+class Origin(NamedTuple):
+    """Makes a scan again with further stored columns after its own, as pandas' index needs."""
+
+    start: Callable[[list[str]], _core.Scan]
+    steps: tuple[_Step, ...] = ()
+
+    def then(self, step: _Step) -> Origin:
+        return Origin(self.start, (*self.steps, step))
+
+    def widened(self, names: list[str]) -> Scan:
+        return Scan(reduce(lambda scan, step: step(scan), self.steps, self.start(names)))
+
 
 class Rows:
     """Rows that are read when asked for, and afresh each time. Safe to share between threads.
@@ -28,8 +44,16 @@ class Rows:
     """
 
     def __init__(
-        self, schema: Callable[[], _core.Schema], start: Callable[[], _core.Reader]
+        self,
+        schema: Callable[[], _core.Schema],
+        start: Callable[[], _core.Reader],
+        widen: Callable[[list[str]], Rows] | None = None,
+        keeps_places: bool = False,
     ) -> None:
+        # `widen` gives these rows with further stored columns. `keeps_places` says that each row
+        # has the number that it has in the table.
+        self._widen = widen
+        self._keeps_places = keeps_places
         self._schema = schema
         self._start = start
 
@@ -55,10 +79,27 @@ class Rows:
         return cast("polars.DataFrame", frame)
 
     def to_pandas(self) -> pandas.DataFrame:
-        """Reads all the rows into a data frame, as pyarrow converts them. Needs both packages."""
+        """Reads all the rows into a data frame, as pyarrow converts them. Needs both packages.
+
+        What pandas wrote gets its types and its index back, even if `columns` leaves the index out.
+        """
         _checks.require("pandas", "to_pandas")
         _checks.require("pyarrow", "to_pandas")
-        return self.to_arrow().to_pandas()
+        from lamella._pandas import index_columns, to_frame
+
+        rows = self._with_columns(index_columns(self.schema.to_arrow()))
+        return to_frame(rows.to_arrow(), self._keeps_places)
+
+    def _with_columns(self, names: list[str]) -> Rows:
+        # Names match without case, so one that differs only so could change what a filter means.
+        present = {name.lower() for name in self.schema.names}
+        missing = [name for name in names if name.lower() not in present]
+        if not missing or self._widen is None:
+            return self
+        try:
+            return self._widen(missing)
+        except InvalidArgument:  # The table lacks them too: metadata outlives columns.
+            return self
 
     def write(self, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
         """Streams the rows into a Parquet file, as `lamella.write` does."""
@@ -83,17 +124,28 @@ class Scan(Rows):
     that column; any other is SQL.
     """
 
-    def __init__(self, native: _core.Scan) -> None:
-        super().__init__(native.schema, native.batches)
+    def __init__(
+        self, native: _core.Scan, origin: Origin | None = None, keeps_places: bool = False
+    ) -> None:
+        widen = None if origin is None else origin.widened
+        super().__init__(native.schema, native.batches, widen, keeps_places)
+        self._origin = origin
         self._native = native
+
+    def _then(self, step: _Step, keeps_places: bool = False) -> Scan:
+        """Adds a step that chooses or orders rows, and so would suit further columns too."""
+        origin = None if self._origin is None else self._origin.then(step)
+        return Scan(step(self._native), origin, keeps_places and self._keeps_places)
 
     def filter(self, where: str, params: Iterable[object] | None = None) -> Scan:
         """The rows for which a condition is true. `params` are the values of its question marks."""
-        return Scan(self._native.filter(_checks.text("where", where), to_values(params)))
+        text, values = _checks.text("where", where), to_values(params)
+        return self._then(lambda scan: scan.filter(text, values))
 
     def select(self, /, *columns: str | Iterable[str], **named: str) -> Scan:
         """These columns and expressions, as in `select("city", "*", twice="fare * 2")`."""
-        return Scan(self._native.select(_result_columns(columns, named)))
+        chosen = self._native.select(_result_columns(columns, named))
+        return Scan(chosen, keeps_places=self._keeps_places)
 
     def group_by(self, /, *keys: str | Iterable[str], **named: str) -> GroupedScan:
         """Groups by these columns and expressions, for `aggregate`."""
@@ -109,12 +161,14 @@ class Scan(Rows):
 
     def order_by(self, *keys: str | Iterable[str]) -> Scan:
         """Sorts, as in `order_by("total DESC", "city NULLS FIRST")`. Ties keep their order."""
-        return Scan(self._native.order_by(_texts("keys", keys)))
+        texts = _texts("keys", keys)
+        return self._then(lambda scan: scan.order_by(texts))
 
     def limit(self, count: int | None, offset: int = 0) -> Scan:
         """At most `count` rows, or with None all, after the first `offset`."""
         most = None if count is None else _checks.count("count", count)
-        return Scan(self._native.limit(most, _checks.count("offset", offset)))
+        skipped = _checks.count("offset", offset)
+        return self._then(lambda scan: scan.limit(most, skipped), keeps_places=skipped == 0)
 
     def count(self) -> int:
         """The number of rows. Reads only what the filter needs."""
@@ -132,6 +186,11 @@ class Scan(Rows):
                 for index, first_row, rows, columns in self._native.plan()
             ]
         )
+
+    def _repr_html_(self) -> str:
+        from lamella._notebook import to_html
+
+        return to_html(self)
 
 
 class GroupedScan:

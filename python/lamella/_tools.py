@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from lamella import _checks, _core, _options
-from lamella._dataset import _scan_options
+from lamella._dataset import request
 from lamella._errors import InvalidArgument
 from lamella._options import ReadOptions
 from lamella._source import Source, to_source
@@ -46,7 +46,8 @@ def inspect(
     how = _options.read_options(options)
     if columns is None and where is None and params is None:
         return Layout(_core.inspect(to_source(source), finest, how))
-    return Layout(_core.inspect_scan(to_source(source), _scan_options(columns, where, params), how))
+    what = request(columns, where, params).native()
+    return Layout(_core.inspect_scan(to_source(source), what, how))
 
 
 def verify(source: Source, **options: Unpack[ReadOptions]) -> Verification:

@@ -90,6 +90,20 @@ void warn(const std::string& message) {
   });
 }
 
+/// An exception that `callback` raises ends the scan, and reaches its caller unchanged.
+void set_progress(ReadOptions& options, nb::handle callback) {
+  options.progress = [held = share(callback)](std::uint64_t done, std::uint64_t total) {
+    with_gil([&] {
+      try {
+        const nb::handle function = held.get();
+        function(done, total);
+      } catch (const nb::python_error& error) {
+        throw PythonException(error);
+      }
+    });
+  };
+}
+
 void bind_storage_options(nb::module_& module) {
   nb::class_<StorageOptions> options(module, "StorageOptions");
   def_path(options, "ca_file", &StorageOptions::ca_file);
@@ -125,6 +139,7 @@ void bind_options(nb::module_& module) {
              new (self) ReadOptions{.interrupted = interrupted, .warn = warn};
            })
       .def("copy", [](const ReadOptions& self) { return self; })
+      .def_prop_rw("progress", nullptr, set_progress)
       .def_rw("threads", &ReadOptions::threads)
       .def_rw("batch_rows", &ReadOptions::batch_rows)
       .def_rw("memory_limit", &ReadOptions::memory_limit)

@@ -71,6 +71,13 @@ def test_code_in_the_page_on_queries(tmp_path, monkeypatch):
     assert len(names["ranked"]) == names["totals"].count() > 0
 
 
+def test_code_in_the_page_on_integrations(monkeypatch):
+    monkeypatch.chdir(PROJECT)
+    names = run_code_of("integrations.md")
+    assert names["worst"].rows() == names["same"]
+    assert len(names["frame"]) == names["worst"]["len"].sum() > 0
+
+
 def test_code_in_the_manual(monkeypatch):
     monkeypatch.chdir(PROJECT)
     names = run_code_of("python.md")

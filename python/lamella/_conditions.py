@@ -1,0 +1,77 @@
+"""SQL conditions put together from parts. Names are quoted, and values are always parameters."""
+
+from __future__ import annotations
+
+import decimal
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from lamella import _checks
+from lamella._errors import InvalidArgument
+
+_Filter: TypeAlias = tuple[str, str, object]
+Filters: TypeAlias = Sequence[_Filter] | Sequence[Sequence[_Filter]]
+
+_COMPARISONS = ("=", "==", "!=", "<", "<=", ">", ">=")
+
+
+class Condition(NamedTuple):
+    sql: str
+    params: list[object]
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def join(operator: str, parts: Sequence[Condition]) -> Condition:
+    """The AND or the OR of at least one part."""
+    sql = f" {operator} ".join(part.sql for part in parts)
+    params = [param for part in parts for param in part.params]
+    return Condition(f"({sql})" if len(parts) > 1 else sql, params)
+
+
+def from_filters(filters: object) -> Condition:
+    """From pyarrow's form: a list of triples that must all hold, or a list of such alternatives."""
+    outer = [_checks.items("each of filters", item) for item in _checks.items("filters", filters)]
+    if not outer or not all(outer):
+        raise InvalidArgument("filters must not be an empty list, or hold one")
+    alternatives = [outer] if isinstance(outer[0][0], str) else outer
+    return join("OR", [_all_of(triples) for triples in alternatives])
+
+
+def _all_of(triples: object) -> Condition:
+    return join("AND", [_test(*triple) for triple in _checks.tuples("filters", triples, 3)])
+
+
+def _test(name: object, operator: object, value: Any) -> Condition:
+    column = quote(_checks.text("a filter's column", name))
+    if operator in ("in", "not in"):
+        return _membership(column, operator == "in", _checks.items(f"what is {operator}", value))
+    if operator not in _COMPARISONS:
+        known = ", ".join([*_COMPARISONS, "in", "not in"])
+        raise InvalidArgument(f"a filter's operator must be one of {known}; not {operator!r}")
+    if isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(value, bool):
+        return _number_comparison(column, operator, value)
+    return Condition(f"{column} {operator} ?", [value])
+
+
+def _number_comparison(column: str, operator: object, value: Any) -> Condition:
+    """To pyarrow NaN is unequal to everything. In SQL it is a value above infinity."""
+    if value != value:
+        return Condition(f"{column} IS NOT NULL" if operator == "!=" else f"{column} = NULL", [])
+    # NumPy counts its durations as integers.
+    if operator in (">", ">=") and not _checks.is_instance(value, "numpy", "timedelta64"):
+        return Condition(f"{column} {operator} ? AND {column} <= ?", [value, math.inf])
+    return Condition(f"{column} {operator} ?", [value])
+
+
+def _membership(column: str, is_wanted: bool, listed: list[object]) -> Condition:
+    """To pyarrow null is a value like any other here."""
+    values = [value for value in listed if value is not None]
+    keeps_nulls = (len(values) < len(listed)) == is_wanted
+    test = f"{column} {'IN' if is_wanted else 'NOT IN'} ?"
+    nulls = f"OR {column} IS NULL" if keeps_nulls else f"AND {column} IS NOT NULL"
+    return Condition(f"({test} {nulls})", [values])

@@ -1,0 +1,72 @@
+"""A scan as a notebook shows it: the columns, and the first rows if those are cheap to find."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from lamella._conditions import quote
+from lamella._errors import Error
+
+if TYPE_CHECKING:
+    from lamella._batch import Field
+    from lamella._scan import Scan
+
+_ROWS = 5
+_COLUMNS = 40
+_CHARACTERS = 60
+_MOST_ROWS_SEARCHED = 100_000
+_STREAMING_STEPS = ("filter", "project", "limit")
+
+
+def to_html(scan: Scan) -> str:
+    fields = list(scan.schema)[:_COLUMNS]
+    rows, note = _preview(scan, fields)
+    if hidden := len(scan.schema) - len(fields):
+        note += f"; {hidden} more columns"
+    head = "".join(
+        f"<th>{escape(field.name)}<br><small>{escape(field.type)}</small></th>" for field in fields
+    )
+    body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
+    return (
+        f"<table><caption>lamella.Scan: {escape(note)}</caption>"
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    )
+
+
+def _preview(scan: Scan, fields: list[Field]) -> tuple[list[tuple[str | None, ...]], str]:
+    """The first rows as text, and what to say of them."""
+    first = scan.limit(_ROWS)
+    rows: list[tuple[str | None, ...]] = []
+    try:
+        if not _is_cheap(first):
+            return [], "not run yet"
+        texts = {str(place): _as_text(first, field) for place, field in enumerate(fields)}
+        for batch in first.select(**texts).batches():
+            rows += zip(*(column.strings() for column in batch._native.columns()), strict=True)
+    except Error as error:
+        return [], str(error)
+    return rows, f"the first {_ROWS} rows" if len(rows) == _ROWS else "all rows"
+
+
+def _is_cheap(first: Scan) -> bool:
+    report = first.explain(run=False).to_dict()
+    if any(step["name"] not in _STREAMING_STEPS for step in report["steps"]):
+        return False
+    return bool(report["rows_after_pruning"] <= _MOST_ROWS_SEARCHED)
+
+
+def _as_text(scan: Scan, field: Field) -> str:
+    """SQL for a cell's text. Columns that have none, such as lists, are not read."""
+    sql = f"left(CAST({quote(field.name)} AS VARCHAR), {_CHARACTERS + 1})"
+    try:
+        scan.select(text=sql)
+    except Error:
+        return "'…'"
+    return sql
+
+
+def _cell(text: str | None) -> str:
+    if text is None:
+        return "<td><i>null</i></td>"
+    return f"<td>{escape(text[:_CHARACTERS])}{'…' if len(text) > _CHARACTERS else ''}</td>"

@@ -1,0 +1,235 @@
+"""Polars and DuckDB answer through lamella as they do through their own readers."""
+
+import datetime as dt
+import json
+import math
+import operator
+import random
+from decimal import Decimal
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from polars.testing import assert_frame_equal
+
+import lamella
+from lamella.polars import scan_parquet
+
+ROWS = 240
+FLOATS = [-math.inf, -1.5, -0.0, 0.0, 0.1, 7.038531e-26, 2.0**24, 2.0**53, math.inf, math.nan]
+TEXTS = ["", "a", "A", "ab", "it's", "a%", "?", "é", "' OR 1=1 --", "more than twelve bytes"]
+INSTANTS = [-1, 0, 1, 999, 1000, 1001, 1_600_000_000_123]
+COLUMNS = {
+    "i8": (pa.int8(), [-128, -1, 0, 1, 127]),
+    "i64": (pa.int64(), [-(2**63), 0, 1, 2**53, 2**53 + 1, 2**63 - 1]),
+    "u64": (pa.uint64(), [0, 1, 2**63, 2**64 - 1]),
+    "f32": (pa.float32(), FLOATS),
+    "f64": (pa.float64(), FLOATS),
+    "flag": (pa.bool_(), [False, True]),
+    "s": (pa.string(), TEXTS),
+    "S": (pa.large_string(), TEXTS),
+    'a "b".c?': (pa.string(), TEXTS),
+    "category": (pa.dictionary(pa.int32(), pa.string()), TEXTS),
+    "bytes": (pa.binary(), [b"", b"a", b"\x00", b"\xff"]),
+    "money": (pa.decimal128(9, 2), [Decimal(text) for text in ("-1.50", "0.00", "0.10", "1.00")]),
+    "day": (pa.date32(), [-1, 0, 1, 19_000]),
+    "naive": (pa.timestamp("ms"), INSTANTS),
+    "zoned": (pa.timestamp("ns", "Asia/Kolkata"), INSTANTS),
+    "span": (pa.duration("us"), INSTANTS),
+    "clock": (pa.time64("ns"), [0, 1, 1000, 86_399_999_999_999]),
+}
+NUMBERS = ["i8", "i64", "u64", "f32", "f64", "money"]
+ODD_NUMBERS = [0, 1, -1, 300, 0.1, 1.5, -0.5, 2**24 + 1, 2**53 + 1, 2.0**53, Decimal("0.105")]
+ORDERINGS = [operator.lt, operator.le, operator.gt, operator.ge]
+COMPARISONS = [operator.eq, operator.ne, pl.Expr.eq_missing, pl.Expr.ne_missing, *ORDERINGS]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    rng = random.Random(0)
+    columns = {"id": pa.array(range(ROWS))}
+    for name, (kind, values) in COLUMNS.items():
+        # Runs of few values, so that statistics and dictionaries have something to prune.
+        pools = [rng.choices([*values, None], k=rng.choice([1, 2, 9])) for _ in range(ROWS // 20)]
+        columns[name] = pa.array([rng.choice(pools[row // 20]) for row in range(ROWS)], kind)
+    columns["nested"] = pa.array([[{"x": row}] if row % 3 else None for row in range(ROWS)])
+    path = tmp_path_factory.mktemp("polars") / "t.parquet"
+    pq.write_table(pa.table(columns), path, row_group_size=20, write_page_index=True)
+    return path
+
+
+@pytest.fixture
+def pushed(monkeypatch):
+    """The conditions that lamella accepted."""
+    conditions, original = [], lamella.Scan.filter
+
+    def record(scan, where, params):
+        filtered = original(scan, where, params)
+        conditions.append(where)
+        return filtered
+
+    monkeypatch.setattr(lamella.Scan, "filter", record)
+    return conditions
+
+
+def random_test(rng, frame):
+    name = rng.choice(list(COLUMNS))
+    column, values = pl.col(name), frame[name]
+    if name == "category":
+        values = values.cast(pl.String)
+
+    def constant():
+        if name in NUMBERS and rng.random() < 0.3:
+            return pl.lit(rng.choice(ODD_NUMBERS))
+        row = rng.randrange(ROWS)
+        if values.dtype.is_temporal():
+            return pl.lit(values.to_physical()[row]).cast(values.dtype)
+        return pl.lit(values[row], values.dtype)
+
+    match rng.randrange(9):
+        case 0:
+            return rng.choice([column.is_null(), pl.col("nested").is_not_null(), pl.col("flag")])
+        case 1 | 2:
+            listed = values.gather(rng.sample(range(ROWS), rng.randrange(5)))
+            return column.is_in(listed.implode(), nulls_equal=rng.random() < 0.2)
+        case 3 if name != "flag":
+            closed = rng.choice(["both", "left", "right", "none"])
+            return column.is_between(constant(), constant(), closed)
+        case 4:
+            text, part = pl.col("s").str, rng.choice(TEXTS)
+            tests = [text.starts_with(part), text.ends_with(part), text.contains("^a.")]
+            return rng.choice([*tests, text.contains(part, literal=True), pl.col("id") % 3 == 0])
+    sides = [column, constant()]
+    return rng.choice(COMPARISONS)(*(sides if rng.random() < 0.8 else sides[::-1]))
+
+
+def random_predicate(rng, frame, depth):
+    if depth == 0 or rng.random() < 0.3:
+        return random_test(rng, frame)
+    left = random_predicate(rng, frame, depth - 1)
+    if rng.random() < 0.3:
+        return ~left
+    combine = rng.choice([operator.and_, operator.and_, operator.or_, operator.or_, operator.xor])
+    return combine(left, random_predicate(rng, frame, depth - 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_polars_gives_the_same_answers(path, seed, pushed):
+    rng, frame = random.Random(seed), pl.read_parquet(path)
+    # Parquet's bounds leave NaN out, so the oracle does without them.
+    ours, theirs = scan_parquet(path), pl.scan_parquet(path, use_statistics=False)
+    for _ in range(120):
+        predicate = random_predicate(rng, frame, rng.randrange(3))
+        names = rng.sample(frame.columns, rng.randint(1, 3))
+        before, after = (rng.choice([None, None, None, 0, 7, 150]) for _ in range(2))
+        queries = [
+            lazy.slice(0, before).filter(predicate).select(names).slice(0, after)
+            for lazy in (ours, theirs)
+        ]
+        got, expected = (query.collect() for query in queries)
+        assert got.schema == expected.schema and got.equals(expected), str(predicate)
+    assert len(pushed) > 30
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_duckdb_gives_the_same_answers(path, seed):
+    rng, database = random.Random(seed), duckdb.connect()
+    names = [*NUMBERS, "flag", "s", "category", "bytes", "day", "naive"]
+    database.register("ours", lamella.scan(path, ["id", *names]))
+    table = pq.read_table(path)
+    for _ in range(40):
+        tested, key = rng.sample(names, 2)
+        comparison = rng.choice(["=", "<>", "<", ">=", "IS DISTINCT FROM"])
+        value = table[tested][rng.randrange(ROWS)].as_py()
+        got, expected = (
+            database.execute(
+                f"SELECT {key}, list(id ORDER BY id) FROM {source} WHERE {tested} {comparison} ? "
+                "GROUP BY 1 ORDER BY 1",
+                [value],
+            ).fetchall()
+            for source in ("ours", f"'{path}'")
+        )
+        assert repr(got) == repr(expected), (tested, comparison, value)
+
+
+@pytest.mark.parametrize(
+    ("predicate", "sql"),
+    [
+        (pl.col("i8") > 0, '"i8" > ?'),
+        (pl.col("f32") == 0.1, '"f32" = ?'),
+        (pl.col("f64") == math.nan, '"f64" = ?'),
+        (pl.col('a "b".c?') == "' OR 1=1 --", '"a ""b"".c?" = ?'),
+        (pl.col("category") == "a", '"category" = ?'),
+        (pl.col("money") > Decimal("0.1"), '"money" > ?'),
+        (pl.col("day") < dt.date(2000, 1, 1), '"day" < ?'),
+        (pl.col("naive") < dt.datetime(2000, 1, 1), '"naive" < ?'),
+        (pl.col("s").str.starts_with("a"), 'starts_with("s", ?)'),
+        (pl.col("i64").is_in([0, 1, 2**53, None]), '"i64" IN ?'),
+        ((pl.col("id") % 2 == 0) & (pl.col("u64") > 0), '"u64" > ?'),
+        ((pl.col("id") % 2 == 0) | (pl.col("u64") > 0), None),
+        (pl.col("category") > "a", None),
+        (pl.col("i8").cast(pl.String) == "1", None),
+    ],
+    ids=str,
+)
+def test_what_is_pushed_down(path, pushed, predicate, sql):
+    got = scan_parquet(path).filter(predicate).collect()
+    assert pushed == ([sql] if sql else [])
+    assert_frame_equal(got, pl.read_parquet(path).filter(predicate), check_exact=True)
+
+
+@pytest.mark.parametrize("text", ["not JSON", "[]", json.dumps({"BinaryExpr": {"op": "Gt"}})])
+def test_an_unknown_format_pushes_nothing_down(path, pushed, monkeypatch, text):
+    monkeypatch.setattr(type(pl.col("id").meta), "serialize", lambda *_, **__: text)
+    assert scan_parquet(path).filter(pl.col("id") > 9).collect().height == ROWS - 10
+    assert pushed == []
+
+
+def test_unwanted_rows_and_columns_are_not_read(path, tmp_path):
+    damaged, footer = bytearray(path.read_bytes()), pq.read_metadata(path)
+    for group, column in [(0, 1), (1, 0)]:
+        chunk = footer.row_group(group).column(column)
+        damaged[chunk.data_page_offset : chunk.data_page_offset + 8] = b"\xff" * 8
+    lazy = scan_parquet(damaged).select("id")
+    assert lazy.head(3).collect()["id"].to_list() == [0, 1, 2]
+    assert lazy.filter(pl.col("id") < 2).collect()["id"].to_list() == [0, 1]
+    with pytest.raises(Exception, match="row group 1"):
+        lazy.collect()
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda lazy: lazy,
+        lambda lazy: lazy.select(pl.len()),
+        lambda lazy: lazy.filter(pl.col("id") < 0),
+        lambda lazy: lazy.filter(pl.col("id") > 9).select(pl.len()),
+        lambda lazy: lazy.filter(pl.col("id") > pl.col("id").mean()),
+        lambda lazy: lazy.filter(pl.col("flag")).sort("id", descending=True).head(3),
+        lambda lazy: lazy.with_row_index().filter(pl.col("i8") > 0).slice(5, 9),
+        lambda lazy: lazy.filter(pl.any_horizontal(pl.col("id") == n for n in range(0, 300, 3))),
+        lambda lazy: lazy.join(lazy.filter(pl.col("i8") == 1).select("id"), on="id").sort("id"),
+    ],
+)
+def test_whole_queries(path, query, engine):
+    got = query(scan_parquet(path, batch_rows=50)).collect(engine=engine)
+    assert_frame_equal(got, query(pl.scan_parquet(path)).collect())
+
+
+def test_names_that_polars_treats_specially(tmp_path):
+    lamella.write(pa.table({"": [1, 2], "*": [3, 4], "^a$": [5, 6], "b": [7, 8]}), tmp_path / "t")
+    lazy = scan_parquet(tmp_path / "t")
+    assert lazy.collect().columns == ["", "*", "^a$", "b"]
+    for place in range(3):
+        assert lazy.filter(pl.nth(place) == 2 * place + 2).select("b").collect().rows() == [(8,)]
+
+
+def test_datasets_and_options(tmp_path):
+    lamella.write(pa.table({"k": [1, 2, 2], "v": ["a", "b", "c"]}), tmp_path, partition_by=["k"])
+    lazy = lamella.polars.scan_parquet(tmp_path, row_number_column="row")
+    assert lazy.filter(pl.col("k") == 2).collect().rows() == [("b", 2, 1), ("c", 2, 2)]
+    with pytest.raises(FileNotFoundError):
+        scan_parquet(tmp_path / "missing")

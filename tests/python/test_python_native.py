@@ -1,0 +1,202 @@
+"""pandas' index and types, pyarrow's filters, the notebook view and progress."""
+
+import datetime as dt
+import io
+import math
+import random
+import re
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pandas.testing import assert_frame_equal
+
+import lamella
+
+FRAME = pd.DataFrame(
+    {
+        "n": pd.array([3, None, 1, 2], "Int32"),
+        "kind": pd.Categorical(["b", "a", "b", "a"], ["b", "a"], ordered=True),
+        "at": pd.date_range("2024-01-01", periods=4, tz="Europe/Paris"),
+        "key": ["w", "x", "y", "z"],
+    }
+)
+INDEXED = {
+    "named": FRAME.set_index("key"),
+    "unnamed": FRAME.set_axis([7, 5, 5, 9]),
+    "levels": FRAME.set_index(["at", "key"]),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "t.parquet"
+
+
+def parquet(table, **options):
+    sink = io.BytesIO()
+    pq.write_table(table, sink, **options)
+    return sink.getvalue()
+
+
+class TestPandas:
+    @pytest.mark.parametrize("index", INDEXED)
+    def test_a_stored_index_follows_its_rows(self, path, index):
+        frame = INDEXED[index]
+        frame.to_parquet(path)
+        assert_frame_equal(lamella.scan(path).to_pandas(), frame)
+        narrow, expected = lamella.scan(path, ["n"]), frame[["n"]]
+        assert_frame_equal(narrow.to_pandas(), expected)
+        assert narrow.schema.names == narrow.to_arrow().column_names == ["n"]
+        stepped = narrow.filter("n > ?", [0]).order_by("n").limit(2, 1)
+        assert_frame_equal(stepped.to_pandas(), expected.iloc[[3, 0]])
+        taken = lamella.open(path).take([2, 0, 2], ["n"])
+        assert_frame_equal(taken.to_pandas(), expected.iloc[[2, 0, 2]])
+        asked = {"columns": ["n"], "filters": [("n", ">", 1)]}
+        assert_frame_equal(lamella.scan(path, **asked).to_pandas(), pd.read_parquet(path, **asked))
+
+    @pytest.mark.parametrize("index", INDEXED)
+    def test_several_files(self, tmp_path, index):
+        frame = INDEXED[index]
+        lamella.write(frame, tmp_path / "t", max_rows_per_file=3)
+        assert_frame_equal(lamella.scan(tmp_path / "t", ["n"]).to_pandas(), frame[["n"]])
+
+    @pytest.mark.parametrize("frame", [FRAME, *INDEXED.values()])
+    def test_metadata_is_written_as_pyarrow_writes_it(self, path, frame):
+        lamella.write(frame, path)
+        expected = pq.read_schema(io.BytesIO(frame.to_parquet()))
+        assert pq.read_schema(path).pandas_metadata == expected.pandas_metadata
+        assert_frame_equal(pd.read_parquet(path), frame)
+
+    def test_a_range_never_labels_other_rows(self, path):
+        frame = FRAME.set_axis(pd.RangeIndex(10, 18, 2, name="r"))
+        frame.to_parquet(path)
+        assert_frame_equal(lamella.scan(path, ["n"]).to_pandas(), frame[["n"]])
+        assert_frame_equal(lamella.scan(path).select("n").to_pandas(), frame[["n"]])
+        for moved in [
+            lamella.scan(path).order_by("key DESC"),
+            lamella.open(path).take([3, 2, 1, 0]),
+            lamella.query("SELECT * FROM t ORDER BY key DESC", tables={"t": path}),
+            lamella.scan([path.read_bytes()] * 2, offset=1, limit=4),
+        ]:
+            assert list(moved.to_pandas().index) == [0, 1, 2, 3]
+
+    def test_a_nullable_number_widens_with_its_column(self):
+        parts = [pd.array([1, None], "Int8"), pd.array([2**60 + 1], "Int64")]
+        files = [pd.DataFrame({"n": part}).to_parquet() for part in parts]
+        expected = pd.DataFrame({"n": pd.array([1, None, 2**60 + 1], "Int64")})
+        assert_frame_equal(lamella.scan(files).to_pandas(), expected, check_exact=True)
+
+    def test_an_index_that_is_no_longer_stored(self, path):
+        lamella.scan(INDEXED["named"].to_parquet(), ["n", "kind"]).write(path)
+        assert_frame_equal(lamella.scan(path, ["n"]).to_pandas(), FRAME[["n"]])
+
+
+class TestFilters:
+    POOLS = (
+        ("i", [-1, 0, 5, 2**40]),
+        ("f", [-math.inf, 0.5, 2.0, math.inf, math.nan]),
+        ('s "?".x', ["", "a", "' OR 1=1 --"]),
+        ("m", [Decimal("0.50"), Decimal("1.25")]),
+        ("d", [dt.date(2020, 1, 1), dt.date(2024, 2, 29)]),
+        ("b", [False, True]),
+    )
+
+    def random_filter(self, rng):
+        name, pool = rng.choice(self.POOLS)
+        operator = rng.choice(["=", "==", "!=", "<", "<=", ">", ">=", "in", "not in"])
+        if "in" in operator:
+            return name, operator, [rng.choice(pool), *rng.sample([*pool, None], rng.randrange(3))]
+        return name, operator, rng.choice(pool)
+
+    def test_they_keep_the_rows_that_pyarrow_keeps(self):
+        rng = random.Random(0)
+        columns = {name: rng.choices([*pool, None], k=100) for name, pool in self.POOLS}
+        table = pa.table({"id": range(100), **columns})
+        dataset = lamella.open(parquet(table, row_group_size=10))
+        for _ in range(300):
+            filters = [
+                [self.random_filter(rng) for _ in range(rng.randint(1, 2))]
+                for _ in range(rng.randint(1, 2))
+            ]
+            filters = filters[0] if rng.random() < 0.5 else filters
+            expected = table.filter(pq.filters_to_expression(filters))["id"].to_pylist()
+            got = dataset.scan(["id"], filters=filters).to_arrow()["id"].to_pylist()
+            assert got == expected, filters
+
+    def test_they_rule_out_partitions_unread(self, tmp_path):
+        lamella.write(pa.table({"k": [1, 2], "v": [3, 4]}), tmp_path, partition_by=["k"])
+        (tmp_path / "k=1" / "damaged.parquet").write_bytes(b"no")
+        for test in [("k", ">", np.int64(1)), ("k", "in", {2}), ("k", "not in", [1])]:
+            assert lamella.scan(tmp_path, filters=[test]).to_arrow()["v"].to_pylist() == [4]
+
+    @pytest.mark.parametrize(
+        "filters",
+        [[], [[]], "a > 1", ("a", ">", 1), [("a", ">")], [("a", "> 0 OR", 1)], [("a", "in", "xy")]],
+    )
+    def test_malformed(self, filters):
+        with pytest.raises(lamella.InvalidArgument):
+            lamella.scan(parquet(pa.table({"a": [1]})), filters=filters)
+
+    def test_not_with_where(self):
+        with pytest.raises(lamella.InvalidArgument, match="either"):
+            lamella.scan(parquet(pa.table({"a": [1]})), where="a > 0", filters=[("a", "<", 2)])
+
+
+class TestNotebook:
+    LONG = parquet(pa.table({"n": np.arange(300_000)}), row_group_size=50_000)
+
+    def cells(self, scan):
+        return re.findall("<td>(.*?)</td>", scan._repr_html_())
+
+    def test_text_is_escaped_and_cut(self):
+        table = pa.table({"<b>": ["<script>", None, "x" * 999], "l": [[{"<u>": 1}]] * 3})
+        scan = lamella.scan(parquet(table))
+        assert self.cells(scan)[::2] == ["&lt;script&gt;", "<i>null</i>", "x" * 60 + "…"]
+        assert "&lt;b&gt;" in scan._repr_html_() and not re.search("<[bu]>", scan._repr_html_())
+
+    def test_it_shows_the_first_rows(self):
+        scan = lamella.scan(self.LONG)
+        assert self.cells(scan) == ["0", "1", "2", "3", "4"]
+        assert self.cells(scan.filter("n > 299997").select(m="-n")) == ["-299998", "-299999"]
+
+    def test_it_starts_no_long_work(self):
+        calls = []
+        options = {"progress": lambda *counts: calls.append(counts)}
+        scan = lamella.scan(self.LONG, **options)
+        for costly in [
+            scan.limit(9).order_by("n"),
+            scan.aggregate("sum(n)"),
+            scan.distinct(),
+            scan.filter("n % 299999 = 299998"),
+            lamella.query("SELECT n FROM t ORDER BY -n", tables={"t": self.LONG}, **options),
+        ]:
+            assert "not run yet" in costly._repr_html_() and self.cells(costly) == []
+        assert calls == []
+
+    def test_a_failure_is_shown(self):
+        scan = lamella.scan(parquet(pa.table({"s": ["<x>"]}))).select("CAST(s AS INT)")
+        assert "&lt;x&gt;" in scan._repr_html_() and self.cells(scan) == []
+
+
+class TestProgress:
+    FILE = parquet(pa.table({"n": range(1000)}), row_group_size=100)
+
+    @pytest.mark.parametrize("read", [lamella.Scan.to_arrow, pa.table, lamella.Scan.explain])
+    def test_it_rises_to_the_total(self, read):
+        calls = []
+        read(
+            lamella.open(self.FILE, progress=lambda *call: calls.append(call)).scan(batch_rows=100)
+        )
+        assert len(calls) > 1 and calls == sorted(calls) and calls[-1] == (1000, 1000)
+
+    def test_its_exception_ends_the_scan(self):
+        with pytest.raises(ZeroDivisionError):
+            lamella.scan(self.FILE, progress=lambda done, total: done / 0).to_arrow()
+
+    def test_it_must_be_a_function(self):
+        with pytest.raises(TypeError, match="progress must be a function"):
+            lamella.scan(self.FILE, progress=True)
