@@ -1,5 +1,6 @@
 #include "arrow/change_layout.h"
 
+#include <algorithm>
 #include <cassert>
 #include <limits>
 #include <vector>
@@ -9,17 +10,38 @@
 #include "arrow/string_view.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "kernels/dictionary.h"
 
 namespace lamella {
 namespace {
 
-Array look_up_entries(const Array& array) {
+Array take_entries(const Array& array) {
   std::vector<RowRef> rows(array.size(), {RowRef::kNull, 0});
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (!array.is_null(row))
       rows[row] = {0, static_cast<std::uint32_t>(array.dictionary_index(row))};
   }
   return take(array.data().children, rows);
+}
+
+/// For Int32 indices into entries of one width, of which there are some and none is null.
+Array gather_entries(const Array& array, std::size_t width) {
+  const ArrayData& entries = array.data().children[0].data();
+  // The kernel needs padding after the codes, and a null's index may be anything.
+  MutableBuffer padded;
+  auto* codes = padded.extend<std::uint32_t>(array.size());
+  std::ranges::copy(array.values<std::uint32_t>(), codes);
+  for (std::size_t row = 0; array.null_count() != 0 && row < array.size(); ++row) {
+    if (array.is_null(row)) codes[row] = 0;
+  }
+  MutableBuffer values;
+  kernels::gather(entries.values.data() + (entries.offset * width), entries.length, width, codes,
+                  array.size(), values.extend(array.size() * width));
+  ArrayData out = validity_of(array);
+  out.type = entries.type;
+  out.values = std::move(values).freeze();
+  out.heaps = entries.heaps;
+  return make_array(std::move(out));
 }
 
 template <class Offset>
@@ -69,12 +91,21 @@ Array change_string_layout(const Array& array, const std::shared_ptr<const Type>
 
 }  // namespace
 
+Array look_up_entries(const Array& array) {
+  const Array& entries = array.data().children[0];
+  const std::size_t width = slot_width(entries.type());
+  const bool can_gather = array.type().index == TypeId::Int32 && width != 0 && array.size() != 0 &&
+                          entries.size() != 0 && entries.null_count() == 0;
+  return can_gather ? gather_entries(array, width) : take_entries(array);
+}
+
 Array change_layout(const Array& array, const std::shared_ptr<const Type>& type) {
   if (&array.type() == type.get() || array.type() == *type) return array;
   const bool has_entries = array.type().id == TypeId::Dictionary;
   if (type->id != TypeId::Dictionary) {
-    return has_entries ? change_layout(look_up_entries(array), type)
-                       : change_string_layout(array, type);
+    if (!has_entries) return change_string_layout(array, type);
+    const Array values = change_layout(look_up_entries(array), type);
+    return is_view(type->id) ? release_unused_heaps(values) : values;
   }
   if (!has_entries) return dictionary_encode(change_layout(array, child_type(type, 0)), type);
   ArrayData data = array.data();

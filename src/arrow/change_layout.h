@@ -7,6 +7,9 @@
 
 namespace lamella {
 
+/// A Dictionary array's rows, in the layout of its entries. Views keep all of the entries' heaps.
+Array look_up_entries(const Array& array);
+
 /// `array` as `type`. The two types differ at most in being a dictionary and in how strings are
 /// laid out, and not below a list or struct. Throws ArrayTooLarge.
 Array change_layout(const Array& array, const std::shared_ptr<const Type>& type);

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "arrow/array_data.h"
-#include "arrow/combine.h"
 #include "expr/steps/arrays.h"
 #include "expr/steps/binder.h"
 #include "expr/steps/cast.h"
@@ -53,15 +52,6 @@ Scalar bind_scalar(const Expr& expr, const Schema& schema) {
   if (root->inputs.size() == 1) program->cache = std::make_unique<steps::EntryCache>(root);
   program->root = std::move(root);
   return {std::move(program), binder.fields()};
-}
-
-Array flatten(const Array& array, const Type& type) {
-  if (array.type() == type) return array;
-  if (!is_string_like(type.id)) {
-    return array.type().id == TypeId::Dictionary ? steps::decode(array) : array;
-  }
-  const Array flat = steps::to_array(steps::to_vector(array), std::make_shared<const Type>(type));
-  return is_view(type.id) ? release_unused_heaps(flat) : flat;
 }
 
 }  // namespace lamella

@@ -48,9 +48,4 @@ class Scalar {
 /// Unsupported; both point at the place if the expression was text.
 Scalar bind_scalar(const Expr& expr, const Schema& schema);
 
-/// The same values as exactly `type`, which is the array's own or that of its dictionary's values,
-/// but for the layout of strings, and is no Dictionary. Returns an array that is already so as it
-/// is. Throws ArrayTooLarge if 32-bit offsets would overflow.
-Array flatten(const Array& array, const Type& type);
-
 }  // namespace lamella

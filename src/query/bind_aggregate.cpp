@@ -14,7 +14,7 @@ double bind_quantile(const NodePtr& argument, const Schema& schema) {
           {argument})),
       schema);
   if (scalar.fields().empty()) {
-    const Array value = flatten(scalar.evaluate({}, 1), scalar.type());
+    const Array value = scalar.evaluate({}, 1);
     const double quantile = value.is_null(0) ? -1 : value.values<double>()[0];
     if (quantile >= 0 && quantile <= 1) return quantile;
   }

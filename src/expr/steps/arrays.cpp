@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "arrow/array_data.h"
+#include "arrow/change_layout.h"
 #include "arrow/combine.h"
 #include "base/calendar.h"
 #include "base/fail.h"
@@ -200,7 +201,7 @@ void store_strings(const Vector& vector, ArrayData& data) {
 
 Vector load_dictionary(const Array& array) {
   const Array& entries = array.data().children[0];
-  if (entries.size() > array.size()) return to_vector(decode(array));
+  if (entries.size() > array.size()) return to_vector(look_up_entries(array));
   const Buffer codes = codes_of(array, 0);
   return gather(to_vector(entries), lane_of(computing_type(array.type())),
                 codes.as<std::uint32_t>(), array.size());
@@ -271,27 +272,6 @@ Array coded_array(Buffer codes, const Mask& valid, Array entries) {
                   valid);
   data.values = std::move(codes);
   data.children.push_back(std::move(entries));
-  return make_array(std::move(data));
-}
-
-Array decode(const Array& array) {
-  const Array& entries = array.data().children[0];
-  const std::size_t width = slot_width(entries.type());
-  if (width == 0 || entries.size() == 0) {
-    std::vector<RowRef> rows(array.size(), {RowRef::kNull, 0});
-    validity(array).for_each([&](std::size_t row) {
-      rows[row] = {0, static_cast<std::uint32_t>(array.dictionary_index(row))};
-    });
-    return take({&entries, 1}, rows);
-  }
-  const ArrayData& from = entries.data();
-  ArrayData data = start_array(from.type, validity(array));
-  MutableBuffer values;
-  kernels::gather(from.values.data() + (from.offset * width), from.length, width,
-                  codes_of(array, 0).as<std::uint32_t>(), data.length,
-                  values.extend(data.length * width));
-  data.values = std::move(values).freeze();
-  data.heaps = from.heaps;
   return make_array(std::move(data));
 }
 

@@ -22,9 +22,6 @@ Buffer codes_of(const Array& array, std::uint32_t null_code);
 /// A Dictionary array of those.
 Array coded_array(Buffer codes, const Mask& valid, Array entries);
 
-/// A Dictionary array's rows, in the layout of its entries.
-Array decode(const Array& array);
-
 /// An array that borrows the strings of `values`, which are of `type`.
 Array borrowed_array(const ValueSpan& values, const Type& type);
 

@@ -103,7 +103,8 @@ class FilterOperator final : public MappingOperator {
   bool is_costly() const override { return true; }
 
   Piece map(std::span<const Array> columns, std::size_t row_count) const override {
-    const Array verdicts = flatten(test_.evaluate(columns, row_count), {.id = TypeId::Boolean});
+    Array verdicts = test_.evaluate(columns, row_count);
+    if (verdicts.type().id == TypeId::Dictionary) verdicts = look_up_entries(verdicts);
     const std::uint8_t* bits = verdicts.data().values.data();
     std::vector<RowRef> rows(row_count);
     std::size_t passed = 0;

@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "arrow/change_layout.h"
 #include "lamella/error.h"
 #include "table.h"
 
@@ -35,8 +36,12 @@ Array run(const Scalar& scalar, const std::vector<Array>& fields) {
   return scalar.evaluate(fields, fields[0].size());
 }
 
+Array laid_out(const Array& array, Type type) {
+  return change_layout(array, std::make_shared<const Type>(std::move(type)));
+}
+
 Texts texts_of(const Array& array) {
-  const Array flat = flatten(array, {TypeId::String});
+  const Array flat = laid_out(array, {TypeId::String});
   EXPECT_EQ(flat.type().id, TypeId::String);
   Texts cells(flat.size());
   for (std::size_t row = 0; row < flat.size(); ++row) {
@@ -50,8 +55,8 @@ TEST(Scalar, takes_strings_in_any_layout) {
   const Array plain = strings({"skipped", "Ab", kNone, wordy, "Ab"});
   const Array coded = dictionary_of(strings({"Ab", wordy, kNone}), {1, 0, 2, 1, 0});
   const Scalar scalar = scalar_of("upper(substr(s, 2)) || '!'");
-  for (const Array& layout : {plain, flatten(plain, {TypeId::LargeString}),
-                              flatten(coded, {TypeId::StringView}), coded}) {
+  for (const Array& layout : {plain, laid_out(plain, {TypeId::LargeString}),
+                              laid_out(coded, {TypeId::StringView}), coded}) {
     EXPECT_EQ(texts_of(run(scalar, {layout.slice(1, 4)})),
               (Texts{"B!", kNone, "ONGER THAN TWELVE BYTES!", "B!"}));
     EXPECT_EQ(texts_of(run(scalar, {layout.slice(1, 0)})), Texts{});
