@@ -104,6 +104,18 @@ std::vector<Field> likely_fields(const KeyTexts& key, const std::optional<Schema
   return fields;
 }
 
+void check_declared_keys(const std::vector<KeyTexts>& keys, const ReadOptions& options) {
+  for (const auto& [name, type] : options.partition_types) {
+    if (std::ranges::count(keys, name, &KeyTexts::name) != 0) continue;
+    std::string known;
+    for (const KeyTexts& key : keys) {
+      known += fmt::format("{}\"{}\"", known.empty() ? "the partition keys are " : ", ", key.name);
+    }
+    fail<InvalidArgument>("partition_types names \"{}\", but {}", name,
+                          known.empty() ? "there are no partition keys" : known);
+  }
+}
+
 std::optional<Field> declared_field(const std::string& name, const ReadOptions& options) {
   if (const auto found = options.partition_types.find(name);
       found != options.partition_types.end()) {
@@ -148,7 +160,9 @@ Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& opt
   const std::optional<Schema> recorded = stored ? decode_stored_schema(*stored) : std::nullopt;
   auto schema = std::make_shared<Schema>();
   std::vector<Array> columns;
-  for (const KeyTexts& key : gather_keys(files, options.partition_null)) {
+  const std::vector<KeyTexts> keys = gather_keys(files, options.partition_null);
+  check_declared_keys(keys, options);
+  for (const KeyTexts& key : keys) {
     const std::optional<Field> declared = declared_field(key.name, options);
     auto [field, values] = declared ? read_as(*declared, key, files) : infer(key, recorded);
     field.type = Type(value_type(field.type));

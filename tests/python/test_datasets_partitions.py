@@ -99,6 +99,14 @@ def test_a_bad_declared_type_is_refused(tmp_path, declared):
         lamella.scan(partitions(tmp_path, "1"), partition_types={"k": declared})
 
 
+def test_a_declared_type_must_be_that_of_a_partition(tmp_path):
+    tree(tmp_path, "a=1/b=2/t.parquet")
+    with pytest.raises(lamella.InvalidArgument, match=r'"x", but the partition keys are "a", "b"'):
+        lamella.scan(tmp_path, partition_types={"a": "int", "x": "int"})
+    with pytest.raises(lamella.InvalidArgument, match="there are no partition keys"):
+        lamella.scan(tmp_path / "a=1/b=2", partition_types={"a": "int"})
+
+
 def test_the_null_marker_is_an_option(tmp_path):
     partitions(tmp_path, "", "NULL", NULL)
     assert column(tmp_path, where="k IS NULL") == [2]
