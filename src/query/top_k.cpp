@@ -79,15 +79,19 @@ class Search {
     std::vector<std::uint64_t> winners;
     for (; !zones.is_empty(); rows = std::min(rows, UINT64_MAX / kGrowth) * kGrowth) {
       scan(zones.take_best(rows), top);
-      const Batch best = top.rows();
-      const std::span numbers = best.columns().back().values<std::uint64_t>();
-      winners.assign(numbers.begin(), numbers.end());
+      const std::vector<Batch> best = top.rows();
+      winners.clear();
+      for (const Batch& batch : best) {
+        const std::span numbers = batch.columns().back().values<std::uint64_t>();
+        winners.insert(winners.end(), numbers.begin(), numbers.end());
+      }
       if (winners.size() < count) continue;
 
+      const Array& keys = best.back().columns()[0];
+      const std::size_t last = keys.size() - 1;
       // With one key, a tie goes to the earlier row.
-      zones.drop_worse_than(best.columns()[0], count - 1,
-                            keys_.size() == 1 ? winners.back() : UINT64_MAX);
-      if (const auto bound = no_worse_than(*schema, keys_[0], best.columns()[0], count - 1)) {
+      zones.drop_worse_than(keys, last, keys_.size() == 1 ? winners.back() : UINT64_MAX);
+      if (const auto bound = no_worse_than(*schema, keys_[0], keys, last)) {
         round_.where = request_.where ? *bound && *request_.where : *bound;
       }
     }

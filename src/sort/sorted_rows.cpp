@@ -34,8 +34,9 @@ std::vector<Batch> SortedRows::take_batches(const BatchShape& shape) {
   std::vector<std::span<const RowRef>> cuts;
   while (cuts.size() < shape.count && !is_empty()) cuts.push_back(cut(shape));
   std::vector<std::vector<Batch>> gathered(cuts.size());
-  parallel_for(cuts.size(), shape.threads,
-               [&](std::size_t i) { gather(cuts[i], shape, gathered[i]); });
+  parallel_for(cuts.size(), shape.threads, [&](std::size_t i) {
+    gather_batches(columns_, cuts[i], shape.schema, gathered[i]);
+  });
   if (is_empty()) *this = {};
   std::vector<Batch> batches;
   for (const std::vector<Batch>& some : gathered) {
@@ -57,19 +58,19 @@ std::span<const RowRef> SortedRows::cut(const BatchShape& shape) {
   return std::exchange(order_, order_.subspan(count)).first(count);
 }
 
-void SortedRows::gather(std::span<const RowRef> rows, const BatchShape& shape,
-                        std::vector<Batch>& out) const {
+void gather_batches(std::span<const std::vector<Array>> columns, std::span<const RowRef> rows,
+                    const std::shared_ptr<const Schema>& schema, std::vector<Batch>& out) {
   try {
-    std::vector<Array> columns;
-    columns.reserve(columns_.size());
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      columns.push_back(change_layout(take(columns_[i], rows), field_type(shape.schema, i)));
+    std::vector<Array> taken;
+    taken.reserve(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      taken.push_back(change_layout(take(columns[i], rows), field_type(schema, i)));
     }
-    out.emplace_back(shape.schema, std::move(columns), rows.size());
+    out.emplace_back(schema, std::move(taken), rows.size());
   } catch (const ArrayTooLarge&) {
     if (rows.size() == 1) throw;
-    gather(rows.first(rows.size() / 2), shape, out);
-    gather(rows.subspan(rows.size() / 2), shape, out);
+    gather_batches(columns, rows.first(rows.size() / 2), schema, out);
+    gather_batches(columns, rows.subspan(rows.size() / 2), schema, out);
   }
 }
 

@@ -27,6 +27,11 @@ struct BatchShape {
   unsigned threads;
 };
 
+/// Appends a copy of `rows` in the layouts of `schema`: one batch, or more where offsets or
+/// dictionary indices would overflow. `columns` has, for each field, the arrays that rows refer to.
+void gather_batches(std::span<const std::vector<Array>> columns, std::span<const RowRef> rows,
+                    const std::shared_ptr<const Schema>& schema, std::vector<Batch>& out);
+
 class SortedRows {
  public:
   SortedRows() = default;
@@ -38,7 +43,6 @@ class SortedRows {
 
  private:
   std::span<const RowRef> cut(const BatchShape& shape);
-  void gather(std::span<const RowRef> rows, const BatchShape& shape, std::vector<Batch>& out) const;
 
   std::vector<std::vector<Array>> columns_;
   std::span<const RowRef> order_;

@@ -7,7 +7,6 @@
 #include "arrow/array_data.h"
 #include "arrow/change_layout.h"
 #include "arrow/combine.h"
-#include "arrow/constant.h"
 #include "arrow/splice.h"
 #include "arrow/type_traits.h"
 #include "kernels/bitmap.h"
@@ -15,6 +14,7 @@
 #include "sort/held_rows.h"
 #include "sort/key_words.h"
 #include "sort/radix_sort.h"
+#include "sort/sorted_rows.h"
 
 namespace lamella {
 namespace {
@@ -100,7 +100,10 @@ class Leaders {
     if (survivors.empty()) return;
     const std::vector<RowRef> winners = beating_the_bound(columns, survivors);
     if (winners.empty()) return;
-    kept_.push_back(copy_rows(columns, winners, contest_.held));
+    std::vector<std::vector<Array>> sources;
+    sources.reserve(columns.size());
+    for (const Array& column : columns) sources.push_back({column});
+    gather_batches(sources, winners, contest_.held, kept_);
     kept_rows_ += winners.size();
     // Sorting once half as many again have come costs each row a constant.
     if (kept_rows_ >= contest_.count + (bound_ ? contest_.count / 2 : 0)) keep_best();
@@ -109,29 +112,33 @@ class Leaders {
   void take_rows_of(Leaders& other) {
     kept_.insert(kept_.end(), other.kept_.begin(), other.kept_.end());
     other.kept_.clear();
-    other.kept_rows_ = 0;
+    kept_rows_ += std::exchange(other.kept_rows_, 0);
   }
 
   void take_bound_of(const Leaders& other) {
     if (other.bound_) set_bound(*other.bound_);
   }
 
-  /// Null if there are no rows.
-  const Batch* keep_best() {
-    if (kept_.empty()) return nullptr;
+  /// Drops the rows that have been overtaken, and sorts the others.
+  void keep_best() {
+    kept_ = best_as(contest_.held);
+    kept_rows_ = std::min(kept_rows_, contest_.count);
+  }
+
+  /// The best rows, in order. The last of `count` becomes the bound.
+  std::vector<Batch> best_as(const std::shared_ptr<const Schema>& schema) {
+    if (kept_.empty()) return {};
     const std::span<const RowRef> order = sort_.order(kept_, contest_.keys, contest_.count);
-    std::vector<Array> columns;
-    columns.reserve(contest_.held->fields.size());
-    for (std::size_t i = 0; i < contest_.held->fields.size(); ++i) {
-      columns.push_back(take(column_of(kept_, i), order));
+    if (order.size() == contest_.count) {
+      const RowRef last{0, order.back().row};
+      set_bound(keys_of(kept_[order.back().array].columns(), {&last, 1}));
     }
-    kept_rows_ = order.size();
-    if (kept_rows_ == contest_.count) {
-      const RowRef last{0, static_cast<std::uint32_t>(kept_rows_ - 1)};
-      set_bound(keys_of(columns, {&last, 1}));
-    }
-    kept_ = {Batch(contest_.held, std::move(columns), kept_rows_)};
-    return kept_.data();
+    std::vector<std::vector<Array>> columns;
+    columns.reserve(schema->fields.size());
+    for (std::size_t i = 0; i < schema->fields.size(); ++i) columns.push_back(column_of(kept_, i));
+    std::vector<Batch> best;
+    gather_batches(columns, order, schema, best);
+    return best;
   }
 
  private:
@@ -188,18 +195,12 @@ class TopRows::Implementation {
 
   void offer(unsigned worker, std::span<const Array> columns) { workers_[worker].offer(columns); }
 
-  Batch rows() {
+  std::vector<Batch> rows() {
     const std::span<Leaders> others = std::span(workers_).subspan(1);
     for (Leaders& other : others) workers_[0].take_rows_of(other);
-    const Batch* best = workers_[0].keep_best();
+    std::vector<Batch> best = workers_[0].best_as(contest_.schema);
     for (Leaders& other : others) other.take_bound_of(workers_[0]);
-    if (best != nullptr) return change_layout(*best, contest_.schema);
-    std::vector<Array> columns;
-    columns.reserve(contest_.schema->fields.size());
-    for (std::size_t i = 0; i < contest_.schema->fields.size(); ++i) {
-      columns.push_back(null_array(field_type(contest_.schema, i), 0));
-    }
-    return {contest_.schema, std::move(columns), 0};
+    return best;
   }
 
  private:
@@ -223,6 +224,6 @@ void TopRows::offer(unsigned worker, std::span<const Array> columns, std::size_t
   if (row_count != 0) implementation_->offer(worker, columns);
 }
 
-Batch TopRows::rows() { return implementation_->rows(); }
+std::vector<Batch> TopRows::rows() { return implementation_->rows(); }
 
 }  // namespace lamella

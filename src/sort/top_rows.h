@@ -28,9 +28,9 @@ class TopRows {
   /// that are kept are copied.
   void offer(unsigned worker, std::span<const Array> columns, std::size_t row_count);
 
-  /// The best rows so far, in order and with the schema's types. More may be offered afterwards,
-  /// but not meanwhile.
-  Batch rows();
+  /// The best rows so far, in order and with the schema's types: in one batch if they fit, and in
+  /// none if there are none. More may be offered afterwards, but not meanwhile.
+  std::vector<Batch> rows();
 
  private:
   class Implementation;

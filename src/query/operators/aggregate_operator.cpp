@@ -23,7 +23,7 @@ class AggregateOperator final : public Operator {
 
   BatchReader batches(QueryRun& run) const override {
     return deferred(schema(), [this, &run] {
-      if (std::optional<Batch> row = known_row(run)) return reader_of(schema(), std::move(*row));
+      if (std::optional<Batch> row = known_row(run)) return reader_of(schema(), std::vector{*row});
       return noting_output(aggregate(run).finish(), *this, run);
     });
   }

@@ -87,10 +87,14 @@ BatchReader reader_of(std::shared_ptr<const Schema> schema,
   return {std::move(schema), std::make_unique<CallingProducer>(std::move(next))};
 }
 
-BatchReader reader_of(std::shared_ptr<const Schema> schema, Batch batch) {
-  std::optional<Batch> left;
-  if (batch.row_count() != 0) left = std::move(batch);
-  return reader_of(std::move(schema), [left]() mutable { return std::exchange(left, {}); });
+BatchReader reader_of(std::shared_ptr<const Schema> schema, std::vector<Batch> batches) {
+  std::ranges::reverse(batches);
+  return reader_of(std::move(schema), [left = std::move(batches)]() mutable {
+    if (left.empty()) return std::optional<Batch>();
+    std::optional<Batch> batch = std::move(left.back());
+    left.pop_back();
+    return batch;
+  });
 }
 
 BatchReader deferred(std::shared_ptr<const Schema> schema, std::function<BatchReader()> start) {

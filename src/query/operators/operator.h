@@ -87,8 +87,8 @@ BatchReader reader_of(std::shared_ptr<const Schema> schema,
                       std::function<std::optional<Batch>()> next);
 /// A reader that calls `start` when it is first read, and then passes that one's batches on.
 BatchReader deferred(std::shared_ptr<const Schema> schema, std::function<BatchReader()> start);
-/// A reader of `batch` alone, or of nothing if that has no rows.
-BatchReader reader_of(std::shared_ptr<const Schema> schema, Batch batch);
+/// A reader of `batches`, which lets go of each as it gives it.
+BatchReader reader_of(std::shared_ptr<const Schema> schema, std::vector<Batch> batches);
 /// Notes the rows that `reader` gives, and the time that it takes, as the work of `step`.
 BatchReader noting_output(BatchReader reader, const Operator& step, QueryRun& run);
 

@@ -67,7 +67,7 @@ class TopRowsOperator final : public Operator {
   }
 
  private:
-  Batch find_rows(QueryRun& run) const {
+  std::vector<Batch> find_rows(QueryRun& run) const {
     TopRows top(schema(), keys_, count_, run.threads());
     const auto offer = [&](unsigned worker, std::span<const Array> columns, std::size_t row_count) {
       const Stopwatch stopwatch;
@@ -79,8 +79,8 @@ class TopRowsOperator final : public Operator {
     } else {
       for (const Batch& batch : input()->batches(run)) offer(0, batch.columns(), batch.row_count());
     }
-    Batch rows = top.rows();
-    run.note(*this, {.rows_out = rows.row_count()});
+    std::vector<Batch> rows = top.rows();
+    for (const Batch& batch : rows) run.note(*this, {.rows_out = batch.row_count()});
     return rows;
   }
 

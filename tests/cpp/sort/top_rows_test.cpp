@@ -18,7 +18,7 @@ std::vector<std::string> first_rows(std::span<const Batch> batches, std::span<co
   return rows;
 }
 
-std::vector<std::string> rows_of(TopRows& top) { return describe(std::vector{top.rows()}); }
+std::vector<std::string> rows_of(TopRows& top) { return describe(top.rows()); }
 
 TEST(top_rows, equals_the_start_of_a_stable_sort_at_any_time) {
   std::mt19937 random(1);
