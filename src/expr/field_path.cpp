@@ -1,6 +1,7 @@
 #include "expr/field_path.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <optional>
 
@@ -103,8 +104,20 @@ std::vector<std::string> split_path(std::string_view text) {
   return parts;
 }
 
+/// SQL calls these without parentheses. A column of such a name hides the function.
+bool is_clock_function(const ExprNode& node) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"});
+  return node.kind == ExprNode::Kind::Column && node.location.text &&
+         std::ranges::any_of(kNames,
+                             [&](auto name) { return equal_without_case(name, node.name); });
+}
+
 FieldPath resolve_node(const Schema& schema, const ExprNode& node) {
   if (!is_reference(node)) fail_at(node.location, "expected a column");
+  if (is_clock_function(node) && !find_reference(schema, node)) {
+    fail_at<Unsupported>(node.location, "the function {} is not supported", to_lower(node.name));
+  }
   FieldPath path = node.operands.empty() ? FieldPath() : resolve_node(schema, node.operand());
   blaming(node.location, [&] { descend(schema, node.name, path); });
   return path;

@@ -52,6 +52,7 @@ NodePtr Grammar::primary() {
   if (std::optional<Value> value = literal()) return make_literal(std::move(*value), location);
   if (tokens_.accept("(")) {
     NodePtr inner = disjunction();
+    if (tokens_.peek().is(",")) tokens_.refuse("a row value such as (a, b)");
     tokens_.expect(")");
     return inner;
   }
@@ -156,6 +157,7 @@ NodePtr Grammar::call() {
     if (label.name == "list_contains" && operands.size() == 2) label.kind = Kind::ListContains;
     node = make_node(std::move(label), std::move(operands));
   }
+  if (tokens_.peek().is("WITHIN") && tokens_.peek(1).is("GROUP")) tokens_.refuse("WITHIN GROUP");
   if (tokens_.peek().is("OVER")) tokens_.refuse_beyond_one_table("a window function");
   return node;
 }

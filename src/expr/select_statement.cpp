@@ -15,7 +15,7 @@ using Kind = ExprNode::Kind;
 
 constexpr auto kClauses =
     std::to_array<std::string_view>({";", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "OFFSET",
-                                     "UNION", "EXCEPT", "INTERSECT", "QUALIFY", "WINDOW"});
+                                     "FETCH", "UNION", "EXCEPT", "INTERSECT", "QUALIFY", "WINDOW"});
 
 bool starts_clause(const Token& token) {
   return token.kind == Token::Kind::End ||
@@ -135,6 +135,22 @@ std::uint64_t parse_row_count(TokenStream& tokens) {
   return *count;
 }
 
+std::optional<std::uint64_t> parse_limit(TokenStream& tokens) {
+  if (tokens.accept("ALL")) return std::nullopt;
+  return parse_row_count(tokens);
+}
+
+void parse_window(TokenStream& tokens, SelectStatement& statement) {
+  const bool is_limit_first = tokens.accept("LIMIT");
+  if (is_limit_first) statement.limit = parse_limit(tokens);
+  if (tokens.accept("OFFSET")) statement.offset = parse_row_count(tokens);
+  if (!is_limit_first && tokens.accept("LIMIT")) statement.limit = parse_limit(tokens);
+  const bool has_unit = tokens.peek().is("ROW") || tokens.peek().is("ROWS");
+  if (tokens.peek(has_unit ? 1 : 0).is("FETCH")) {
+    fail_at<Unsupported>(tokens.location(), "FETCH FIRST is not supported; use LIMIT and OFFSET");
+  }
+}
+
 }  // namespace
 
 SelectStatement parse_select(std::string_view text, const std::vector<Value>& params) {
@@ -153,9 +169,7 @@ SelectStatement parse_select(std::string_view text, const std::vector<Value>& pa
   if (tokens.accept("GROUP")) parse_group_by(tokens, statement);
   if (tokens.accept("HAVING")) statement.having = Expr(parse_expression(tokens));
   if (tokens.accept("ORDER")) parse_order_by(tokens, statement.order_by);
-  if (tokens.accept("LIMIT")) statement.limit = parse_row_count(tokens);
-  if (tokens.accept("OFFSET")) statement.offset = parse_row_count(tokens);
-  if (!statement.limit && tokens.accept("LIMIT")) statement.limit = parse_row_count(tokens);
+  parse_window(tokens, statement);
 
   const bool has_semicolon = tokens.accept(";");
   if (tokens.peek().kind == Token::Kind::End) return statement;
@@ -177,7 +191,8 @@ SelectStatement::OrderKey parse_order_key(std::string_view text, const std::vect
   return key;
 }
 
-void drop_qualifiers(SelectStatement& statement, const Schema& table) {
+std::vector<NodePtr> drop_qualifiers(SelectStatement& statement, const Schema& table) {
+  std::vector<NodePtr> columns;
   const auto unqualified = [&](const ExprNode& node) -> NodePtr {
     if (node.kind != Kind::Field || node.operand().kind != Kind::Column ||
         !equal_without_case(node.operand().name, statement.qualifier)) {
@@ -185,8 +200,8 @@ void drop_qualifiers(SelectStatement& statement, const Schema& table) {
     }
     // A struct column of the table's own name keeps those of its fields that are not columns too.
     NodePtr column = make_reference(nullptr, node.name, node.location);
-    return find_reference(table, *column) || !find_reference(table, node.operand()) ? column
-                                                                                    : nullptr;
+    if (!find_reference(table, *column) && find_reference(table, node.operand())) return nullptr;
+    return columns.emplace_back(std::move(column));
   };
   const auto update = [&](Expr& expr) { expr = Expr(rewrite(share(expr), unqualified)); };
   for (SelectStatement::Item& item : statement.items) {
@@ -198,6 +213,7 @@ void drop_qualifiers(SelectStatement& statement, const Schema& table) {
   for (SelectStatement::OrderKey& key : statement.order_by) {
     if (key.expr) update(*key.expr);
   }
+  return columns;
 }
 
 std::optional<std::size_t> position_of(const Expr& key, std::size_t column_count) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "expr/expr_node.h"
 #include "lamella/expression.h"
 
 namespace lamella {
@@ -55,7 +56,8 @@ SelectStatement::OrderKey parse_order_key(std::string_view text,
                                           const std::vector<Value>& params = {});
 
 /// Turns `t.x` into `x` in every clause, where `t` is the qualifier and `x` a column of `table`.
-void drop_qualifiers(SelectStatement& statement, const Schema& table);
+/// Returns each new `x`, which no alias may stand for.
+std::vector<NodePtr> drop_qualifiers(SelectStatement& statement, const Schema& table);
 
 /// If a key of GROUP BY or ORDER BY is a position, the index of the result column that it stands
 /// for. Throws InvalidArgument unless that is below `column_count`.

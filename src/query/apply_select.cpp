@@ -1,5 +1,5 @@
 // Names follow DuckDB. A column hides an alias of the same name, except as a whole key of ORDER BY
-// and, once rows are grouped, where the column is no key.
+// and, once rows are grouped, where the column is no key. A qualified name is never an alias.
 #include "query/apply_select.h"
 
 #include <algorithm>
@@ -21,8 +21,12 @@ bool holds_aggregate(const Formula& value) {
 
 class SelectPlanner {
  public:
-  SelectPlanner(const SelectStatement& statement, LogicalQuery& query)
-      : statement_(statement), query_(query), rows_(query.schema()), grouping_(rows_) {}
+  SelectPlanner(SelectStatement statement, LogicalQuery& query)
+      : statement_(std::move(statement)),
+        query_(query),
+        rows_(query.schema()),
+        qualified_(drop_qualifiers(statement_, *rows_)),
+        grouping_(rows_) {}
 
   void apply() {
     for (const SelectStatement::Item& item : statement_.items) add_item(item);
@@ -30,7 +34,7 @@ class SelectPlanner {
     add_keys();
     const NodePtr having = statement_.having ? expand(share(*statement_.having), true) : nullptr;
     std::vector<OrderTerm> order = order_terms();
-    const bool is_grouped = has_keys_ || having || statement_.group_by_all ||
+    const bool is_grouped = has_keys_ || having ||
                             std::ranges::any_of(items_, holds_aggregate, &ResultItem::value) ||
                             std::ranges::any_of(order, holds_aggregate, &OrderTerm::value);
     if (statement_.distinct) refer_to_items(order);
@@ -63,6 +67,7 @@ class SelectPlanner {
   /// The last item that has the column's name as its alias.
   const ResultItem* find_alias(const ExprNode& node) const {
     if (node.kind != ExprNode::Kind::Column) return nullptr;
+    if (std::ranges::count(qualified_, node.shared_from_this()) != 0) return nullptr;
     const ResultItem* found = nullptr;
     for (const ResultItem& item : items_) {
       if (!item.alias || !equal_without_case(*item.alias, node.name)) continue;
@@ -154,9 +159,10 @@ class SelectPlanner {
     if (having) query_.filter(grouping_.lift(having));
   }
 
-  const SelectStatement& statement_;
+  SelectStatement statement_;
   LogicalQuery& query_;
   std::shared_ptr<const Schema> rows_;
+  std::vector<NodePtr> qualified_;
   Grouping grouping_;
   bool has_keys_ = false;
   std::vector<ResultItem> items_;
@@ -165,8 +171,7 @@ class SelectPlanner {
 }  // namespace
 
 void apply_select(SelectStatement statement, LogicalQuery& query) {
-  drop_qualifiers(statement, *query.schema());
-  SelectPlanner(statement, query).apply();
+  SelectPlanner(std::move(statement), query).apply();
 }
 
 }  // namespace lamella

@@ -43,15 +43,17 @@ std::optional<ColumnAggregate::Function> recorded_as(AggregateFunction function)
 /// Plans one stage, and through that the stages before it.
 class StagePlanner {
  public:
-  /// `outputs`, ascending, are those of the stage that are used.
+  /// `outputs`, ascending, are those of the stage that are used. `is_sorted_later` asks for
+  /// `tie_breakers_` among the result's columns.
   StagePlanner(const LogicalQuery& query, std::size_t index, std::vector<std::size_t> outputs,
-               bool is_order_used)
+               bool is_order_used, bool is_sorted_later)
       : query_(query),
         index_(index),
         stage_(query.stages()[index]),
         input_(*stage_.input),
         outputs_(std::move(outputs)),
-        conditions_(stage_.conditions) {
+        conditions_(stage_.conditions),
+        is_sorted_later_(is_sorted_later) {
     // Without columns, only the number of rows can be seen.
     is_order_used_ =
         !outputs_.empty() && (stage_.has_window() || (is_order_used && !stage_.key_count));
@@ -95,15 +97,6 @@ class StagePlanner {
     return !value.computed && value.path != row_numbers();
   }
 
-  /// What tells apart the rows that tie, so that their order does not depend on timing: a group's
-  /// keys, and for a top-k of the table a row's number. Other rows come in a fixed order anyway.
-  std::vector<FieldPath> tie_breakers() const {
-    if (index_ == 0) return std::vector<FieldPath>(top_count() ? 1 : 0, row_numbers());
-    std::vector<FieldPath> keys(query_.stages()[index_ - 1].key_count.value_or(0));
-    for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = {i};
-    return keys;
-  }
-
   /// What the stage reads of its input, with repeats.
   std::vector<FieldPath> fields_read() const {
     std::vector<FieldPath> fields;
@@ -113,7 +106,7 @@ class StagePlanner {
     for (const std::size_t output : outputs_) add(stage_.outputs[output]);
     for (const NodePtr& condition : conditions_) add({.computed = condition});
     for (const OrderTerm& term : order_) add(term.value);
-    if (!order_.empty()) std::ranges::move(tie_breakers(), std::back_inserter(fields));
+    if (index_ == 0 && top_count()) fields.push_back(row_numbers());
     return fields;
   }
 
@@ -178,6 +171,7 @@ class StagePlanner {
       for (const TableColumn& column : request.columns) names.fields.push_back({*column.alias});
       options.row_number_column = unused_name(
           names, options.row_number_column.empty() ? "row_number" : options.row_number_column);
+      if (top_count()) tie_breakers_ = {flow_.size()};
       flow_.push_back(row_numbers());
     } else {
       options.row_number_column.clear();
@@ -202,7 +196,9 @@ class StagePlanner {
     }
     if (is_window_applied_ && stage_.key_count == 0)
       known_ = look_up_in_statistics(request, options);
-    if (options.memory_limit && !order_.empty() && !top_count()) *options.memory_limit /= 4;
+    if (options.memory_limit && !order_.empty() && !top_count()) {
+      request.memory_share = *options.memory_limit / 4;
+    }
     last_ = make_table_scan(TableScan(query_.table(), request, std::move(options)));
   }
 
@@ -211,7 +207,10 @@ class StagePlanner {
     for (const FieldPath& path : fields_read()) used.insert(path[0]);
     const std::size_t key_count = query_.stages()[index_ - 1].key_count.value_or(0);
     for (std::size_t key = 0; key < key_count; ++key) used.insert(key);
-    last_ = StagePlanner(query_, index_ - 1, {used.begin(), used.end()}, is_order_used_).plan();
+    StagePlanner before(query_, index_ - 1, {used.begin(), used.end()}, is_order_used_,
+                        !order_.empty() || (is_sorted_later_ && !stage_.key_count));
+    last_ = before.plan();
+    tie_breakers_ = std::move(before.tie_breakers_);
     for (const std::size_t column : used) flow_.push_back({column});
     flow_.resize(last_->schema()->fields.size());
   }
@@ -266,9 +265,8 @@ class StagePlanner {
 
   void order() {
     std::vector<SortKey> keys = provide_keys();
-    const std::vector<FieldPath> breakers = tie_breakers();
-    for (const FieldPath& path : breakers) {
-      const std::size_t column = std::ranges::find(flow_, path) - flow_.begin();
+    const std::vector<std::size_t> breakers = std::exchange(tie_breakers_, {});
+    for (const std::size_t column : breakers) {
       if (std::ranges::count(keys, column, &SortKey::column) == 0) keys.push_back({column});
     }
     if (const std::optional<std::size_t> count = top_count()) {
@@ -288,7 +286,7 @@ class StagePlanner {
   }
 
   void project() {
-    const std::shared_ptr<const Schema> schema =
+    std::shared_ptr<const Schema> schema =
         outputs_.size() == stage_.outputs.size() ? stage_.schema : output_schema();
     const auto is_in_place = [&](std::size_t output, const FieldPath& path) {
       return !path.empty() && stage_.outputs[output].path == path;
@@ -301,7 +299,20 @@ class StagePlanner {
       columns.push_back(computation(formula));
       if (formula.computed && !columns.back().column()) add_to_list(computed, text_of(formula));
     }
+    if (!is_sorted_later_) tie_breakers_.clear();
+    if (!tie_breakers_.empty()) schema = carry_tie_breakers(*schema, columns);
     last_ = make_projection(last_, std::move(columns), schema, computed);
+  }
+
+  /// Adds them to a projection, after its own columns.
+  std::shared_ptr<const Schema> carry_tie_breakers(Schema schema,
+                                                   std::vector<Computation>& columns) {
+    for (std::size_t& column : tie_breakers_) {
+      schema.fields.push_back(last_->schema()->fields[column]);
+      columns.emplace_back(column);
+      column = columns.size() - 1;
+    }
+    return std::make_shared<const Schema>(std::move(schema));
   }
 
   void aggregate() {
@@ -330,6 +341,8 @@ class StagePlanner {
       if (bound.argument) call.argument = add_input(*bound.argument);
       if (bound.filter) call.filter = add_input(*bound.filter);
     }
+    tie_breakers_.resize(spec.keys.size());
+    std::iota(tie_breakers_.begin(), tie_breakers_.end(), 0);
     // There is one group, even if nothing is asked of it.
     if (outputs_.empty()) spec.calls.push_back({.function = AggregateFunction::CountRows});
     std::vector<Computation> computations;
@@ -351,6 +364,7 @@ class StagePlanner {
   std::vector<NodePtr> conditions_;
   /// Empty if nothing would show it.
   std::vector<OrderTerm> order_;
+  bool is_sorted_later_;
   bool is_order_used_ = false;
   bool is_window_applied_ = false;
   KnownAggregates known_;
@@ -358,6 +372,10 @@ class StagePlanner {
   OperatorPtr last_;
   /// The field of `input_` that each column of `last_` is; empty for one that was computed.
   std::vector<FieldPath> flow_;
+  /// The columns of `last_` that tell apart rows that tie, so that their order does not depend on
+  /// timing: a group's keys, and for a top-k of the table a row's number. Other rows, such as
+  /// those already sorted, come in a fixed order anyway.
+  std::vector<std::size_t> tie_breakers_;
   /// The columns of `last_` that were computed to sort by.
   std::vector<std::pair<Formula, std::size_t>> computed_keys_;
 };
@@ -367,7 +385,7 @@ class StagePlanner {
 OperatorPtr plan_query(const LogicalQuery& query, Wanted wanted) {
   std::vector<std::size_t> outputs(wanted == Wanted::Rows ? query.schema()->fields.size() : 0);
   std::iota(outputs.begin(), outputs.end(), 0);
-  StagePlanner planner(query, query.stages().size() - 1, std::move(outputs), true);
+  StagePlanner planner(query, query.stages().size() - 1, std::move(outputs), true, false);
   const OperatorPtr last = planner.plan();
   return planner.keeps_batches() ? last : make_rebatch(last);
 }

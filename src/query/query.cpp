@@ -4,10 +4,21 @@
 #include "query/statement_source.h"
 
 namespace lamella {
+namespace {
+
+/// WHERE, for pruning partitions before the table's columns are known. If `x` is a partition, then
+/// `t.x` is that whatever the files hold, unless a declared schema leaves it out.
+std::optional<Expr> partition_filter(SelectStatement select, const ReadOptions& how) {
+  drop_qualifiers(select, how.schema ? *how.schema : Schema());
+  return select.where;
+}
+
+}  // namespace
 
 Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOptions& how) {
   const SelectStatement select = parse_select(statement, inputs.params);
-  return with_table(find_source(select, inputs), how, select.where, [&](const auto& table) {
+  const std::optional<Expr> where = partition_filter(select, how);
+  return with_table(find_source(select, inputs), how, where, [&](const auto& table) {
     LogicalQuery steps(table, how);
     apply_select(select, steps);
     return make_scan(std::move(steps), true);

@@ -1,8 +1,11 @@
 // The ways to make a Scan from another.
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "expr/analysis.h"
 #include "expr/select_statement.h"
+#include "expr/sql_text.h"
 #include "query/grouping.h"
 #include "query/planned_query.h"
 
@@ -15,25 +18,89 @@ std::optional<Formula> find_column(const std::string& text, const Schema& schema
   return formula_of(share(col(text)), schema);
 }
 
-void add_items(const ResultColumn& column, const Schema& schema, std::vector<ResultItem>& items) {
+/// Only a key may be a position.
+enum class ItemRole : std::uint8_t { Result, Key };
+
+/// Nothing for `*`.
+std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& schema, ItemRole role) {
   const auto* text = std::get_if<std::string>(&column.value());
   if (text == nullptr) {
-    items.push_back({formula_of(share(std::get<Expr>(column.value())), schema), column.name()});
-  } else if (std::optional<Formula> named = find_column(*text, schema)) {
-    items.push_back({std::move(*named), column.name()});
-  } else if (column.name()) {
-    items.push_back({formula_of(share(sql(*text)), schema), column.name()});
-  } else if (const SelectStatement::Item item = parse_select_item(*text); item.expr) {
-    items.push_back({formula_of(share(*item.expr), schema), item.alias});
-  } else {
-    std::ranges::move(leading_columns(schema.fields.size()), std::back_inserter(items));
+    return ResultItem{formula_of(share(std::get<Expr>(column.value())), schema), column.name()};
+  }
+  if (std::optional<Formula> named = find_column(*text, schema)) {
+    return ResultItem{std::move(*named), column.name()};
+  }
+  if (column.name()) return ResultItem{formula_of(share(sql(*text)), schema), column.name()};
+  const SelectStatement::Item item = parse_select_item(*text);
+  if (!item.expr) return std::nullopt;
+  if (role == ItemRole::Key && !item.alias) {
+    if (const auto position = position_of(*item.expr, schema.fields.size())) {
+      return ResultItem{{.path = {*position}, .location = item.expr->node().location}};
+    }
+  }
+  return ResultItem{formula_of(share(*item.expr), schema), item.alias};
+}
+
+/// A named item takes the place of the column of that name among those of `*`.
+std::vector<ResultItem> items_of(const std::vector<ResultColumn>& columns, const Schema& schema,
+                                 ItemRole role = ItemRole::Result) {
+  std::vector<std::optional<ResultItem>> given;
+  given.reserve(columns.size());
+  for (const ResultColumn& column : columns) given.push_back(item_of(column, schema, role));
+  const bool has_star = std::ranges::any_of(given, [](const auto& item) { return !item; });
+
+  std::vector<ResultItem> star = leading_columns(schema.fields.size());
+  std::vector<std::optional<ResultItem>> others;
+  for (std::optional<ResultItem>& item : given) {
+    const auto field = has_star && item && item->alias
+                           ? std::ranges::find(schema.fields, *item->alias, &Field::name)
+                           : schema.fields.end();
+    const std::size_t place = field - schema.fields.begin();
+    if (place < star.size() && !star[place].alias) {
+      star[place] = std::move(*item);
+    } else {
+      others.push_back(std::move(item));
+    }
+  }
+
+  std::vector<ResultItem> items;
+  for (std::optional<ResultItem>& item : others) {
+    if (item) {
+      items.push_back(std::move(*item));
+    } else {
+      items.insert(items.end(), star.begin(), star.end());
+    }
+  }
+  return items;
+}
+
+/// No later step could tell two columns of one name apart. Those that the input has may pass.
+void select_uniquely(const std::vector<ResultItem>& items, LogicalQuery& query) {
+  query.select(items);
+  const auto is_unchanged = [](const ResultItem& item) {
+    return !item.alias && item.value.path.size() == 1;
+  };
+  std::map<std::string_view, const ResultItem*> first_uses;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::string& name = query.schema()->fields[i].name;
+    const auto [use, is_new] = first_uses.emplace(name, &items[i]);
+    const ResultItem& first = *use->second;
+    if (is_new || (is_unchanged(first) && is_unchanged(items[i]) &&
+                   first.value.path != items[i].value.path)) {
+      continue;
+    }
+    fail<InvalidArgument>("two columns would be named \"{}\"; give one of them another name", name);
   }
 }
 
-std::vector<ResultItem> items_of(const std::vector<ResultColumn>& columns, const Schema& schema) {
-  std::vector<ResultItem> items;
-  for (const ResultColumn& column : columns) add_items(column, schema, items);
-  return items;
+/// For the steps that see rows one by one.
+void refuse_aggregates(const NodePtr& node) {
+  if (const ExprNode* call = node ? find_aggregate(*node) : nullptr) {
+    fail_at(call->location,
+            "the aggregate {}() is not allowed here; name it in aggregate(), as in \"{} AS "
+            "result\", and use that name",
+            call->name, sql_text(*call));
+  }
 }
 
 void add_terms(const std::string& text, const Schema& schema, std::vector<OrderTerm>& terms) {
@@ -75,16 +142,19 @@ Scan Scan::filter(const Filter& where, const std::vector<Value>& params) const {
   const bool is_name = text != nullptr && params.empty() && find_column(*text, schema());
   const std::optional<Expr> condition = is_name ? col(*text) : parse_filter(where, params);
   if (!condition) return *this;
+  refuse_aggregates(share(*condition));
   return changed(*planned_, [&](LogicalQuery& query) { query.filter(share(*condition)); });
 }
 
 Scan Scan::select(const std::vector<ResultColumn>& columns) const {
   const std::vector<ResultItem> items = items_of(columns, schema());
-  return changed(*planned_, [&](LogicalQuery& query) { query.select(items); });
+  for (const ResultItem& item : items) refuse_aggregates(item.value.computed);
+  return changed(*planned_, [&](LogicalQuery& query) { select_uniquely(items, query); });
 }
 
 GroupedScan Scan::group_by(std::vector<ResultColumn> keys) const {
-  for (const ResultItem& key : items_of(keys, schema())) field_of(key.value, schema());
+  for (const ResultItem& key : items_of(keys, schema(), ItemRole::Key))
+    field_of(key.value, schema());
   return {*this, std::move(keys)};
 }
 
@@ -96,7 +166,7 @@ Scan GroupedScan::aggregate(const std::vector<ResultColumn>& columns) const {
   if (keys_.empty() && columns.empty()) fail<InvalidArgument>("there is nothing to aggregate");
   return changed(*rows_.planned_, [&](LogicalQuery& query) {
     Grouping grouping(query.schema());
-    std::vector<ResultItem> items = items_of(keys_, rows_.schema());
+    std::vector<ResultItem> items = items_of(keys_, rows_.schema(), ItemRole::Key);
     for (const ResultItem& key : items) grouping.add_key(key.value);
     for (const ResultItem& item : items_of(columns, rows_.schema())) {
       grouping.add_calls_of(item.value.computed);
@@ -104,7 +174,7 @@ Scan GroupedScan::aggregate(const std::vector<ResultColumn>& columns) const {
     }
     grouping.apply(query);
     for (ResultItem& item : items) item = grouping.lift(item);
-    query.select(items);
+    select_uniquely(items, query);
   });
 }
 
@@ -115,6 +185,7 @@ Scan Scan::distinct() const {
 Scan Scan::order_by(const std::vector<std::string>& keys) const {
   std::vector<OrderTerm> terms;
   for (const std::string& key : keys) add_terms(key, schema(), terms);
+  for (const OrderTerm& term : terms) refuse_aggregates(term.value.computed);
   return changed(*planned_, [&](LogicalQuery& query) { query.order_by(std::move(terms)); });
 }
 

@@ -24,7 +24,7 @@ struct ScanRun {
   ScanRecorder* const recorder;
   const unsigned threads;
 
-  // Shares of `memory_limit`: a quarter each for pages and dictionaries, for the cache, and for the
+  // Shares of `spec->memory`: a quarter each for pages and dictionaries, for the cache, and for the
   // output that is read ahead. The last is split between running tasks and remote bytes.
   MemoryBudget page_memory;
   MemoryBudget cache_memory;

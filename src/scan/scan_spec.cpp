@@ -66,6 +66,7 @@ std::shared_ptr<const Schema> schema_of(const Schema& table, std::span<const Tab
 ScanSpec::ScanSpec(TableView view, const TableRequest& request, ReadOptions how)
     : table(std::move(view)),
       options(std::move(how)),
+      memory(request.memory_share ? request.memory_share : options.memory_limit),
       output_schema(schema_of(*table.schema, request.columns, options.row_number_column)),
       rows(rows_of(request, table.row_count())),
       offset(request.offset),

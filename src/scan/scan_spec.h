@@ -28,6 +28,8 @@ struct TableRequest {
   std::optional<RowSelection> rows{};
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> limit{};
+  /// The scan's part of `memory_limit`, if it shares that. One page may still take the whole.
+  std::optional<std::uint64_t> memory_share{};
 };
 
 /// Immutable. The filter is bound once, to the table's types, and each file is read as those.
@@ -46,6 +48,8 @@ class ScanSpec {
 
   const TableView table;
   const ReadOptions options;
+  /// What the scan divides among its uses: its share, else all of `memory_limit`.
+  const std::optional<std::uint64_t> memory;
 
   std::vector<FieldPath> outputs;
   /// Ends with the row numbers, if those are asked for; `outputs` does not.

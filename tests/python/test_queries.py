@@ -62,6 +62,15 @@ def columns_read(scan):
         "SELECT min(amount), max(product), count(amount), count(*) FROM t",
         "SELECT count(*) FROM t LIMIT 0",
         "SELECT NULL AS nothing, amount FROM t ORDER BY nothing, amount",
+        "SELECT -amount AS amount FROM t ORDER BY t.amount",
+        "SELECT DISTINCT amount AS a, product AS amount FROM t ORDER BY t.amount DESC, 2",
+        "SELECT count(*) AS product FROM t GROUP BY t.product ORDER BY t.product",
+        "SELECT max(amount) AS product FROM t GROUP BY t.product HAVING t.product > 'b' ORDER BY 1",
+        "SELECT 'x' AS x FROM t GROUP BY ALL",
+        "SELECT 'x' AS x FROM t GROUP BY ALL HAVING count(*) > 1",
+        "SELECT 'x' AS x, count(*) FROM t GROUP BY ALL",
+        "SELECT amount FROM t LIMIT ALL OFFSET 2",
+        "SELECT amount FROM t OFFSET 2 LIMIT ALL",
     ],
 )
 def test_names_and_clauses_mean_what_they_do_in_duckdb(statement):
@@ -92,6 +101,9 @@ def test_names_and_clauses_mean_what_they_do_in_duckdb(statement):
         ("SELECT count(*) FROM t GROUP BY ^tags", "list"),
         ("SELECT count(*) FROM t HAVING ^count(*)", "int64"),
         ("SELECT DISTINCT product FROM t ORDER BY ^amount", "ordered by what it selects"),
+        ("SELECT max(amount) AS amount FROM t HAVING t.^amount > 1", "must be grouped by"),
+        ("SELECT amount AS a FROM t ORDER BY t.^a", 'unknown column "a"'),
+        ("SELECT amount AS a FROM t WHERE t.^a > 1", 'unknown column "a"'),
     ],
 )
 def test_errors_point_at_the_place(statement, reason):
@@ -99,6 +111,116 @@ def test_errors_point_at_the_place(statement, reason):
         query(statement.replace("^", ""))
     *_, line, caret = str(caught.value).splitlines()
     assert line[caret.index("^") :].startswith(statement.split("^")[1][:10])
+
+
+@pytest.mark.parametrize(
+    ("statement", "feature"),
+    [
+        ("SELECT CURRENT_DATE FROM t", "the function current_date"),
+        ("SELECT amount FROM t WHERE product > current_timestamp", "current_timestamp"),
+        ("SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY amount) FROM t", "WITHIN GROUP"),
+        ("SELECT amount FROM t FETCH FIRST 2 ROWS ONLY", "FETCH FIRST"),
+        ("SELECT amount FROM t ORDER BY ALL OFFSET 1 ROW FETCH NEXT 2 ROWS ONLY", "FETCH FIRST"),
+        ("SELECT count(DISTINCT (product, amount)) FROM t", "a row value"),
+    ],
+)
+def test_other_sql_is_refused_by_name(statement, feature):
+    with pytest.raises(lamella.Unsupported, match=f"{feature}.* is not supported"):
+        query(statement)
+
+
+def test_a_column_hides_a_function_of_its_name():
+    source = pyarrow_bytes(pa.table({"current_date": [1]}))
+    assert rows_of(lamella.scan(source).select("current_date + 1")) == [(2,)]
+
+
+def test_a_qualified_partition_is_pruned_before_footers_are_read(tmp_path):
+    for part in (1, 2):
+        (tmp_path / f"part={part}").mkdir()
+    pq.write_table(pa.table({"x": [7]}), tmp_path / "part=1/a.parquet")
+    (tmp_path / "part=2/a.parquet").write_bytes(b"no footer")
+    statement = "SELECT x FROM t AS s WHERE s.part = 1 AND s.x > 0"
+    assert rows_of(lamella.query(statement, tables={"t": tmp_path})) == [(7,)]
+
+
+def test_a_struct_field_is_not_taken_for_a_partition_that_the_schema_omits(tmp_path):
+    table = pa.table({"t": [{"part": 1}]})
+    for part in (1, 2):
+        (tmp_path / f"part={part}").mkdir()
+        pq.write_table(table, tmp_path / f"part={part}/a.parquet")
+    statement = "SELECT count(*) FROM t WHERE t.part = 1"
+    assert rows_of(lamella.query(statement, tables={"t": tmp_path}, schema=table.schema)) == [(2,)]
+
+
+def test_a_number_is_a_position_as_a_key():
+    scan = lamella.scan(SOURCE)
+    by_position = scan.group_by("1").aggregate(n="count(*)").order_by("1")
+    assert rows_of(by_position) == [("ash", 2), ("elm", 1), ("oak", 3), (None, 1)]
+    assert rows_of(scan.group_by(one="1").aggregate("count(*)")) == [(1, 7)]
+    with pytest.raises(lamella.InvalidArgument, match="position 6 is out of range"):
+        scan.group_by("6")
+
+
+def test_a_named_item_replaces_that_column_of_a_star():
+    scan = lamella.scan(SOURCE, ["amount", "product"]).limit(1)
+    for replaced in (
+        scan.select("*", amount="amount + 1", old="amount"),
+        scan.select("amount + 1 AS amount", "*", "amount AS old"),
+    ):
+        row = replaced.to_arrow().to_pylist()[0]
+        assert list(row.items()) == [("amount", 6), ("product", "oak"), ("old", 5)]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda scan: scan.select("*", "amount"),
+        lambda scan: scan.select("amount", amount="1"),
+        lambda scan: scan.select("*", "1 AS amount", amount="2"),
+        lambda scan: scan.group_by("amount").aggregate(amount="count(*)"),
+    ],
+)
+def test_a_step_cannot_make_two_columns_of_one_name(step):
+    with pytest.raises(lamella.InvalidArgument, match='two columns would be named "amount"'):
+        step(lamella.scan(SOURCE))
+
+
+def test_an_aggregate_in_a_later_step_is_told_to_take_a_name():
+    totals = lamella.scan(SOURCE).group_by("product").aggregate(total="sum(amount)")
+    for step in (totals.filter, totals.order_by, totals.select):
+        with pytest.raises(lamella.InvalidArgument, match=r'name it .*"sum\(amount\) AS result"'):
+            step("sum(amount) > 3")
+
+
+def test_ordered_categoricals_sort_by_bytes():
+    levels = pa.DictionaryArray.from_arrays([0, 1, 2], ["low", "medium", "high"], ordered=True)
+    scan = lamella.scan(pyarrow_bytes(pa.table({"level": levels})))
+    assert rows_of(scan.order_by("level")) == [("high",), ("low",), ("medium",)]
+
+
+def test_an_operand_fails_beside_a_null():
+    source = pyarrow_bytes(pa.table({"a": [1, 1], "b": [0, 1], "c": [None, 1]}))
+    with pytest.raises(lamella.InvalidArgument, match="zero"):
+        lamella.scan(source).select("c + a // b").to_arrow()
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("key", ["v + 1", "v", "c DESC", "upper(c)"])
+def test_the_winners_may_be_more_than_their_indices_can_count(tmp_path, key, ordered):
+    def group(number):
+        names = [f"s{i * 4 + number:03}" for i in range(100)]
+        codes = pa.array(range(100), pa.int8())
+        c = pa.DictionaryArray.from_arrays(codes, names, ordered=ordered)
+        return pa.table({"c": c, "v": range(100), "s": pa.StructArray.from_arrays([c], ["c"])})
+
+    with pq.ParquetWriter(tmp_path / "t", group(0).schema) as writer:
+        for number in range(4):
+            writer.write_table(group(number))
+    scan = lamella.scan(tmp_path / "t", threads=2).order_by(key)
+    top = scan.limit(300).to_arrow()
+    top.validate(full=True)
+    assert top.schema.field("c").type == group(0).schema.field("c").type
+    assert top.to_pylist() == scan.to_arrow().to_pylist()[:300]
 
 
 def test_aliases_cannot_double_without_end():
@@ -264,6 +386,31 @@ def test_a_sort_names_the_directory_that_it_cannot_use(large, tmp_path):
     scan = lamella.scan(large[1], memory_limit=4 << 20, temp_directory=tmp_path / "missing")
     with pytest.raises(lamella.IoError, match=r"missing.*temp_directory"):
         scan.order_by("key").to_arrow()
+
+
+def test_a_sort_accepts_the_pages_that_a_scan_does(tmp_path):
+    table = pa.table({"a": np.arange(40_000)[::-1]})
+    plain = {"use_dictionary": False, "compression": "none", "max_rows_per_page": len(table)}
+    pq.write_table(table, tmp_path / "t", **plain)
+    scan = lamella.scan(tmp_path / "t", memory_limit=800_000).order_by("a")
+    assert scan.to_arrow()["a"].to_pylist() == list(range(len(table)))
+    with pytest.raises(lamella.LimitExceeded, match="memory_limit is 200000"):
+        lamella.scan(tmp_path / "t", memory_limit=200_000).order_by("a").to_arrow()
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_groups_that_tie_go_by_their_keys_after_any_steps(large, threads):
+    table = large[0].slice(0, 20_000)
+    counts = table.group_by("key").aggregate([([], "count_all")]).sort_by("key").to_pylist()
+    expected = [(row["key"],) for row in sorted(counts, key=lambda row: -row["count_all"])]
+    source = pyarrow_bytes(table, row_group_size=2000)
+    groups = lamella.scan(source, threads=threads).group_by("key").aggregate(n="count(*) + 0")
+    once = groups.select("n + 1 AS n", "-key AS minus")
+    twice = once.filter("n > 0").select("n + 1 AS n", "minus")
+    for scan in (once, twice):
+        ordered = scan.order_by("n DESC").select(key="-minus")
+        assert rows_of(ordered.limit(50)) == expected[:50]
+        assert rows_of(ordered) == expected
 
 
 def test_an_aggregation_stops_at_the_limit(large):

@@ -15,9 +15,8 @@ constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
 
 /// Whoever names a number of rows gets it, short of Arrow's limits and their own.
 std::uint64_t choose_batch_bytes(const ScanRun& run) {
-  const ReadOptions& options = run.spec->options;
-  if (!options.batch_rows) return run.task_bytes;
-  return std::min(std::uint64_t{1} << 30, options.memory_limit.value_or(UINT64_MAX) / 4);
+  if (!run.spec->options.batch_rows) return run.task_bytes;
+  return std::min(std::uint64_t{1} << 30, run.spec->memory.value_or(UINT64_MAX) / 4);
 }
 
 double output_bytes_per_row(RowGroupScan& group) {
@@ -85,7 +84,7 @@ std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
        ++count, ++job) {
     bytes += job->bytes + (job->piece.ends_batch ? 0 : job->pinned_bytes);
     // A second job keeps the threads busy while the first ends, if memory allows.
-    const std::size_t always = spec_.options.memory_limit ? 1 : 2;
+    const std::size_t always = spec_.memory ? 1 : 2;
     if (count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) break;
   }
   return job;
