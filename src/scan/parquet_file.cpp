@@ -14,7 +14,7 @@ namespace {
 Buffer extend_tail(RangeReader& reader, const Buffer& tail, std::uint64_t length) {
   if (length <= tail.size()) return tail;
   std::uint64_t tally = 0;
-  const Buffer front = reader.fetch({reader.file_size() - length, length - tail.size()}, tally);
+  Buffer front = reader.fetch({reader.file_size() - length, length - tail.size()}, tally);
   if (tail.size() == 0) return front;
   MutableBuffer whole;
   whole.reserve(length);

@@ -1,4 +1,5 @@
 // Values as the file has them, for consumers that work on codes.
+#include <array>
 #include <utility>
 
 #include "arrow/combine.h"
@@ -54,7 +55,9 @@ class EncodedBuilder final : public ValueBuilder {
       array.type = dictionary_of(*type_);
       array.children = {working_entries(*dictionary_, type_)};
     }
-    return before_ ? concatenate(std::array{*before_, make_array(std::move(array))}).data() : array;
+    if (!before_) return array;
+    const std::array<Array, 2> parts = {*before_, make_array(std::move(array))};
+    return concatenate(parts).data();
   }
 
  private:

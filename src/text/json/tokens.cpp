@@ -29,7 +29,7 @@ void check(simdjson::error_code error) {
 }
 
 template <class T>
-T checked(simdjson::simdjson_result<T>&& result) {
+T checked(simdjson::simdjson_result<T> result) {
   T value;
   check(std::move(result).get(value));
   return value;
@@ -109,7 +109,7 @@ class JsonTokenizer::Implementation {
         add(name, member.value(), depth + 1);
       }
     } else {
-      for (auto result : checked(value.get_array())) add({}, checked(std::move(result)), depth + 1);
+      for (auto result : checked(value.get_array())) add({}, checked(result), depth + 1);
     }
     tokens_[position].inner_count = static_cast<std::uint32_t>(tokens_.size() - position - 1);
   }

@@ -159,6 +159,7 @@ TEST(ComputedFilter, puts_what_may_fail_last_and_in_its_order) {
   const Predicate filter = filter_of("s::INT > 5 AND n > 0 AND n + 1 > i AND s <> 'n/a'");
   EXPECT_TRUE(filter.may_fail);
   std::vector<std::string> order;
+  order.reserve(filter.children.size());
   for (const Predicate& child : filter.children) {
     order.push_back(child.text + (child.may_fail ? "!" : ""));
   }
