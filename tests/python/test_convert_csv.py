@@ -258,6 +258,85 @@ def test_one_column_settles_another(convert):
     assert (table["a"][0].as_py(), table["c"][0].as_py()) == (1234, date(2024, 2, 1))
 
 
+def test_addresses_are_text_and_no_evidence(convert):
+    table = convert("ip,v\n192.168.100.200,1.234\n")
+    assert table.to_pylist() == [{"ip": "192.168.100.200", "v": 1.234}]
+    assert column(convert, "192.168.100.256").to_pylist() == [192168100256]
+    text, _ = long_file("1.234.567,1", "192.168.100.200,1")
+    assert convert(text)["a"][-1].as_py() == "192.168.100.200"
+
+
+def test_whole_groups_get_one_warning(convert):
+    text = 'a,b\n"101,102",1.5\n"103,104",2\n'
+    assert convert(text)["a"].to_pylist() == [101102, 103104]
+    [warning] = convert.warnings
+    assert "--decimal ." in warning and "--type a=text" in warning
+    convert(text, decimal=".")
+    assert convert.warnings == []
+    column(convert, "1,234.5", "1,234")
+    assert convert.warnings == []
+
+
+def test_codes_that_look_like_exponents_get_a_warning(convert):
+    assert column(convert, 7, "12E3", "1E5").to_pylist() == [7, 12e3, 1e5]
+    assert convert.warned('"12E3" on line 3') and convert.warned("--type v=text")
+    for values in (["1E5", 0.5], ["1e+20"]):
+        column(convert, *values)
+        assert convert.warnings == []
+
+
+def test_only_inputs_with_one_separator_settle_each_other(convert):
+    def together(*texts):
+        paths = [convert.folder / f"{i}.csv" for i in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        return convert(paths)
+
+    with pytest.raises(lamella.CorruptData, match=r"0\.csv.*--decimal"):
+        together("d;n\nx;1,234\n", 'd,n\nx,"1,234.5"\n')
+    with pytest.raises(lamella.CorruptData, match=r"0\.csv.*--date-order"):
+        together("d;n\n01/02/2024;1\n", "d,n\n01/13/2024,1\n")
+    assert together("d;n\nx;1,234\n", "d;n\nx;0,5\n")["n"].to_pylist() == [1.234, 0.5]
+    assert together("d,n\nx,1.234\n", "d;n\nx;0,5\n")["n"].to_pylist() == ["1.234", "0,5"]
+    assert convert.warned("is text")
+    assert together("z;ID\nx;1\n", "id,z\n2,y\n").column_names == ["z", "ID", "id"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n01.02.2024,01/13/2024\n",
+        "a\n01.02.2024\n01/13/2024\n",
+        long_file("01/13/2024,1", "01.02.2024,1")[0],
+    ],
+    ids=["another column", "the same column", "late"],
+)
+def test_only_dates_with_one_mark_settle_each_other(convert, text):
+    with pytest.raises(lamella.CorruptData, match=r'"01\.02\.2024".*--date-order'):
+        convert(text)
+
+
+def test_points_beside_semicolons_settle_no_other_column(convert):
+    with pytest.raises(lamella.CorruptData, match=r"Betrag.*--decimal"):
+        convert("Betrag;Version\n1.234;2.1\n12.500;2.0\n")
+
+
+def test_a_stated_header_is_never_taken_for_a_title(convert):
+    text = "# note\n\nid,,,\nann,x,y,z\nbob,u,v,w\n"
+    assert convert(text, header=True)["id"].to_pylist() == ["ann", "bob"]
+    convert(text)
+    assert convert.warned('starts with "ann,x,y,z"')
+    with pytest.raises(lamella.CorruptData, match=r"line 2: .*--separator"):
+        convert("name\nSmith, John\nDoe, Jane\n", header=True)
+
+
+def test_a_tie_of_separators_gets_a_warning(convert):
+    text = "id,name,note;x\n1,a,b;c\n"
+    assert convert(text).num_columns == 2
+    assert convert.warned('--separator ","')
+    assert (convert(text, separator=",").num_columns, convert.warnings) == (3, [])
+
+
 def test_a_column_that_stays_text_says_why(convert):
     assert column(convert, 1, 2, "NA", "NA").type == pa.string()
     assert convert.warned('"NA" on line 4') and convert.warned("--null")

@@ -123,7 +123,7 @@ class CsvFile final : public TextFile {
   CsvFile(InputBytes& input, const InputOptions& options, CsvLayout layout)
       : input_(input), options_(options), layout_(std::move(layout)) {}
 
-  bool has_semicolons() const override { return layout_.separator == ';'; }
+  char separator() const override { return layout_.separator; }
 
   BlockReader blocks(const TablePlan& /*plan*/) const override {
     const auto cutter = [this](std::string_view text, std::uint64_t line, bool is_last) {

@@ -88,8 +88,15 @@ Width usual_width(Records records) {
   return usual;
 }
 
-char choose_separator(const Block& sample, std::size_t start, bool prefers_tabs) {
-  char best = prefers_tabs ? '\t' : ',';
+struct SeparatorChoice {
+  char best;
+  /// One that splits the lines as evenly into more columns, or 0.
+  char rival = 0;
+};
+
+SeparatorChoice choose_separator(const Block& sample, std::size_t start, bool prefers_tabs) {
+  SeparatorChoice choice{prefers_tabs ? '\t' : ','};
+  std::size_t best_fields = 0;
   double best_share = 0;
   for (const char separator : kSeparators) {
     const std::vector<Record> records = split(sample, start, separator);
@@ -98,11 +105,15 @@ char choose_separator(const Block& sample, std::size_t start, bool prefers_tabs)
     const bool splits_header = !records.empty() && records[0].cells.size() > 1;
     const double share = usual.fields > 1 ? usual.share : splits_header ? 1e-3 : 0;
     if (share > best_share) {
-      best = separator;
+      choice = {separator};
       best_share = share;
+      best_fields = usual.fields;
+    } else if (share == best_share && usual.fields > best_fields && best_fields > 1) {
+      choice.rival = separator;
     }
   }
-  return best;
+  if (prefers_tabs && choice.best == '\t') choice.rival = 0;
+  return choice;
 }
 
 /// What a cell could be besides text. The two decimal marks count as one, as do the date orders.
@@ -155,6 +166,7 @@ std::size_t count_preamble(Records records, const InputOptions& options) {
                                             : record.cells.size() != width || record.filled == 1);
   };
   while (comments + 1 < records.size() && is_note(records[comments])) ++comments;
+  if (options.header.value_or(false)) return comments;
 
   // Titles are sparse, or are short and set apart. Below them is a full row of names.
   std::size_t count = comments;
@@ -195,10 +207,12 @@ class LayoutFinder {
 
   CsvLayout find(bool prefers_tabs) && {
     std::vector<Record> records;
+    SeparatorChoice choice{};
     for (std::size_t bytes = kFirstSampleBytes;; bytes *= 4) {
       sample_ = first_lines(input_, options_, bytes);
       const std::optional<char> stated = skip_first_lines();
-      layout_.separator = stated ? *stated : choose_separator(sample_, start_, prefers_tabs);
+      choice = stated ? SeparatorChoice{*stated} : choose_separator(sample_, start_, prefers_tabs);
+      layout_.separator = choice.best;
       records = split(sample_, start_, layout_.separator);
       if (sample_.is_last || records.size() >= kEnoughRecords) break;
       const bool may_grow = sample_.text().size() - start_ <= options_.max_record_bytes;
@@ -214,6 +228,10 @@ class LayoutFinder {
       fail<CorruptData>("{}", is_open
                                   ? "the first row has no value, or a quote that is never closed"
                                   : "the input is empty");
+    }
+    if (choice.rival != 0) {
+      warn(fmt::format("the rows were split at {}, though --separator {} gives more columns",
+                       quoted_value({&choice.best, 1}), quoted_value({&choice.rival, 1})));
     }
     const Records table = Records(records).subspan(skip_preamble(records));
     if (options_.header.value_or(starts_with_header(table, options_))) {
@@ -250,8 +268,11 @@ class LayoutFinder {
     const std::size_t count = count_preamble(records, options_);
     if (count == 0) return 0;
     start_ = records[count].offset;
-    warn(fmt::format("the table starts on line {}, below {}; --skip-rows sets another start",
-                     sample_.line_at(start_), quoted_value(records[0].cells[0])));
+    const std::string_view names = sample_.text().substr(start_, records[count].end - start_);
+    warn(
+        fmt::format("the table starts with {} on line {}, below {}; --skip-rows sets another start",
+                    quoted_value(names.substr(0, names.find_last_not_of("\r\n") + 1)),
+                    sample_.line_at(start_), quoted_value(records[0].cells[0])));
     return count;
   }
 

@@ -96,7 +96,9 @@ bool parse_truth(const ColumnPlan& plan, Cell cell, std::uint8_t& value) {
 }
 
 std::optional<Moment> moment_for(const ColumnPlan& plan, Cell cell) {
-  const std::optional<Moment> moment = parse_moment(cell, plan.order);
+  const std::size_t mark = plan.order ? date_mark_of(cell) : kDateMarks.size();
+  const bool is_ordered = mark >= kDateMarks.size() || ((plan.ordered_marks >> mark) & 1) != 0;
+  const std::optional<Moment> moment = parse_moment(cell, is_ordered ? plan.order : std::nullopt);
   return moment && moment->has_short_year && !plan.allows_short_years ? std::nullopt : moment;
 }
 

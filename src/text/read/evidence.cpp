@@ -61,7 +61,17 @@ std::uint16_t traits_of(const Moment& moment) {
   return traits;
 }
 
+bool is_bare_exponent(std::string_view number) {
+  return number.find_first_not_of("0123456789eE") == std::string_view::npos &&
+         number.find_first_of("eE") != std::string_view::npos;
+}
+
 }  // namespace
+
+std::size_t date_mark_of(std::string_view text) {
+  while (starts_with_digit(text)) text.remove_prefix(1);
+  return text.empty() ? std::string_view::npos : kDateMarks.find(text[0]);
+}
 
 NumberStyle widest_style(char point, const InputOptions& options) {
   return {.point = point, .allows_groups = true, .allows_spaces = options.decimal.has_value()};
@@ -78,10 +88,14 @@ void Evidence::observe(std::string_view text, std::uint16_t allowed, const Input
     is_ambiguous = found == kNumber && text.find_first_of(".,") != std::string_view::npos;
     if (is_ambiguous && text.find(',') != std::string_view::npos) traits |= kComma;
   }
-  if (found == 0 && (allowed & kDate) != 0) found = observe_moment(text, options, is_ambiguous);
+  if (found == 0 && (allowed & kDate) != 0) found = observe_moment(text, options, origin);
   if (found == 0 && (allowed & kNumber) != 0) found = observe_number(text, options);
   if (found == 0 && parse_boolean(text)) found = kBoolean;
   if (is_ambiguous) cite(ambiguous, text, origin);
+  // A number of JSON, which allows only the point, is never a code.
+  const bool may_be_code = (found & allowed & kNumber) != 0 && allowed != kPointNumber &&
+                           (numbers[0].traits & kFraction) != 0 && numbers[0].scale == 0;
+  if (may_be_code && is_bare_exponent(text)) cite(bare_exponent, text, origin);
   narrow(found & allowed, text, origin);
 }
 
@@ -120,7 +134,7 @@ std::uint16_t Evidence::observe_number(std::string_view text, const InputOptions
 }
 
 std::uint16_t Evidence::observe_moment(std::string_view text, const InputOptions& options,
-                                       bool& is_ambiguous) {
+                                       const Origin& origin) {
   if (const std::optional<Moment> moment = parse_moment(text, options.date_order)) {
     traits |= traits_of(*moment);
     return kDate;
@@ -134,8 +148,12 @@ std::uint16_t Evidence::observe_moment(std::string_view text, const InputOptions
   const std::optional<Moment> month_first = parse_moment(text, DateOrder::Mdy);
   if (day_first) traits |= traits_of(*day_first);
   if (month_first) traits |= traits_of(*month_first);
-  is_ambiguous = day_first && month_first;
-  return (day_first ? kDayFirst : 0) | (month_first ? kMonthFirst : 0);
+  const std::uint16_t found = (day_first ? kDayFirst : 0) | (month_first ? kMonthFirst : 0);
+  const std::size_t mark = date_mark_of(text);
+  if (found == 0 || mark >= dates.size()) return 0;
+  dates[mark].readings &= found;
+  if (found == kDate) cite(dates[mark].ambiguous, text, origin);
+  return found;
 }
 
 void Evidence::merge(const Evidence& later) {
@@ -145,12 +163,17 @@ void Evidence::merge(const Evidence& later) {
   readings &= later.readings;
   traits |= later.traits;
   for (std::size_t i = 0; i < 2; ++i) add(numbers[i], later.numbers[i]);
+  for (std::size_t i = 0; i < dates.size(); ++i) {
+    dates[i].readings &= later.dates[i].readings;
+    keep_first(dates[i].ambiguous, later.dates[i].ambiguous);
+  }
   typed_count += later.typed_count;
   stray_count +=
       later.stray_count - (later.stray && stray && later.stray.text == stray.text ? 1 : 0);
   keep_first(first, later.first);
   keep_first(stray, later.stray);
   keep_first(ambiguous, later.ambiguous);
+  keep_first(bare_exponent, later.bare_exponent);
   keep_first(contradiction, later.contradiction);
   if (readings == 0) keep_first(contradiction, later.first);
 }

@@ -55,6 +55,12 @@ enum Trait : std::uint16_t {
   kEmptyText = 1 << 14,
 };
 
+/// What may stand between the numbers of a date. Each goes with its own order of day and month.
+inline constexpr std::string_view kDateMarks = "/.-";
+
+/// The position in `kDateMarks` of what follows the first number, or npos.
+std::size_t date_mark_of(std::string_view text);
+
 /// A value to cite in a message.
 struct Witness {
   std::string text{};
@@ -80,6 +86,13 @@ struct Evidence {
     int scale = 0;
   };
 
+  /// Of the dates that have one of the marks and need an order.
+  struct Dates {
+    std::uint16_t readings = kDate;
+    /// The first that allows both orders, until that is settled.
+    Witness ambiguous{};
+  };
+
   /// Takes in a value that is not null and is followed by padding. It may have only the readings
   /// that are `allowed`.
   void observe(std::string_view text, std::uint16_t allowed, const InputOptions& options,
@@ -99,6 +112,7 @@ struct Evidence {
   std::uint16_t traits = 0;
   /// With a decimal point, and with a decimal comma.
   std::array<Numbers, 2> numbers{};
+  std::array<Dates, kDateMarks.size()> dates{};
   /// The values with some reading, and those with none that differ from the first such.
   std::uint64_t typed_count = 0;
   std::uint64_t stray_count = 0;
@@ -107,13 +121,15 @@ struct Evidence {
   Witness first{};
   Witness stray{};
   Witness contradiction{};
-  /// The first value whose two readings differ.
+  /// The first number whose two readings differ, until that is settled.
   Witness ambiguous{};
+  /// The first number like 12E3, which may be a code.
+  Witness bare_exponent{};
 
  private:
   std::uint16_t observe_number(std::string_view text, const InputOptions& options);
   std::uint16_t observe_moment(std::string_view text, const InputOptions& options,
-                               bool& is_ambiguous);
+                               const Origin& origin);
 };
 
 /// The evidence of a column and of all that is nested in it. A table is an object of columns.

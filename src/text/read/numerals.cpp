@@ -29,6 +29,15 @@ int take_digits(std::string_view& text, Numeral& numeral) {
   return taken;
 }
 
+/// Whether it is four numbers of at most 255 with dots between them, as an IPv4 address is.
+bool is_address(std::string_view text) {
+  for (int group = 0; group < 4; ++group) {
+    if ((group != 0 && !take(text, ".")) || take_number(text, 1, 3).value_or(256) > 255)
+      return false;
+  }
+  return text.empty();
+}
+
 template <class Float>
 std::optional<Float> nearest(const Numeral& numeral) {
   Float value = 0;
@@ -54,6 +63,7 @@ bool has_digits(std::string_view printed, std::string_view digits) {
 }  // namespace
 
 std::optional<Numeral> parse_numeral(std::string_view text, NumberStyle style) {
+  const std::string_view whole = text;
   Numeral numeral;
   numeral.is_negative = take(text, "-") || take(text, "\u2212");
   const bool has_plus = !numeral.is_negative && take(text, "+");
@@ -87,6 +97,7 @@ std::optional<Numeral> parse_numeral(std::string_view text, NumberStyle style) {
     numeral.exponent += is_small ? -*power : *power;
   }
   if (!text.empty()) return {};
+  numeral.is_code |= numeral.is_grouped && is_address(whole);
   numeral.is_code |= has_plus && numeral.form == Numeral::Form::Integer && !numeral.is_grouped &&
                      written >= kTelephoneDigits;
   return numeral;

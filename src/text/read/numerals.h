@@ -45,7 +45,7 @@ struct Numeral {
   Form form = Form::Integer;
   bool is_negative = false;
   bool is_grouped = false;
-  /// Whether it looks like a code, as 00501 and +4722334455 do.
+  /// Whether it looks like a code, as 00501, +4722334455 and 192.168.100.200 do.
   bool is_code = false;
 };
 

@@ -69,17 +69,13 @@ bool is_amount(std::string_view text) {
 
 class Planner {
  public:
-  Planner(const Shape& table, const InputOptions& options, PlanContext context)
-      : options_(options), context_(context) {
-    for (const Shape& column : table.children) {
-      if (given_type(column.name).value_or(Type()).id != TypeId::String) note_conventions(column);
-    }
-  }
+  Planner(const InputOptions& options, PlanContext context)
+      : options_(options), context_(context) {}
 
   TablePlan plan(const Shape& table) && {
     for (const Shape& shape : table.children) {
       column_ = shape.name;
-      const std::optional<Type> given = given_type(shape.name);
+      const std::optional<Type> given = given_type(shape.name, options_);
       if (shape.is_filler && !shape.evidence.first && !options_.types.contains(column_)) continue;
       result_.columns.push_back(given ? plan_given(shape, *given) : infer(shape));
     }
@@ -87,46 +83,31 @@ class Planner {
   }
 
  private:
-  std::optional<Type> given_type(const std::string& name) const {
-    const auto found = options_.types.find(name);
-    if (found != options_.types.end()) return parse_column_type(found->second);
-    return options_.all_text ? std::optional(Type{.id = TypeId::String}) : std::nullopt;
-  }
-
-  /// A column that allows one reading of a pair speaks for those that allow both.
-  void note_conventions(const Shape& shape) {
-    const Evidence& evidence = shape.evidence;
-    if (std::has_single_bit(evidence.readings) && !has(evidence.traits, kShortYear)) {
-      proven_ |= evidence.readings;
-    }
-    for (const Shape& child : shape.children) note_conventions(child);
-  }
-
   char choose_point(const Evidence& evidence) const {
+    if (evidence.ambiguous) {
+      fail_citing(evidence.ambiguous, column_,
+                  "could have decimals or thousands; give the decimal mark as --decimal . or "
+                  "--decimal ,");
+    }
     if (!has(evidence.readings, kNumber)) return has(evidence.readings, kCommaNumber) ? ',' : '.';
-    if (!evidence.ambiguous) return options_.decimal.value_or('.');
-    const std::uint16_t proven = proven_ & kNumber;
-    const bool has_comma = has(evidence.traits, kComma);
-    if (proven == kPointNumber) return '.';
-    if (proven == kCommaNumber && (has_comma || context_.has_semicolons)) return ',';
-    // Three decimals are too common to doubt without some sign of decimal commas.
-    if (proven == 0 && !has_comma && !context_.has_semicolons) return '.';
-    fail_citing(evidence.ambiguous, column_,
-                "could have decimals or thousands; give the decimal mark as --decimal . or "
-                "--decimal ,");
+    return options_.decimal.value_or('.');
   }
 
-  std::optional<DateOrder> choose_order(const Evidence& evidence) const {
-    if (options_.date_order) return options_.date_order;
-    std::uint16_t readings = evidence.readings & kDate;
-    if (readings == kDate) {
-      if (!evidence.ambiguous) return {};
-      readings = proven_ & kDate;
+  void choose_order(const Evidence& evidence, ColumnPlan& plan) const {
+    plan.order = options_.date_order;
+    if (plan.order) return;
+    plan.ordered_marks = 0;
+    for (std::size_t mark = 0; mark < evidence.dates.size(); ++mark) {
+      const auto& [readings, ambiguous] = evidence.dates[mark];
+      if (ambiguous) {
+        fail_citing(
+            ambiguous, column_,
+            "could have the day or the month first; give --date-order dmy or --date-order mdy");
+      }
+      if (readings == kDate) continue;
+      plan.order = readings == kDayFirst ? DateOrder::Dmy : DateOrder::Mdy;
+      plan.ordered_marks |= 1U << mark;
     }
-    if (readings == kDayFirst) return DateOrder::Dmy;
-    if (readings == kMonthFirst) return DateOrder::Mdy;
-    fail_citing(evidence.ambiguous, column_,
-                "could have the day or the month first; give --date-order dmy or --date-order mdy");
   }
 
   ColumnPlan start_plan(const Shape& shape, const Type& type) const {
@@ -150,7 +131,7 @@ class Planner {
     } else if (has(evidence.traits, kShortYear) && !options_.date_order) {
       fail_citing(evidence.first, column_, "needs --date-order, as some years have two digits");
     } else {
-      plan.order = choose_order(evidence);
+      choose_order(evidence, plan);
     }
     return plan;
   }
@@ -202,9 +183,22 @@ class Planner {
     const std::uint16_t traits = evidence.numbers[0].traits | evidence.numbers[1].traits;
     if (has(traits, kCode)) return;
     plan.style = choose_style(evidence);
-    plan.field.type = number_type(numbers_of(evidence, plan.style));
+    const Evidence::Numbers& numbers = numbers_of(evidence, plan.style);
+    plan.field.type = number_type(numbers);
     if (plan.field.type.id == TypeId::String) {
       warn_of_text(evidence.first, "and the rest fit no number type unchanged; --type can round");
+    } else if (has(numbers.traits, kGrouped) && !has(numbers.traits, kFraction) &&
+               !options_.decimal) {
+      result_.warnings.push_back(fmt::format(
+          "{}: column \"{}\" has groups of digits, which were read as thousands; give --decimal {} "
+          "if "
+          "they are, or else --type {}=text",
+          evidence.first.file, printable(column_), plan.style.point, printable(column_)));
+    } else if (const Witness& code = evidence.bare_exponent; code && numbers.scale == 0) {
+      result_.warnings.push_back(fmt::format(
+          "{}: column \"{}\": {} on line {} was read as a number; if it is a code, give --type "
+          "{}=text",
+          code.file, printable(column_), quoted_value(code.text), code.line, printable(column_)));
     }
   }
 
@@ -219,7 +213,7 @@ class Planner {
       return warn_of_text(evidence.first,
                           "and the rest fit no one timestamp type, as when only some have a zone");
     }
-    plan.order = choose_order(evidence);
+    choose_order(evidence, plan);
   }
 
   void infer_children(const Shape& shape, ColumnPlan& plan) {
@@ -243,7 +237,6 @@ class Planner {
 
   const InputOptions& options_;
   PlanContext context_;
-  std::uint16_t proven_ = 0;
   std::string column_;
   TablePlan result_;
 };
@@ -256,7 +249,13 @@ TablePlan plan_table(const Shape& table, const InputOptions& options, PlanContex
       fail<Unsettled>("--type names \"{}\", which is no column of a text input", name);
     }
   }
-  return Planner(table, options, context).plan(table);
+  return Planner(options, context).plan(table);
+}
+
+std::optional<Type> given_type(const std::string& name, const InputOptions& options) {
+  const auto found = options.types.find(name);
+  if (found != options.types.end()) return parse_column_type(found->second);
+  return options.all_text ? std::optional(Type{.id = TypeId::String}) : std::nullopt;
 }
 
 Type parse_column_type(const std::string& spelling) {

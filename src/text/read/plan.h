@@ -28,6 +28,8 @@ struct ColumnPlan {
   Field field{};
   NumberStyle style{};
   std::optional<DateOrder> order{};
+  /// A bit for each of `kDateMarks` whose dates are known to have that order.
+  std::uint8_t ordered_marks = UINT8_MAX;
   /// Only where the user gave the order.
   bool allows_short_years = false;
   /// Whether the user gave the type. Floats may then be rounded, and codes taken as numbers.
@@ -45,12 +47,14 @@ struct TablePlan {
 struct PlanContext {
   /// Whether a stream has unseen values. Columns without any so far then become text.
   bool is_open_ended = false;
-  /// Whether fields are separated by semicolons, as where the comma is the decimal mark.
-  bool has_semicolons = false;
 };
 
-/// Throws Unsettled for an ambiguous spelling, and for a type given to a column that is not there.
+/// Throws Unsettled for a spelling that `settle_conventions` left ambiguous, and for a type given
+/// to a column that is not there.
 TablePlan plan_table(const Shape& table, const InputOptions& options, PlanContext context);
+
+/// The type that the options give to a column.
+std::optional<Type> given_type(const std::string& name, const InputOptions& options);
 
 /// Throws InvalidArgument or Unsupported unless text can be read as the type so named.
 Type parse_column_type(const std::string& spelling);

@@ -35,7 +35,8 @@ class TextFile {
   virtual ParsedBlock parse(const Block& block, const TablePlan& plan,
                             const std::shared_ptr<const Schema>& schema) const = 0;
 
-  virtual bool has_semicolons() const { return false; }
+  /// Of the fields, or 0 if the format has none.
+  virtual char separator() const { return 0; }
 };
 
 }  // namespace lamella::reading

@@ -1,6 +1,7 @@
 #include "text/read/text_table.h"
 
 #include <algorithm>
+#include <map>
 
 #include "arrow/array_data.h"
 #include "arrow/constant.h"
@@ -8,6 +9,7 @@
 #include "text/csv/csv_file.h"
 #include "text/json/json_file.h"
 #include "text/read/block_pipeline.h"
+#include "text/read/conventions.h"
 
 namespace lamella::reading {
 namespace {
@@ -132,6 +134,7 @@ void TextTable::survey(Part& part, std::uint64_t max_bytes) const {
 
 void TextTable::plan(std::uint64_t file_bytes) {
   Shape table;
+  std::map<char, Shape> by_separator;
   PlanContext context;
   bool has_open_json = false;
   for (Part& part : parts_) {
@@ -139,10 +142,15 @@ void TextTable::plan(std::uint64_t file_bytes) {
     if (!part.is_surveyed || (!part.is_complete && !is_stream)) {
       naming(*part.input, [&] { survey(part, is_stream ? kStreamSampleBytes : file_bytes); });
     }
-    table.merge(part.shape);
+    by_separator[part.file->separator()].merge(part.shape);
+    // The columns keep the order in which they first appear.
+    for (const Shape& column : part.shape.children) table.child(column.name);
     context.is_open_ended |= is_stream && !part.is_complete;
     has_open_json |= is_stream && !part.is_complete && part.is_json;
-    context.has_semicolons |= part.file->has_semicolons();
+  }
+  for (auto& [separator, shape] : by_separator) {
+    settle_conventions(shape, separator, options_);
+    table.merge(shape);
   }
   // A stream's later objects may bring the keys that the options name.
   for (const auto& [name, type] : options_.types) {
@@ -153,6 +161,8 @@ void TextTable::plan(std::uint64_t file_bytes) {
                       parts_[0].input->name());
   }
   plan_ = plan_table(table, options_, context);
+  // A late value could otherwise be read by the conventions of another kind of input.
+  plan_.is_provisional |= by_separator.size() > 1;
   Schema schema;
   for (const ColumnPlan& column : plan_.columns) schema.fields.push_back(column.field);
   schema_ = std::make_shared<const Schema>(std::move(schema));
