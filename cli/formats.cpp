@@ -15,26 +15,6 @@ std::string extension_of(const std::string& path) {
   return extension;
 }
 
-std::optional<Format> format_named_by(const std::string& path) {
-  const std::string extension = extension_of(path);
-  if (extension == ".gz" || extension == ".zst")
-    throw Misuse("cannot write " + extension + " files");
-  if (extension == ".txt") return Format::Table;
-  if (extension == ".html" || extension == ".htm") return Format::Html;
-  const std::optional<FileFormat> format = format_of(path);
-  if (!format) return std::nullopt;
-  switch (*format) {
-    case FileFormat::Parquet: return Format::Parquet;
-    case FileFormat::Csv: return Format::Csv;
-    case FileFormat::Tsv: return Format::Tsv;
-    case FileFormat::JsonLines: return Format::JsonLines;
-    case FileFormat::Json: return Format::Json;
-    case FileFormat::ArrowStream:
-    case FileFormat::ArrowFile: break;
-  }
-  return Format::Arrow;
-}
-
 bool is_directory(const std::string& path) {
   struct stat status{};
   return path.ends_with('/') || (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
@@ -60,6 +40,26 @@ std::optional<Format> reconcile(const Request& request, std::optional<Format> na
 }
 
 }  // namespace
+
+std::optional<Format> format_named_by(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".gz" || extension == ".zst")
+    throw Misuse("cannot write " + extension + " files");
+  if (extension == ".txt") return Format::Table;
+  if (extension == ".html" || extension == ".htm") return Format::Html;
+  const std::optional<FileFormat> format = format_of(path);
+  if (!format) return std::nullopt;
+  switch (*format) {
+    case FileFormat::Parquet: return Format::Parquet;
+    case FileFormat::Csv: return Format::Csv;
+    case FileFormat::Tsv: return Format::Tsv;
+    case FileFormat::JsonLines: return Format::JsonLines;
+    case FileFormat::Json: return Format::Json;
+    case FileFormat::ArrowStream:
+    case FileFormat::ArrowFile: break;
+  }
+  return Format::Arrow;
+}
 
 std::optional<Format> row_format(const Request& request) {
   const std::string& path = request.output_path;

@@ -9,6 +9,8 @@
 
 namespace lamella::cli {
 
+/// What the extension says, if anything.
+std::optional<Format> format_named_by(const std::string& path);
 /// Nothing if the request leaves it open.
 std::optional<Format> row_format(const Request& request);
 /// Table, which is text for people; Json; or, if it is allowed, Html.

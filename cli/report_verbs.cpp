@@ -30,7 +30,7 @@ Request for_standard_output(Request request) {
 /// These verbs would write Parquet under any name, which one such as out.csv does not expect.
 void check_rewrite_destination(const Request& request) {
   if (request.output_path.empty()) throw Misuse("-o is missing: the Parquet file to write");
-  if (format_of(request.output_path).value_or(FileFormat::Parquet) != FileFormat::Parquet) {
+  if (format_named_by(request.output_path).value_or(Format::Parquet) != Format::Parquet) {
     throw Misuse("-o names a Parquet file here; convert writes the other formats");
   }
 }

@@ -125,19 +125,6 @@ void tell_files_apart(std::vector<Part>& parts, const ReadOptions& options,
                [&](std::size_t i) { remote[i]->is_file = try_to_open(*remote[i], tail_bytes); });
 }
 
-/// All before the first segment with a wildcard. A local directory that exists has none.
-std::string fixed_part(const std::string& path) {
-  std::size_t wildcard = path.find_first_of(kWildcards, origin_of(path).size());
-  while (wildcard != std::string::npos) {
-    const std::size_t end = path.find('/', wildcard);
-    if (is_url(path) || !is_directory(path.substr(0, end))) {
-      return std::string(directory_of(std::string_view(path).substr(0, wildcard)));
-    }
-    wildcard = path.find_first_of(kWildcards, end);
-  }
-  return as_directory(path);
-}
-
 void search(Part& part, const ReadOptions& options) {
   part.opened = {};
   part.root = fixed_part(part.path);
@@ -216,6 +203,18 @@ FoundFile to_found_file(const Candidate& file, std::string_view common) {
 }
 
 }  // namespace
+
+std::string fixed_part(const std::string& path) {
+  std::size_t wildcard = path.find_first_of(kWildcards, origin_of(path).size());
+  while (wildcard != std::string::npos) {
+    const std::size_t end = path.find('/', wildcard);
+    if (is_url(path) || !is_directory(path.substr(0, end))) {
+      return std::string(directory_of(std::string_view(path).substr(0, wildcard)));
+    }
+    wildcard = path.find_first_of(kWildcards, end);
+  }
+  return as_directory(path);
+}
 
 std::vector<FoundFile> discover(const Source& source, const ReadOptions& options,
                                 std::uint64_t tail_bytes) {

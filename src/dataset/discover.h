@@ -21,6 +21,10 @@ struct FoundFile {
   std::vector<PartitionSegment> partitions{};
 };
 
+/// Of a directory or glob, all before the first segment with a wildcard. A local directory that
+/// exists has none.
+std::string fixed_part(const std::string& path);
+
 /// The files in the table's order, each once, and at least one. No footer is read, though a remote
 /// location that may be a file is opened with `tail_bytes`. Throws IoError for a path that does not
 /// exist, a glob without a match and a directory without data.

@@ -75,14 +75,6 @@ Values parse_values(const KeyTexts& key, const Field& field) {
   return values;
 }
 
-/// Months, days and hours are padded to two digits. Zeros before a longer number make it a code.
-bool is_spelled_as_integer(std::string_view text) {
-  std::int64_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return text == std::to_string(number) ||
-         (text.size() == 2 && text[0] == '0' && is_digit(text[1]));
-}
-
 bool is_spelled_as_date(std::string_view text) {
   return text.size() == 10 && text[4] == '-' && text[7] == '-';
 }
@@ -153,6 +145,13 @@ std::pair<Field, Values> infer(const KeyTexts& key, const std::optional<Schema>&
 }
 
 }  // namespace
+
+bool is_spelled_as_integer(std::string_view text) {
+  std::int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return text == std::to_string(number) ||
+         (text.size() == 2 && text[0] == '0' && is_digit(text[1]));
+}
 
 Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& options,
                         const Metadata& footer) {

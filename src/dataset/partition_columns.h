@@ -2,11 +2,16 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "dataset/discover.h"
 #include "lamella/batch.h"
 
 namespace lamella {
+
+/// Whether a value of no known type may be taken for an integer. Months, days and hours are padded
+/// to two digits. Zeros before a longer number make it a code.
+bool is_spelled_as_integer(std::string_view text);
 
 /// A row for each file and a flat column for each key, in order of appearance; null where a file
 /// lacks the key. A column's type is that in `options.partition_types`, else in `options.schema`,

@@ -10,6 +10,8 @@
 namespace lamella {
 namespace {
 
+constexpr const char* kConvertHint = "; lamella convert reads CSV and JSON";
+
 /// The file's last `length` bytes, fetching only those that `tail` lacks.
 Buffer extend_tail(RangeReader& reader, const Buffer& tail, std::uint64_t length) {
   if (length <= tail.size()) return tail;
@@ -28,7 +30,9 @@ Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes)
   constexpr std::uint64_t kTrailerBytes = 8;
   constexpr std::uint64_t kFramingBytes = 12;
   const std::uint64_t size = reader.file_size();
-  if (size < kFramingBytes) fail<CorruptData>("not a Parquet file: it has only {} bytes", size);
+  if (size < kFramingBytes)
+    fail<CorruptData>("not a Parquet file: it has only {} bytes{}", size,
+                      size == 0 ? "" : kConvertHint);
 
   if (tail.size() < kTrailerBytes) {
     tail = extend_tail(reader, tail, std::clamp(tail_bytes, kTrailerBytes, size));
@@ -41,7 +45,8 @@ Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes)
     if (as_text(reader.fetch({0, 4}, tally).bytes()) == "PAR1") {
       fail<CorruptData>("the Parquet file is truncated or still being written: it has no footer");
     }
-    fail<CorruptData>("not a Parquet file: it neither starts nor ends with \"PAR1\"");
+    fail<CorruptData>("not a Parquet file: it neither starts nor ends with \"PAR1\"{}",
+                      kConvertHint);
   }
   const std::uint64_t length = load<std::uint32_t>(trailer.data());
   if (length > size - kFramingBytes) {

@@ -4,6 +4,7 @@
 #include "io/storage.h"
 #include "lamella/text.h"
 #include "tools/input_table.h"
+#include "tools/overlap.h"
 
 namespace lamella {
 namespace {
@@ -37,6 +38,14 @@ FileFormat output_format(const std::string& output, const ConvertOptions& option
     fail<InvalidArgument>("only Parquet output can be sharded, partitioned or sorted");
   }
   return *format;
+}
+
+std::vector<Source> sources_of(const std::vector<Input>& inputs) {
+  std::vector<Source> sources;
+  for (const Input& input : inputs) {
+    if (const Source* source = std::get_if<Source>(&input)) sources.push_back(*source);
+  }
+  return sources;
 }
 
 std::optional<TextFormat> text_format(FileFormat format) {
@@ -93,6 +102,7 @@ WriteResult convert(const std::vector<Input>& inputs, const std::string& output,
                     const ConvertOptions& options) {
   const FileFormat format = output_format(output, options);
   const auto table = std::make_shared<InputTable>(inputs, options.input);
+  tools::check_overlap(sources_of(inputs), output, options.input.read, options.write);
   if (table->is_repeatable()) {
     try {
       table->text().plan_from_samples();

@@ -12,6 +12,8 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "base/thread_pool.h"
+#include "dataset/partition_columns.h"
 #include "dataset/partition_value.h"
 #include "expr/literal.h"
 #include "io/hive_names.h"
@@ -39,6 +41,48 @@ bool is_parquet(const lamella::Storage& storage, const StoredFile& file) {
   std::array<char, kMagic.size()> end{};
   bytes->read(bytes->size() - end.size(), std::as_writable_bytes(std::span(end)));
   return std::ranges::equal(end, kMagic);
+}
+
+auto open_old_file(const lamella::Storage& storage, const StoredFile& file) {
+  return ParquetFile::open(storage.open(file, kTailBytes), kTailBytes, false);
+}
+
+/// The partition columns, as our writer notes them.
+std::optional<Schema> recorded_keys(const ParquetFile& file) {
+  const auto record = find_value(file.footer().key_values(), kPartitionsKey);
+  return record ? decode_stored_schema(*record) : std::nullopt;
+}
+
+bool is_recorded_as_integer(const ParquetFile& file, const std::string& key) {
+  return std::ranges::any_of(recorded_keys(file).value_or(Schema()).fields,
+                             [&](const Field& field) {
+                               return field.name == key && is_integer(value_type(field.type).id);
+                             });
+}
+
+/// Whether `skip_damaged` would leave it out. Any other failure would have stopped such a scan.
+bool has_damaged_footer(const lamella::Storage& storage, const StoredFile& file) {
+  try {
+    open_old_file(storage, file)->schema(TimeUnit::Micro);
+    return false;
+  } catch (const CorruptData&) {
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// The new rows may come from a scan that skipped a damaged file, which then has the only copy of
+/// its own.
+std::vector<std::string> undamaged_locations(const lamella::Storage& storage,
+                                             std::span<const StoredFile> files) {
+  constexpr unsigned kWaitingThreads = 16;
+  std::vector<std::string> locations(files.size());
+  parallel_for(files.size(), kWaitingThreads, [&](std::size_t i) {
+    if (!has_damaged_footer(storage, files[i])) locations[i] = files[i].location;
+  });
+  std::erase(locations, "");
+  return locations;
 }
 
 std::optional<std::string> difference(std::span<const Field> old, std::span<const Field> added);
@@ -135,7 +179,11 @@ void OldFiles::check_partitions(const StoredFile& file) const {
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const std::string& text = segments[i].value;
     if (text == kHiveNull || keys_[i].type.id == TypeId::Null) continue;
-    if (parse_partition_value(text, keys_[i])) continue;
+    const auto is_code = [&] {
+      return is_integer(value_type(keys_[i].type).id) && !is_spelled_as_integer(text) &&
+             !is_recorded_as_integer(*open_old_file(destination_.storage(), file), keys_[i].name);
+    };
+    if (parse_partition_value(text, keys_[i]) && !is_code()) continue;
     refuse(file.location, "cannot add to this dataset: the value \"{}\" of \"{}\" is not {}", text,
            keys_[i].name, to_string(keys_[i].type));
   }
@@ -145,16 +193,13 @@ void OldFiles::check_columns(const Schema& stored) const {
   if (files_.empty() || mode_ == WriteMode::Overwrite) return;
   // Where the columns have changed over time, the last file is most likely to have today's.
   const StoredFile& last = files_.back();
-  const auto file =
-      ParquetFile::open(destination_.storage().open(last, kTailBytes), kTailBytes, false);
+  const auto file = open_old_file(destination_.storage(), last);
   std::vector<Field> old = file->schema(TimeUnit::Micro)->fields;
   std::erase_if(old, [&](const Field& field) {
     return std::ranges::count(keys_, field.name, &Field::name) != 0;
   });
   std::optional<std::string> found = difference(old, stored.fields);
-  const std::optional<std::string_view> record =
-      find_value(file->footer().key_values(), kPartitionsKey);
-  if (const auto keys = record ? decode_stored_schema(*record) : std::nullopt; keys && !found) {
+  if (const std::optional<Schema> keys = recorded_keys(*file); keys && !found) {
     // The file may have been moved since, to other directories.
     if (std::ranges::equal(keys->fields, keys_, {}, &Field::name, &Field::name)) {
       found = difference(keys->fields, keys_);
@@ -179,12 +224,13 @@ void OldFiles::remove_replaced(std::span<const std::string> published) const {
   const bool replaces_all = mode_ == WriteMode::Overwrite;
   std::set<std::string> written;
   for (const std::string& location : published) written.insert(partition_of(location));
-  std::vector<std::string> replaced;
+  std::vector<StoredFile> outdated;
   for (const StoredFile& file : files_) {
     if (replaces_all || written.contains(partition_of(file.location))) {
-      replaced.push_back(file.location);
+      outdated.push_back(file);
     }
   }
+  const std::vector<std::string> replaced = undamaged_locations(destination_.storage(), outdated);
   destination_.storage().remove(replaced);
   if (destination_.local() != nullptr) remove_empty_directories(replaced);
 }

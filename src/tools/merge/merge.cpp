@@ -7,6 +7,7 @@
 #include "lamella/scan.h"
 #include "text/quantities.h"
 #include "tools/merge/copy_chunks.h"
+#include "tools/overlap.h"
 #include "tools/progress.h"
 #include "tools/rewriting.h"
 #include "write/settings.h"
@@ -49,6 +50,7 @@ MergeReport merge(const Source& source, const std::string& destination, const Me
   share_interruption(options.read, options.write);
   writing::check_options(options.write);
   const std::vector<InputFile> files = open_inputs(source, without_progress(options.read));
+  check_overlap(source, destination, options.read, options.write);
   MergeReport report{.method = MergeMethod::Compact, .files_in = files.size()};
   for (const InputFile& file : files) {
     report.row_groups_in += file.footer().row_groups().size();

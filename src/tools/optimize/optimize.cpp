@@ -8,6 +8,7 @@
 #include "tools/layout.h"
 #include "tools/optimize/advice.h"
 #include "tools/optimize/checked_write.h"
+#include "tools/overlap.h"
 #include "tools/progress.h"
 #include "tools/rewriting.h"
 #include "write/settings.h"
@@ -81,7 +82,10 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   WriteOptions write = given.write;
   share_interruption(how, write);
   std::optional<CheckedWrite> output;
-  if (!given.dry_run) output.emplace(destination, write);
+  if (!given.dry_run) {
+    check_overlap(source, destination, how, write);
+    output.emplace(destination, write);
+  }
 
   const std::vector<InputFile> files = open_inputs(source, how);
   how.warn = nullptr;  // of skipped files, which has been told
