@@ -151,7 +151,7 @@ struct ReadOptions {
   std::map<std::string, Type> partition_types{};
   /// The value in a directory's name that stands for null.
   std::string partition_null = "__HIVE_DEFAULT_PARTITION__";
-  /// The name of an extra column that holds each row's file; empty for none.
+  /// The name of an extra column that holds each row's file, or empty. Each scan has its own.
   std::string filename_column{};
   /// Leaves out files whose footers are damaged, with a warning for each.
   bool skip_damaged = false;

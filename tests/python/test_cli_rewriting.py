@@ -19,15 +19,16 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("mode", ["overwrite", "replace_partitions"])
 @pytest.mark.filterwarnings("ignore")
-def test_a_file_that_was_skipped_is_not_removed(tmp_path, mode):
+def test_writing_again_mends_a_damaged_partition(tmp_path, mode):
     folder = tmp_path / "k=1"
     folder.mkdir()
     pq.write_table(ROWS, folder / "a.parquet")
     damaged = (folder / "a.parquet").read_bytes()[:-20]
     (folder / "0.parquet").write_bytes(damaged)
-    lamella.scan(tmp_path, skip_damaged=True).write(tmp_path, partition_by=["k"], mode=mode)
-    kept, new = sorted(folder.iterdir())
-    assert kept.read_bytes() == damaged
+    lamella.write(
+        ROWS.append_column("k", [[1] * len(ROWS)]), tmp_path, partition_by=["k"], mode=mode
+    )
+    (new,) = folder.iterdir()
     assert new.name != "a.parquet" and pq.read_table(new, partitioning=None) == ROWS
 
 

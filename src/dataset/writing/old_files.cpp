@@ -12,7 +12,6 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
-#include "base/thread_pool.h"
 #include "dataset/partition_columns.h"
 #include "dataset/partition_value.h"
 #include "expr/literal.h"
@@ -58,31 +57,6 @@ bool is_recorded_as_integer(const ParquetFile& file, const std::string& key) {
                              [&](const Field& field) {
                                return field.name == key && is_integer(value_type(field.type).id);
                              });
-}
-
-/// Whether `skip_damaged` would leave it out. Any other failure would have stopped such a scan.
-bool has_damaged_footer(const lamella::Storage& storage, const StoredFile& file) {
-  try {
-    open_old_file(storage, file)->schema(TimeUnit::Micro);
-    return false;
-  } catch (const CorruptData&) {
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-/// The new rows may come from a scan that skipped a damaged file, which then has the only copy of
-/// its own.
-std::vector<std::string> undamaged_locations(const lamella::Storage& storage,
-                                             std::span<const StoredFile> files) {
-  constexpr unsigned kWaitingThreads = 16;
-  std::vector<std::string> locations(files.size());
-  parallel_for(files.size(), kWaitingThreads, [&](std::size_t i) {
-    if (!has_damaged_footer(storage, files[i])) locations[i] = files[i].location;
-  });
-  std::erase(locations, "");
-  return locations;
 }
 
 std::optional<std::string> difference(std::span<const Field> old, std::span<const Field> added);
@@ -224,13 +198,12 @@ void OldFiles::remove_replaced(std::span<const std::string> published) const {
   const bool replaces_all = mode_ == WriteMode::Overwrite;
   std::set<std::string> written;
   for (const std::string& location : published) written.insert(partition_of(location));
-  std::vector<StoredFile> outdated;
+  std::vector<std::string> replaced;
   for (const StoredFile& file : files_) {
     if (replaces_all || written.contains(partition_of(file.location))) {
-      outdated.push_back(file);
+      replaced.push_back(file.location);
     }
   }
-  const std::vector<std::string> replaced = undamaged_locations(destination_.storage(), outdated);
   destination_.storage().remove(replaced);
   if (destination_.local() != nullptr) remove_empty_directories(replaced);
 }
