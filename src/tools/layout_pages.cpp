@@ -13,7 +13,7 @@
 namespace lamella::tools {
 namespace {
 
-const char* name_of(PageType type) {
+const char* page_type_name(PageType type) {
   switch (type) {
     case PageType::Data: return "data";
     case PageType::DataV2: return "data_v2";
@@ -62,8 +62,8 @@ class PageLister {
 
   Layout::Page describe(const WalkedPage& page) {
     const PageHeader& header = page.header;
-    Layout::Page described{.type = name_of(header.type),
-                           .encoding = lamella::name_of(header.encoding),
+    Layout::Page described{.type = page_type_name(header.type),
+                           .encoding = name_of(header.encoding),
                            .bytes = page.bytes,
                            .uncompressed_bytes = header.header_bytes + header.uncompressed_bytes,
                            .value_count = header.entry_count,
