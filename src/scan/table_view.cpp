@@ -5,15 +5,10 @@
 #include <numeric>
 #include <string>
 
+#include "base/ascii.h"
+
 namespace lamella {
 namespace {
-
-std::string without_case(std::string name) {
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return name;
-}
 
 std::vector<std::size_t> in_order(std::size_t count) {
   std::vector<std::size_t> positions(count);
@@ -42,11 +37,11 @@ std::vector<std::size_t> match_fields(std::span<const Field> wanted, std::span<c
     if (found != unmatched.end() && found->first == wanted[i].name) {
       matches[i] = unmatched.extract(found).mapped();
     } else if (i >= constants.size() || !constants[i]) {
-      leftovers[without_case(wanted[i].name)].wanted.push_back(i);
+      leftovers[to_lower(wanted[i].name)].wanted.push_back(i);
     }
   }
   for (const auto& [name, i] : unmatched) {
-    leftovers[without_case(present[i].name)].present.push_back(i);
+    leftovers[to_lower(present[i].name)].present.push_back(i);
   }
   for (const auto& [name, fields] : leftovers) {
     if (fields.wanted.size() == 1 && fields.present.size() == 1) {
