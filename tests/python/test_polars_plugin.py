@@ -145,8 +145,9 @@ def test_duckdb_gives_the_same_answers(path, seed):
         value = table[tested][rng.randrange(ROWS)].as_py()
         got, expected = (
             database.execute(
-                f"SELECT {key}, list(id ORDER BY id) FROM {source} WHERE {tested} {comparison} ? "
-                "GROUP BY 1 ORDER BY 1",
+                # Each row's own key, since DuckDB names the group of both zeros after either.
+                f"SELECT list((id, {key}) ORDER BY id) FROM {source} "
+                f"WHERE {tested} {comparison} ? GROUP BY {key} ORDER BY {key}",
                 [value],
             ).fetchall()
             for source in ("ours", f"'{path}'")
