@@ -16,7 +16,7 @@ namespace {
 /// Without links, dots or a final slash, whether or not it exists yet.
 std::string resolved(std::string_view location) {
   if (is_url(location)) return std::string(as_entry(location));
-  const std::string path(location.empty() ? "." : location);
+  std::string path(location.empty() ? "." : location);
   if (const std::optional<std::string> real = real_path(path)) return *real;
   if (location.empty()) return path;
   const std::string_view entry = as_entry(path);
