@@ -35,7 +35,7 @@ InputFile::InputFile(OpenedFile opened, bool has_partitions)
       has_partitions_(has_partitions),
       file_(ParquetFile::open(std::move(opened), kTailBytes, false)),
       details_(file_->naming_errors([this] { return read_footer_details(footer()); })),
-      schema_(file_->schema({})),
+      schema_(file_->schema(TimeUnit::Micro)),
       paths_(leaf_paths(footer().schema())) {
   find_fields(file_->nodes(), schema_->fields);
 }

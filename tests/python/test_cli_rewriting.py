@@ -89,3 +89,11 @@ def test_parquet_is_not_written_under_the_name_of_another_format(folder, verb, n
 def test_text_in_place_of_parquet_points_to_convert(tmp_path, text):
     (tmp_path / "s.csv").write_text(text)
     assert "lamella convert" in error(1, "head", tmp_path / "s.csv")
+
+
+def test_inspect_gives_int96_the_unit_that_a_scan_does(tmp_path):
+    path = tmp_path / "old.parquet"
+    times = pa.table({"t": pa.array([1_500_000], pa.timestamp("us"))})
+    pq.write_table(times, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert pa.schema(lamella.scan(path).schema).field("t").type == pa.timestamp("us")
+    assert "timestamp[us]" in str(lamella.inspect(path))
