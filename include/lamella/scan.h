@@ -5,6 +5,7 @@
 //     trips.group_by({"city"}).aggregate({{"total", "sum(fare)"}}).write("totals.parquet");
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -90,6 +91,21 @@ class Scan {
   ReadPlan plan() const;
   /// Runs the scan, discards the rows and reports the work. Without `run`, it only prunes.
   Report explain(bool run = true) const;
+
+  /// Prunes, and divides what is left into scans that give this one's rows, one after another, and
+  /// that read about as many bytes each. There are from one to `count`; by default one for each
+  /// 64 MiB, or up to 16 of whole row groups if that is more. A scan stays in one piece if it
+  /// aggregates, sorts, or has an offset or limit after a filter.
+  std::vector<Scan> splits(std::optional<std::size_t> count = {}) const;
+
+  /// The scan as bytes, for another process with the same version of lamella. They name its files,
+  /// hold those that are in memory, and hold the `storage_options` that were given, secrets
+  /// included. Throws Unsupported for a callback in a filter, or a ByteSource of your own.
+  std::string serialize() const;
+  /// Reads the footers of the scan's files. Throws InvalidArgument for bytes that are damaged or
+  /// from another version, and IoError if a file has changed. The scan has the options that it had,
+  /// with the `interrupted`, `progress` and `warn` of `callbacks`.
+  static Scan deserialize(std::string_view bytes, const ReadOptions& callbacks = {});
 
  private:
   friend class GroupedScan;
