@@ -19,7 +19,8 @@ add_library(lamella STATIC ${sources})
 add_library(lamella::lamella ALIAS lamella)
 target_include_directories(lamella PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_compile_features(lamella PUBLIC cxx_std_20)
-target_compile_options(lamella PRIVATE ${baseline})
+# Nobody may replace a public function at load time, so the compiler is free to inline it.
+target_compile_options(lamella PRIVATE ${baseline} -fno-semantic-interposition)
 target_link_libraries(lamella PRIVATE lamella_dependencies)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")

@@ -14,9 +14,13 @@
 #include "lamella/arrow_abi.h"
 #include "lamella/type.h"
 
+// Internal, and so outside the region that is exported.
 namespace lamella {
-
 struct ArrayData;
+}  // namespace lamella
+
+#pragma GCC visibility push(default)
+namespace lamella {
 
 /// An immutable column. Copies share their memory, which lives as long as any of them, and any
 /// thread may read it. An accessor that does not fit the type throws InvalidArgument; `row` must
@@ -142,3 +146,4 @@ Batch import_batch(ArrowArray* array, std::shared_ptr<const Schema> schema);
 BatchReader import_stream(ArrowArrayStream* stream);
 
 }  // namespace lamella
+#pragma GCC visibility pop

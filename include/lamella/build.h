@@ -21,6 +21,7 @@
 
 #include "lamella/batch.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 namespace detail {
 
@@ -98,3 +99,4 @@ Array struct_of(const NamedArrays& fields, const std::vector<bool>& valid = {});
 Batch batch_of(const NamedArrays& columns);
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -23,6 +23,7 @@
 #include "lamella/source.h"
 #include "lamella/write.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// In reading, JsonLines and Json are alike, as are the two forms of Arrow IPC.
@@ -121,3 +122,4 @@ WriteResult convert(const std::vector<Input>& inputs, const std::string& output,
                     const ConvertOptions& options = {});
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// Where a failure happened, as far as is known. Row groups and data pages count from zero.
@@ -88,3 +89,4 @@ class IoError : public Error {
 };
 
 }  // namespace lamella
+#pragma GCC visibility pop

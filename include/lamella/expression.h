@@ -14,6 +14,12 @@
 #include "lamella/batch.h"
 #include "lamella/type.h"
 
+// Internal, and so outside the region that is exported.
+namespace lamella {
+struct ExprNode;
+}  // namespace lamella
+
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// An exact number, as digits with an optional sign, point and exponent: "-12.50".
@@ -63,8 +69,6 @@ class Value {
  private:
   Variant variant_;
 };
-
-struct ExprNode;
 
 /// An immutable SQL expression. Names and types are checked when a scan binds it to a file.
 ///
@@ -134,3 +138,4 @@ Expr callback(std::vector<std::string> columns,
 std::string to_string(const Expr& expr);
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -17,6 +17,7 @@
 #include "lamella/source.h"
 #include "lamella/type.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// What the files say of themselves; `verify` finds out whether it is true. Physical types, codecs
@@ -183,3 +184,4 @@ std::string to_html(const Layout& layout);
 std::string to_html(const Layout& layout, const Report& report);
 
 }  // namespace lamella
+#pragma GCC visibility pop

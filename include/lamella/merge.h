@@ -9,6 +9,7 @@
 #include "lamella/source.h"
 #include "lamella/write.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 enum class MergeMethod : std::uint8_t {
@@ -56,3 +57,4 @@ std::string to_string(const MergeReport& report);
 std::string to_json(const MergeReport& report);
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "lamella/source.h"
 #include "lamella/write.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 struct OptimizeOptions {
@@ -81,3 +82,4 @@ std::string to_string(const OptimizeReport& report);
 std::string to_json(const OptimizeReport& report);
 
 }  // namespace lamella
+#pragma GCC visibility pop

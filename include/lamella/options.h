@@ -17,6 +17,7 @@
 #include "lamella/source.h"
 #include "lamella/type.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// The columns to return: all by default. A dotted name, such as "device.os", is a struct's field.
@@ -168,3 +169,4 @@ struct ReadOptions {
 };
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "lamella/row_selection.h"
 #include "lamella/source.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// What is left to read after pruning. Late materialization often reads less, never more.
@@ -132,3 +133,4 @@ std::string to_string(const Report& report);
 std::string to_json(const Report& report);
 
 }  // namespace lamella
+#pragma GCC visibility pop

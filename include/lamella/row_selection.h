@@ -7,6 +7,7 @@
 
 #include "lamella/source.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 /// The rows [begin, end).
@@ -109,3 +110,4 @@ class RowSelection {
 };
 
 }  // namespace lamella
+#pragma GCC visibility pop

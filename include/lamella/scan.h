@@ -25,11 +25,16 @@
 #include "lamella/type.h"
 #include "lamella/write.h"
 
+// Internal, and so outside the region that is exported.
+namespace lamella {
+struct PlannedQuery;
+class Table;
+}  // namespace lamella
+
+#pragma GCC visibility push(default)
 namespace lamella {
 
 class GroupedScan;
-struct PlannedQuery;
-class Table;
 
 /// A column of a result. Text that is exactly a column's name means that column. Any other is SQL,
 /// which may be `*` or end in `AS name` unless a name is given here.
@@ -179,3 +184,4 @@ Scan query(std::string_view statement, const QueryOptions& inputs = {},
            const ReadOptions& how = {});
 
 }  // namespace lamella
+#pragma GCC visibility pop

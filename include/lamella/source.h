@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 struct ByteRange {
@@ -126,3 +127,4 @@ class Source {
 };
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 struct Layout;
@@ -39,3 +40,4 @@ std::string summary(const Layout& layout, const Terminal& terminal = {});
 std::string summary(const WriteResult& written, const Terminal& terminal = {});
 
 }  // namespace lamella
+#pragma GCC visibility pop

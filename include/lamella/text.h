@@ -10,6 +10,7 @@
 #include "lamella/batch.h"
 #include "lamella/type.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 enum class TextFormat : std::uint8_t {
@@ -66,3 +67,4 @@ Field parse_field(std::string name, std::string_view type);
 std::string printable(std::string_view text);
 
 }  // namespace lamella
+#pragma GCC visibility pop

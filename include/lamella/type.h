@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 enum class TypeId : std::uint8_t {
@@ -103,3 +104,4 @@ struct Schema {
 std::string to_string(const Type& type);
 
 }  // namespace lamella
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "lamella/options.h"
 #include "lamella/source.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 struct Verification {
@@ -51,3 +52,4 @@ std::string to_string(const Verification& verification);
 std::string to_json(const Verification& verification);
 
 }  // namespace lamella
+#pragma GCC visibility pop

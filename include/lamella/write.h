@@ -21,6 +21,7 @@
 #include "lamella/source.h"
 #include "lamella/type.h"
 
+#pragma GCC visibility push(default)
 namespace lamella {
 
 enum class Compression : std::uint8_t { None, Snappy, Gzip, Lz4, Brotli, Zstd };
@@ -151,7 +152,7 @@ class Writer {
   void abort() noexcept;
 
  private:
-  class Implementation;
+  class [[gnu::visibility("hidden")]] Implementation;
 
   template <class Work>
   auto attempt(Work work);
@@ -168,3 +169,4 @@ WriteResult write(ArrowArrayStream* stream, const std::string& destination,
                   const WriteOptions& options = {});
 
 }  // namespace lamella
+#pragma GCC visibility pop
