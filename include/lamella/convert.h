@@ -83,12 +83,13 @@ struct InputOptions {
   /// --all-text: every column that `types` does not name is text.
   bool all_text = false;
   /// --max-record-bytes: the longest row, and so the longest field. It bounds the memory that a
-  /// quote which is never closed can take. At most 1 GiB.
+  /// quote which is never closed can take. At most 1 GiB. Unless it is changed,
+  /// `read.limits.record_bytes` applies.
   std::uint64_t max_record_bytes = std::uint64_t{64} << 20;
 
-  /// All of these apply to Parquet; `threads`, `interrupted`, `warn` and `storage_options` to every
-  /// format. `progress` is told of bytes of input, out of a total that is 0 if it is not known, and
-  /// starts again with each pass over them.
+  /// All of these apply to Parquet; `threads`, `interrupted`, `warn`, `limits` and
+  /// `storage_options` to every format. `progress` is told of bytes of input, out of a total that
+  /// is 0 if it is not known, and starts again with each pass over them.
   ReadOptions read{};
 };
 

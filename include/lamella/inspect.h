@@ -160,8 +160,8 @@ enum class Depth : std::uint8_t {
   Pages,
 };
 
-/// `how` gives the storage options, threads, `skip_damaged` and callbacks. Progress counts files,
-/// or rows at the depth of pages.
+/// `how` gives the storage options, threads, limits, `skip_damaged` and callbacks. Progress counts
+/// files, or rows at the depth of pages.
 Layout inspect(const Source& source, Depth depth = Depth::Chunks, const ReadOptions& how = {});
 
 /// The layout with the fate of each chunk and page under a scan, as far as pruning settles it: the

@@ -7,6 +7,7 @@
 #include "lamella/error.h"
 #include "lamella/expression.h"
 #include "lamella/inspect.h"
+#include "lamella/limits.h"
 #include "lamella/merge.h"
 #include "lamella/optimize.h"
 #include "lamella/options.h"

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lamella/expression.h"
+#include "lamella/limits.h"
 #include "lamella/row_selection.h"
 #include "lamella/source.h"
 #include "lamella/type.h"
@@ -166,6 +167,9 @@ struct ReadOptions {
   std::uint64_t request_bytes = std::uint64_t{4} << 20;
   /// The most requests in flight.
   unsigned concurrent_requests = 64;
+
+  /// Bounds on untrusted input. Those on footers apply when a Dataset is opened.
+  Limits limits{};
 };
 
 }  // namespace lamella

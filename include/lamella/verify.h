@@ -44,7 +44,7 @@ struct Verification {
 
 /// Decodes every page, and compares checksums, counts, statistics, page indexes, declared orders
 /// and Bloom filters with the data. Damage is reported, not thrown, and the work goes on after it.
-/// `how` gives the storage options, threads, memory limit and callbacks; progress counts rows.
+/// `how` gives the storage options, threads, limits and callbacks; progress counts rows.
 Verification verify(const Source& source, const ReadOptions& how = {});
 
 std::string to_string(const Verification& verification);
