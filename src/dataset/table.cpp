@@ -47,8 +47,19 @@ Table::Table(OpenFiles files, const ReadOptions& options)
       int96_unit_(options.int96_unit),
       view_(reconcile(int96_unit_)) {}
 
+Table::Table(TableView resolved, TimeUnit int96_unit)
+    : files_(resolved.files),
+      found_count_(files_->size()),
+      int96_unit_(int96_unit),
+      view_(std::move(resolved)) {
+  for (const TableFile& entry : *files_) {
+    requests_ += entry.file->requests();
+    bytes_read_ += entry.file->bytes_read();
+  }
+}
+
 TableView Table::reconcile(TimeUnit int96_unit) const {
-  const Schema& partitions = partitions_.schema();
+  const Schema& partitions = partitions_->schema();
   const std::shared_ptr<const Schema> first = files_->front().file->schema(int96_unit);
   if (files_->size() == 1 && !declared_ && partitions.fields.empty()) return {first, files_};
 
@@ -84,7 +95,7 @@ TableView Table::reconcile(TimeUnit int96_unit) const {
     const auto offset = static_cast<std::ptrdiff_t>(place);
     schema->fields.insert(schema->fields.begin() + offset, partitions.fields[partition])->name =
         name;
-    view.constants.insert(view.constants.begin() + offset, partitions_.columns()[partition]);
+    view.constants.insert(view.constants.begin() + offset, partitions_->columns()[partition]);
   };
   for (std::size_t place = 0; place < model.fields.size(); ++place) {
     const auto found = std::ranges::find(places, place);
@@ -98,8 +109,12 @@ TableView Table::reconcile(TimeUnit int96_unit) const {
   return view;
 }
 
+TableView Table::resolved(TimeUnit int96_unit) const {
+  return int96_unit == int96_unit_ ? view_ : reconcile(int96_unit);
+}
+
 TableView Table::view(const ReadOptions& options) const {
-  TableView view = options.int96_unit == int96_unit_ ? view_ : reconcile(options.int96_unit);
+  TableView view = resolved(options.int96_unit);
   if (!options.filename_column.empty()) add_file_names(options.filename_column, view);
   view.schema = with_string_options(view.schema, options);
   return view;
@@ -121,10 +136,9 @@ void Table::add_file_names(const std::string& column, TableView& view) const {
 
 FileMetadata Table::metadata() const {
   const Footer& first = files_->front().file->footer();
-  FileMetadata metadata{.row_count = view_.row_count(),
-                        .created_by = first.created_by(),
-                        .key_values = first.key_values()};
+  FileMetadata metadata{.created_by = first.created_by(), .key_values = first.key_values()};
   for (const TableFile& entry : *files_) {
+    metadata.row_count += entry.rows().size();
     metadata.row_group_count += entry.file->footer().row_groups().size();
     metadata.bytes += entry.file->source().size();
   }

@@ -21,6 +21,10 @@ class Table {
 
   /// Use `open`.
   Table(OpenFiles files, const ReadOptions& options);
+  /// A table that is already resolved, and good only for scans with this unit. Its files may be
+  /// some of another table's, with the row numbers that they have there; a scan must then select
+  /// rows, and none that lie between the files.
+  Table(TableView resolved, TimeUnit int96_unit);
 
   /// Whether no file was left out that way.
   bool is_whole() const { return is_whole_; }
@@ -29,6 +33,8 @@ class Table {
     return view(options).schema;
   }
   TableView view(const ReadOptions& options) const;
+  /// The same without the file's name, and with strings as they are stored.
+  TableView resolved(TimeUnit int96_unit) const;
   bool is_remote() const { return files_->front().file->source().request_cost().has_value(); }
   std::uint64_t row_count() const { return view_.row_count(); }
   /// The counts are the table's, and the rest is the first file's.
@@ -43,14 +49,14 @@ class Table {
   void add_file_names(const std::string& column, TableView& view) const;
 
   std::shared_ptr<const std::vector<TableFile>> files_;
-  Batch partitions_;
+  std::optional<Batch> partitions_;
   std::optional<Schema> declared_;
-  bool is_strict_;
-  bool is_whole_;
+  bool is_strict_ = false;
+  bool is_whole_ = true;
   std::size_t found_count_;
   std::vector<std::string> damage_;
-  std::uint64_t requests_;
-  std::uint64_t bytes_read_;
+  std::uint64_t requests_ = 0;
+  std::uint64_t bytes_read_ = 0;
 
   TimeUnit int96_unit_;
   TableView view_;  // under that unit

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <climits>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "io/paths.h"
@@ -92,6 +93,13 @@ FileSink::FileSink(const std::string& path) {
   // Only some users and file systems allow these, and the data is written regardless.
   [[maybe_unused]] const int owned = ::fchown(descriptor_.number(), old.st_uid, old.st_gid);
   ::fchmod(descriptor_.number(), old.st_mode & 0777);
+}
+
+FileSink::FileSink(std::string path, std::string temporary_path)
+    : path_(std::move(path)), temporary_path_(std::move(temporary_path)) {
+  struct stat status{};
+  if (::stat(temporary_path_.c_str(), &status) != 0) fail_with_errno("find", temporary_path_);
+  size_ = status.st_size;
 }
 
 FileSink::~FileSink() {

@@ -17,6 +17,8 @@ class FileSink final : public ByteSink {
   /// replaced lends its permissions before any byte is written. Throws InvalidArgument if something
   /// other than a regular file is there.
   explicit FileSink(const std::string& path);
+  /// Closed from the start, with the complete file at `temporary_path` as its own.
+  FileSink(std::string path, std::string temporary_path);
   ~FileSink() override;
 
   std::uint64_t size() const override { return size_; }

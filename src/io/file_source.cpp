@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -52,14 +53,17 @@ Identity identity_of(const struct stat& status) {
 /// Reads by `pread`. A mapping is no faster, and would kill the process if the file shrank.
 class FileSource final : public ByteSource {
  public:
-  FileSource(std::string name, std::string path, Descriptors descriptors)
-      : name_(std::move(name)), path_(std::move(path)) {
+  FileSource(std::string name, const StoredFile& file, Descriptors descriptors)
+      : name_(std::move(name)), path_(file.location) {
     if (path_.find('\0') != std::string::npos) fail(EINVAL);
     kept_.reset(open_path());
     const struct stat status = status_of(kept_);
     if (S_ISDIR(status.st_mode)) fail(EISDIR);
     if (!S_ISREG(status.st_mode)) fail(ESPIPE, "not a regular file, and Parquet needs to seek");
     identity_ = identity_of(status);
+    if (!file.version.empty() && file.version != origin().version) {
+      fail(ESTALE, "the file changed after it was opened");
+    }
     if (descriptors == Descriptors::Reopened || !reserve_descriptor()) kept_.reset();
   }
 
@@ -69,6 +73,11 @@ class FileSource final : public ByteSource {
 
   std::string name() const override { return name_; }
   std::uint64_t size() const override { return identity_.size; }
+  /// The device and inode are left out, as other machines may see the file under others.
+  StoredFile origin() const {
+    const auto [seconds, nanoseconds] = identity_.modified;
+    return {path_, identity_.size, std::to_string(seconds) + ' ' + std::to_string(nanoseconds)};
+  }
 
   void read(std::uint64_t offset, std::span<std::byte> out) const override {
     if (kept_) return read_from(kept_, offset, out);
@@ -116,9 +125,9 @@ class FileSource final : public ByteSource {
 
 }  // namespace
 
-std::shared_ptr<const ByteSource> open_file(std::string name, std::string path,
-                                            Descriptors descriptors) {
-  return std::make_shared<FileSource>(std::move(name), std::move(path), descriptors);
+OpenedFile open_file(std::string name, const StoredFile& file, Descriptors descriptors) {
+  const auto source = std::make_shared<FileSource>(std::move(name), file, descriptors);
+  return {.bytes = source, .origin = source->origin()};
 }
 
 }  // namespace lamella

@@ -1,10 +1,9 @@
 // Reading a local file.
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "lamella/source.h"
+#include "io/storage.h"
 
 namespace lamella {
 
@@ -15,8 +14,8 @@ enum class Descriptors : bool {
   Reopened,
 };
 
-/// `name` is for errors and reports. Throws IoError.
-std::shared_ptr<const ByteSource> open_file(std::string name, std::string path,
-                                            Descriptors descriptors);
+/// `name` is for errors and reports. Throws IoError, with ESTALE if the file is not of the version
+/// that `file` gives.
+OpenedFile open_file(std::string name, const StoredFile& file, Descriptors descriptors);
 
 }  // namespace lamella

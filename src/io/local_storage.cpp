@@ -69,7 +69,8 @@ std::string LocalStorage::absolute(std::string_view location) const {
 
 OpenedFile LocalStorage::open(const StoredFile& file, std::uint64_t /*tail_bytes*/) const {
   const std::string& name = file.location;
-  return {.bytes = open_file(name, name.empty() ? name : absolute(name), descriptors_)};
+  return open_file(name, {name.empty() ? name : absolute(name), file.size, file.version},
+                   descriptors_);
 }
 
 Listing LocalStorage::list(const std::string& directory, bool is_recursive) const {
@@ -100,6 +101,11 @@ void LocalStorage::add_entries(const std::string& directory, bool is_recursive,
 
 std::unique_ptr<ByteSink> LocalStorage::create(const std::string& location) const {
   return std::make_unique<FileSink>(absolute(location));
+}
+
+std::unique_ptr<ByteSink> LocalStorage::adopt(const StoredFile& staged,
+                                              const std::string& location) const {
+  return std::make_unique<FileSink>(absolute(location), absolute(staged.location));
 }
 
 void LocalStorage::remove(std::span<const std::string> locations) const {

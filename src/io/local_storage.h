@@ -24,6 +24,8 @@ class LocalStorage final : public Storage {
   Listing list(const std::string& directory, bool is_recursive) const override;
   /// The directory must exist.
   std::unique_ptr<ByteSink> create(const std::string& location) const override;
+  std::unique_ptr<ByteSink> adopt(const StoredFile& staged,
+                                  const std::string& location) const override;
   void remove(std::span<const std::string> locations) const override;
 
  private:

@@ -27,6 +27,10 @@ class MemorySource final : public ByteSource {
 
 }  // namespace
 
+bool is_in_memory(const ByteSource& bytes) {
+  return dynamic_cast<const MemorySource*>(&bytes) != nullptr;
+}
+
 Source Source::memory(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
   return std::make_shared<MemorySource>(bytes, std::move(owner));
 }

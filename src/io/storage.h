@@ -20,7 +20,8 @@ struct StoredFile {
   /// A path or a whole URL.
   std::string location{};
   std::optional<std::uint64_t> size{};
-  /// An ETag. If it is known, opening any other version of the file is an error.
+  /// An ETag, or when a local file was modified. If it is known, opening any other version of the
+  /// file is an error.
   std::string version{};
 };
 
@@ -31,6 +32,8 @@ struct OpenedFile {
   /// The file's last bytes, if opening it fetched any, and the requests that this took.
   Buffer tail{};
   std::uint64_t requests = 0;
+  /// Opens this version again, from any working directory. Only a storage fills it in.
+  StoredFile origin{};
 };
 
 struct Listing {
@@ -76,6 +79,10 @@ class Storage {
   virtual Listing list(const std::string& directory, bool is_recursive) const = 0;
 
   virtual std::unique_ptr<ByteSink> create(const std::string& location) const = 0;
+  /// A closed sink for `location` with the bytes of `staged`, which it may use up. That file is in
+  /// this storage, and as a listing has told of it.
+  virtual std::unique_ptr<ByteSink> adopt(const StoredFile& staged,
+                                          const std::string& location) const = 0;
   /// A file that is already gone is no error.
   virtual void remove(std::span<const std::string> locations) const = 0;
 };
@@ -84,6 +91,9 @@ class Storage {
 bool is_url(std::string_view location);
 /// The location as it may be shown: a URL loses its user, password and query.
 std::string display_name(std::string_view location);
+
+/// Whether it was made by `Source::memory`.
+bool is_in_memory(const ByteSource& bytes);
 
 /// Throws Unsupported for an unknown scheme, and InvalidArgument for a bad option. Long waits poll
 /// `interrupted`, if it is given and only on the thread that made this call, and throw Cancelled.

@@ -67,6 +67,14 @@ LogicalQuery::LogicalQuery(std::shared_ptr<const Table> table, ReadOptions optio
   stages_.push_back(passing_through(input));
 }
 
+LogicalQuery::LogicalQuery(std::shared_ptr<const Table> table, ReadOptions options,
+                           std::optional<RowSelection> rows, std::vector<QueryStage> stages)
+    : table_(std::move(table)),
+      options_(std::move(options)),
+      rows_(std::move(rows)),
+      table_schema_(table_->schema(options_)),
+      stages_(std::move(stages)) {}
+
 void LogicalQuery::begin_stage() {
   if (stages_.size() == kMaxStages) {
     fail<InvalidArgument>("a query has more than {} steps that cannot be merged", kMaxStages);

@@ -51,6 +51,9 @@ class LogicalQuery {
   /// All of the table's columns, and then row numbers if the options ask for those.
   LogicalQuery(std::shared_ptr<const Table> table, ReadOptions options,
                std::optional<RowSelection> rows = {});
+  /// With the stages of another query, whose table has the same columns.
+  LogicalQuery(std::shared_ptr<const Table> table, ReadOptions options,
+               std::optional<RowSelection> rows, std::vector<QueryStage> stages);
 
   const std::shared_ptr<const Table>& table() const { return table_; }
   const ReadOptions& options() const { return options_; }

@@ -94,6 +94,7 @@ std::shared_ptr<const ParquetFile> ParquetFile::open(OpenedFile file, std::uint6
 
 ParquetFile::ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read)
     : source_(std::move(file.bytes)),
+      origin_(std::move(file.origin)),
       tail_(std::move(file.tail)),
       footer_(std::move(footer)),
       writer_(WriterVersion::parse(footer_.created_by())),

@@ -35,6 +35,8 @@ class ParquetFile {
 
   const ByteSource& source() const { return *source_; }
   const std::shared_ptr<const ByteSource>& shared_source() const { return source_; }
+  /// Where to open it again. It has no location if the caller gave the file's bytes.
+  const StoredFile& origin() const { return origin_; }
   /// The end of a remote file, where the page indexes are, if it was kept.
   const Buffer& tail() const { return tail_; }
   const Footer& footer() const { return footer_; }
@@ -69,6 +71,7 @@ class ParquetFile {
 
  private:
   std::shared_ptr<const ByteSource> source_;
+  StoredFile origin_;
   Buffer tail_;
   Footer footer_;
   WriterVersion writer_;

@@ -30,17 +30,6 @@ std::string file_number(std::uint64_t number) {
   return static_cast<char>('a' + digits.size() - kNumberDigits - 1) + digits;
 }
 
-/// Such as "20240131T120000.123456-9f3c01aa-". Later writes sort after earlier ones.
-std::string unique_stem() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const std::int64_t micros = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-  const std::int64_t seconds = micros / 1'000'000;
-  const CivilDate date = civil_from_days(seconds / kSecondsPerDay);
-  return fmt::format("{}{:02}{:02}T{:02}{:02}{:02}.{:06}-{:08x}-", date.year, date.month, date.day,
-                     seconds / 3600 % 24, seconds / 60 % 60, seconds % 60, micros % 1'000'000,
-                     std::random_device()());
-}
-
 /// In a destination only * is a wildcard.
 std::string as_glob(std::string_view pattern) {
   std::string glob;
@@ -50,6 +39,16 @@ std::string as_glob(std::string_view pattern) {
 }
 
 }  // namespace
+
+std::string unique_stem() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const std::int64_t micros = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  const std::int64_t seconds = micros / 1'000'000;
+  const CivilDate date = civil_from_days(seconds / kSecondsPerDay);
+  return fmt::format("{}{:02}{:02}T{:02}{:02}{:02}.{:06}-{:08x}", date.year, date.month, date.day,
+                     seconds / 3600 % 24, seconds / 60 % 60, seconds % 60, micros % 1'000'000,
+                     std::random_device()());
+}
 
 Destination::Destination(const std::string& path, const WriteOptions& options)
     : path_(path), mode_(options.mode), interrupted_(options.interrupted) {
@@ -99,8 +98,11 @@ void Destination::choose_names(const WriteOptions& options) {
   folder_ = is_pattern ? std::string(directory_of(path_)) : as_directory(path_);
   pattern_ = is_pattern ? name : "";
   prefix_ = is_pattern ? name.substr(0, star) : "part-";
-  suffix_ = is_pattern ? name.substr(star + 1) : ".parquet";
-  if (mode_ != WriteMode::Create) prefix_ += unique_stem();
+  // Other readers' globs go into hidden directories too.
+  const bool is_staged =
+      name_of(as_entry(directory_of(as_entry(folder_)))).starts_with(kStagingPrefix);
+  suffix_ = is_pattern ? name.substr(star + 1) : is_staged ? ".staged" : ".parquet";
+  if (mode_ != WriteMode::Create) prefix_ += unique_stem() + '-';
   if (local_ != nullptr && path_exists(std::string(as_entry(folder_))) &&
       !lamella::is_directory(folder_)) {
     throw IoError("a file is in the place of the directory", ENOTDIR);
@@ -122,10 +124,11 @@ void Destination::refuse_other_data() const {
       display_name(data.files[0].file.location));
 }
 
-void Destination::make_directories(const std::string& directory) {
+void Destination::make_directory(const std::string& directory) {
+  if (local_ == nullptr || directory.empty()) return;
   const std::string path = local_->absolute(directory);
-  if (directory.empty() || path_exists(path)) return;
-  make_directories(std::string(directory_of(as_entry(directory))));
+  if (path_exists(path)) return;
+  make_directory(std::string(directory_of(as_entry(directory))));
   if (::mkdir(path.c_str(), 0777) == 0) {
     new_directories_.push_back(path);
   } else if (errno != EEXIST) {
@@ -133,17 +136,26 @@ void Destination::make_directories(const std::string& directory) {
   }
 }
 
-ByteSink& Destination::add_file(const std::string& partition) {
-  std::unique_lock lock(mutex_);
-  std::string location = path_;
-  if (is_directory_) {
-    if (local_ != nullptr) make_directories(folder_ + partition);
-    location = folder_ + partition + prefix_ + file_number(file_counts_[partition]++) + suffix_;
-  }
-  lock.unlock();
-  std::unique_ptr<ByteSink> sink = storage_->create(location);
-  lock.lock();
+std::string Destination::next_location(const std::string& partition) {
+  if (!is_directory_) return path_;
+  const std::scoped_lock lock(mutex_);
+  make_directory(folder_ + partition);
+  return folder_ + partition + prefix_ + file_number(file_counts_[partition]++) + suffix_;
+}
+
+ByteSink& Destination::keep(std::string location, std::unique_ptr<ByteSink> sink) {
+  const std::scoped_lock lock(mutex_);
   return *files_.emplace(std::move(location), std::move(sink)).first->second;
+}
+
+ByteSink& Destination::add_file(const std::string& partition) {
+  const std::string location = next_location(partition);
+  return keep(location, storage_->create(location));
+}
+
+void Destination::adopt_file(const std::string& partition, const StoredFile& staged) {
+  const std::string location = next_location(partition);
+  keep(location, storage_->adopt(staged, location));
 }
 
 std::vector<std::string> Destination::publish() {

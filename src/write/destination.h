@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/find_files.h"
@@ -14,6 +15,12 @@
 #include "lamella/write.h"
 
 namespace lamella::writing {
+
+/// Starts the name of a directory whose files are not yet part of any table.
+inline constexpr std::string_view kStagingPrefix = ".lamella-staging-";
+
+/// Such as "20240131T120000.123456-9f3c01aa". Later ones sort after earlier ones.
+std::string unique_stem();
 
 /// One file, or numbered files in a directory. No file has its name before `publish`. Destroying
 /// the destination sooner removes the files, and the directories that were made for them.
@@ -34,6 +41,10 @@ class Destination {
 
   /// `partition` is a path below the directory, with its final slash. Thread-safe.
   ByteSink& add_file(const std::string& partition = {});
+  /// Adds a complete file that lies elsewhere in the storage.
+  void adopt_file(const std::string& partition, const StoredFile& staged);
+  /// Makes a directory below `folder()` where the storage has such, with any above it.
+  void make_directory(const std::string& directory);
   /// Names the files, which are all closed, and returns their paths in order.
   std::vector<std::string> publish();
   std::uint64_t bytes() const;
@@ -42,7 +53,8 @@ class Destination {
   bool names_directory(const WriteOptions& options) const;
   void choose_names(const WriteOptions& options);
   void refuse_other_data() const;
-  void make_directories(const std::string& directory);
+  std::string next_location(const std::string& partition);
+  ByteSink& keep(std::string location, std::unique_ptr<ByteSink> sink);
   void publish_all();
   void sync_directories() const;
 

@@ -117,22 +117,25 @@ class Opening {
     }
     const double latency =
         std::clamp(answer.reply.latency_seconds, kMinLatencySeconds, kMaxLatencySeconds);
+    const Version version = checked_version(answer.reply, range.size);
     return {.bytes = make_remote_source({.service = client_.service(),
                                          .location = file_.location,
                                          .redirect = answer.redirect,
-                                         .version = checked_version(answer.reply, range.size),
+                                         .version = version,
                                          .cost = {.latency_seconds = latency}}),
             .tail = range.offset + range.length == range.size ? answer.body : Buffer(),
-            .requests = requests_};
+            .requests = requests_,
+            .origin = {file_.location, version.size, version.etag}};
   }
 
   OpenedFile whole(const HttpReply& reply, const Buffer& bytes) const {
-    checked_version(reply, bytes.size());
+    const Version version = checked_version(reply, bytes.size());
     const std::size_t length = std::min<std::uint64_t>(bytes.size(), tail_bytes_);
     return {.bytes =
                 std::make_shared<WholeFile>(client_.service(), display_name(file_.location), bytes),
             .tail = bytes.slice(bytes.size() - length, length),
-            .requests = requests_};
+            .requests = requests_,
+            .origin = {file_.location, version.size, version.etag}};
   }
 
   /// The reply's version, if it is the one that was listed.

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/percent_encoding.h"
 #include "io/remote/s3_xml.h"
 
 namespace lamella::remote {
@@ -20,6 +21,9 @@ namespace {
 constexpr std::size_t kMaxParts = 10'000;
 constexpr std::size_t kMaxBytesInFlight = std::size_t{48} << 20;
 constexpr std::uint64_t kMaxBytesWaiting = std::uint64_t{32} << 20;
+/// S3 is silent while it copies, so one request must not ask for more than it does in seconds.
+constexpr std::uint64_t kCopyPartBytes = std::uint64_t{64} << 20;
+constexpr std::size_t kCopiesInFlight = 8;
 constexpr std::chrono::seconds kAbortPatience{10};
 
 /// Of all closed files that wait for their PUT.
@@ -30,6 +34,8 @@ constexpr std::size_t part_bytes(std::size_t index) {
   return std::size_t{index < 8'000 ? 8U : 256U} << 20;
 }
 
+bool is_copied(std::string_view body) { return !parse_copy_etag(body).empty(); }
+
 class S3Sink final : public ByteSink {
  public:
   S3Sink(std::shared_ptr<const Client> client, S3Service& service, std::string location)
@@ -39,6 +45,16 @@ class S3Sink final : public ByteSink {
     bytes_waiting -= waiting_.size();
     // A forked child must leave its parent's upload alone.
     if (!upload_id_.empty() && getpid() == process_) abort_upload();
+  }
+
+  /// Instead of `append` and `close`.
+  void close_as_copy(const StoredFile& source) {
+    advance(Stage::Open, Stage::Closed, [&] {
+      if (!source.size) throw IoError("the listing gives no size for the file to copy", EPROTO);
+      const S3Location where = S3Location::parse(source.location);
+      copy_source_ = "/" + where.bucket + "/" + percent_encode(where.key, "/");
+      size_ = *source.size;
+    });
   }
 
   std::uint64_t size() const override { return size_; }
@@ -59,6 +75,7 @@ class S3Sink final : public ByteSink {
 
   void publish() override {
     advance(Stage::Closed, Stage::Ended, [&] {
+      if (!copy_source_.empty()) return copy();
       if (!upload_id_.empty()) return complete_upload();
       client_->ask(request("PUT", {}, waiting_));
       bytes_waiting -= std::exchange(waiting_, {}).size();
@@ -120,15 +137,42 @@ class S3Sink final : public ByteSink {
     if (upload_id_.empty()) start_upload();
     const std::size_t max_in_flight = divide_up(kMaxBytesInFlight, part_bytes(parts_sent()));
     while (in_flight_.size() >= max_in_flight) await_part();
-    in_flight_.push_back(client_->start(
-        request("PUT", {{"partNumber", std::to_string(parts_sent() + 1)}, {"uploadId", upload_id_}},
-                std::exchange(part_, {}).freeze())));
+    in_flight_.push_back(client_->start(next_part(std::exchange(part_, {}).freeze())));
+  }
+
+  Request next_part(const Buffer& body = {}) const {
+    return request(
+        "PUT", {{"partNumber", std::to_string(parts_sent() + 1)}, {"uploadId", upload_id_}}, body);
+  }
+
+  Pending start_copy(Request request) const {
+    request.headers["x-amz-copy-source"] = copy_source_;
+    return client_->start(std::move(request), {.is_sound = &is_copied});
+  }
+
+  void copy() {
+    if (size_ <= kCopyPartBytes) {
+      client_->wait(start_copy(request("PUT", {})));
+      return;
+    }
+    start_upload();
+    const std::uint64_t step = std::max<std::uint64_t>(kCopyPartBytes, divide_up(size_, kMaxParts));
+    for (std::uint64_t offset = 0; offset < size_; offset += step) {
+      if (in_flight_.size() == kCopiesInFlight) await_part();
+      Request part = next_part();
+      part.headers["x-amz-copy-source-range"] =
+          range_header(offset, std::min(step, size_ - offset));
+      in_flight_.push_back(start_copy(std::move(part)));
+    }
+    while (!in_flight_.empty()) await_part();
+    complete_upload();
   }
 
   void await_part() {
     const Answer answer = client_->wait(in_flight_.front());
     in_flight_.pop_front();
-    etags_.emplace_back(answer.reply.header("etag"));
+    etags_.push_back(copy_source_.empty() ? std::string(answer.reply.header("etag"))
+                                          : parse_copy_etag(as_text(answer.body.bytes())));
     if (etags_.back().empty()) throw IoError("the reply to uploading a part has no ETag", EPROTO);
   }
 
@@ -174,6 +218,8 @@ class S3Sink final : public ByteSink {
   MutableBuffer part_;
   /// The whole of a small, closed file.
   Buffer waiting_;
+  /// Empty unless the bytes are another object's.
+  std::string copy_source_;
   /// Empty unless an upload is under way.
   std::string upload_id_;
   std::vector<std::string> etags_;
@@ -185,6 +231,13 @@ class S3Sink final : public ByteSink {
 std::unique_ptr<ByteSink> make_s3_sink(std::shared_ptr<const Client> client, S3Service& service,
                                        std::string location) {
   return std::make_unique<S3Sink>(std::move(client), service, std::move(location));
+}
+
+std::unique_ptr<ByteSink> make_s3_copy(std::shared_ptr<const Client> client, S3Service& service,
+                                       const StoredFile& source, std::string location) {
+  auto sink = std::make_unique<S3Sink>(std::move(client), service, std::move(location));
+  sink->close_as_copy(source);
+  return sink;
 }
 
 }  // namespace lamella::remote

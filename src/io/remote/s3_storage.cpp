@@ -90,6 +90,12 @@ class S3Storage final : public Storage {
     return make_s3_sink(client_, *service_, location);
   }
 
+  std::unique_ptr<ByteSink> adopt(const StoredFile& staged,
+                                  const std::string& location) const override {
+    require_key(location);
+    return make_s3_copy(client_, *service_, staged, location);
+  }
+
   /// One request each: they cost nothing, and unlike DeleteObjects they take any key.
   void remove(std::span<const std::string> locations) const override {
     std::deque<Pending> in_flight;

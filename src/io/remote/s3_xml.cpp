@@ -100,6 +100,12 @@ std::string completion_request(std::span<const std::string> etags) {
   return writer.text;
 }
 
+std::string parse_copy_etag(std::string_view body) {
+  pugi::xml_document document;
+  const pugi::xml_node part = parse_root(document, body, "CopyPartResult");
+  return (part ? part : document.child("CopyObjectResult")).child_value("ETag");
+}
+
 bool is_completion(std::string_view body) {
   pugi::xml_document document;
   return !parse_root(document, body, "CompleteMultipartUploadResult").empty();

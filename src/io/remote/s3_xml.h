@@ -35,4 +35,7 @@ std::string parse_upload_id(std::string_view body);
 std::string completion_request(std::span<const std::string> etags);
 bool is_completion(std::string_view body);
 
+/// The ETag in the reply to CopyObject or UploadPartCopy; empty if the copy failed.
+std::string parse_copy_etag(std::string_view body);
+
 }  // namespace lamella::remote

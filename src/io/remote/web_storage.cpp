@@ -22,6 +22,10 @@ class WebStorage final : public Storage {
   std::unique_ptr<ByteSink> create(const std::string& location) const override {
     refuse("write", location);
   }
+  std::unique_ptr<ByteSink> adopt(const StoredFile& /*staged*/,
+                                  const std::string& location) const override {
+    refuse("write", location);
+  }
   void remove(std::span<const std::string> locations) const override {
     if (!locations.empty()) refuse("remove", locations.front());
   }
