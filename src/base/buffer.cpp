@@ -5,6 +5,13 @@
 #include "base/memory_pool.h"
 
 namespace lamella {
+namespace {
+
+void forbid_spare_capacity(memory_pool::Block block, std::size_t size) {
+  address_sanitizer::forbid(block.data() + size + kPadding, block.size() - size - kPadding);
+}
+
+}  // namespace
 
 Buffer Buffer::copy_of(Bytes bytes) {
   MutableBuffer copy;
@@ -27,6 +34,7 @@ void MutableBuffer::grow(std::size_t size) {
   }
   data_ = block.data();
   allocated_ = block.size();
+  forbid_spare_capacity(block, size);
 }
 
 Buffer MutableBuffer::freeze() && {
@@ -34,6 +42,7 @@ Buffer MutableBuffer::freeze() && {
   const std::span<std::uint8_t> block = memory_pool::shrink({data_, allocated_}, size_ + kPadding);
   data_ = block.data();
   allocated_ = block.size();
+  forbid_spare_capacity(block, size_);
   const Bytes contents = bytes();
   return {std::make_shared<MutableBuffer>(std::move(*this)), contents};
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/address_sanitizer.h"
 #include "base/bytes.h"
 
 namespace lamella {
@@ -39,6 +40,7 @@ class Buffer {
 };
 
 /// Growable, uninitialized bytes, aligned to 64 and followed by `kPadding` more.
+/// AddressSanitizer reports any use of spare capacity beyond the padding of what was reserved.
 class MutableBuffer {
  public:
   MutableBuffer() = default;
@@ -66,6 +68,7 @@ class MutableBuffer {
   /// These keep the contents, grow geometrically and may move the bytes.
   void reserve(std::size_t size) {
     if (size + kPadding > allocated_) grow(size);
+    if (size > size_) address_sanitizer::allow(data_ + size_, size - size_ + kPadding);
   }
   void resize(std::size_t size) {
     reserve(size);

@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/address_sanitizer.h"
 #include "base/bytes.h"
 
 namespace lamella::memory_pool {
@@ -29,11 +30,7 @@ constexpr std::size_t kRetainedBytes = std::size_t{32} << 20;
 constexpr std::chrono::seconds kIdleTime{2};
 
 /// Smaller blocks come from malloc. Under AddressSanitizer all do, so that it sees their bounds.
-#ifdef __SANITIZE_ADDRESS__
-constexpr std::size_t kSmallestPooled = kLargestRequest;
-#else
-constexpr std::size_t kSmallestPooled = 4096;
-#endif
+constexpr std::size_t kSmallestPooled = address_sanitizer::kIsOn ? kLargestRequest : 4096;
 
 std::atomic<std::size_t> in_use{0};
 

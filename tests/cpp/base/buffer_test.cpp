@@ -21,6 +21,22 @@ TEST(Buffer, keeps_its_contents_while_growing_and_freezing) {
 
 TEST(Buffer, is_never_null_once_frozen) { EXPECT_NE(MutableBuffer().freeze().data(), nullptr); }
 
+#ifdef LAMELLA_ADDRESS_SANITIZER
+TEST(Buffer, ends_with_its_padding_for_the_sanitizer) {
+  const auto expect_end = [](const std::uint8_t* data, std::size_t size) {
+    EXPECT_EQ(__asan_region_is_poisoned(const_cast<std::uint8_t*>(data), size + kPadding + 1),
+              data + size + kPadding);
+  };
+  MutableBuffer buffer;
+  for (const std::size_t size : {0, 1, 70, 71, 5000, 5003, 9000}) {
+    buffer.resize(size);
+    expect_end(buffer.data(), size);
+  }
+  buffer.resize(13);
+  expect_end(std::move(buffer).freeze().data(), 13);
+}
+#endif
+
 TEST(MemoryPool, never_overlaps_live_blocks_and_takes_all_back) {
   const std::size_t before = memory_pool::bytes_in_use();
   std::mt19937 random(1);
