@@ -2,7 +2,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <iterator>
 #include <string>
 
 #include "expr/characters.h"
@@ -90,7 +89,7 @@ std::string uuid_text(std::string_view bytes) {
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    fmt::format_to(std::back_inserter(text), "{:02x}", static_cast<unsigned char>(bytes[i]));
+    text += fmt::format("{:02x}", static_cast<unsigned char>(bytes[i]));
   }
   return text;
 }
