@@ -30,6 +30,15 @@ std::exception_ptr interruption;
 
 bool on_main_thread() { return PyThread_get_thread_ident() == main_thread; }
 
+bool holds_gil() {
+#ifdef Py_LIMITED_API
+  // The stable ABI lacks PyGILState_Check. From 3.12, only the GIL's holder has a current state.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 struct Visit {
   Visit() {
     ++visits;
@@ -70,7 +79,7 @@ bool with_gil(const std::function<void()>& work) {
 }
 
 GilRelease::GilRelease() {
-  if (Py_IsInitialized() && PyGILState_Check()) state_ = PyEval_SaveThread();
+  if (Py_IsInitialized() && holds_gil()) state_ = PyEval_SaveThread();
 }
 
 GilRelease::~GilRelease() {
