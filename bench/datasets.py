@@ -1,8 +1,9 @@
-"""Seeded synthetic tables for the benchmarks, written by other projects' writers."""
+"""The benchmarks' files: seeded synthetic tables and TPC-H's, by other projects' writers."""
 
 import argparse
+import subprocess
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -108,11 +109,17 @@ def events(seed: int, scale: float) -> pa.Table:
     )
 
 
-@cache
-def wide(seed: int, scale: float) -> pa.Table:
-    """A feature table whose footer outweighs any one column."""
-    rng, rows = np.random.default_rng(seed + 2), int(10_000 * scale)
-    return pa.table({f"f{i}": rng.random(rows, np.float32) for i in range(3000)})
+def features(columns: int, rows: int, seed: int, scale: float) -> pa.Table:
+    """A table whose footer outweighs any one column."""
+    rng, rows = np.random.default_rng(seed + 2), int(rows * scale)
+    return pa.table({f"f{i}": rng.random(rows, np.float32) for i in range(columns)})
+
+
+def _write_tpch(scale: float, path: Path) -> None:
+    """The real lineitem, as its generator writes it with arrow-rs. It has no seed."""
+    command = ["tpchgen-cli", "parquet", "--tables=lineitem", f"--scale-factor={scale}", "--stdout"]
+    with path.open("wb") as file:
+        subprocess.run(command, stdout=file, check=True)
 
 
 def _by_duckdb(table: pa.Table, path: Path) -> None:
@@ -131,11 +138,18 @@ LAYOUTS: dict[str, Callable[[pa.Table, Path], None]] = {
     "duckdb": _by_duckdb,
     "polars": lambda table, path: pl.DataFrame(table).write_parquet(path),
 }
-TABLES = {"lineitem": lineitem, "events": events, "wide": wide}
+TABLES: dict[str, Callable[[int, float], pa.Table]] = {
+    "lineitem": lineitem,
+    "events": events,
+    "wide": partial(features, 3000, 10_000),
+    "widest": partial(features, 10_000, 5000),
+}
 
 
 def file_for(name: str, args: argparse.Namespace) -> Path:
-    """The path of `TABLE.LAYOUT`, generated on first use."""
+    """The path of `TABLE.LAYOUT` or of `tpch`, generated on first use."""
+    if name == "tpch":
+        return generated(name, args, partial(_write_tpch, args.scale))
     table, layout = name.split(".")
     return generated(
         name, args, lambda path: LAYOUTS[layout](TABLES[table](args.seed, args.scale), path)

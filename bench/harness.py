@@ -38,14 +38,19 @@ def generated(name: str, args: argparse.Namespace, write: Callable[[Path], objec
     return path
 
 
-def warm_time(call: Callable[[], Any]) -> float:
-    """Milliseconds for the second of two calls, so that every engine meets its allocator warm."""
-    call()
+def time_once(call: Callable[[], Any]) -> float:
+    """In milliseconds, without the freeing of the result."""
     start = time.perf_counter()
     result = call()
     elapsed = time.perf_counter() - start
     del result
     return elapsed * 1000
+
+
+def warm_time(call: Callable[[], Any]) -> float:
+    """Of the second of two calls, so that every engine meets its allocator warm."""
+    call()
+    return time_once(call)
 
 
 def median_times(calls: Calls, rounds: int) -> dict[str, float]:

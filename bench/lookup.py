@@ -34,7 +34,6 @@ def main() -> None:
     sql = f"SELECT * FROM t WHERE {where}"
 
     readers = engines.readers(THREADS)
-    del readers["pyarrow"]
     calls = {name: partial(read, path, sql) for name, read in readers.items()}
     check_rows(calls["lamella"](), calls["duckdb"](), sql)
     print_header("engine", ["ms"])
