@@ -5,30 +5,30 @@
 #include "lamella/error.h"
 
 namespace lamella {
+namespace {
 
-InterruptionScope::InterruptionScope(const std::function<bool()>& interrupted)
-    : interrupted_(interrupted), outer_(std::exchange(current(), this)) {}
+thread_local InterruptionScope* innermost_scope = nullptr;
 
-InterruptionScope::~InterruptionScope() { current() = outer_; }
+}  // namespace
 
-InterruptionScope*& InterruptionScope::current() {
-  thread_local InterruptionScope* scope = nullptr;
-  return scope;
-}
+InterruptionScope::InterruptionScope(const std::function<bool()>* interrupted, StopFlag& flag)
+    : flag_(flag),
+      interrupted_(interrupted != nullptr && *interrupted ? interrupted : nullptr),
+      outer_(std::exchange(innermost_scope, this)) {}
 
-bool InterruptionScope::is_interrupted() {
-  if (!has_fired_ && interrupted_ && std::this_thread::get_id() == owner_ && interrupted_())
-    has_fired_ = true;
-  return has_fired_;
-}
+InterruptionScope::~InterruptionScope() { innermost_scope = outer_; }
 
-bool is_interrupted() {
-  InterruptionScope* scope = InterruptionScope::current();
-  return scope != nullptr && scope->is_interrupted();
+StopFlag* InterruptionScope::current_flag() {
+  return innermost_scope != nullptr ? &innermost_scope->flag_ : nullptr;
 }
 
 void check_interruption() {
-  if (is_interrupted()) throw Cancelled("interrupted");
+  const InterruptionScope* scope = innermost_scope;
+  if (scope == nullptr) return;
+  if (!scope->flag_ && scope->interrupted_ != nullptr && (*scope->interrupted_)()) {
+    scope->flag_ = true;
+  }
+  if (scope->flag_) throw Cancelled("interrupted");
 }
 
 }  // namespace lamella

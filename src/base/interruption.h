@@ -1,36 +1,55 @@
-// Stopping waits that cannot be told of the caller's `interrupted` callback, such as a
-// ByteSource's.
+// How the caller's `interrupted` callback reaches every loop and wait of an operation.
+//
+// Each entry to the library opens an InterruptionScope, and whatever may take long calls
+// `check_interruption` every few milliseconds. Only the caller's thread runs the callback. Its
+// helpers see a flag.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
-#include <thread>
 
 namespace lamella {
 
-/// While it lives, `check_interruption` heeds the callback on this thread and in the bodies of this
-/// thread's `parallel_for`s. The callback itself is only ever called on this thread.
+/// How often a thread that waits looks for an interruption.
+inline constexpr std::chrono::milliseconds kPollInterval{10};
+
+/// Once raised, it stays so.
+using StopFlag = std::atomic<bool>;
+
+/// What this thread heeds while the scope lives. It hides any outer scope.
 class InterruptionScope {
  public:
+  /// Heeds nothing: for work that has to be finished, such as cleaning up after an interruption.
+  InterruptionScope() : InterruptionScope(nullptr, own_flag_) {}
   /// `interrupted` may be empty, and outlives the scope.
-  explicit InterruptionScope(const std::function<bool()>& interrupted);
+  explicit InterruptionScope(const std::function<bool()>& interrupted)
+      : InterruptionScope(&interrupted, own_flag_) {}
+  /// For an operation whose helpers outlast one call. The callback raises `flag`.
+  InterruptionScope(const std::function<bool()>& interrupted, StopFlag& flag)
+      : InterruptionScope(&interrupted, flag) {}
+  /// For a helper.
+  explicit InterruptionScope(StopFlag& flag) : InterruptionScope(nullptr, flag) {}
   InterruptionScope(const InterruptionScope&) = delete;
   InterruptionScope& operator=(const InterruptionScope&) = delete;
   ~InterruptionScope();
 
-  /// The scope that this thread works in, or null.
-  static InterruptionScope*& current();
-  bool is_interrupted();
+  /// The flag that this thread heeds, or null.
+  static StopFlag* current_flag();
 
  private:
-  const std::function<bool()>& interrupted_;
+  friend void check_interruption();
+
+  InterruptionScope(const std::function<bool()>* interrupted, StopFlag& flag);
+
+  StopFlag own_flag_{false};
+  StopFlag& flag_;
+  const std::function<bool()>* interrupted_;
   InterruptionScope* outer_;
-  const std::thread::id owner_ = std::this_thread::get_id();
-  std::atomic<bool> has_fired_{false};
 };
 
-bool is_interrupted();
-/// Throws Cancelled if so.
+/// Throws Cancelled if this thread's operation is to stop, or whatever the callback throws. Hold no
+/// lock that the callback might need.
 void check_interruption();
 
 }  // namespace lamella

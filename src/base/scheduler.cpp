@@ -1,44 +1,39 @@
 #include "base/scheduler.h"
 
-#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <stdexcept>
 #include <utility>
 
+#include "base/interruption.h"
 #include "base/thread_pool.h"
-#include "lamella/error.h"
 
 namespace lamella {
-namespace {
-
-constexpr std::chrono::milliseconds kPollInterval{20};
-
-}  // namespace
 
 class Scheduler::State : public std::enable_shared_from_this<State> {
  public:
   State(unsigned threads, Source source) : threads_(threads), source_(std::move(source)) {}
 
+  StopFlag& stop_flag() { return is_stopping_; }
+
   /// Runs one task or waits a while for a helper's. Returns true instead once `done()`.
   bool step(const std::function<bool()>& done) {
     Lock lock(mutex_);
-    refill();
-    if (failure_) std::rethrow_exception(failure_);
-    if (done()) {
+    try {
       refill();
-      call_helpers();
-      return true;
+      if (failure_) std::rethrow_exception(failure_);
+      if (done()) {
+        refill();
+        call_helpers();
+        return true;
+      }
+      work_or_wait(lock);
+      return false;
+    } catch (...) {
+      fail();
+      throw;
     }
-    if (!ready_.empty()) {
-      run_next(lock);
-    } else if (running_ > 0 || events_ > 0) {
-      changed_.wait_for(lock, kPollInterval);
-    } else {
-      throw std::logic_error("lamella: a scheduler has no task although it is not done");
-    }
-    return false;
   }
 
   void expect_event() {
@@ -51,10 +46,11 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
     --events_;
     changed_.notify_all();
     // The caller may be away, and read-ahead should go on without it.
-    if (source_ && helpers_starting_ == 0 && helpers_ + 1 < threads_) start_helper();
+    if (!is_stopping_ && helpers_starting_ == 0 && helpers_ + 1 < threads_) start_helper();
   }
 
   void stop() {
+    is_stopping_ = true;
     Lock lock(mutex_);
     source_ = nullptr;
     ready_.clear();
@@ -64,8 +60,24 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  /// What threw may have left the source's state half changed, so nothing more touches that.
+  void fail() {
+    failure_ = std::current_exception();
+    ready_.clear();
+  }
+
+  void work_or_wait(Lock& lock) {
+    if (!ready_.empty()) {
+      run_next(lock);
+    } else if (running_ > 0 || events_ > 0) {
+      changed_.wait_for(lock, kPollInterval);
+    } else {
+      throw std::logic_error("lamella: a scheduler has no task although it is not done");
+    }
+  }
+
   void refill() {
-    while (source_ && !failure_ && ready_.size() + running_ < threads_) {
+    while (!is_stopping_ && !failure_ && ready_.size() + running_ < threads_) {
       std::optional<Task> task = source_(ready_.size() + running_);
       if (!task) break;
       ready_.push_back(std::move(*task));
@@ -98,10 +110,11 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
     }
     lock.lock();
     --running_;
-    task.commit(thrown);
+    if (!failure_) task.commit(thrown);
   }
 
   void help() noexcept {
+    const InterruptionScope scope(is_stopping_);
     Lock lock(mutex_);
     --helpers_starting_;
     try {
@@ -111,13 +124,14 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
         if (ready_.empty()) break;
       }
     } catch (...) {
-      failure_ = std::current_exception();
+      fail();
       changed_.notify_all();
     }
     --helpers_;
   }
 
   const std::size_t threads_;
+  StopFlag is_stopping_{false};
   std::mutex mutex_;
   std::condition_variable changed_;
   Source source_;
@@ -126,7 +140,7 @@ class Scheduler::State : public std::enable_shared_from_this<State> {
   std::size_t events_ = 0;
   std::size_t helpers_ = 0;
   std::size_t helpers_starting_ = 0;
-  std::exception_ptr failure_;  // of the source or a commit, on a helper
+  std::exception_ptr failure_;  // of the source, a commit or the condition
 };
 
 Scheduler::Scheduler(unsigned threads, Source source, std::function<bool()> interrupted)
@@ -141,8 +155,9 @@ std::function<void()> Scheduler::expect_event() {
 }
 
 void Scheduler::run_until(const std::function<bool()>& done) {
+  const InterruptionScope scope(interrupted_, state_->stop_flag());
   do {
-    if (interrupted_ && interrupted_()) throw Cancelled("interrupted");
+    check_interruption();
   } while (!state_->step(done));
 }
 

@@ -28,10 +28,11 @@ class Scheduler {
   Scheduler(unsigned threads, Source source, std::function<bool()> interrupted);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
-  /// Waits for running tasks and starts no more.
+  /// Interrupts the running tasks, waits for them and starts no more.
   ~Scheduler();
 
-  /// Works until `done()`, and leaves the helpers working ahead. Throws Cancelled if interrupted.
+  /// Works until `done()`, and leaves the helpers working ahead. Throws Cancelled if interrupted,
+  /// which tasks learn from `check_interruption`. Do not call it again after it has thrown.
   void run_until(const std::function<bool()>& done);
 
   /// For a task that starts something, such as a request, after which the source will have more to

@@ -10,17 +10,17 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
+#include <optional>
 #include <thread>
 #include <utility>
 
+#include "base/container_limits.h"
 #include "base/interruption.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::chrono::seconds kIdleLifetime{30};
-constexpr std::chrono::milliseconds kPollTime{20};
 
 class ThreadPool {
  public:
@@ -34,20 +34,15 @@ class ThreadPool {
     return *pool;
   }
 
-  bool submit(std::function<void()> work) {
+  void submit(std::function<void()> work) {
     std::unique_lock lock(mutex_);
     if (idle_ <= queue_.size()) {
-      try {
-        std::thread([this] { serve(); }).detach();
-      } catch (const std::system_error&) {
-        return false;
-      }
+      std::thread([this] { serve(); }).detach();
       ++idle_;
     }
     queue_.push_back(std::move(work));
     lock.unlock();
     work_waiting_.notify_one();
-    return true;
   }
 
  private:
@@ -78,53 +73,50 @@ class Loop {
   Loop(std::size_t count, const std::function<void(std::size_t)>& body)
       : count_(count), body_(body) {}
 
-  void work() {
-    InterruptionScope* const own_scope = std::exchange(InterruptionScope::current(), scope_);
+  void work(bool is_helper) {
     std::unique_lock lock(mutex_);
     while (next_ < count_ && !failure_) {
       const std::size_t index = next_++;
       ++running_;
-      lock.unlock();
-      std::exception_ptr failure;
-      try {
+      attempt(index, lock, [&] {
+        std::optional<InterruptionScope> scope;
+        if (is_helper && stop_ != nullptr) scope.emplace(*stop_);
+        check_interruption();
         body_(index);
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      lock.lock();
+      });
       --running_;
-      if (failure && (!failure_ || index < failed_index_)) {
-        failure_ = failure;
-        failed_index_ = index;
-      }
     }
     if (running_ == 0) finished_.notify_all();
-    InterruptionScope::current() = own_scope;
   }
 
+  /// The bodies refer to the caller's frame, so nothing is thrown before they end.
   void wait() {
     std::unique_lock lock(mutex_);
-    while (!finished_.wait_for(lock, kPollTime, [this] { return running_ == 0; })) {
-      lock.unlock();
-      poll();
-      lock.lock();
+    while (!finished_.wait_for(lock, kPollInterval, [this] { return running_ == 0; })) {
+      attempt(count_, lock, check_interruption);
     }
-    if (failure_) std::rethrow_exception(failure_);
+    next_ = count_;  // for helpers that have yet to start
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
-  /// Lets bodies that wait see an interruption. They refer to the caller's frame, so nothing may
-  /// be thrown before they end.
-  void poll() {
+  template <class Work>
+  void attempt(std::size_t index, std::unique_lock<std::mutex>& lock, const Work& work) {
+    lock.unlock();
+    std::exception_ptr failure;
     try {
-      is_interrupted();
+      work();
     } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      failure_ = std::current_exception();
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (failure && (!failure_ || index < failed_index_)) {
+      failure_ = failure;
+      failed_index_ = index;
     }
   }
 
-  InterruptionScope* const scope_ = InterruptionScope::current();
+  StopFlag* const stop_ = InterruptionScope::current_flag();
   const std::size_t count_;
   const std::function<void(std::size_t)>& body_;
   std::mutex mutex_;
@@ -135,9 +127,7 @@ class Loop {
   std::size_t failed_index_ = 0;
 };
 
-}  // namespace
-
-unsigned usable_cores() {
+unsigned allowed_cores() {
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
@@ -145,17 +135,23 @@ unsigned usable_cores() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-bool run_in_background(std::function<void()> work) {
-  return ThreadPool::instance().submit(std::move(work));
+}  // namespace
+
+unsigned usable_cores() {
+  return std::min<std::uint64_t>(allowed_cores(), own_container_limits().cores);
+}
+
+void detail::submit_to_pool(std::function<void()> work) {
+  ThreadPool::instance().submit(std::move(work));
 }
 
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)>& body) {
   const auto loop = std::make_shared<Loop>(count, body);
   for (std::size_t helper = 1; helper < std::min<std::size_t>(threads, count); ++helper) {
-    run_in_background([loop] { loop->work(); });
+    run_in_background([loop] { loop->work(/*is_helper=*/true); });
   }
-  loop->work();
+  loop->work(/*is_helper=*/false);
   loop->wait();
 }
 

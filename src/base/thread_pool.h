@@ -2,21 +2,35 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 
 namespace lamella {
+namespace detail {
 
-/// The cores that this process may run on.
+void submit_to_pool(std::function<void()> work);
+
+}  // namespace detail
+
+/// The cores that this process may run on, or fewer if its container has a smaller CPU quota.
 unsigned usable_cores();
 
 /// Runs `work` on another thread without waiting for earlier work: an idle thread if there is one,
 /// else a new one. Callers bound their own concurrency. `work` must not throw. Returns false, and
-/// drops the work, if the system has no thread to give.
-bool run_in_background(std::function<void()> work);
+/// drops the work, if the system has no thread or no memory to give.
+template <class Work>
+bool run_in_background(const Work& work) noexcept {
+  try {
+    detail::submit_to_pool(work);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
 
 /// Calls `body(i)` for every i below `count`, in rising order of start, on up to `threads` threads
 /// with the caller's among them. After a failure no more calls start, and the exception of the
-/// lowest i is rethrown.
+/// lowest i is rethrown. An interruption is such a failure, and the calls heed the caller's scope.
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)>& body);
 

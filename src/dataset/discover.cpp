@@ -72,7 +72,7 @@ std::vector<Part> parts_of(const Source& source, const ReadOptions& options) {
     }
     if (path.find('\0') != std::string::npos) fail<InvalidArgument>("a path holds a null byte");
     std::shared_ptr<const Storage>& storage = storages[origin_of(path)];
-    if (!storage) storage = storage_for(path, options.storage_options, options.interrupted);
+    if (!storage) storage = storage_for(path, options.storage_options);
     parts.push_back({.path = path, .storage = storage, .run = run});
   }
   return parts;
@@ -129,7 +129,7 @@ void search(Part& part, const ReadOptions& options) {
   part.opened = {};
   part.root = fixed_part(part.path);
   const std::string pattern = part.path.substr(std::min(part.root.size(), part.path.size()));
-  part.matches = find_files(*part.storage, part.root, Glob(pattern), options.interrupted);
+  part.matches = find_files(*part.storage, part.root, Glob(pattern));
   if (part.matches.files.empty()) {
     if (!pattern.empty()) fail_missing(part.path, "no file matches the pattern");
     fail_missing(part.path, is_url(part.path) ? "no such object, and no data file under that prefix"

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-
 #include <utility>
 
 #include "arrow/combine.h"
 #include "base/fail.h"
-#include "base/interruption.h"
 #include "base/thread_pool.h"
 #include "dataset/partition_columns.h"
 #include "dataset/prune_partitions.h"
@@ -69,10 +67,8 @@ class Opener {
     const std::uint64_t tail_bytes =
         std::clamp(budget / 2 / (todo.size() + 1), kShortTailBytes, kTailBytes);
 
-    parallel_for(todo.size(), threads, [&](std::size_t i) {
-      check_interruption();
-      read_footer(todo[i], tail_bytes, budget);
-    });
+    parallel_for(todo.size(), threads,
+                 [&](std::size_t i) { read_footer(todo[i], tail_bytes, budget); });
   }
 
   void read_footer(std::size_t index, std::uint64_t tail_bytes, std::uint64_t budget) {
@@ -156,7 +152,6 @@ class Opener {
 
 OpenFiles open_files(const Source& source, const ReadOptions& options,
                      const std::optional<Expr>& where) {
-  const InterruptionScope scope(options.interrupted);
   return Opener(discover(source, options, kTailBytes), options).open(where);
 }
 

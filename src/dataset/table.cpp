@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "dataset/schema_union.h"
 #include "lamella/build.h"
 #include "scan/scan_recorder.h"
@@ -26,6 +27,7 @@ std::vector<Field> without_partitions(std::vector<Field> fields, const Schema& p
 
 std::shared_ptr<const Table> Table::open(const Source& source, const ReadOptions& options,
                                          const std::optional<Expr>& where) {
+  const InterruptionScope scope(options.interrupted);
   check_options(options);
   OpenFiles files = open_files(source, options, where);
   for (const std::string& damage : files.damage) {
@@ -77,6 +79,7 @@ TableView Table::reconcile(TimeUnit int96_unit) const {
   const auto join_all = [&](auto join) {
     std::shared_ptr<const Schema> previous;
     for (const TableFile& entry : *files_) {
+      check_interruption();
       const std::shared_ptr<const Schema> own = entry.file->schema(int96_unit);
       if (previous && (own == previous || own->fields == previous->fields)) continue;
       entry.file->naming_errors([&] { join(stored, without_partitions(own->fields, partitions)); });

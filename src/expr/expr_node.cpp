@@ -1,6 +1,7 @@
 #include "expr/expr_node.h"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 namespace lamella {
@@ -11,8 +12,11 @@ ExprNode::~ExprNode() {
   while (!operands.empty()) {
     const NodePtr last = std::move(operands.back());
     operands.pop_back();
-    if (last.use_count() == 1 && last->kind == kind) {
+    if (last.use_count() > 1 || last->kind != kind) continue;
+    try {
       operands.insert(operands.end(), last->operands.begin(), last->operands.end());
+    } catch (const std::bad_alloc&) {
+      continue;  // it frees its own
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrow/type_traits.h"
+#include "base/immortal.h"
 #include "expr/key_domain.h"
 
 namespace lamella {
@@ -18,7 +19,7 @@ bool is_operand(const ExprNode& node, const Schema& schema) {
 Operand Operand::resolve(const ExprNode& node, const Schema& schema) {
   if (node.kind == ExprNode::Kind::Literal) return {.node = &node, .literal = &node.value};
   if (node.kind == ExprNode::Kind::Length) {
-    static const Field kLength{.name = "len", .type = {.id = TypeId::Int64}};
+    static const auto& kLength = immortal(Field{.name = "len", .type = {.id = TypeId::Int64}});
     return {.node = &node,
             .field = &kLength,
             .path = resolve_list(node.operand(), schema, "len").path,

@@ -44,9 +44,8 @@ class Search {
     waiting_.push_back({root, real_root_, glob.start()});
   }
 
-  Matches run(const std::function<bool()>& interrupted) {
+  Matches run() {
     while (!waiting_.empty() || !links_.empty()) {
-      if (interrupted && interrupted()) throw Cancelled("the listing was interrupted");
       // Links wait, so that a directory is found by its own name if that is in the tree.
       if (waiting_.empty()) waiting_.swap(links_);
       visit(take_round());
@@ -164,9 +163,8 @@ class Search {
 
 }  // namespace
 
-Matches find_files(const Storage& storage, const std::string& root, const Glob& glob,
-                   const std::function<bool()>& interrupted) {
-  return Search(storage, root, glob).run(interrupted);
+Matches find_files(const Storage& storage, const std::string& root, const Glob& glob) {
+  return Search(storage, root, glob).run();
 }
 
 Match match_file(const Storage& storage, const std::string& location) {

@@ -1,7 +1,6 @@
 // Searching a directory tree for data files.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,9 +33,8 @@ struct Matches {
 };
 
 /// `root` is empty or ends with a slash. No directory is searched twice, and a link to a directory
-/// above it is not followed. Polls `interrupted` and throws Cancelled.
-Matches find_files(const Storage& storage, const std::string& root, const Glob& glob,
-                   const std::function<bool()>& interrupted);
+/// above it is not followed.
+Matches find_files(const Storage& storage, const std::string& root, const Glob& glob);
 
 /// The match for a file that is named outright, whether or not it exists.
 Match match_file(const Storage& storage, const std::string& location);

@@ -11,12 +11,15 @@
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "io/file_sink.h"
 #include "io/paths.h"
 #include "io/posix.h"
 
 namespace lamella {
 namespace {
+
+constexpr std::size_t kEntriesPerPoll = 1024;
 
 struct Entry {
   std::string name;
@@ -38,6 +41,7 @@ std::vector<Entry> read_directory(const std::string& path, std::string_view show
   if (!directory) fail_with_errno("list the directory", shown);
   std::vector<Entry> entries;
   while (true) {
+    if (entries.size() % kEntriesPerPoll == kEntriesPerPoll - 1) check_interruption();
     errno = 0;
     const dirent* entry = ::readdir(directory.get());
     if (entry == nullptr && errno != 0) fail_with_errno("list the directory", shown);
@@ -84,6 +88,7 @@ Listing LocalStorage::list(const std::string& directory, bool is_recursive) cons
 
 void LocalStorage::add_entries(const std::string& directory, bool is_recursive,
                                Listing& out) const {
+  check_interruption();
   for (const Entry& entry : read_directory(absolute(directory), directory)) {
     std::string location = directory + entry.name + (entry.is_directory ? "/" : "");
     if (entry.is_directory && is_recursive) {

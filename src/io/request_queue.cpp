@@ -3,11 +3,11 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
-#include <thread>
 #include <utility>
 
+#include "base/interruption.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -40,21 +40,23 @@ class RequestQueue::Block {
 
 class RequestQueue::State : public std::enable_shared_from_this<State> {
  public:
+  /// A list, so that `start` needs no memory: it runs in callbacks that must not throw.
+  using Transfers = std::list<std::shared_ptr<Transfer>>;
+
   explicit State(unsigned most_in_flight) : room_(most_in_flight) {}
 
   /// A source may settle a request inside `start_reads`, so one thread at a time runs the loop and
   /// the others leave their work to it.
-  void start() {
+  void start() noexcept {
     std::unique_lock lock(mutex);
     if (std::exchange(is_starting_, true)) return;
     while (room_ > 0 && !waiting.empty()) {
-      std::vector<std::shared_ptr<Transfer>> batch;
+      Transfers batch;
       do {
-        batch.push_back(std::move(waiting.front()));
-        waiting.pop_front();
-      } while (--room_ > 0 && !waiting.empty() && waiting.front()->source == batch[0]->source);
+        batch.splice(batch.end(), waiting, waiting.begin());
+      } while (--room_ > 0 && !waiting.empty() && waiting.front()->source == batch.front()->source);
       lock.unlock();
-      start_batch(std::move(batch));
+      start_batch(std::exchange(batch, {}));
       lock.lock();
     }
     is_starting_ = false;
@@ -62,19 +64,18 @@ class RequestQueue::State : public std::enable_shared_from_this<State> {
 
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::shared_ptr<Transfer>> waiting;
-  std::thread::id polling_thread;
+  Transfers waiting;
   bool is_cancelled = false;
   std::uint64_t bytes_added = 0;
 
  private:
-  void start_batch(std::vector<std::shared_ptr<Transfer>> batch) {
+  void start_batch(const Transfers& batch) {
     try {
       std::vector<ReadRequest> requests;
       for (const std::shared_ptr<Transfer>& transfer : batch) {
         transfer->is_abandoned ? settle(*transfer, nullptr) : requests.push_back(request(transfer));
       }
-      if (!requests.empty()) batch[0]->source->start_reads(std::move(requests));
+      if (!requests.empty()) batch.front()->source->start_reads(std::move(requests));
     } catch (...) {
       std::exception_ptr failure = std::current_exception();
       for (const auto& transfer : batch) settle(*transfer, std::exchange(failure, nullptr), false);
@@ -109,12 +110,8 @@ class RequestQueue::State : public std::enable_shared_from_this<State> {
   bool is_starting_ = false;
 };
 
-RequestQueue::RequestQueue(unsigned most_in_flight, std::function<bool()> interrupted)
-    : state_(std::make_shared<State>(most_in_flight)),
-      interrupted_(std::move(interrupted)),
-      most_in_flight_(most_in_flight) {
-  poll_on_this_thread();
-}
+RequestQueue::RequestQueue(unsigned most_in_flight)
+    : state_(std::make_shared<State>(most_in_flight)), most_in_flight_(most_in_flight) {}
 
 RequestQueue::Blocks RequestQueue::add(const std::shared_ptr<const ByteSource>& source,
                                        std::span<const ByteRange> ranges) {
@@ -155,25 +152,19 @@ void RequestQueue::when_settled(const Blocks& blocks, std::function<void()> noti
 }
 
 Bytes RequestQueue::wait(Block& block) {
-  constexpr std::chrono::milliseconds kPollInterval{20};
   Transfer& transfer = block.transfer();
   std::unique_lock lock(state_->mutex);
-  while (!transfer.is_settled) {
+  for (auto next_poll = std::chrono::steady_clock::now() + kPollInterval; !transfer.is_settled;) {
     if (state_->is_cancelled) throw Cancelled("interrupted");
-    if (state_->changed.wait_for(lock, kPollInterval) == std::cv_status::timeout && interrupted_ &&
-        state_->polling_thread == std::this_thread::get_id()) {
+    if (state_->changed.wait_until(lock, next_poll) == std::cv_status::timeout) {
+      next_poll += kPollInterval;
       lock.unlock();
-      if (interrupted_()) cancel();
+      check_interruption();
       lock.lock();
     }
   }
   if (transfer.failure) std::rethrow_exception(std::exchange(transfer.failure, nullptr));
   return transfer.bytes.bytes();
-}
-
-void RequestQueue::poll_on_this_thread() {
-  const std::scoped_lock lock(state_->mutex);
-  state_->polling_thread = std::this_thread::get_id();
 }
 
 void RequestQueue::cancel() {

@@ -20,8 +20,7 @@ class RequestQueue {
   class Block;
   using Blocks = std::vector<std::shared_ptr<Block>>;
 
-  /// `interrupted` may be empty.
-  RequestQueue(unsigned most_in_flight, std::function<bool()> interrupted);
+  explicit RequestQueue(unsigned most_in_flight);
 
   /// Queues the ranges, none of them empty, for the next `start`.
   Blocks add(const std::shared_ptr<const ByteSource>& source, std::span<const ByteRange> ranges);
@@ -33,12 +32,10 @@ class RequestQueue {
 
   /// Calls `notify` once each of the blocks has arrived or failed: now, or on any thread.
   void when_settled(const Blocks& blocks, std::function<void()> notify);
-  /// Waits for the block's bytes. Its failure is thrown to one caller only, since catchers add to
-  /// it; later callers get no bytes.
+  /// Waits for the block's bytes, or an interruption. Its failure is thrown to one caller only,
+  /// since catchers add to it; later callers get no bytes.
   Bytes wait(Block& block);
 
-  /// Makes this thread the one that polls `interrupted` while it waits.
-  void poll_on_this_thread();
   /// Ends every wait, now and later, with Cancelled.
   void cancel();
 
@@ -47,7 +44,6 @@ class RequestQueue {
   class State;
 
   std::shared_ptr<State> state_;  // shared with requests, which may end after we are gone
-  std::function<bool()> interrupted_;
   unsigned most_in_flight_;
 };
 

@@ -39,14 +39,13 @@ std::string display_name(std::string_view location) {
   return std::string(scheme).append(rest);
 }
 
-std::shared_ptr<const Storage> storage_for(
-    std::string_view location, [[maybe_unused]] const StorageOptions& options,
-    [[maybe_unused]] const std::function<bool()>& interrupted) {
+std::shared_ptr<const Storage> storage_for(std::string_view location,
+                                           [[maybe_unused]] const StorageOptions& options) {
   if (!is_url(location)) return local_storage();
 #ifdef LAMELLA_REMOTE
   const std::string scheme = to_lower(location.substr(0, location.find(kSchemeEnd)));
-  if (scheme == "http" || scheme == "https") return remote::web_storage(options, interrupted);
-  if (scheme == "s3") return remote::s3_storage(options, interrupted);
+  if (scheme == "http" || scheme == "https") return remote::web_storage(options);
+  if (scheme == "s3") return remote::s3_storage(options);
   fail<Unsupported>("cannot reach {}: a URL must start with http://, https:// or s3://",
                     display_name(location));
 #else

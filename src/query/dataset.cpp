@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrow/process_bound_reader.h"
 #include "dataset/take.h"
 #include "query/planned_query.h"
 
@@ -51,8 +52,8 @@ Scan Dataset::scan(const ScanOptions& what, const ReadOptions& how) const {
 }
 
 BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& columns) const {
-  return take_rows(table_, resolve_columns(*table_->schema(options_), columns, options_), options_,
-                   rows);
+  return bound_to_process(take_rows(
+      table_, resolve_columns(*table_->schema(options_), columns, options_), options_, rows));
 }
 
 Scan scan(const Source& source, const ScanOptions& what, const ReadOptions& how) {

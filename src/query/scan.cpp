@@ -1,6 +1,8 @@
 // The ways to run a Scan.
 #include "lamella/scan.h"
 
+#include "arrow/process_bound_reader.h"
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "query/planned_query.h"
 
@@ -13,7 +15,10 @@ class RunningQuery final : public BatchReader::Producer {
   explicit RunningQuery(const PlannedQuery& planned)
       : last_(planned.last), run_(planned.query.options()), reader_(last_->batches(run_)) {}
 
-  std::optional<Batch> next() override { return reader_.next(); }
+  std::optional<Batch> next() override {
+    const InterruptionScope scope(run_.options().interrupted);
+    return reader_.next();
+  }
 
  private:
   OperatorPtr last_;
@@ -26,7 +31,7 @@ class RunningQuery final : public BatchReader::Producer {
 const Schema& Scan::schema() const { return *planned_->last->schema(); }
 
 BatchReader Scan::batches() const {
-  return {planned_->last->schema(), std::make_unique<RunningQuery>(*planned_)};
+  return bound_to_process({planned_->last->schema(), std::make_unique<RunningQuery>(*planned_)});
 }
 
 WriteResult Scan::write(const std::string& destination, const WriteOptions& options) const {
@@ -35,11 +40,13 @@ WriteResult Scan::write(const std::string& destination, const WriteOptions& opti
 
 std::uint64_t Scan::count() const {
   QueryRun run(planned_->query.options());
+  const InterruptionScope scope(run.options().interrupted);
   return plan_query(planned_->query, Wanted::Count)->count(run);
 }
 
 ReadPlan Scan::plan() const {
   QueryRun run(planned_->query.options());
+  const InterruptionScope scope(run.options().interrupted);
   return planned_->last->plan(run);
 }
 
@@ -50,6 +57,7 @@ Report Scan::explain(bool run) const {
   table.record_totals(recorder);
   if (planned_->opened_table) table.record_opening(recorder);
   QueryRun recorded(planned_->query.options(), &recorder);
+  const InterruptionScope scope(recorded.options().interrupted);
   std::uint64_t rows = 0;
   if (run) {
     for (const Batch& batch : planned_->last->batches(recorded)) rows += batch.row_count();

@@ -66,7 +66,6 @@ Pipeline::Pipeline(ScanRun& run, Sink& sink)
 Pipeline::~Pipeline() { run_.requests.cancel(); }
 
 void Pipeline::run_until(const std::function<bool()>& done) {
-  run_.requests.poll_on_this_thread();
   scheduler_.run_until(done);
   report_progress();
 }

@@ -27,6 +27,6 @@ ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_value
       prefetch_memory(spec->memory ? quarter(*spec) / 2 : kPrefetchBytes),
       read_ahead_bytes(std::min(kTaskBytes * threads, quarter(*spec))),
       task_bytes(std::clamp<std::uint64_t>(quarter(*spec) / 2 / threads, 1, kTaskBytes)),
-      requests(spec->options.concurrent_requests, spec->options.interrupted) {}
+      requests(spec->options.concurrent_requests) {}
 
 }  // namespace lamella

@@ -84,16 +84,17 @@ bool ScanSpec::prunes_by(Pruning evidence) const {
 
 const std::vector<std::uint64_t>* ScanSpec::bloom_hashes(const ValueTest& test,
                                                          const ValueConverter& converter) const {
-  const std::scoped_lock lock(mutex_);
-  auto known = std::ranges::find_if(hashes_, [&](const auto& entry) {
-    return entry->test == &test && entry->converter == converter;
+  return hashes_.with_lock([&](auto& cached) {
+    auto known = std::ranges::find_if(cached, [&](const auto& entry) {
+      return entry->test == &test && entry->converter == converter;
+    });
+    if (known == cached.end()) {
+      known = cached.insert(
+          known, std::make_unique<Hashes>(Hashes{&test, converter, list_hashes(test, converter)}));
+    }
+    const auto& hashes = (*known)->hashes;
+    return hashes ? &*hashes : nullptr;
   });
-  if (known == hashes_.end()) {
-    known = hashes_.insert(
-        known, std::make_unique<Hashes>(Hashes{&test, converter, list_hashes(test, converter)}));
-  }
-  const auto& hashes = (*known)->hashes;
-  return hashes ? &*hashes : nullptr;
 }
 
 void check_row_exists(std::uint64_t row, std::uint64_t row_count) {

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/per_process.h"
 #include "expr/predicate.h"
 #include "format/value_converter.h"
 #include "scan/table_view.h"
@@ -68,8 +68,7 @@ class ScanSpec {
     std::optional<std::vector<std::uint64_t>> hashes;
   };
 
-  mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<Hashes>> hashes_;
+  SharedCache<std::vector<std::unique_ptr<Hashes>>> hashes_;
 };
 
 /// Throws InvalidArgument if the row is past the end.

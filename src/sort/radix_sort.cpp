@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/thread_pool.h"
 #include "sort/key_words.h"
 
@@ -19,6 +19,17 @@ constexpr std::size_t kInsertionRows = 24;
 constexpr int kMostDigitBits = 10;
 /// Fewer rows than this are not worth a second thread.
 constexpr std::size_t kSharedRows = std::size_t{1} << 15;
+constexpr std::size_t kRowsPerPoll = std::size_t{1} << 16;
+
+/// Calls `work` for one slice of the entries after another, and heeds interruptions in between.
+template <class Work>
+void for_each_slice(std::span<SortEntry> entries, const Work& work) {
+  for (; entries.size() > kRowsPerPoll; entries = entries.subspan(kRowsPerPoll)) {
+    work(entries.first(kRowsPerPoll));
+    check_interruption();
+  }
+  work(entries);
+}
 
 /// Entries whose rows tie on every word before `position`, still in their first order.
 struct Range {
@@ -63,7 +74,11 @@ class Splitter {
       scatter(range, low, high, pending);
       return;
     }
-    if (range.is_in_scratch) std::ranges::copy(from, entries_ + range.begin);
+    if (range.is_in_scratch) {
+      for_each_slice(from, [&](std::span<SortEntry> slice) {
+        std::ranges::copy(slice, entries_ + (slice.data() - scratch_));
+      });
+    }
     add_ties(range.begin, range.end, range.position, pending);
   }
 
@@ -81,15 +96,19 @@ class Splitter {
       parts_[i].entries = from.subspan(first, (from.size() * (i + 1) / parts_.size()) - first);
     }
     for_each_part([&](Part& part) {
-      if (!range.is_loaded) words_.load(part.entries, range.position);
-      std::uint64_t low = UINT64_MAX;
-      std::uint64_t high = 0;
-      for (const SortEntry& entry : part.entries) {
-        low = std::min(low, entry.word);
-        high = std::max(high, entry.word);
-      }
-      part.low = low;
-      part.high = high;
+      part.low = UINT64_MAX;
+      part.high = 0;
+      for_each_slice(part.entries, [&](std::span<SortEntry> slice) {
+        if (!range.is_loaded) words_.load(slice, range.position);
+        std::uint64_t low = part.low;
+        std::uint64_t high = part.high;
+        for (const SortEntry& entry : slice) {
+          low = std::min(low, entry.word);
+          high = std::max(high, entry.word);
+        }
+        part.low = low;
+        part.high = high;
+      });
     });
     return {std::ranges::min_element(parts_, {}, &Part::low)->low,
             std::ranges::max_element(parts_, {}, &Part::high)->high};
@@ -104,7 +123,9 @@ class Splitter {
     for_each_part([=](Part& part) {
       part.places.assign(digits, 0);
       std::size_t* counts = part.places.data();
-      for (const SortEntry& entry : part.entries) ++counts[(entry.word - low) >> shift];
+      for_each_slice(part.entries, [=](std::span<SortEntry> slice) {
+        for (const SortEntry& entry : slice) ++counts[(entry.word - low) >> shift];
+      });
     });
     for (std::size_t digit = 0, place = range.begin; digit < digits; ++digit) {
       for (Part& part : parts_) place += std::exchange(part.places[digit], place);
@@ -112,7 +133,9 @@ class Splitter {
     SortEntry* to = range.is_in_scratch ? entries_ : scratch_;
     for_each_part([=](Part& part) {
       std::size_t* places = part.places.data();
-      for (const SortEntry& entry : part.entries) to[places[(entry.word - low) >> shift]++] = entry;
+      for_each_slice(part.entries, [=](std::span<SortEntry> slice) {
+        for (const SortEntry& entry : slice) to[places[(entry.word - low) >> shift]++] = entry;
+      });
     });
 
     std::size_t begin = range.begin;
@@ -169,6 +192,7 @@ SortEntry* make_room(MutableBuffer& buffer, std::size_t count) {
 
 void number_rows(std::span<const Batch> batches, SortEntry* entries) {
   for (std::uint32_t batch = 0; batch < batches.size(); ++batch) {
+    check_interruption();
     for (std::uint32_t row = 0, count = batches[batch].row_count(); row < count; ++row) {
       (entries++)->row = {batch, row};
     }
@@ -187,11 +211,6 @@ std::span<const RowRef> RadixSort::order(std::span<const Batch> batches,
   SortEntry* scratch = make_room(scratch_, count);
   number_rows(batches, entries);
   const RowWords words(batches, keys);
-  const auto poll = [this, caller = std::this_thread::get_id()] {
-    if (interrupted_ && std::this_thread::get_id() == caller && interrupted_()) {
-      throw Cancelled("interrupted");
-    }
-  };
 
   // All threads split a large range together. Then each takes small ones to the end.
   const std::size_t share = std::max(kSharedRows, count / (8 * threads_));
@@ -203,25 +222,28 @@ std::span<const RowRef> RadixSort::order(std::span<const Batch> batches,
     if (range.size() <= share) {
       small.push_back(range);
     } else {
-      poll();
       together.split(range, unsorted);
     }
   }
   const std::size_t tasks = std::min(small.size(), divide_up(count, kSharedRows));
   parallel_for(tasks, threads_, [&](std::size_t task) {
-    poll();
     Splitter alone(words, entries, scratch, wanted, 1);
     std::vector<Range> pending(small.begin() + (small.size() * task / tasks),
                                small.begin() + (small.size() * (task + 1) / tasks));
-    while (!pending.empty()) {
+    for (std::size_t unpolled_rows = 0; !pending.empty();) {
       const Range range = pending.back();
       pending.pop_back();
       alone.split(range, pending);
+      if ((unpolled_rows += range.size()) < kRowsPerPoll) continue;
+      unpolled_rows = 0;
+      check_interruption();
     }
   });
 
   auto* rows = scratch_.as<RowRef>();
-  for (std::size_t i = 0; i < wanted; ++i) rows[i] = entries[i].row;
+  for_each_slice({entries, wanted}, [&](std::span<SortEntry> slice) {
+    std::ranges::transform(slice, rows + (slice.data() - entries), &SortEntry::row);
+  });
   return {rows, wanted};
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 
 #include "arrow/combine.h"
@@ -18,9 +17,7 @@ class RadixSort {
   /// The memory that it takes for each row.
   static constexpr std::size_t kBytesPerRow = 32;
 
-  /// `interrupted`, which may be empty, is polled by the thread that calls `order`.
-  explicit RadixSort(unsigned threads = 1, std::function<bool()> interrupted = {})
-      : threads_(threads), interrupted_(std::move(interrupted)) {}
+  explicit RadixSort(unsigned threads = 1) : threads_(threads) {}
 
   /// The first `wanted` rows in order, valid until the next call. There is at least one key.
   std::span<const RowRef> order(std::span<const Batch> batches, std::span<const SortKey> keys,
@@ -28,7 +25,6 @@ class RadixSort {
 
  private:
   unsigned threads_;
-  std::function<bool()> interrupted_;
   MutableBuffer entries_;
   MutableBuffer scratch_;
 };

@@ -4,6 +4,7 @@
 
 #include "arrow/array_data.h"
 #include "arrow/change_layout.h"
+#include "base/interruption.h"
 #include "base/thread_pool.h"
 #include "sort/held_rows.h"
 
@@ -18,6 +19,7 @@ SortedRows::SortedRows(std::span<const Batch> batches, std::span<const RowRef> o
   std::uint64_t total = 0;
   std::uint32_t widest = 0;
   for (const Batch& batch : batches) {
+    check_interruption();
     for (const std::uint32_t bytes : row_bytes(batch)) {
       total += bytes;
       widest = std::max(widest, bytes);
@@ -26,7 +28,10 @@ SortedRows::SortedRows(std::span<const Batch> batches, std::span<const RowRef> o
   mean_row_bytes_ = (total / order.size()) + kSortingBytesPerRow;
   // Sorting may bring all the long rows together.
   if (widest > 2 * mean_row_bytes_) {
-    for (const Batch& batch : batches) row_bytes_.push_back(row_bytes(batch));
+    for (const Batch& batch : batches) {
+      check_interruption();
+      row_bytes_.push_back(row_bytes(batch));
+    }
   }
 }
 
@@ -64,6 +69,7 @@ void gather_batches(std::span<const std::vector<Array>> columns, std::span<const
     std::vector<Array> taken;
     taken.reserve(columns.size());
     for (std::size_t i = 0; i < columns.size(); ++i) {
+      check_interruption();
       taken.push_back(change_layout(take(columns[i], rows), field_type(schema, i)));
     }
     out.emplace_back(schema, std::move(taken), rows.size());

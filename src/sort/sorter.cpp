@@ -9,6 +9,7 @@
 #include "arrow/change_layout.h"
 #include "arrow/combine.h"
 #include "arrow/type_traits.h"
+#include "base/interruption.h"
 #include "base/memory_limit.h"
 #include "base/thread_pool.h"
 #include "sort/held_rows.h"
@@ -53,18 +54,13 @@ struct Settings {
   }
   BatchShape block_shape() const { return shape(held, SIZE_MAX, budget.block); }
   BatchShape result_shape() const { return shape(schema, options.batch_rows, budget.batch); }
-
-  void poll() const {
-    if (options.interrupted && options.interrupted()) throw Cancelled("interrupted");
-  }
 };
 
 /// Sorts rows that are in memory, or merges runs, and hands the result out a few batches at a time.
 class SortedStream {
  public:
   explicit SortedStream(std::shared_ptr<const Settings> settings)
-      : settings_(std::move(settings)),
-        sort_(settings_->options.threads, settings_->options.interrupted) {}
+      : settings_(std::move(settings)), sort_(settings_->options.threads) {}
 
   void start(std::span<const Batch> batches) {
     rows_ = SortedRows(batches, sort_.order(batches, settings_->keys));
@@ -75,7 +71,7 @@ class SortedStream {
 
   /// Empty at the end.
   std::vector<Batch> next(const BatchShape& shape) {
-    settings_->poll();
+    check_interruption();
     if (rows_.is_empty() && merger_) start(merger_->next_round());
     return rows_.take_batches(shape);
   }
@@ -134,7 +130,7 @@ class Sorter::Implementation {
 
   /// In slices, so that a batch may be larger than the limit.
   void add(const Batch& batch) {
-    settings_->poll();
+    check_interruption();
     const std::vector<std::uint32_t> sizes = row_bytes(batch);
     for (std::size_t first = 0, end = 0; first < sizes.size(); first = end) {
       std::uint64_t bytes = 0;

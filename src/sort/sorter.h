@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,8 +22,6 @@ struct SortOptions {
   std::string temp_directory{};
   /// The most rows of a sorted batch. Batches are smaller where the limit demands it.
   std::size_t batch_rows = 65536;
-  /// Polled by the calling thread. Returning true ends the sort with Cancelled.
-  std::function<bool()> interrupted{};
 };
 
 /// A stable sort. Use it from one thread at a time, and not after it has thrown. A temporary file

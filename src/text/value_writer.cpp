@@ -2,6 +2,7 @@
 
 #include "arrow/array_data.h"
 #include "arrow/type_traits.h"
+#include "base/immortal.h"
 #include "text/json.h"
 
 namespace lamella {
@@ -14,7 +15,7 @@ bool is_uuid(const Field& field) {
 }
 
 Array as_struct(const Batch& batch) {
-  static const auto kType = std::make_shared<const Type>(Type{.id = TypeId::Struct});
+  static const auto& kType = immortal(std::make_shared<const Type>(Type{.id = TypeId::Struct}));
   return make_array({.type = kType, .length = batch.row_count()});
 }
 

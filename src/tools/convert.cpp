@@ -1,6 +1,8 @@
 #include "lamella/convert.h"
 
+#include "arrow/process_bound_reader.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "io/storage.h"
 #include "lamella/text.h"
 #include "tools/input_table.h"
@@ -65,10 +67,10 @@ WriteResult write_as(FileFormat format, BatchReader rows, const std::string& out
   if (!how.interrupted) how.interrupted = options.input.read.interrupted;
   if (format == FileFormat::Parquet) return write(std::move(rows), output, how);
 
-  const std::unique_ptr<ByteSink> file =
-      storage_for(output, how.storage_options, how.interrupted)->create(output);
+  const InterruptionScope scope(how.interrupted);
+  const std::unique_ptr<ByteSink> file = storage_for(output, how.storage_options)->create(output);
   const auto sink = [&](std::string_view piece) {
-    if (how.interrupted && how.interrupted()) throw Cancelled("interrupted");
+    check_interruption();
     const Bytes bytes = bytes_of(piece);
     file->append({&bytes, 1});
   };
@@ -92,15 +94,17 @@ WriteResult write_as(FileFormat format, BatchReader rows, const std::string& out
 }  // namespace
 
 BatchReader read_inputs(const std::vector<Input>& inputs, const InputOptions& options) {
+  const InterruptionScope scope(options.read.interrupted);
   const auto table = std::make_shared<InputTable>(inputs, options);
   table->text().plan_from_all();
   table->text().warn_of_plan();
-  return table->rows();
+  return bound_to_process(table->rows());
 }
 
 WriteResult convert(const std::vector<Input>& inputs, const std::string& output,
                     const ConvertOptions& options) {
   const FileFormat format = output_format(output, options);
+  const InterruptionScope scope(options.input.read.interrupted);
   const auto table = std::make_shared<InputTable>(inputs, options.input);
   tools::check_overlap(sources_of(inputs), output, options.input.read, options.write);
   if (table->is_repeatable()) {

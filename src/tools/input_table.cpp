@@ -5,6 +5,7 @@
 #include "arrow/ipc_layout.h"
 #include "arrow/ipc_reader.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/memory_limit.h"
 #include "dataset/schema_union.h"
 #include "io/storage.h"
@@ -61,9 +62,9 @@ class InputTable::Rows final : public BatchReader::Producer {
       : table_(std::move(table)), schema_(std::move(schema)) {}
 
   std::optional<Batch> next() override {
-    const ReadOptions& options = table_->options_.read;
+    const InterruptionScope scope(table_->options_.read.interrupted);
     for (; number_ < table_->parts_.size(); ++number_, current_.reset()) {
-      if (options.interrupted && options.interrupted()) throw Cancelled("interrupted");
+      check_interruption();
       Part& part = table_->parts_[number_];
       try {
         if (!current_) current_ = table_->start(part);
@@ -94,6 +95,7 @@ InputTable::InputTable(const std::vector<Input>& inputs, const InputOptions& opt
   };
   for (OpenInput& input : open_inputs(inputs, options_)) parts_.push_back({std::move(input)});
   for (Part& part : parts_) {
+    check_interruption();
     part.position = total_bytes_;
     open(part);
     total_bytes_ += part.size;

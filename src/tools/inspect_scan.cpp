@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/interruption.h"
 #include "lamella/inspect.h"
 #include "query/statement_source.h"
 #include "tools/layout.h"
@@ -83,6 +84,7 @@ void for_each_row_group(Layout& layout, Visit visit) {
 
 Layout map_scan(const Source& source, const MakeScan& make_scan, bool selects_rows,
                 const ReadOptions& how) {
+  const InterruptionScope scope(how.interrupted);
   const Stages stages = plan_stages(make_scan, how);
   const std::vector<tools::InputFile> files =
       tools::open_inputs(source, tools::without_progress(how));

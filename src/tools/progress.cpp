@@ -3,19 +3,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "lamella/error.h"
+#include "base/interruption.h"
 
 namespace lamella::tools {
 
 void Progress::advance(std::uint64_t amount) {
   const std::uint64_t done = amount == 0 ? done_.load() : done_ += amount;
-  if (std::this_thread::get_id() == owner_) {
-    if (options_.progress && std::exchange(reported_, done) != done) {
-      options_.progress(done, total_);
-    }
-    if (options_.interrupted && options_.interrupted()) is_cancelled_ = true;
+  if (std::this_thread::get_id() == owner_ && options_.progress &&
+      std::exchange(reported_, done) != done) {
+    options_.progress(done, total_);
   }
-  if (is_cancelled_) throw Cancelled("interrupted");
+  check_interruption();
 }
 
 ReadOptions as_step(ReadOptions options, std::size_t index, std::size_t count) {

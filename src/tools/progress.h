@@ -9,12 +9,12 @@
 
 namespace lamella::tools {
 
-/// Any thread may use it, but the options' callbacks run only on the one that made it.
+/// Any thread may use it, but the options' callback runs only on the one that made it.
 class Progress {
  public:
   Progress(const ReadOptions& options, std::uint64_t total) : options_(options), total_(total) {}
 
-  /// Counts work as done. Once the caller has interrupted, throws Cancelled on every thread.
+  /// Counts work as done. Throws Cancelled if interrupted.
   void advance(std::uint64_t amount);
   void poll() { advance(0); }
 
@@ -23,7 +23,6 @@ class Progress {
   const std::uint64_t total_;
   const std::thread::id owner_ = std::this_thread::get_id();
   std::atomic<std::uint64_t> done_{0};
-  std::atomic<bool> is_cancelled_{false};
   std::uint64_t reported_ = 0;
 };
 

@@ -93,8 +93,7 @@ void share_interruption(ReadOptions& read, WriteOptions& write) {
 
 std::unique_ptr<ByteSink> create_file(const std::string& destination, const WriteOptions& options) {
   try {
-    return storage_for(destination, options.storage_options, options.interrupted)
-        ->create(destination);
+    return storage_for(destination, options.storage_options)->create(destination);
   } catch (Error& error) {
     error.set_file(display_name(destination));
     throw;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "arrow/array_data.h"
+#include "base/interruption.h"
 #include "write/file_writer.h"
 #include "write/shredder.h"
 
@@ -103,8 +104,7 @@ DeferredRows::DeferredRows(const WriteJob& job, const Schema& schema, std::vecto
       sorter_(extended_, sort_keys(own_->fields.size(), terms_),
               {.threads = job.settings.threads,
                .memory_limit = job.settings.memory_limit / 2,
-               .temp_directory = temp_directory,
-               .interrupted = job.interrupted}) {}
+               .temp_directory = temp_directory}) {}
 
 void DeferredRows::add(const Batch& batch, std::span<const RowRef> rows,
                        std::span<const std::uint32_t> groups) {
@@ -144,7 +144,7 @@ void for_each_step(const WriteJob& job, const Batch& batch,
     count = std::min(kCopiedRows, batch.row_count() - first);
     while (count > 1 && !fits(first, count)) count /= 2;
     take(first, count);
-    job.poll();
+    check_interruption();
   }
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/calendar.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/thread_pool.h"
 #include "io/paths.h"
 #include "io/posix.h"
@@ -51,11 +52,11 @@ std::string unique_stem() {
 }
 
 Destination::Destination(const std::string& path, const WriteOptions& options)
-    : path_(path), mode_(options.mode), interrupted_(options.interrupted) {
+    : path_(path), mode_(options.mode) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     fail<InvalidArgument>("the destination is not a path");
   }
-  storage_ = storage_for(path, options.storage_options, options.interrupted);
+  storage_ = storage_for(path, options.storage_options);
   if (!storage_->can_list()) fail<Unsupported>("only paths and s3:// URLs can be written");
   local_ = dynamic_cast<const LocalStorage*>(storage_.get());
   is_directory_ = names_directory(options);
@@ -110,7 +111,7 @@ void Destination::choose_names(const WriteOptions& options) {
 }
 
 Matches Destination::find_data() const {
-  return find_files(*storage_, folder_, Glob(as_glob(pattern_)), interrupted_);
+  return find_files(*storage_, folder_, Glob(as_glob(pattern_)));
 }
 
 /// Files left from another write would be read as part of this one's table.
@@ -126,14 +127,15 @@ void Destination::refuse_other_data() const {
 
 void Destination::make_directory(const std::string& directory) {
   if (local_ == nullptr || directory.empty()) return;
-  const std::string path = local_->absolute(directory);
+  std::string path = local_->absolute(directory);
   if (path_exists(path)) return;
   make_directory(std::string(directory_of(as_entry(directory))));
-  if (::mkdir(path.c_str(), 0777) == 0) {
-    new_directories_.push_back(path);
-  } else if (errno != EEXIST) {
-    fail_with_errno("create the directory");
-  }
+  // Noted first, since that may fail too.
+  if (::mkdir(new_directories_.emplace_back(std::move(path)).c_str(), 0777) == 0) return;
+  const int code = errno;
+  new_directories_.pop_back();
+  errno = code;
+  if (errno != EEXIST) fail_with_errno("create the directory");
 }
 
 std::string Destination::next_location(const std::string& partition) {
@@ -159,34 +161,33 @@ void Destination::adopt_file(const std::string& partition, const StoredFile& sta
 }
 
 std::vector<std::string> Destination::publish() {
-  if (is_directory_) {
-    refuse_other_data();
-    publish_all();
-  } else {
-    files_.at(path_)->publish();
-  }
   std::vector<std::string> locations;
   locations.reserve(files_.size());
   for (const auto& file : files_) locations.push_back(file.first);
+  if (is_directory_) {
+    refuse_other_data();
+    publish_all(locations);
+  } else {
+    files_.at(path_)->publish();
+  }
   return locations;
 }
 
 /// Takes back what it has published if it cannot finish.
-void Destination::publish_all() {
-  std::vector<const decltype(files_)::value_type*> files;
-  files.reserve(files_.size());
-  for (const auto& file : files_) files.push_back(&file);
+void Destination::publish_all(std::vector<std::string> locations) {
   std::vector<std::string> published;
+  published.reserve(locations.size());
   try {
-    parallel_for(files.size(), local_ != nullptr ? 1 : kConcurrentUploads, [&](std::size_t i) {
-      files[i]->second->publish_new();
+    parallel_for(locations.size(), local_ != nullptr ? 1 : kConcurrentUploads, [&](std::size_t i) {
+      files_.at(locations[i])->publish_new();
       const std::scoped_lock lock(mutex_);
-      published.push_back(files[i]->first);
+      published.push_back(std::move(locations[i]));
     });
     if (local_ != nullptr) sync_directories();
     new_directories_.clear();
   } catch (...) {
     try {
+      const InterruptionScope uninterrupted;
       storage_->remove(published);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure says more
     }
@@ -198,7 +199,10 @@ void Destination::sync_directories() const {
   std::set<std::string> changed;
   for (const auto& file : files_) changed.insert(local_->absolute(directory_of(file.first)));
   for (const std::string& made : new_directories_) changed.emplace(directory_of(as_entry(made)));
-  for (const std::string& directory : changed) sync_directory(directory);
+  for (const std::string& directory : changed) {
+    check_interruption();
+    sync_directory(directory);
+  }
 }
 
 std::uint64_t Destination::bytes() const {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -55,12 +54,11 @@ class Destination {
   void refuse_other_data() const;
   std::string next_location(const std::string& partition);
   ByteSink& keep(std::string location, std::unique_ptr<ByteSink> sink);
-  void publish_all();
+  void publish_all(std::vector<std::string> locations);
   void sync_directories() const;
 
   std::string path_;
   WriteMode mode_;
-  std::function<bool()> interrupted_;
   std::shared_ptr<const lamella::Storage> storage_;
   const LocalStorage* local_ = nullptr;
   bool is_directory_ = false;

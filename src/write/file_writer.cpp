@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/interruption.h"
+
 namespace lamella::writing {
 
 FileWriter::FileWriter(WriteJob& job, std::uint64_t memory_limit, std::string partition)
@@ -20,7 +22,7 @@ void FileWriter::write(const Batch& batch) {
         settings_.row_group_rows, settings_.file_rows - (ended_rows_ % settings_.file_rows));
     first += builder_.append(batch, first, max_rows);
     if (builder_.row_count() == max_rows || builder_.is_full()) end_row_group();
-    if (partition_.empty()) job_.poll();
+    check_interruption();
   }
 }
 

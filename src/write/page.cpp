@@ -1,11 +1,13 @@
 #include "write/page.h"
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "format/serialize.h"
 
 namespace lamella::writing {
 
 void Page::seal(const Settings& settings) {
+  check_interruption();
   const bool is_v2 = record.type == PageType::DataV2;
   const std::size_t level_bytes = record.repetition_bytes + record.definition_bytes;
   record.uncompressed_bytes = encoded.bytes.size();
@@ -41,6 +43,7 @@ std::uint64_t EncodedChunk::size() const {
 std::size_t compressed_size(const EncodedBytes& encoded, const Settings& settings) {
   const Bytes bytes = encoded.bytes.bytes();
   if (settings.codec == Codec::Uncompressed || bytes.empty()) return bytes.size();
+  check_interruption();
   MutableBuffer compressed;
   compress(settings.codec, settings.level, bytes, encoded.breaks, compressed);
   return compressed.size();

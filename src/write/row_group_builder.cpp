@@ -125,13 +125,8 @@ void RowGroupBuilder::for_each_column(std::uint64_t bytes,
   }
   // The largest go first, so that the threads finish together.
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return step_bytes_[i]; });
-  try {
-    for (const std::size_t i : order) {
-      queue_.add(column_tasks_, TaskQueue::Length::Short, [&run, i] { run(i); });
-    }
-  } catch (...) {
-    queue_.cancel();  // the tasks refer to this frame
-    throw;
+  for (const std::size_t i : order) {
+    queue_.add(column_tasks_, TaskQueue::Length::Short, [&run, i] { run(i); });
   }
   queue_.wait(column_tasks_);
 }

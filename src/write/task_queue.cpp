@@ -1,6 +1,7 @@
 #include "write/task_queue.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/thread_pool.h"
 #include "lamella/error.h"
@@ -14,7 +15,11 @@ void TaskQueue::add(Group& group, Length length, std::function<void()> work) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   Tasks& tasks = length == Length::Long ? state.long_tasks : state.short_tasks;
-  tasks.push_back({&group, std::move(work)});
+  try {
+    tasks.push_back({&group, std::move(work)});
+  } catch (...) {
+    return state.fail(std::current_exception());
+  }
   ++group.unfinished_;
   ++state.unfinished;
   state.changed.notify_all();
@@ -33,7 +38,8 @@ void TaskQueue::wait(Group& group) {
     } else if (!state.short_tasks.empty()) {
       state.run(state.short_tasks, state.short_tasks.begin(), lock);
     } else {
-      state.changed.wait(lock);
+      state.changed.wait_for(lock, kPollInterval);
+      if (group.unfinished_ != 0) state.attempt(check_interruption, lock);
     }
   }
   if (state.failure) std::rethrow_exception(state.failure);
@@ -44,6 +50,7 @@ void TaskQueue::cancel() noexcept {
   State& state = *state_;
   std::unique_lock lock(state.mutex);
   state.is_stopped = true;
+  state.is_interrupted = true;
   while (state.unfinished != 0) {
     Tasks& tasks = state.long_tasks.empty() ? state.short_tasks : state.long_tasks;
     if (tasks.empty()) {
@@ -55,6 +62,7 @@ void TaskQueue::cancel() noexcept {
 }
 
 void TaskQueue::State::help() {
+  const InterruptionScope scope(is_interrupted);
   std::unique_lock lock(mutex);
   while (!long_tasks.empty() || !short_tasks.empty()) {
     Tasks& tasks = long_tasks.empty() ? short_tasks : long_tasks;
@@ -63,24 +71,28 @@ void TaskQueue::State::help() {
   --helpers;
 }
 
+void TaskQueue::State::attempt(const std::function<void()>& work,
+                               std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  std::exception_ptr thrown;
+  try {
+    work();
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  lock.lock();
+  if (thrown) fail(thrown);
+}
+
+void TaskQueue::State::fail(const std::exception_ptr& thrown) {
+  if (!std::exchange(is_stopped, true)) failure = thrown;
+}
+
 void TaskQueue::State::run(Tasks& tasks, const Tasks::iterator& position,
                            std::unique_lock<std::mutex>& lock) {
   Task task = std::move(*position);
   tasks.erase(position);
-  std::exception_ptr thrown;
-  if (!is_stopped) {
-    lock.unlock();
-    try {
-      task.work();
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-    lock.lock();
-  }
-  if (thrown && !is_stopped) {
-    failure = thrown;
-    is_stopped = true;
-  }
+  if (!is_stopped) attempt(task.work, lock);
   --unfinished;
   if (--task.group->unfinished_ == 0) changed.notify_all();
 }

@@ -9,6 +9,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/interruption.h"
+
 namespace lamella::writing {
 
 /// Tasks start in the order given, on borrowed pool threads and on any thread that waits. They may
@@ -33,11 +35,15 @@ class TaskQueue {
   TaskQueue& operator=(const TaskQueue&) = delete;
   ~TaskQueue() { cancel(); }
 
+  /// Never throws while tasks are queued, which may refer to the caller's frame: a failure to queue
+  /// one counts as its own.
   void add(Group& group, Length length, std::function<void()> work);
-  /// Runs tasks until those of the group are done.
+  /// Runs tasks until those of the group are done. An interruption counts as a task's failure.
   void wait(Group& group);
-  /// Drops the tasks that have not started, and waits for the others.
+  /// Drops the tasks that have not started, and interrupts and waits for the others.
   void cancel() noexcept;
+  /// What tasks on borrowed threads heed.
+  StopFlag& stop_flag() { return state_->is_interrupted; }
 
  private:
   struct Task {
@@ -56,8 +62,11 @@ class TaskQueue {
     unsigned helpers = 0;
     std::exception_ptr failure;
     bool is_stopped = false;
+    StopFlag is_interrupted{false};
 
     void help();
+    void fail(const std::exception_ptr& thrown);
+    void attempt(const std::function<void()>& work, std::unique_lock<std::mutex>& lock);
     void run(Tasks& tasks, const Tasks::iterator& position, std::unique_lock<std::mutex>& lock);
   };
 

@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "lamella/error.h"
 #include "write/destination.h"
 #include "write/settings.h"
 #include "write/table_plan.h"
@@ -17,11 +16,6 @@ struct WriteJob {
   Destination destination;
   TaskQueue queue;
   std::function<bool()> interrupted;
-
-  /// For the calling thread only.
-  void poll() const {
-    if (interrupted && interrupted()) throw Cancelled("the write was interrupted");
-  }
 };
 
 /// Takes rows on their way to files. The job's tasks may refer to it until `close` has returned, or

@@ -12,6 +12,7 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "dataset/partition_columns.h"
 #include "dataset/partition_value.h"
 #include "expr/literal.h"
@@ -119,6 +120,7 @@ OldFiles::OldFiles(const Destination& destination, WriteMode mode, std::span<con
     refuse(log.directory, "cannot change a {} table, whose log would not know", log.format);
   }
   for (Match& match : data.files) {
+    check_interruption();
     if (!is_parquet(destination.storage(), match.file)) continue;
     if (mode != WriteMode::Append) check_removable(match);
     if (mode != WriteMode::Overwrite) check_partitions(match.file);

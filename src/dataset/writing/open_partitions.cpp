@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/interruption.h"
 #include "io/posix.h"
 
 namespace lamella::writing {
@@ -48,7 +49,7 @@ void OpenPartitions::write(const Batch& batch, std::span<const Share> shares) {
   for (std::size_t first = 0; first < order.size(); first += capacity_) {
     write_wave(batch, std::span(order).subspan(first, std::min(capacity_, order.size() - first)));
     relieve_memory();
-    job_.poll();
+    check_interruption();
   }
 }
 
@@ -108,13 +109,8 @@ void OpenPartitions::relieve_memory() {
 void OpenPartitions::in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
   if (count == 1) return work(0);
   TaskQueue::Group tasks;
-  try {
-    for (std::size_t i = 0; i < count; ++i) {
-      job_.queue.add(tasks, TaskQueue::Length::Long, [&work, i] { work(i); });
-    }
-  } catch (...) {
-    job_.queue.cancel();  // the tasks refer to this frame
-    throw;
+  for (std::size_t i = 0; i < count; ++i) {
+    job_.queue.add(tasks, TaskQueue::Length::Long, [&work, i] { work(i); });
   }
   job_.queue.wait(tasks);
 }

@@ -2,10 +2,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "base/fail.h"
+#include "base/interruption.h"
+#include "base/per_process.h"
 #include "dataset/writing/old_files.h"
 #include "dataset/writing/partitioned_writer.h"
 #include "lamella/write.h"
@@ -60,21 +63,26 @@ class Writer::Implementation {
   ~Implementation() { job_.queue.cancel(); }
 
   const std::string& path() const { return path_; }
+  bool is_in_this_process() const { return birthplace_.is_here(); }
 
   void write(const Batch& batch) {
-    job_.poll();
+    const InterruptionScope scope(job_.interrupted, job_.queue.stop_flag());
+    check_interruption();
     writing::check_batch_schema(batch.schema(), schema_);
     rows_->write(batch);
     row_count_ += batch.row_count();
   }
 
   WriteResult close() {
+    const InterruptionScope scope(job_.interrupted, job_.queue.stop_flag());
     rows_->close();
-    job_.poll();
+    check_interruption();
     // Others may have written meanwhile. Mere appending need not know.
     std::optional<writing::OldFiles> old;
     if (mode_ != WriteMode::Append) old.emplace(job_.destination, mode_, keys_.fields());
     WriteResult result{job_.destination.publish(), row_count_, job_.destination.bytes()};
+    // To stop now would leave both the old rows and the new.
+    const InterruptionScope uninterrupted;
     if (old) old->remove_replaced(result.files);
     return result;
   }
@@ -97,6 +105,7 @@ class Writer::Implementation {
     return std::make_unique<writing::FileWriter>(job_, job_.settings.memory_limit);
   }
 
+  const Birthplace birthplace_{};
   const std::string path_;
   const Schema schema_;
   const WriteMode mode_;
@@ -109,6 +118,7 @@ class Writer::Implementation {
 
 Writer::Writer(const std::string& destination, const Schema& schema, const WriteOptions& options) {
   try {
+    const InterruptionScope scope(options.interrupted);
     implementation_ = std::make_unique<Implementation>(destination, schema, options);
   } catch (Error& error) {
     error.set_file(display_name(destination));
@@ -117,12 +127,22 @@ Writer::Writer(const std::string& destination, const Schema& schema, const Write
 }
 
 Writer::Writer(Writer&& other) noexcept = default;
-Writer& Writer::operator=(Writer&& other) noexcept = default;
-Writer::~Writer() = default;
+
+Writer& Writer::operator=(Writer&& other) noexcept {
+  if (this == &other) return *this;
+  abort();
+  implementation_ = std::move(other.implementation_);
+  return *this;
+}
+
+Writer::~Writer() { abort(); }
 
 template <class Work>
 auto Writer::attempt(Work work) {
   if (!implementation_) fail<InvalidArgument>("the writer has been closed or aborted");
+  if (!implementation_->is_in_this_process()) {
+    fail<InvalidArgument>("a writer cannot be used after a fork");
+  }
   try {
     return work();
   } catch (Error& error) {
@@ -145,7 +165,12 @@ WriteResult Writer::close() {
   return result;
 }
 
-void Writer::abort() noexcept { implementation_.reset(); }
+void Writer::abort() noexcept {
+  // A forked child must neither wait for its parent's threads nor remove its parent's files.
+  if (implementation_ && !implementation_->is_in_this_process())
+    std::ignore = implementation_.release();
+  implementation_.reset();
+}
 
 WriteResult write(BatchReader batches, const std::string& destination,
                   const WriteOptions& options) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "base/immortal.h"
 #include "expr/characters.h"
 #include "expr/functions/functions.h"
 #include "expr/literal.h"
@@ -215,7 +216,7 @@ StepPtr bind_date_trunc(const Site& site) {
 }  // namespace
 
 std::span<const Function> date_part_functions() {
-  static const std::vector<Function> kFunctions = [] {
+  static const auto& kFunctions = immortal([] {
     std::vector<Function> functions{
         {"date_part", 2, 2, bind_date_part},
         {"date_trunc", 2, 2, bind_date_trunc},
@@ -223,7 +224,7 @@ std::span<const Function> date_part_functions() {
     };
     for (const Part& part : kParts) functions.push_back({part.name, 1, 1, bind_named_part});
     return functions;
-  }();
+  }());
   return kFunctions;
 }
 

@@ -1,9 +1,9 @@
 #include "expr/steps/constant.h"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
+#include "base/per_process.h"
 #include "expr/characters.h"
 #include "expr/literal.h"
 #include "expr/sql_text.h"
@@ -32,9 +32,10 @@ class Repeats {
 
   Buffer values(std::size_t size) {
     if (size > kKeptRows) return repeated(size);
-    const std::scoped_lock lock(mutex_);
-    if (kept_.size() < size * width_of(lane_)) kept_ = repeated(size);
-    return kept_.slice(0, size * width_of(lane_));
+    return kept_.with_lock([&](Buffer& kept) {
+      if (kept.size() < size * width_of(lane_)) kept = repeated(size);
+      return kept.slice(0, size * width_of(lane_));
+    });
   }
 
   Buffer repeated(std::size_t size) const {
@@ -47,8 +48,7 @@ class Repeats {
 
   Vector single_;
   Lane lane_;
-  std::mutex mutex_;
-  Buffer kept_;
+  SharedCache<Buffer> kept_;
 };
 
 std::optional<Int128> narrowed(const Int256& value) {

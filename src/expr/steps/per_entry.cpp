@@ -28,34 +28,36 @@ Array followed_by_null(const Array& entries) {
 
 }  // namespace
 
-EntryCache::Slot& EntryCache::slot_for(const Array& entries) {
-  const auto found = std::ranges::find(slots_, &entries.data(),
+EntryCache::Slot& EntryCache::slot_for(Slots& slots, const Array& entries) {
+  const auto found = std::ranges::find(slots, &entries.data(),
                                        [](const Slot& slot) { return &slot.entries.data(); });
-  if (found != slots_.end()) {
-    slots_.splice(slots_.begin(), slots_, found);
+  if (found != slots.end()) {
+    slots.splice(slots.begin(), slots, found);
   } else {
-    slots_.push_front({entries});
-    if (slots_.size() > slot_limit()) slots_.pop_back();
+    slots.push_front({entries});
+    if (slots.size() > slot_limit()) slots.pop_back();
   }
-  return slots_.front();
+  return slots.front();
 }
 
 std::shared_ptr<const EntryCache::Results> EntryCache::find(std::span<const Array> fields) {
   const Array& input = fields[step_->inputs[0]];
   if (input.type().id != TypeId::Dictionary) return nullptr;
   const Array& entries = input.data().children[0];
-  {
-    const std::scoped_lock lock(mutex_);
-    Slot& slot = slot_for(entries);
-    if (slot.results) return *slot.results;
+  std::shared_ptr<const Results> results;
+  const bool is_due = slots_.with_lock([&](Slots& slots) {
+    Slot& slot = slot_for(slots, entries);
+    results = slot.results.value_or(nullptr);
     slot.rows_seen += input.size();
-    if (slot.rows_seen * kEntriesPerRow < entries.size()) return nullptr;
-  }
-  std::shared_ptr<const Results> results = compute(entries);
-  const std::scoped_lock lock(mutex_);
-  Slot& slot = slot_for(entries);
-  if (!slot.results) slot.results = std::move(results);
-  return *slot.results;
+    return !slot.results && slot.rows_seen * kEntriesPerRow >= entries.size();
+  });
+  if (!is_due) return results;
+  results = compute(entries);
+  return slots_.with_lock([&](Slots& slots) {
+    Slot& slot = slot_for(slots, entries);
+    if (!slot.results) slot.results = std::move(results);
+    return *slot.results;
+  });
 }
 
 std::shared_ptr<const EntryCache::Results> EntryCache::compute(const Array& entries) const {

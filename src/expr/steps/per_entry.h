@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "base/per_process.h"
 #include "expr/steps/step.h"
 
 namespace lamella::steps {
@@ -36,13 +36,14 @@ class EntryCache {
     std::optional<std::shared_ptr<const Results>> results{};
   };
 
-  Slot& slot_for(const Array& entries);
+  /// The latest first.
+  using Slots = std::list<Slot>;
+
+  static Slot& slot_for(Slots& slots, const Array& entries);
   std::shared_ptr<const Results> compute(const Array& entries) const;
 
   StepPtr step_;
-  std::mutex mutex_;
-  /// The latest first.
-  std::list<Slot> slots_;
+  SharedCache<Slots> slots_;
 };
 
 /// The same function as `step`, which has one input, by way of an EntryCache.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "io/remote/client.h"
 #include "io/remote/s3_xml.h"
 #include "io/storage.h"
 
@@ -140,9 +141,7 @@ Seconds Call::pause_after(const Failure& failure, double at_least) {
 
 void Call::finish(std::exception_ptr failure) noexcept {
   try {
-    if (failure) std::rethrow_exception(failure);
-  } catch (Error& error) {
-    error.set_file(display_name(request_.location));
+    if (failure) naming(request_.location, [&] { std::rethrow_exception(failure); });
   } catch (...) {
     failure = std::current_exception();
   }

@@ -1,6 +1,7 @@
 #include "io/remote/client.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <condition_variable>
 #include <mutex>
@@ -23,8 +24,6 @@ struct Pending::State {
 };
 
 namespace {
-
-constexpr std::chrono::milliseconds kPollInterval{20};
 
 class BufferedCall final : public Call {
  public:
@@ -108,9 +107,6 @@ void Pending::stop() {
   state_->finished.wait(lock, [this] { return state_->is_finished; });
 }
 
-Client::Client(std::shared_ptr<Service> service, std::function<bool()> interrupted)
-    : service_(std::move(service)), interrupted_(std::move(interrupted)) {}
-
 Pending Client::start(Request request, Expectation expected) const {
   auto state = std::make_shared<Pending::State>();
   std::vector<std::unique_ptr<Task>> tasks;
@@ -122,11 +118,7 @@ Pending Client::start(Request request, Expectation expected) const {
 
 Answer Client::wait(const Pending& pending) const {
   Pending::State& state = *pending.state_;
-  const bool polls = interrupted_ && std::this_thread::get_id() == owner_;
-  const unsigned interruptions = interruptions_;
   do {
-    if (polls && interrupted_()) ++interruptions_;
-    if (interruptions_ != interruptions) throw Cancelled("interrupted");
     check_interruption();
   } while (!wait_briefly(state));
   if (state.failure) std::rethrow_exception(state.failure);

@@ -1,13 +1,10 @@
 // Calls whose whole answer is kept in memory, for threads that wait for it.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "io/remote/service.h"
@@ -56,14 +53,12 @@ class Pending {
 /// Thread-safe.
 class Client {
  public:
-  /// `interrupted` is polled while this thread waits. If it returns true, every wait that is under
-  /// way, on any thread, throws Cancelled.
-  Client(std::shared_ptr<Service> service, std::function<bool()> interrupted);
+  explicit Client(std::shared_ptr<Service> service) : service_(std::move(service)) {}
 
   const std::shared_ptr<Service>& service() const { return service_; }
 
   Pending start(Request request, Expectation expected = {}) const;
-  /// Throws an Error that names the location. Call it once.
+  /// Throws an Error that names the location, or Cancelled if interrupted. Call it once.
   Answer wait(const Pending& pending) const;
   Answer ask(Request request, Expectation expected = {}) const {
     return wait(start(std::move(request), std::move(expected)));
@@ -71,9 +66,6 @@ class Client {
 
  private:
   std::shared_ptr<Service> service_;
-  std::function<bool()> interrupted_;
-  std::thread::id owner_ = std::this_thread::get_id();
-  mutable std::atomic<unsigned> interruptions_{0};
 };
 
 /// Runs `work`, and names the location in any Error that it throws.

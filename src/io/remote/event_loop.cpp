@@ -38,6 +38,7 @@ class EventLoop {
     try {
       std::thread([this] { run(); }).detach();
     } catch (const std::system_error& error) {
+      curl().multi_cleanup(multi_);
       throw IoError("cannot start a thread for remote storage", error.code().value());
     }
   }

@@ -42,6 +42,7 @@ Curl load_curl() {
   library.find(api.easy_getinfo, "curl_easy_getinfo");
   library.find(api.easy_strerror, "curl_easy_strerror");
   library.find(api.multi_init, "curl_multi_init");
+  library.find(api.multi_cleanup, "curl_multi_cleanup");
   library.find(api.multi_setopt, "curl_multi_setopt");
   library.find(api.multi_add_handle, "curl_multi_add_handle");
   library.find(api.multi_remove_handle, "curl_multi_remove_handle");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <cstring>
 #include <future>
 #include <utility>
@@ -129,7 +128,7 @@ class RemoteSource final : public ByteSource {
     const auto is_abandoned = std::make_shared<std::atomic<bool>>(false);
     start_reads({{offset, out, done, [is_abandoned] { return is_abandoned->load(); }}});
     try {
-      while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      while (future.wait_for(kPollInterval) != std::future_status::ready) {
         check_interruption();
       }
     } catch (...) {

@@ -9,9 +9,11 @@
 #include <cerrno>
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/percent_encoding.h"
 #include "io/remote/s3_xml.h"
 
@@ -197,12 +199,14 @@ class S3Sink final : public ByteSink {
     if (service_.cannot_abort()) return;
     try {
       const auto deadline = std::chrono::steady_clock::now() + kAbortPatience;
-      const Client client(client_->service(),
-                          [&] { return std::chrono::steady_clock::now() > deadline; });
+      const std::function<bool()> is_late = [&] {
+        return std::chrono::steady_clock::now() > deadline;
+      };
+      const InterruptionScope scope(is_late);
       const Request abort = request("DELETE", {{"uploadId", upload_id_}});
-      client.ask(abort, {.also = {404}});
+      client_->ask(abort, {.also = {404}});
       // A part that S3 was still storing may survive the first abort, and be billed.
-      if (!in_flight_.empty()) client.ask(abort, {.also = {404}});
+      if (!in_flight_.empty()) client_->ask(abort, {.also = {404}});
     } catch (...) {
       service_.cannot_abort() = true;
     }

@@ -70,9 +70,9 @@ void require_key(const std::string& location) {
 
 class S3Storage final : public Storage {
  public:
-  S3Storage(const StorageOptions& options, const std::function<bool()>& interrupted)
+  explicit S3Storage(const StorageOptions& options)
       : service_(std::make_shared<S3Service>(options)),
-        client_(std::make_shared<Client>(service_, interrupted)) {}
+        client_(std::make_shared<Client>(service_)) {}
 
   OpenedFile open(const StoredFile& file, std::uint64_t tail_bytes) const override {
     require_key(file.location);
@@ -133,9 +133,8 @@ class S3Storage final : public Storage {
 
 }  // namespace
 
-std::shared_ptr<const Storage> s3_storage(const StorageOptions& options,
-                                          const std::function<bool()>& interrupted) {
-  return std::make_shared<S3Storage>(options, interrupted);
+std::shared_ptr<const Storage> s3_storage(const StorageOptions& options) {
+  return std::make_shared<S3Storage>(options);
 }
 
 }  // namespace lamella::remote

@@ -8,8 +8,8 @@ namespace {
 
 class WebStorage final : public Storage {
  public:
-  WebStorage(const StorageOptions& options, const std::function<bool()>& interrupted)
-      : client_(std::make_shared<Service>(options), interrupted) {}
+  explicit WebStorage(const StorageOptions& options)
+      : client_(std::make_shared<Service>(options)) {}
 
   OpenedFile open(const StoredFile& file, std::uint64_t tail_bytes) const override {
     return open_file(client_, file, tail_bytes);
@@ -41,9 +41,8 @@ class WebStorage final : public Storage {
 
 }  // namespace
 
-std::shared_ptr<const Storage> web_storage(const StorageOptions& options,
-                                           const std::function<bool()>& interrupted) {
-  return std::make_shared<WebStorage>(options, interrupted);
+std::shared_ptr<const Storage> web_storage(const StorageOptions& options) {
+  return std::make_shared<WebStorage>(options);
 }
 
 }  // namespace lamella::remote

@@ -69,8 +69,6 @@ struct AggregationSpec {
   unsigned threads = 1;
   /// By default `default_memory_limit()`.
   std::optional<std::uint64_t> memory_limit{};
-  /// Polled while finishing, by the thread that asked. Returning true ends that with Cancelled.
-  std::function<bool()> interrupted{};
   /// Past this many groups of its own, a thread may turn to setting rows aside by partition, about
   /// this many bytes at a time. Tests lower both.
   std::size_t local_groups = std::size_t{1} << 16;

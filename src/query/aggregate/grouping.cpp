@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "arrow/combine.h"
+#include "base/interruption.h"
 #include "base/thread_pool.h"
 
 namespace lamella::aggregate {
@@ -17,6 +17,7 @@ constexpr std::size_t kBatchGroups = std::size_t{1} << 15;
 void emit_table(const GroupTable& table, unsigned worker, const Aggregation::Consumer& consume) {
   std::size_t most = kBatchGroups;
   for (std::size_t first = 0; first < table.size();) {
+    check_interruption();
     const std::size_t count = std::min(most, table.size() - first);
     std::optional<Batch> batch;
     try {
@@ -70,6 +71,7 @@ void Grouping::drain(unsigned worker) {
   for (std::size_t step = 0; step < kPartitions; ++step) {
     const std::size_t index = (start + step) % kPartitions;
     if (pending.is_empty(index)) continue;
+    check_interruption();
     Partition& partition = partitions_[index];
     const std::scoped_lock lock(partition.mutex);
     // A table whose growth failed half way must not be left for other workers to use.
@@ -131,14 +133,11 @@ std::unique_ptr<GroupTable> Grouping::merge_partition(std::size_t partition, Scr
 }
 
 void Grouping::emit(std::size_t first, std::size_t end, const Aggregation::Consumer& consume) {
-  const std::thread::id caller = std::this_thread::get_id();
   std::atomic<std::size_t> next = first;
   const auto work = [&](unsigned worker) {
     Scratch scratch;
     for (std::size_t part = next++; part < end; part = next++) {
-      if (std::this_thread::get_id() == caller && spec_.interrupted && spec_.interrupted()) {
-        throw Cancelled("the aggregation was interrupted");
-      }
+      check_interruption();
       if (is_partitioned_) {
         emit_table(*merge_partition(part, scratch), worker, consume);
       } else {

@@ -6,12 +6,15 @@
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "base/int256.h"
+#include "base/interruption.h"
 #include "query/aggregate/accumulator.h"
 #include "query/aggregate/counted_memory.h"
 #include "query/aggregate/numbers.h"
 
 namespace lamella::aggregate {
 namespace {
+
+constexpr std::uint32_t kComparisonsPerPoll = 1 << 18;
 
 /// The quantile lies `fraction` of the way from one stored value to the next.
 struct Neighbours {
@@ -134,6 +137,8 @@ class Samples final : public Accumulator {
   }
 
  private:
+  static constexpr std::uint32_t kLargestChunk = 1024;
+
   /// Followed by its values.
   struct Chunk {
     Chunk* older;
@@ -149,7 +154,6 @@ class Samples final : public Accumulator {
   };
 
   void extend(List& list) {
-    constexpr std::uint32_t kLargestChunk = 1024;
     const std::uint32_t capacity =
         list.newest == nullptr ? 2 : std::min(2 * list.newest->capacity, kLargestChunk);
     void* memory = chunks_.allocate(sizeof(Chunk) + (capacity * sizeof(T)));
@@ -160,6 +164,7 @@ class Samples final : public Accumulator {
   static void copy(const List& list, std::span<T> out) {
     auto* to = reinterpret_cast<std::uint8_t*>(out.data());
     for (Chunk* chunk = list.newest; chunk != nullptr; chunk = chunk->older) {
+      if (chunk->size == kLargestChunk) check_interruption();
       to = std::copy_n(chunk->values(), chunk->size * sizeof(T), to);
     }
   }
@@ -168,8 +173,13 @@ class Samples final : public Accumulator {
     double rank = 0;
     const double fraction = std::modf(static_cast<double>(values.size() - 1) * quantile, &rank);
     const auto low = values.begin() + static_cast<std::ptrdiff_t>(rank);
-    std::nth_element(values.begin(), low, values.end());
-    const auto high = fraction == 0 ? low : std::min_element(low + 1, values.end());
+    std::uint32_t comparisons = 0;
+    const auto is_less = [&](const T& a, const T& b) {
+      if (++comparisons % kComparisonsPerPoll == 0) check_interruption();
+      return a < b;
+    };
+    std::nth_element(values.begin(), low, values.end(), is_less);
+    const auto high = fraction == 0 ? low : std::min_element(low + 1, values.end(), is_less);
     return {Int256::load(&*low, sizeof(T)), Int256::load(&*high, sizeof(T)), fraction};
   }
 

@@ -54,7 +54,6 @@ class AggregateOperator final : public Operator {
     AggregationSpec spec = spec_;
     spec.threads = run.threads();
     spec.memory_limit = run.options().memory_limit;
-    spec.interrupted = run.options().interrupted;
     Aggregation aggregation(std::move(spec));
     input()->for_each_piece(
         run, [&](unsigned worker, std::span<const Array> columns, std::size_t row_count) {

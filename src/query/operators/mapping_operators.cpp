@@ -5,6 +5,7 @@
 #include "arrow/array_data.h"
 #include "arrow/change_layout.h"
 #include "arrow/combine.h"
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "query/operators/operators.h"
@@ -72,7 +73,7 @@ class MappingOperator : public Operator {
 
   /// Maps a batch on each thread. False at the end.
   bool map_some(BatchReader& source, QueryRun& run, std::deque<Batch>& ready) const {
-    run.poll();
+    check_interruption();
     const std::uint64_t most_bytes = run.options().memory_limit.value_or(UINT64_MAX) / 8;
     std::vector<Batch> batches;
     std::uint64_t bytes = 0;

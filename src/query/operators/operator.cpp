@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
-#include "lamella/error.h"
 
 namespace lamella {
 namespace {
@@ -29,10 +29,6 @@ QueryRun::QueryRun(const ReadOptions& options, ScanRecorder* recorder)
     : options_(options),
       threads_(options.threads != 0 ? options.threads : usable_cores()),
       recorder_(recorder) {}
-
-void QueryRun::poll() const {
-  if (options_.interrupted && options_.interrupted()) throw Cancelled("interrupted");
-}
 
 void QueryRun::note(const Operator& step, const Work& work) {
   if (recorder_ == nullptr) return;
@@ -63,7 +59,7 @@ std::vector<Report::Step> QueryRun::steps(const Operator& last) const {
 
 void Operator::for_each_piece(QueryRun& run, const TableScan::Consumer& consume) const {
   for (const Batch& batch : batches(run)) {
-    run.poll();
+    check_interruption();
     const std::size_t pieces = divide_up(batch.row_count(), kPieceRows);
     std::atomic<std::size_t> next{0};
     parallel_for(

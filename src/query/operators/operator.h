@@ -36,8 +36,6 @@ class QueryRun {
   unsigned threads() const { return threads_; }
   ScanRecorder* recorder() const { return recorder_; }
 
-  /// Throws Cancelled if the caller has asked for that. Only for the caller's thread.
-  void poll() const;
   /// Thread-safe.
   void note(const Operator& step, const Work& work);
   /// The steps that have a name, from the table to `last`.

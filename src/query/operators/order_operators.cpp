@@ -30,8 +30,7 @@ class SortOperator final : public Operator {
     const ReadOptions& options = run.options();
     SortOptions how{.threads = run.threads(),
                     .memory_limit = memory_limit_,
-                    .temp_directory = options.temp_directory,
-                    .interrupted = options.interrupted};
+                    .temp_directory = options.temp_directory};
     how.batch_rows = std::max(how.batch_rows, options.batch_rows.value_or(0));
     Sorter sorter(schema(), keys_, how);
     for (const Batch& batch : input()->batches(run)) {

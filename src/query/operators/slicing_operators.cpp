@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "arrow/combine.h"
+#include "base/interruption.h"
 #include "query/operators/operators.h"
 
 namespace lamella {
@@ -50,7 +51,7 @@ class LimitOperator final : public Operator {
 class Rebatcher final : public BatchReader::Producer {
  public:
   Rebatcher(BatchReader source, std::shared_ptr<const Schema> schema, const QueryRun& run)
-      : source_(std::move(source)), schema_(std::move(schema)), run_(run) {
+      : source_(std::move(source)), schema_(std::move(schema)) {
     const ReadOptions& options = run.options();
     most_rows_ = options.batch_rows.value_or(kUsualBatchRows);
     most_bytes_ = std::min(options.batch_rows ? UINT64_MAX : kUsualBatchBytes,
@@ -58,7 +59,7 @@ class Rebatcher final : public BatchReader::Producer {
   }
 
   std::optional<Batch> next() override {
-    run_.poll();
+    check_interruption();
     if (ready_.empty()) join(take_parts());
     if (ready_.empty()) return std::nullopt;
     std::optional<Batch> batch = std::move(ready_.front());
@@ -103,7 +104,6 @@ class Rebatcher final : public BatchReader::Producer {
 
   BatchReader source_;
   std::shared_ptr<const Schema> schema_;
-  const QueryRun& run_;
   std::size_t most_rows_;
   std::uint64_t most_bytes_;
   std::optional<Batch> current_;

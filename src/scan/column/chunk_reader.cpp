@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "kernels/bitmap.h"
 
 namespace lamella {
@@ -119,6 +120,7 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
 
 void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted, WindowSink& sink,
                                ReadTally& tally) {
+  check_interruption();
   std::unique_ptr<PageCursor> cursor;
   if (wanted.first_entry > 0) {
     const std::scoped_lock lock(mutex_);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "arrow/combine.h"
+#include "base/immortal.h"
 #include "scan/column/page.h"
 #include "scan/output/string_builders.h"
 
@@ -60,7 +61,8 @@ class DictionaryBuilder final : public ValueBuilder {
 
  private:
   void start_piece(std::shared_ptr<const Dictionary> dictionary) {
-    static const auto kCodeType = std::make_shared<const Type>(Type{.id = TypeId::Int32});
+    static const auto& kCodeType =
+        immortal(std::make_shared<const Type>(Type{.id = TypeId::Int32}));
     dictionary_ = std::move(dictionary);
     piece_ = make_value_builder(dictionary_ ? kCodeType : child_type(type_, 0), limits_);
   }

@@ -4,6 +4,7 @@
 
 #include "arrow/combine.h"
 #include "arrow/constant.h"
+#include "base/immortal.h"
 #include "scan/column/page.h"
 #include "scan/output/value_builder.h"
 
@@ -12,8 +13,9 @@ namespace {
 
 /// The type whose Arrow layout is the working form of these values.
 std::shared_ptr<const Type> working_type(const std::shared_ptr<const Type>& type) {
-  static const auto kText = std::make_shared<const Type>(Type{.id = TypeId::StringView});
-  static const auto kBinary = std::make_shared<const Type>(Type{.id = TypeId::BinaryView});
+  static const auto& kText = immortal(std::make_shared<const Type>(Type{.id = TypeId::StringView}));
+  static const auto& kBinary =
+      immortal(std::make_shared<const Type>(Type{.id = TypeId::BinaryView}));
   const TypeId id = value_type(*type).id;
   if (is_string_like(id)) return is_text(id) ? kText : kBinary;
   return type->id == TypeId::Dictionary ? child_type(type, 0) : type;
@@ -62,7 +64,8 @@ class EncodedBuilder final : public ValueBuilder {
 
  private:
   void start(std::shared_ptr<const Dictionary> dictionary) {
-    static const auto kCodeType = std::make_shared<const Type>(Type{.id = TypeId::Int32});
+    static const auto& kCodeType =
+        immortal(std::make_shared<const Type>(Type{.id = TypeId::Int32}));
     dictionary_ = std::move(dictionary);
     builder_ = make_value_builder(dictionary_ ? kCodeType : type_, limits_);
   }

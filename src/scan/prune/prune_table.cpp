@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interruption.h"
 #include "scan/prune/pruner.h"
 
 namespace lamella {
@@ -72,13 +73,14 @@ class Batcher {
 }  // namespace
 
 void prune_table(ScanRun& run, PruneDepth depth, const std::function<void(RowGroupScan&)>& visit) {
-  const ReadOptions& options = run.spec->options;
+  const InterruptionScope scope(run.spec->options.interrupted);
   Batcher batcher(depth, visit);
   for (std::size_t index = 0; index < run.spec->table.files->size(); ++index) {
+    check_interruption();
     const auto file = std::make_shared<FileRun>(run, index);
     for (std::size_t group = 0; (group = file->first_wanted_group(group)) < file->group_count();
          ++group) {
-      if (options.interrupted && options.interrupted()) throw Cancelled("interrupted");
+      check_interruption();
       batcher.add(file, group);
     }
   }

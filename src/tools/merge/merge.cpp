@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "lamella/scan.h"
 #include "text/quantities.h"
@@ -48,6 +49,7 @@ MergeReport merge(const Source& source, const std::string& destination, const Me
   const Stopwatch stopwatch;
   MergeOptions options = given;
   share_interruption(options.read, options.write);
+  const InterruptionScope scope(options.read.interrupted);
   writing::check_options(options.write);
   const std::vector<InputFile> files = open_inputs(source, without_progress(options.read));
   check_overlap(source, destination, options.read, options.write);

@@ -17,13 +17,11 @@
 namespace lamella::tools {
 namespace {
 
-std::string make_private_directory(const std::string& destination, const std::string& preferred) {
+std::string staging_parent(const std::string& destination, const std::string& preferred) {
   const std::string parent = preferred.empty() && !is_url(destination)
                                  ? std::string(directory_of(destination))
                                  : as_directory(temporary_directory(preferred));
-  std::string path = parent + ".lamella-XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) fail_with_errno("create a temporary directory", parent);
-  return real_path(path).value_or(path);
+  return as_directory(real_path(parent + ".").value_or(parent));
 }
 
 }  // namespace
@@ -31,16 +29,22 @@ std::string make_private_directory(const std::string& destination, const std::st
 CheckedWrite::CheckedWrite(const std::string& destination, const WriteOptions& options)
     : destination_(display_name(destination)),
       sink_(create_file(destination, options)),
-      directory_(make_private_directory(destination, options.temp_directory)) {}
+      directory_(staging_parent(destination, options.temp_directory) + ".lamella-XXXXXX"),
+      staged_path_(directory_ + "/rows.parquet") {
+  if (::mkdtemp(directory_.data()) == nullptr) {
+    fail_with_errno("create a temporary directory", directory_of(directory_));
+  }
+  std::ranges::copy(directory_, staged_path_.begin());
+}
 
 CheckedWrite::~CheckedWrite() {
-  ::unlink(staged_path().c_str());
+  ::unlink(staged_path_.c_str());
   ::rmdir(directory_.c_str());
 }
 
 RowDigest CheckedWrite::write(BatchReader rows, const Schema& schema, const WriteOptions& options) {
   RowDigest digest;
-  Writer writer(staged_path(), schema, options);
+  Writer writer(staged_path_, schema, options);
   for (const Batch& batch : rows) {
     digest.add(batch);
     writer.write(batch);
@@ -55,7 +59,7 @@ void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) cons
                           .interrupted = how.interrupted,
                           .progress = how.progress};
   RowDigest found;
-  for (const Batch& batch : scan(open_written(staged_path(), {}), {}, plain).batches())
+  for (const Batch& batch : scan(open_written(staged_path_, {}), {}, plain).batches())
     found.add(batch);
   if (found == expected) return;
   fail<CorruptData>(
@@ -64,7 +68,7 @@ void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) cons
 }
 
 void CheckedWrite::publish(const ReadOptions& how) {
-  const std::shared_ptr<const ByteSource> staged = open_written(staged_path(), {}).open();
+  const std::shared_ptr<const ByteSource> staged = open_written(staged_path_, {}).open();
   ReadAhead reader(*staged, 0, 0);
   Progress progress(how, 0);
   copy_bytes({0, staged->size()}, reader, *sink_, progress);

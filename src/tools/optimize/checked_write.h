@@ -29,11 +29,10 @@ class CheckedWrite {
   void publish(const ReadOptions& how);
 
  private:
-  std::string staged_path() const { return directory_ + "/rows.parquet"; }
-
   std::string destination_;
   std::unique_ptr<ByteSink> sink_;
   std::string directory_;
+  std::string staged_path_;
 };
 
 }  // namespace lamella::tools

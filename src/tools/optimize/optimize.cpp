@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "tools/layout.h"
 #include "tools/optimize/advice.h"
@@ -81,6 +82,7 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   ReadOptions how = without_progress(given.read);
   WriteOptions write = given.write;
   share_interruption(how, write);
+  const InterruptionScope scope(write.interrupted);
   std::optional<CheckedWrite> output;
   if (!given.dry_run) {
     check_overlap(source, destination, how, write);

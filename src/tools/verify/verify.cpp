@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/interruption.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "tools/verify/checks.h"
@@ -108,6 +109,7 @@ void join_findings(const std::vector<Task>& tasks, std::map<std::size_t, Verific
 }  // namespace
 
 Verification verify(const Source& source, const ReadOptions& how) {
+  const InterruptionScope scope(how.interrupted);
   const Stopwatch stopwatch;
   const std::vector<OpenedInput> inputs = try_open_inputs(source, without_progress(how));
   const std::vector<Task> tasks = list_tasks(inputs);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "arrow/sample_arrays.h"
+#include "base/interruption.h"
 #include "base/memory_limit.h"
 #include "base/memory_pool.h"
 #include "lamella/build.h"
@@ -203,10 +204,9 @@ TEST(Aggregation, memory_follows_the_groups_and_not_the_rows) {
 TEST(Aggregation, can_be_interrupted_while_finishing) {
   const Array keys = sequence(0, 20'000);
   std::atomic<std::size_t> groups = 0;
-  Aggregation aggregation({.inputs = {keys.type()},
-                           .keys = {{}},
-                           .interrupted = [&] { return groups > 0; },
-                           .local_groups = 10});
+  const std::function<bool()> interrupted = [&] { return groups > 0; };
+  const InterruptionScope scope(interrupted);
+  Aggregation aggregation({.inputs = {keys.type()}, .keys = {{}}, .local_groups = 10});
   aggregation.add(0, {&keys, 1}, keys.size());
   EXPECT_THROW(std::move(aggregation).finish([&](unsigned /*worker*/, const Batch& batch) {
     groups += batch.row_count();

@@ -90,6 +90,11 @@ std::vector<MockRequest> MockServer::requests() {
   return requests_;
 }
 
+void MockServer::follow(Script script) {
+  const std::lock_guard lock(mutex_);
+  script_ = std::move(script);
+}
+
 void MockServer::serve(int socket) {
   std::FILE* stream = fdopen(dup(socket), "r");
   for (MockRequest request; read_request(stream, request);) {

@@ -36,6 +36,8 @@ class MockServer {
 
   const std::string& url() const { return url_; }
   std::vector<MockRequest> requests();
+  /// Replaces the script, once any call of the old one has ended.
+  void follow(Script script);
 
  private:
   void serve(int socket);

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <future>
 
+#include "base/interruption.h"
+#include "base/thread_pool.h"
 #include "remote/mock_server.h"
 
 namespace lamella::remote {
@@ -17,10 +19,9 @@ const std::string kFile = "0123456789abcdefghijklmnopqrstuvwxyz";
 
 class RemoteStorage : public Isolated {
  protected:
-  std::shared_ptr<const Storage> s3(const std::function<bool()>& interrupted = {}) {
+  std::shared_ptr<const Storage> s3() {
     return storage_for(
-        "s3://b", {.endpoint = server_.url(), .access_key = "a", .secret_key = "s", .retries = 1},
-        interrupted);
+        "s3://b", {.endpoint = server_.url(), .access_key = "a", .secret_key = "s", .retries = 1});
   }
 
   /// The requests so far whose line starts with `start`.
@@ -29,10 +30,7 @@ class RemoteStorage : public Isolated {
                                  [&](const MockRequest& r) { return r.line.starts_with(start); });
   }
 
-  MockServer::Script script_ = [](const MockRequest& request) {
-    return ranged_reply(request, kFile);
-  };
-  MockServer server_{[this](const MockRequest& request) { return script_(request); }};
+  MockServer server_{[](const MockRequest& request) { return ranged_reply(request, kFile); }};
 };
 
 TEST_F(RemoteStorage, opens_by_one_request) {
@@ -95,7 +93,7 @@ TEST_F(RemoteStorage, drops_an_abandoned_read_that_is_stalled_or_pausing) {
   const auto source = s3()->open({.location = "s3://b/k"}, 1).bytes;
   for (const std::string& answer : {std::string(), reply(503, "", "Retry-After: 60\r\n")}) {
     std::atomic<int> polls_after_arrival = -1;
-    script_ = [&](const MockRequest&) { return polls_after_arrival = 0, answer; };
+    server_.follow([&](const MockRequest&) { return polls_after_arrival = 0, answer; });
     std::byte byte{};
     std::promise<std::exception_ptr> result;
     source->start_reads(
@@ -111,17 +109,19 @@ TEST_F(RemoteStorage, drops_an_abandoned_read_that_is_stalled_or_pausing) {
   EXPECT_EQ(count(""), 3);
 }
 
-TEST_F(RemoteStorage, is_interrupted_for_all_threads_by_its_own) {
-  script_ = [](const MockRequest&) { return ""; };
+TEST_F(RemoteStorage, is_interrupted_for_all_threads_by_the_callers) {
+  server_.follow([](const MockRequest&) { return ""; });
   const std::thread::id owner = std::this_thread::get_id();
-  const auto storage = s3([&] {
+  const std::function<bool()> interrupted = [&] {
     EXPECT_EQ(std::this_thread::get_id(), owner);
     return count("") == 2;
-  });
-  const auto open = [&] { storage->open({.location = "s3://b/k"}, 1); };
-  std::future<void> other = std::async(std::launch::async, open);
-  EXPECT_THROW(open(), Cancelled);
-  EXPECT_THROW(other.get(), Cancelled);
+  };
+  const InterruptionScope scope(interrupted);
+  const auto storage = s3();
+  const auto open = [&](std::size_t) {
+    EXPECT_THROW(storage->open({.location = "s3://b/k"}, 1), Cancelled);
+  };
+  EXPECT_EQ(message_of<Cancelled>([&] { parallel_for(3, 2, open); }), "interrupted");
 }
 
 std::string page(const std::string& entries, const std::string& token = "") {
@@ -140,7 +140,7 @@ TEST_F(RemoteStorage, lists_past_empty_pages_and_decodes_only_what_is_encoded) {
       page(entry("d/z+%41&amp;") + entry("d/"), "1+/="), page("", "2"),
       page("<EncodingType>url</EncodingType>" + entry("d/a+%2B%C3%A9") + entry("d/z%2B%2541%26") +
            "<CommonPrefixes><Prefix>d/k%3D1/</Prefix></CommonPrefixes>")};
-  script_ = [&, next = 0](const MockRequest&) mutable { return pages.at(next++); };
+  server_.follow([&, next = 0](const MockRequest&) mutable { return pages.at(next++); });
   const Listing listing = s3()->list("s3://b/d/", false);
   ASSERT_EQ(listing.files.size(), 2);
   EXPECT_EQ(listing.files[0].location, "s3://b/d/a +é");
@@ -165,16 +165,15 @@ TEST_F(RemoteStorage, takes_no_doubtful_listing_for_a_whole_one) {
       {reply(200, "<ListBucketResult><IsTruncated>false</IsTruncated>"), "is not S3's XML"},
       {reply(200, "<html/>"), "is not S3's XML"}};
   for (const auto& fault : faults) {
-    script_ = [&](const MockRequest&) { return fault.first; };
+    server_.follow([&](const MockRequest&) { return fault.first; });
     EXPECT_EQ(message_of([&] { s3()->list("s3://b/d/", true); }),
               "s3://b/d/: the listing " + fault.second);
   }
 }
 
 TEST_F(RemoteStorage, removes_keys_but_never_the_bucket) {
-  script_ = [](const MockRequest& request) {
-    return reply(request.line.ends_with('7') ? 404 : 204);
-  };
+  server_.follow(
+      [](const MockRequest& request) { return reply(request.line.ends_with('7') ? 404 : 204); });
   std::vector<std::string> locations(100);
   std::ranges::generate(locations, [i = 0]() mutable { return fmt::format("s3://b/{}", i++); });
   s3()->remove(locations);
@@ -185,7 +184,7 @@ TEST_F(RemoteStorage, removes_keys_but_never_the_bucket) {
 
 class Upload : public RemoteStorage {
  protected:
-  Upload() { script_ = &accept; }
+  Upload() { server_.follow(&accept); }
 
   static std::string accept(const MockRequest& request) {
     if (request.line.ends_with("?uploads=")) {
@@ -238,9 +237,9 @@ TEST_F(Upload, leaves_memory_once_too_many_files_wait) {
 }
 
 TEST_F(Upload, cannot_be_published_after_a_part_failed) {
-  script_ = [](const MockRequest& r) {
+  server_.follow([](const MockRequest& r) {
     return r.line.starts_with("PUT /b/k?partNumber=1") ? reply(403) : accept(r);
-  };
+  });
   auto sink = sink_with(9 << 20);
   EXPECT_EQ(message_of([&] { sink->close(); }), "s3://b/k: access denied: HTTP 403");
   EXPECT_THROW(sink->close(), IoError);
@@ -259,7 +258,7 @@ TEST_F(Upload, is_not_aborted_where_that_has_just_failed) {
     sink->append(std::vector{bytes_of(part)});
     sink->close();
   }
-  script_ = [](const MockRequest&) { return reply(403); };
+  server_.follow([](const MockRequest&) { return reply(403); });
   sinks.clear();
   EXPECT_EQ(count("DELETE"), 1);
 }
@@ -267,9 +266,8 @@ TEST_F(Upload, is_not_aborted_where_that_has_just_failed) {
 TEST_F(Upload, fails_on_an_error_behind_a_good_status) {
   auto sink = sink_with(8 << 20);
   sink->close();
-  script_ = [](const MockRequest&) {
-    return reply(200, "  <Error><Code>InternalError</Code></Error>");
-  };
+  server_.follow(
+      [](const MockRequest&) { return reply(200, "  <Error><Code>InternalError</Code></Error>"); });
   EXPECT_EQ(message_of([&] { sink->publish(); }),
             "s3://b/k: the request failed after HTTP 200 InternalError (2 attempts)");
   sink.reset();

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <limits>
 
+#include "base/interruption.h"
 #include "base/memory_pool.h"
 #include "lamella/error.h"
 #include "sort/ordering.h"
@@ -143,9 +144,9 @@ TEST(sorter, refuses_nested_keys) {
 TEST(sorter, can_be_interrupted) {
   std::mt19937 random(4);
   int polls = 0;
-  EXPECT_THROW(sort({numbers(0, 10'000, 99, random)}, {{0}},
-                    {.memory_limit = 1, .interrupted = [&] { return ++polls > 20; }}),
-               Cancelled);
+  const std::function<bool()> interrupted = [&] { return ++polls > 20; };
+  const InterruptionScope scope(interrupted);
+  EXPECT_THROW(sort({numbers(0, 10'000, 99, random)}, {{0}}, {.memory_limit = 1}), Cancelled);
 }
 
 TEST(sorter, shows_no_file_while_it_spills) {
