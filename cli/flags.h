@@ -29,6 +29,7 @@ FlagGroup type_flags();
 /// Only a table has columns to choose and add.
 FlagGroup dataset_flags(bool of_table);
 FlagGroup storage_flags();
+Flag limits_flag();
 /// Threads and memory, which reading and writing share.
 FlagGroup resource_flags();
 FlagGroup engine_flags();

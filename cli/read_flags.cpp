@@ -181,7 +181,8 @@ FlagGroup resource_flags() {
            {"--memory-limit", "SIZE", "The most memory to hold, such as 256MiB",
             [](Text value, Request& request) { request.how.memory_limit = parse_size(value); }},
            text("--temp-directory", "PATH", "For sorts and standard input (default: TMPDIR)",
-                &ReadOptions::temp_directory)}};
+                &ReadOptions::temp_directory),
+           limits_flag()}};
 }
 
 FlagGroup engine_flags() {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from lamella import _checks, _core
 from lamella._errors import InvalidArgument
+from lamella._limits import Limits
 from lamella._options import read_options
 from lamella._source import Source, to_source
 from lamella._write import WriteResult
@@ -35,6 +36,7 @@ class ConvertOptions(WriteOptions, total=False):
     types: Mapping[str, str] | None
     all_text: bool | None
     max_record_bytes: int | None
+    limits: Limits | None
 
 
 def _character(name: str, value: object) -> str:
@@ -91,9 +93,12 @@ def convert(
     """
     given: dict[str, object] = dict(options)
     writing = {name: given.pop(name) for name in _WRITE_CHECKS if name in given}
+    limits = given.pop("limits", None)
     reading = _core.InputOptions()
     _checks.assign(reading, given, _INPUT_CHECKS | _WRITE_CHECKS)
-    reading.read = read_options({name: writing.get(name) for name in _ALSO_FOR_READING})
+    reading.read = read_options(
+        {name: writing.get(name) for name in _ALSO_FOR_READING} | {"limits": limits}
+    )
     native = _core.ConvertOptions(
         reading,
         None if format is None else _checks.choice("format", format, _core.FileFormat),

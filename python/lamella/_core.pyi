@@ -198,6 +198,18 @@ class StorageOptions:
     retries: int
     timeout_seconds: float
 
+class Limits:
+    footer_bytes: int
+    schema_depth: int
+    schema_fields: int
+    values_per_byte: int
+    page_bytes: int
+    compression_ratio: int
+    value_bytes: int
+    expression_depth: int
+    expression_bytes: int
+    record_bytes: int
+
 class ReadOptions:
     threads: int
     batch_rows: int | None
@@ -223,6 +235,7 @@ class ReadOptions:
     request_gap_bytes: int
     request_bytes: int
     concurrent_requests: int
+    limits: Limits
     progress: Callable[[int, int], object]  # write-only
     def copy(self) -> ReadOptions: ...
 

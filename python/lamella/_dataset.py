@@ -49,7 +49,7 @@ def scan(
         limit: The most rows to return.
         options: How to read: threads, batch_rows, memory_limit, cache_bytes, strings, strategy,
             selection, pruning, int96_unit, legacy_calendar, verify_checksums, text_as_binary,
-            row_number_column and progress.
+            row_number_column, limits and progress.
     """
     what = request(columns, where, params, filters, rows, offset, limit)
     return what.scan(partial(_core.scan, to_source(source)), read_options(options))

@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 
 from lamella import _checks, _core
 from lamella._errors import InvalidArgument
+from lamella._limits import Limits, limits
 from lamella._storage_options import StorageOptions, storage_options
 
 
@@ -38,6 +39,7 @@ class ReadOptions(TypedDict, total=False):
     request_gap_bytes: int | None
     request_bytes: int | None
     concurrent_requests: int | None
+    limits: Limits | None
     progress: Callable[[int, int], object] | None
 
 
@@ -112,5 +114,5 @@ def read_options(
         for name in _TABLE_OPTIONS:
             if options.get(name) is not None:
                 raise InvalidArgument(f"{name} is for lamella.open, not for one of its scans")
-    _checks.assign(native, options, _READ_CHECKS)
+    _checks.assign(native, options, _READ_CHECKS | {"limits": partial(limits, base=native.limits)})
     return native

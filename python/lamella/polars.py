@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lamella import _checks
 from lamella._batch import Batch
 from lamella._dataset import Dataset
-from lamella._errors import InvalidArgument, Unsupported
+from lamella._errors import InvalidArgument, LimitExceeded, Unsupported
 from lamella._options import ReadOptions
 from lamella._scan import Scan
 from lamella._source import Source
@@ -83,5 +83,9 @@ def _push_down(scan: Scan, schema: pl.Schema, predicate: pl.Expr) -> tuple[Scan,
         return scan, predicate
     try:
         return scan.filter(*condition), None if is_whole else predicate
-    except (InvalidArgument, Unsupported):  # Such as a condition that is nested too deeply.
+    except (
+        InvalidArgument,
+        LimitExceeded,
+        Unsupported,
+    ):  # Such as one nested too deeply.
         return scan, predicate

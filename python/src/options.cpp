@@ -120,12 +120,27 @@ void bind_storage_options(nb::module_& module) {
       .def_rw("timeout_seconds", &StorageOptions::timeout_seconds);
 }
 
+void bind_limits(nb::module_& module) {
+  nb::class_<Limits>(module, "Limits")
+      .def_rw("footer_bytes", &Limits::footer_bytes)
+      .def_rw("schema_depth", &Limits::schema_depth)
+      .def_rw("schema_fields", &Limits::schema_fields)
+      .def_rw("values_per_byte", &Limits::values_per_byte)
+      .def_rw("page_bytes", &Limits::page_bytes)
+      .def_rw("compression_ratio", &Limits::compression_ratio)
+      .def_rw("value_bytes", &Limits::value_bytes)
+      .def_rw("expression_depth", &Limits::expression_depth)
+      .def_rw("expression_bytes", &Limits::expression_bytes)
+      .def_rw("record_bytes", &Limits::record_bytes);
+}
+
 }  // namespace
 
 void bind_options(nb::module_& module) {
   bind_enums(module);
   bind_value(module);
   bind_storage_options(module);
+  bind_limits(module);
 
   nb::class_<ScanOptions>(module, "ScanOptions")
       .def("__init__", init_scan_options, nb::arg("columns").none(), nb::arg("where").none(),
@@ -162,7 +177,8 @@ void bind_options(nb::module_& module) {
       .def_rw("storage_options", &ReadOptions::storage_options)
       .def_rw("request_gap_bytes", &ReadOptions::request_gap_bytes)
       .def_rw("request_bytes", &ReadOptions::request_bytes)
-      .def_rw("concurrent_requests", &ReadOptions::concurrent_requests);
+      .def_rw("concurrent_requests", &ReadOptions::concurrent_requests)
+      .def_rw("limits", &ReadOptions::limits);
 }
 
 }  // namespace lamella::python

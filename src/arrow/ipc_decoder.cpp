@@ -5,9 +5,11 @@
 #include "arrow/combine.h"
 #include "arrow/constant.h"
 #include "arrow/ipc_tables.h"
+#include "arrow/type_limits.h"
 #include "arrow/type_traits.h"
 #include "arrow/validate.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "codec/frames.h"
 
 namespace lamella::ipc {
@@ -30,11 +32,16 @@ T take_item(Bytes& items) {
 /// Takes a batch's arrays and buffers in the order of its fields.
 class Decoder::Body {
  public:
-  Body(const Decoder& decoder, TableReader& reader, const TableReader::Table* header, Buffer bytes)
-      : decoder_(decoder), bytes_(std::move(bytes)), budget_(decoder.max_bytes_) {
+  Body(const Decoder& decoder, TableReader& reader, const TableReader::Table* header, Buffer bytes,
+       std::size_t metadata_bytes)
+      : decoder_(decoder),
+        bytes_(std::move(bytes)),
+        message_bytes_(metadata_bytes + bytes_.size()),
+        budget_(decoder.max_bytes_) {
     TableReader::require(header != nullptr);
     length_ = reader.scalar<std::uint64_t>(header, batch::kLength);
     TableReader::require(length_ <= kMaxLength);
+    check_length(length_);
     nodes_ = reader.vector(header, batch::kNodes, sizeof(Node));
     buffers_ = reader.vector(header, batch::kBuffers, sizeof(BufferPlace));
     heap_counts_ = reader.vector(header, batch::kHeapCounts, sizeof(std::uint64_t));
@@ -62,9 +69,19 @@ class Decoder::Body {
   }
 
  private:
+  void check_length(std::uint64_t length) const {
+    check_ratio(decoder_.limits_, &Limits::values_per_byte,
+                "an array claims {} values in a message of {} bytes", length, message_bytes_);
+  }
+
+  void check_size(std::uint64_t size) const {
+    check_limit(decoder_.limits_, &Limits::page_bytes, "a buffer has {} bytes", size);
+  }
+
   Array array(const std::shared_ptr<const Type>& type) {
     const auto node = take_item<Node>(nodes_);
     if (node.length > kMaxLength) fail<CorruptData>("an array has {} rows", node.length);
+    check_length(node.length);
     ArrayData data{.type = type, .length = node.length, .null_count = node.null_count};
     if (type->id == TypeId::Null) {
       data.null_count = data.length;
@@ -103,9 +120,13 @@ class Decoder::Body {
     if (offset > bytes_.size() || size > bytes_.size() - offset) {
       fail<CorruptData>("a buffer lies outside its message");
     }
+    check_size(size);
     if (codec_ && size != 0) {
       Bytes stored = bytes_.bytes().subspan(offset, size);
       if (const auto unpacked = take_item<std::uint64_t>(stored); unpacked != kNotCompressed) {
+        check_size(unpacked);
+        check_ratio(decoder_.limits_, &Limits::compression_ratio,
+                    "a buffer claims to hold {} bytes in {}", unpacked, stored.size());
         return decompress_frames(*codec_, stored, spend(unpacked));
       }
       offset += sizeof(std::uint64_t);
@@ -126,6 +147,7 @@ class Decoder::Body {
 
   const Decoder& decoder_;
   Buffer bytes_;
+  std::uint64_t message_bytes_;
   std::uint64_t budget_;
   std::size_t length_ = 0;
   std::optional<FrameCodec> codec_;
@@ -141,9 +163,12 @@ std::uint64_t body_bytes(Bytes metadata) {
   return reader.scalar<std::uint64_t>(reader.root(), message::kBodyBytes);
 }
 
-Decoder::Decoder(StreamSchema schema, std::uint64_t max_bytes)
-    : schema_(std::make_shared<const Schema>(std::move(schema.schema))), max_bytes_(max_bytes) {
+Decoder::Decoder(StreamSchema schema, std::uint64_t max_bytes, const Limits& limits)
+    : schema_(std::make_shared<const Schema>(std::move(schema.schema))),
+      max_bytes_(max_bytes),
+      limits_(limits) {
   validate_fields(schema_->fields);
+  check_schema(*schema_, limits);
   std::span<const std::int64_t> ids = schema.dictionary_ids;
   find_dictionaries(schema_->fields, ids);
 }
@@ -173,7 +198,7 @@ std::optional<Batch> Decoder::decode(Bytes metadata, const Buffer& bytes) {
         dictionaries_.find(reader.scalar<std::int64_t>(header, dictionary_batch::kId));
     if (found == dictionaries_.end()) fail<CorruptData>("a dictionary belongs to no field");
     auto& [type, entries] = found->second;
-    Body body(*this, reader, reader.table(header, dictionary_batch::kData), bytes);
+    Body body(*this, reader, reader.table(header, dictionary_batch::kData), bytes, metadata.size());
     const Array added = body.column(type);
     body.finish();
     const bool extends = entries && reader.flag(header, dictionary_batch::kIsDelta);
@@ -181,7 +206,7 @@ std::optional<Batch> Decoder::decode(Bytes metadata, const Buffer& bytes) {
     return {};
   }
   if (kind != message::kBatchHeader) fail<CorruptData>("a message is no batch or dictionary");
-  Body body(*this, reader, header, bytes);
+  Body body(*this, reader, header, bytes, metadata.size());
   std::vector<Array> columns;
   for (std::size_t i = 0; i < schema_->fields.size(); ++i) {
     try {

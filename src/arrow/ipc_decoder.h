@@ -9,6 +9,7 @@
 #include "arrow/ipc_schema.h"
 #include "base/buffer.h"
 #include "lamella/batch.h"
+#include "lamella/limits.h"
 
 namespace lamella::ipc {
 
@@ -18,7 +19,7 @@ std::uint64_t body_bytes(Bytes metadata);
 class Decoder {
  public:
   /// No message may unpack to more than `max_bytes`.
-  Decoder(StreamSchema schema, std::uint64_t max_bytes);
+  Decoder(StreamSchema schema, std::uint64_t max_bytes, const Limits& limits);
 
   const std::shared_ptr<const Schema>& schema() const { return schema_; }
 
@@ -36,6 +37,7 @@ class Decoder {
 
   std::shared_ptr<const Schema> schema_;
   std::uint64_t max_bytes_;
+  Limits limits_;
   std::map<std::int64_t, Dictionary> dictionaries_;
   /// By the address of a Dictionary type within the schema.
   std::map<const Type*, const Dictionary*> uses_;

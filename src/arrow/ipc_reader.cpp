@@ -5,6 +5,7 @@
 #include "arrow/ipc_decoder.h"
 #include "arrow/ipc_tables.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 
 namespace lamella::ipc {
 namespace {
@@ -15,8 +16,8 @@ class Reader final : public BatchReader::Producer {
   Reader(Input input, std::optional<std::uint64_t> file_size)
       : input_(std::move(input)), is_file_(file_size.has_value()) {
     naming_file([&] {
-      decoder_.emplace(is_file_ ? read_footer(*file_size) : read_schema(),
-                       input_.max_message_bytes);
+      decoder_.emplace(is_file_ ? read_footer(*file_size) : read_schema(), input_.max_message_bytes,
+                       input_.limits);
     });
   }
 
@@ -57,6 +58,11 @@ class Reader final : public BatchReader::Producer {
     return std::move(bytes).freeze();
   }
 
+  Buffer take_flatbuffer(std::uint32_t size) {
+    check_limit(input_.limits, &Limits::footer_bytes, "the Arrow metadata has {} bytes", size);
+    return take(size);
+  }
+
   std::uint32_t take_word() { return load<std::uint32_t>(take(4).data()); }
 
   /// Nothing for the mark that ends a stream.
@@ -64,7 +70,7 @@ class Reader final : public BatchReader::Producer {
     const std::uint32_t size = first_word == message::kContinuation ? take_word() : first_word;
     if (size == 0) return {};
     TableReader::require(size < FLATBUFFERS_MAX_BUFFER_SIZE);
-    return take(size);
+    return take_flatbuffer(size);
   }
 
   StreamSchema read_schema() {
@@ -98,7 +104,7 @@ class Reader final : public BatchReader::Producer {
     }
     TableReader::require(size <= footer_end && size < FLATBUFFERS_MAX_BUFFER_SIZE);
     offset_ = footer_end - size;
-    const Buffer bytes = take(size);
+    const Buffer bytes = take_flatbuffer(size);
     TableReader reader(bytes.bytes());
     for (const auto list : {footer::kDictionaries, footer::kBatches}) {
       const Bytes blocks = reader.vector(reader.root(), list, sizeof(Block));

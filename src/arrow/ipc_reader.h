@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "lamella/batch.h"
+#include "lamella/limits.h"
 
 namespace lamella::ipc {
 
@@ -20,6 +21,8 @@ struct Input {
   std::function<void(const std::string& message)> warn{};
   /// Is told where each batch ends.
   std::function<void(std::uint64_t offset)> progress{};
+  /// A footer and the metadata of each message are held to `footer_bytes`.
+  Limits limits{};
 };
 
 /// Reads each byte once, in order.

@@ -79,7 +79,8 @@ class Opener {
         kept_bytes_.fetch_add(std::max<std::uint64_t>(
             opened.tail.size(), std::min(tail_bytes, opened.bytes->size()))) < budget;
     try {
-      results_[index].file = ParquetFile::open(std::move(opened), tail_bytes, keeps_tail);
+      results_[index].file =
+          ParquetFile::open(std::move(opened), tail_bytes, keeps_tail, options_.limits);
     } catch (const CorruptData&) {
       results_[index].damage = std::current_exception();
     }

@@ -15,7 +15,7 @@ DecoderPointer make_rle_boolean_decoder(const Buffer& bytes);
 DecoderPointer make_delta_binary_packed_decoder(const Buffer& bytes, std::size_t width);
 DecoderPointer make_delta_length_decoder(const Buffer& bytes);
 DecoderPointer make_delta_byte_array_decoder(const Buffer& bytes, PhysicalType type,
-                                             std::size_t width);
+                                             std::size_t width, std::size_t most_values);
 DecoderPointer make_byte_stream_split_decoder(const Buffer& bytes, std::size_t width);
 
 }  // namespace lamella

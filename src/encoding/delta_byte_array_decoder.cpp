@@ -16,10 +16,12 @@ namespace {
 constexpr std::size_t kBatch = 256;
 using Lengths = std::array<std::uint32_t, kBatch + (kPadding / 4)>;
 
-std::size_t largest(DeltaReader<std::uint32_t> reader) {
+/// A few bytes can spell billions of lengths, so only the first `count` are looked at.
+std::size_t largest(DeltaReader<std::uint32_t> reader, std::size_t count) {
   Lengths lengths;
   std::uint32_t most = 0;
-  while (const std::size_t step = std::min(kBatch, reader.remaining())) {
+  while (const std::size_t step = std::min({kBatch, count, reader.remaining()})) {
+    count -= step;
     reader.read(step, lengths.data());
     most = std::max(most, kernels::max_value(lengths.data(), step));
   }
@@ -75,15 +77,17 @@ class DeltaLengthDecoder final : public ValueDecoder {
 
 class DeltaByteArrayDecoder final : public ValueDecoder {
  public:
-  DeltaByteArrayDecoder(Bytes bytes, bool is_fixed, std::size_t width)
+  DeltaByteArrayDecoder(Bytes bytes, bool is_fixed, std::size_t width, std::size_t most_values)
       : ValueDecoder(width),
         is_fixed_(is_fixed),
         prefixes_(bytes),
         suffixes_(prefixes_.following_bytes()),
-        longest_(is_fixed ? 0
-                          : std::min(bytes.size(),
-                                     largest(prefixes_) + largest(DeltaReader<std::uint32_t>(
-                                                              prefixes_.following_bytes())))) {}
+        longest_(is_fixed
+                     ? 0
+                     : std::min(bytes.size(),
+                                largest(prefixes_, most_values) +
+                                    largest(DeltaReader<std::uint32_t>(prefixes_.following_bytes()),
+                                            most_values))) {}
 
   std::size_t heap_bytes_per_value() const override { return longest_; }
 
@@ -154,9 +158,9 @@ DecoderPointer make_delta_length_decoder(const Buffer& bytes) {
 }
 
 DecoderPointer make_delta_byte_array_decoder(const Buffer& bytes, PhysicalType type,
-                                             std::size_t width) {
-  return std::make_unique<DeltaByteArrayDecoder>(bytes.bytes(),
-                                                 type == PhysicalType::FixedLenByteArray, width);
+                                             std::size_t width, std::size_t most_values) {
+  return std::make_unique<DeltaByteArrayDecoder>(
+      bytes.bytes(), type == PhysicalType::FixedLenByteArray, width, most_values);
 }
 
 }  // namespace lamella

@@ -12,7 +12,8 @@ void ValueDecoder::read_masked(std::size_t count, const std::uint64_t* mask, std
 }
 
 std::unique_ptr<ValueDecoder> make_value_decoder(Encoding encoding, PhysicalType type,
-                                                 std::size_t width, const Buffer& bytes) {
+                                                 std::size_t width, const Buffer& bytes,
+                                                 std::size_t most_values) {
   const bool is_boolean = type == PhysicalType::Boolean;
   const bool is_byte_array = type == PhysicalType::ByteArray;
   switch (encoding) {
@@ -35,7 +36,7 @@ std::unique_ptr<ValueDecoder> make_value_decoder(Encoding encoding, PhysicalType
       break;
     case Encoding::DeltaByteArray:
       if (is_byte_array || type == PhysicalType::FixedLenByteArray) {
-        return make_delta_byte_array_decoder(bytes, type, width);
+        return make_delta_byte_array_decoder(bytes, type, width, most_values);
       }
       break;
     case Encoding::ByteStreamSplit:

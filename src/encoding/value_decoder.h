@@ -45,9 +45,10 @@ class ValueDecoder {
   std::size_t width_;
 };
 
-/// `bytes` is padded. `width` is that of the type's decoded values. Throws Unsupported for an
-/// encoding that lamella lacks.
+/// `bytes` is padded. `width` is that of the type's decoded values, of which no more than
+/// `most_values` will be asked for. Throws Unsupported for an encoding that lamella lacks.
 std::unique_ptr<ValueDecoder> make_value_decoder(Encoding encoding, PhysicalType type,
-                                                 std::size_t width, const Buffer& bytes);
+                                                 std::size_t width, const Buffer& bytes,
+                                                 std::size_t most_values = SIZE_MAX);
 
 }  // namespace lamella

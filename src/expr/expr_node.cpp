@@ -23,7 +23,10 @@ ExprNode::~ExprNode() {
 
 void check_depth(unsigned depth, const Location& location) {
   if (depth > kMaxExprDepth) {
-    fail_at(location, "the expression is nested more than {} levels deep", kMaxExprDepth);
+    fail_at(
+        location,
+        "the expression is nested more than {} levels deep, the ceiling of limits.expression_depth",
+        kMaxExprDepth);
   }
 }
 

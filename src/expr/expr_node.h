@@ -10,11 +10,12 @@
 
 #include "expr/location.h"
 #include "lamella/expression.h"
+#include "lamella/limits.h"
 
 namespace lamella {
 
 /// Bounds every recursion over an expression. A chain of ANDs or of ORs is one level.
-inline constexpr unsigned kMaxExprDepth = 256;
+inline constexpr unsigned kMaxExprDepth = Limits{}.expression_depth;
 
 enum class Comparison : std::uint8_t { Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual };
 

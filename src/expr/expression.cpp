@@ -45,10 +45,7 @@ Expr Expr::like(std::string pattern) const {
 Expr col(std::string name) { return Expr(make_reference(nullptr, std::move(name))); }
 
 Expr sql(std::string_view text, const std::vector<Value>& params) {
-  TokenStream tokens(text, params);
-  NodePtr node = parse_expression(tokens);
-  if (tokens.peek().kind != Token::Kind::End) tokens.fail_expecting("AND, OR or the end");
-  return Expr(std::move(node));
+  return Expr(parse_expression(text, params, nullptr));
 }
 
 Expr operator==(const Expr& left, const Expr& right) {

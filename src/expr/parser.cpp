@@ -14,6 +14,7 @@
 #include <array>
 #include <utility>
 
+#include "base/limit_checks.h"
 #include "expr/grammar.h"
 #include "expr/literal.h"
 #include "expr/sql_type.h"
@@ -194,6 +195,25 @@ NodePtr Grammar::field_of(const NodePtr& parent) {
   return make_reference(parent, tokens_.take().text, location);
 }
 
-NodePtr parse_expression(TokenStream& tokens) { return Grammar(tokens).disjunction(); }
+NodePtr parse_expression(TokenStream& tokens) {
+  NodePtr node = Grammar(tokens).disjunction();
+  if (tokens.limits() != nullptr) check_expression_depth(*node, *tokens.limits());
+  return node;
+}
+
+NodePtr parse_expression(std::string_view text, std::span<const Value> params,
+                         const Limits* limits) {
+  TokenStream tokens(text, params, limits);
+  NodePtr node = parse_expression(tokens);
+  if (tokens.peek().kind != Token::Kind::End) tokens.fail_expecting("AND, OR or the end");
+  return node;
+}
+
+void check_expression_depth(const ExprNode& node, const Limits& limits) {
+  if (node.depth <= limits.expression_depth) return;
+  const std::string finding = fmt::format("the expression is {} levels deep", node.depth);
+  fail_at<LimitExceeded>(node.location, "{}",
+                         describe_excess(finding, limits, &Limits::expression_depth));
+}
 
 }  // namespace lamella

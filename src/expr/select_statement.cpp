@@ -153,8 +153,9 @@ void parse_window(TokenStream& tokens, SelectStatement& statement) {
 
 }  // namespace
 
-SelectStatement parse_select(std::string_view text, const std::vector<Value>& params) {
-  TokenStream tokens(text, params);
+SelectStatement parse_select(std::string_view text, const std::vector<Value>& params,
+                             const Limits* limits) {
+  TokenStream tokens(text, params, limits);
   SelectStatement statement;
   tokens.expect("SELECT");
   const std::vector<NodePtr> starred = parse_items(tokens, statement);
@@ -177,15 +178,17 @@ SelectStatement parse_select(std::string_view text, const std::vector<Value>& pa
   tokens.fail_expecting("the end of the statement");
 }
 
-SelectStatement::Item parse_select_item(std::string_view text, const std::vector<Value>& params) {
-  TokenStream tokens(text, params);
+SelectStatement::Item parse_select_item(std::string_view text, const std::vector<Value>& params,
+                                        const Limits* limits) {
+  TokenStream tokens(text, params, limits);
   SelectStatement::Item item = parse_item(tokens);
   expect_end(tokens, "the end of the column");
   return item;
 }
 
-SelectStatement::OrderKey parse_order_key(std::string_view text, const std::vector<Value>& params) {
-  TokenStream tokens(text, params);
+SelectStatement::OrderKey parse_order_key(std::string_view text, const std::vector<Value>& params,
+                                          const Limits* limits) {
+  TokenStream tokens(text, params, limits);
   SelectStatement::OrderKey key = parse_key(tokens, true);
   expect_end(tokens, "ASC, DESC, NULLS or the end of the key");
   return key;

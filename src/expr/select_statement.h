@@ -10,6 +10,7 @@
 
 #include "expr/expr_node.h"
 #include "lamella/expression.h"
+#include "lamella/limits.h"
 
 namespace lamella {
 
@@ -46,14 +47,17 @@ struct SelectStatement {
 };
 
 /// These throw InvalidArgument for malformed text, and Unsupported, by name, for SQL beyond the
-/// above. Both point at the place.
-SelectStatement parse_select(std::string_view text, const std::vector<Value>& params);
+/// above. Both point at the place. They throw LimitExceeded past `limits`, if those are given.
+SelectStatement parse_select(std::string_view text, const std::vector<Value>& params,
+                             const Limits* limits = nullptr);
 /// Such as `price * 2 AS twice` or `*`.
 SelectStatement::Item parse_select_item(std::string_view text,
-                                        const std::vector<Value>& params = {});
+                                        const std::vector<Value>& params = {},
+                                        const Limits* limits = nullptr);
 /// Such as `total DESC NULLS FIRST`.
 SelectStatement::OrderKey parse_order_key(std::string_view text,
-                                          const std::vector<Value>& params = {});
+                                          const std::vector<Value>& params = {},
+                                          const Limits* limits = nullptr);
 
 /// Turns `t.x` into `x` in every clause, where `t` is the qualifier and `x` a column of `table`.
 /// Returns each new `x`, which no alias may stand for.

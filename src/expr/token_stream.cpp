@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "base/limit_checks.h"
 #include "expr/characters.h"
 
 namespace lamella {
@@ -156,8 +157,13 @@ std::optional<std::string> read_quoted(std::string_view text, std::size_t& at) {
   }
 }
 
-TokenStream::TokenStream(std::string_view text, std::span<const Value> params)
-    : text_(std::make_shared<const std::string>(text)), params_(params) {
+TokenStream::TokenStream(std::string_view text, std::span<const Value> params, const Limits* limits)
+    : params_(params), limits_(limits) {
+  if (limits != nullptr) {
+    validate(*limits);
+    check_limit(*limits, &Limits::expression_bytes, "the SQL text has {} bytes", text.size());
+  }
+  text_ = std::make_shared<const std::string>(text);
   Lexer lexer(text_);
   while (tokens_.empty() || tokens_.back().kind != Token::Kind::End) {
     tokens_.push_back(lexer.next());

@@ -12,6 +12,7 @@
 
 #include "expr/location.h"
 #include "lamella/expression.h"
+#include "lamella/limits.h"
 
 namespace lamella {
 
@@ -41,8 +42,11 @@ std::optional<std::string> read_quoted(std::string_view text, std::size_t& at);
 class TokenStream {
  public:
   /// Throws InvalidArgument for a malformed token, or unless there is a parameter for each
-  /// question mark. `params` must outlive the stream.
-  TokenStream(std::string_view text, std::span<const Value> params);
+  /// question mark. `params` and `limits` must outlive the stream. Text that comes without options
+  /// has no limits.
+  TokenStream(std::string_view text, std::span<const Value> params, const Limits* limits = nullptr);
+
+  const Limits* limits() const { return limits_; }
 
   /// End, for ever, after the last token.
   const Token& peek(std::size_t ahead = 0) const;
@@ -68,6 +72,7 @@ class TokenStream {
 
   std::shared_ptr<const std::string> text_;
   std::span<const Value> params_;
+  const Limits* limits_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
 };

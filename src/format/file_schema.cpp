@@ -1,16 +1,21 @@
 #include "format/file_schema.h"
 
+#include <span>
 #include <utility>
 
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "format/leaf_type.h"
 
 namespace lamella {
 namespace {
 
-/// Keeps levels within a byte, and recursion within any thread's stack.
-constexpr int kMaxDepth = 250;
+/// Every field gets a copy of its path, so a long name above many fields could fill the memory. A
+/// real footer is no shorter than its paths, which each row group spells out, unless it has none.
+std::uint64_t room_for_paths(const Footer& footer) {
+  return (std::uint64_t{16} << 20) + (64 * footer.bytes().size());
+}
 
 /// What a field inherits from those above it.
 struct Context {
@@ -41,8 +46,11 @@ struct Built {
 /// Consumes the elements depth first.
 class TreeBuilder {
  public:
-  TreeBuilder(std::span<const SchemaElement> elements, std::vector<LeafColumn>& leaves)
-      : rest_(elements), leaves_(leaves) {}
+  TreeBuilder(const Footer& footer, const Limits& limits, std::vector<LeafColumn>& leaves)
+      : rest_(footer.schema()),
+        limits_(limits),
+        path_room_(room_for_paths(footer)),
+        leaves_(leaves) {}
 
   Built build_root() {
     Built root;
@@ -58,9 +66,16 @@ class TreeBuilder {
   }
 
   const SchemaElement& take(int depth) {
-    if (depth > kMaxDepth) fail<LimitExceeded>("the schema is over {} levels deep", kMaxDepth);
+    check_limit(limits_, &Limits::schema_depth, "the schema is at least {} levels deep", depth);
     const SchemaElement& element = peek();
     rest_ = rest_.subspan(1);
+    path_bytes_.resize(depth);
+    path_bytes_.push_back((depth == 0 ? 0 : path_bytes_.back()) + sizeof(std::string) +
+                          element.name.size());
+    if (path_bytes_.back() > path_room_) {
+      fail<CorruptData>("the paths of the schema's fields are far longer than its footer");
+    }
+    path_room_ -= path_bytes_.back();
     return element;
   }
 
@@ -156,15 +171,18 @@ class TreeBuilder {
   }
 
   std::span<const SchemaElement> rest_;
+  const Limits& limits_;
+  std::vector<std::uint64_t> path_bytes_;  // of the last element taken, and of its ancestors
+  std::uint64_t path_room_;
   std::vector<LeafColumn>& leaves_;
 };
 
 }  // namespace
 
-FileSchema FileSchema::build(std::span<const SchemaElement> elements) {
+FileSchema FileSchema::build(const Footer& footer, const Limits& limits) {
   FileSchema schema;
-  schema.leaves.reserve(elements.size());
-  Built root = TreeBuilder(elements, schema.leaves).build_root();
+  schema.leaves.reserve(footer.schema().size());
+  Built root = TreeBuilder(footer, limits, schema.leaves).build_root();
   schema.arrow.fields = std::move(root.field.type.children);
   schema.nodes = std::move(root.node.children);
   return schema;

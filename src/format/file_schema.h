@@ -3,11 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "format/schema_element.h"
+#include "format/footer.h"
 
 namespace lamella {
 
@@ -41,8 +40,9 @@ struct LeafColumn {
 };
 
 struct FileSchema {
-  /// Borrows `elements`. Throws CorruptData if they do not form a tree.
-  static FileSchema build(std::span<const SchemaElement> elements);
+  /// Borrows the footer's elements. Throws CorruptData if they do not form a tree, and
+  /// LimitExceeded past `schema_depth`.
+  static FileSchema build(const Footer& footer, const Limits& limits = {});
 
   Schema arrow{};
   /// One for each field of `arrow`.

@@ -3,16 +3,17 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "format/thrift_reader.h"
 
 namespace lamella {
 
-Footer::Footer(Buffer bytes) : bytes_(std::move(bytes)) {
+Footer::Footer(Buffer bytes, const Limits& limits) : bytes_(std::move(bytes)) {
   ThriftReader in(bytes_.bytes());
   std::optional<std::int64_t> declared_rows;
   in.read_struct([&](int field) {
     switch (field) {
-      case 2: return in.read_list([&] { schema_.push_back(read_schema_element(in)); });
+      case 2: return read_schema(in, limits);
       case 3: return in.read(declared_rows);
       case 4: return in.read_list([&] { read_row_group(in); });
       case 5: return in.read_list([&] { read_key_value(in); });
@@ -29,6 +30,15 @@ Footer::Footer(Buffer bytes) : bytes_(std::move(bytes)) {
   if (declared_rows > 0 && row_groups_.empty()) {
     fail<CorruptData>("the footer promises {} rows but lists no row group", *declared_rows);
   }
+}
+
+void Footer::read_schema(ThriftReader& in, const Limits& limits) {
+  std::uint64_t count = schema_.size();
+  in.read_list([&] {
+    // The root is no field. Those past the limit are only counted.
+    count++ <= limits.schema_fields ? schema_.push_back(read_schema_element(in)) : in.skip();
+  });
+  if (count > 0) check_limit(limits, &Limits::schema_fields, "the schema has {} fields", count - 1);
 }
 
 void Footer::read_row_group(ThriftReader& in) {

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "format/column_chunk.h"
 #include "format/schema_element.h"
+#include "lamella/limits.h"
 
 namespace lamella {
 
@@ -20,8 +21,9 @@ class Footer {
     std::size_t chunk_count = 0;
   };
 
-  /// Makes one pass over `bytes`, noting where each column chunk starts. Throws CorruptData.
-  explicit Footer(Buffer bytes);
+  /// Makes one pass over `bytes`, noting where each column chunk starts. Throws CorruptData, or
+  /// LimitExceeded past `schema_fields`.
+  explicit Footer(Buffer bytes, const Limits& limits = {});
 
   const std::vector<SchemaElement>& schema() const { return schema_; }
   const std::vector<RowGroup>& row_groups() const { return row_groups_; }
@@ -39,6 +41,7 @@ class Footer {
   Bytes column_chunk_bytes(std::size_t row_group, std::size_t leaf) const;
 
  private:
+  void read_schema(ThriftReader& in, const Limits& limits);
   void read_row_group(ThriftReader& in);
   void read_key_value(ThriftReader& in);
 

@@ -1,6 +1,8 @@
 #include "format/stored_schema.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
@@ -15,8 +17,11 @@ bool same_names(const std::vector<Field>& fields, const std::vector<Field>& hint
 }
 
 void add_missing(const Metadata& more, Metadata& metadata) {
+  if (more.empty()) return;
+  std::set<std::string> keys;
+  for (const auto& pair : metadata) keys.insert(pair.first);
   for (const auto& pair : more) {
-    if (!find_value(metadata, pair.first)) metadata.push_back(pair);
+    if (keys.insert(pair.first).second) metadata.push_back(pair);
   }
 }
 

@@ -48,7 +48,7 @@ FileMetadata Dataset::metadata() const { return table_->metadata(); }
 Scan Dataset::scan(const ScanOptions& what) const { return scan(what, options_); }
 
 Scan Dataset::scan(const ScanOptions& what, const ReadOptions& how) const {
-  return scan_table(table_, what, parse_filter(what.where, what.params), how, false);
+  return scan_table(table_, what, parse_filter(what.where, what.params, how.limits), how, false);
 }
 
 BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& columns) const {
@@ -57,7 +57,7 @@ BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& co
 }
 
 Scan scan(const Source& source, const ScanOptions& what, const ReadOptions& how) {
-  const std::optional<Expr> where = parse_filter(what.where, what.params);
+  const std::optional<Expr> where = parse_filter(what.where, what.params, how.limits);
   // Rows that are chosen by number count every file.
   return with_table(source, how, what.rows ? std::nullopt : where,
                     [&](const auto& table) { return scan_table(table, what, where, how, true); });

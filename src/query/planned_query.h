@@ -24,7 +24,8 @@ inline Scan make_scan(LogicalQuery query, bool opened_table) {
       PlannedQuery{std::move(query), opened_table, std::move(last)}));
 }
 
-/// Nothing if there is no filter. Throws InvalidArgument.
-std::optional<Expr> parse_filter(const Filter& where, const std::vector<Value>& params);
+/// Nothing if there is no filter. Throws InvalidArgument or LimitExceeded.
+std::optional<Expr> parse_filter(const Filter& where, const std::vector<Value>& params,
+                                 const Limits& limits);
 
 }  // namespace lamella

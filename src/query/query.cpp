@@ -16,7 +16,7 @@ std::optional<Expr> partition_filter(SelectStatement select, const ReadOptions& 
 }  // namespace
 
 Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOptions& how) {
-  const SelectStatement select = parse_select(statement, inputs.params);
+  const SelectStatement select = parse_select(statement, inputs.params, &how.limits);
   const std::optional<Expr> where = partition_filter(select, how);
   return with_table(find_source(select, inputs), how, where, [&](const auto& table) {
     LogicalQuery steps(table, how);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "expr/analysis.h"
+#include "expr/parser.h"
 #include "expr/select_statement.h"
 #include "expr/sql_text.h"
 #include "query/grouping.h"
@@ -18,20 +19,27 @@ std::optional<Formula> find_column(const std::string& text, const Schema& schema
   return formula_of(share(col(text)), schema);
 }
 
+const Limits& limits_of(const PlannedQuery& planned) { return planned.query.options().limits; }
+
 /// Only a key may be a position.
 enum class ItemRole : std::uint8_t { Result, Key };
 
 /// Nothing for `*`.
-std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& schema, ItemRole role) {
+std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& schema,
+                                  const Limits& limits, ItemRole role) {
   const auto* text = std::get_if<std::string>(&column.value());
   if (text == nullptr) {
-    return ResultItem{formula_of(share(std::get<Expr>(column.value())), schema), column.name()};
+    const NodePtr node = share(std::get<Expr>(column.value()));
+    check_expression_depth(*node, limits);
+    return ResultItem{formula_of(node, schema), column.name()};
   }
   if (std::optional<Formula> named = find_column(*text, schema)) {
     return ResultItem{std::move(*named), column.name()};
   }
-  if (column.name()) return ResultItem{formula_of(share(sql(*text)), schema), column.name()};
-  const SelectStatement::Item item = parse_select_item(*text);
+  if (column.name()) {
+    return ResultItem{formula_of(parse_expression(*text, {}, &limits), schema), column.name()};
+  }
+  const SelectStatement::Item item = parse_select_item(*text, {}, &limits);
   if (!item.expr) return std::nullopt;
   if (role == ItemRole::Key && !item.alias) {
     if (const auto position = position_of(*item.expr, schema.fields.size())) {
@@ -43,10 +51,10 @@ std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& sche
 
 /// A named item takes the place of the column of that name among those of `*`.
 std::vector<ResultItem> items_of(const std::vector<ResultColumn>& columns, const Schema& schema,
-                                 ItemRole role = ItemRole::Result) {
+                                 const Limits& limits, ItemRole role = ItemRole::Result) {
   std::vector<std::optional<ResultItem>> given;
   given.reserve(columns.size());
-  for (const ResultColumn& column : columns) given.push_back(item_of(column, schema, role));
+  for (const ResultColumn& column : columns) given.push_back(item_of(column, schema, limits, role));
   const bool has_star = std::ranges::any_of(given, [](const auto& item) { return !item; });
 
   std::vector<ResultItem> star = leading_columns(schema.fields.size());
@@ -103,12 +111,13 @@ void refuse_aggregates(const NodePtr& node) {
   }
 }
 
-void add_terms(const std::string& text, const Schema& schema, std::vector<OrderTerm>& terms) {
+void add_terms(const std::string& text, const Schema& schema, const Limits& limits,
+               std::vector<OrderTerm>& terms) {
   if (std::optional<Formula> named = find_column(text, schema)) {
     terms.push_back({std::move(*named)});
     return;
   }
-  const SelectStatement::OrderKey key = parse_order_key(text);
+  const SelectStatement::OrderKey key = parse_order_key(text, {}, &limits);
   const auto add = [&](Formula value) {
     terms.push_back({std::move(value), key.descending, key.nulls_first});
   };
@@ -130,30 +139,36 @@ Scan changed(const PlannedQuery& planned, Change change) {
 
 }  // namespace
 
-std::optional<Expr> parse_filter(const Filter& where, const std::vector<Value>& params) {
-  if (const auto* text = std::get_if<std::string>(&where.variant())) return sql(*text, params);
+std::optional<Expr> parse_filter(const Filter& where, const std::vector<Value>& params,
+                                 const Limits& limits) {
+  if (const auto* text = std::get_if<std::string>(&where.variant())) {
+    return Expr(parse_expression(*text, params, &limits));
+  }
   if (!params.empty()) fail<InvalidArgument>("params are given, but no filter text uses them");
-  if (const auto* expr = std::get_if<Expr>(&where.variant())) return *expr;
-  return std::nullopt;
+  const auto* expr = std::get_if<Expr>(&where.variant());
+  if (expr == nullptr) return std::nullopt;
+  check_expression_depth(expr->node(), limits);
+  return *expr;
 }
 
 Scan Scan::filter(const Filter& where, const std::vector<Value>& params) const {
   const auto* text = std::get_if<std::string>(&where.variant());
   const bool is_name = text != nullptr && params.empty() && find_column(*text, schema());
-  const std::optional<Expr> condition = is_name ? col(*text) : parse_filter(where, params);
+  const std::optional<Expr> condition =
+      is_name ? col(*text) : parse_filter(where, params, limits_of(*planned_));
   if (!condition) return *this;
   refuse_aggregates(share(*condition));
   return changed(*planned_, [&](LogicalQuery& query) { query.filter(share(*condition)); });
 }
 
 Scan Scan::select(const std::vector<ResultColumn>& columns) const {
-  const std::vector<ResultItem> items = items_of(columns, schema());
+  const std::vector<ResultItem> items = items_of(columns, schema(), limits_of(*planned_));
   for (const ResultItem& item : items) refuse_aggregates(item.value.computed);
   return changed(*planned_, [&](LogicalQuery& query) { select_uniquely(items, query); });
 }
 
 GroupedScan Scan::group_by(std::vector<ResultColumn> keys) const {
-  for (const ResultItem& key : items_of(keys, schema(), ItemRole::Key))
+  for (const ResultItem& key : items_of(keys, schema(), limits_of(*planned_), ItemRole::Key))
     field_of(key.value, schema());
   return {*this, std::move(keys)};
 }
@@ -166,9 +181,10 @@ Scan GroupedScan::aggregate(const std::vector<ResultColumn>& columns) const {
   if (keys_.empty() && columns.empty()) fail<InvalidArgument>("there is nothing to aggregate");
   return changed(*rows_.planned_, [&](LogicalQuery& query) {
     Grouping grouping(query.schema());
-    std::vector<ResultItem> items = items_of(keys_, rows_.schema(), ItemRole::Key);
+    const Limits& limits = query.options().limits;
+    std::vector<ResultItem> items = items_of(keys_, rows_.schema(), limits, ItemRole::Key);
     for (const ResultItem& key : items) grouping.add_key(key.value);
-    for (const ResultItem& item : items_of(columns, rows_.schema())) {
+    for (const ResultItem& item : items_of(columns, rows_.schema(), limits)) {
       grouping.add_calls_of(item.value.computed);
       items.push_back(item);
     }
@@ -184,7 +200,7 @@ Scan Scan::distinct() const {
 
 Scan Scan::order_by(const std::vector<std::string>& keys) const {
   std::vector<OrderTerm> terms;
-  for (const std::string& key : keys) add_terms(key, schema(), terms);
+  for (const std::string& key : keys) add_terms(key, schema(), limits_of(*planned_), terms);
   for (const OrderTerm& term : terms) refuse_aggregates(term.value.computed);
   return changed(*planned_, [&](LogicalQuery& query) { query.order_by(std::move(terms)); });
 }

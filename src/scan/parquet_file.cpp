@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrow/type_limits.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "format/stored_schema.h"
 #include "scan/string_options.h"
 
@@ -26,7 +28,8 @@ Buffer extend_tail(RangeReader& reader, const Buffer& tail, std::uint64_t length
 }
 
 /// A file is "PAR1", its pages, the footer, the footer's length in 4 bytes, and "PAR1".
-Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes) {
+Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes,
+                    const Limits& limits) {
   constexpr std::uint64_t kTrailerBytes = 8;
   constexpr std::uint64_t kFramingBytes = 12;
   const std::uint64_t size = reader.file_size();
@@ -52,6 +55,7 @@ Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes)
   if (length > size - kFramingBytes) {
     fail<CorruptData>("a footer of {} bytes does not fit the file of {} bytes", length, size);
   }
+  check_limit(limits, &Limits::footer_bytes, "the footer has {} bytes", length);
   if (tail.size() == kTrailerBytes)
     return reader.fetch({size - kTrailerBytes - length, length}, tally);
   const Buffer end = extend_tail(reader, tail, length + kTrailerBytes);
@@ -70,38 +74,40 @@ void set_int96_unit(TimeUnit unit, const SchemaNode& node, const std::vector<Lea
 
 }  // namespace
 
-std::shared_ptr<const ParquetFile> ParquetFile::open(const Source& source) {
-  return open({.bytes = source.open()}, kTailBytes, true);
+std::shared_ptr<const ParquetFile> ParquetFile::open(const Source& source, const Limits& limits) {
+  return open({.bytes = source.open()}, kTailBytes, true, limits);
 }
 
 std::shared_ptr<const ParquetFile> ParquetFile::open(OpenedFile file, std::uint64_t tail_bytes,
-                                                     bool keeps_tail) {
+                                                     bool keeps_tail, const Limits& limits) {
   const std::shared_ptr<const ByteSource> bytes = file.bytes;
   try {
     RangeReader reader(*bytes);
     const bool is_remote = bytes->request_cost().has_value();
     const std::uint64_t fetched = file.tail.size();
-    Buffer footer = fetch_footer(reader, file.tail, is_remote ? tail_bytes : 0);
+    Buffer footer = fetch_footer(reader, file.tail, is_remote ? tail_bytes : 0, limits);
     if (!is_remote || !keeps_tail) file.tail = {};
     file.requests += reader.requests();
     return std::make_shared<const ParquetFile>(std::move(file), std::move(footer),
-                                               fetched + reader.bytes_read());
+                                               fetched + reader.bytes_read(), limits);
   } catch (Error& error) {
     error.set_file(bytes->name());
     throw;
   }
 }
 
-ParquetFile::ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read)
+ParquetFile::ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read,
+                         const Limits& limits)
     : source_(std::move(file.bytes)),
       origin_(std::move(file.origin)),
       tail_(std::move(file.tail)),
-      footer_(std::move(footer)),
+      footer_(std::move(footer), limits),
       writer_(WriterVersion::parse(footer_.created_by())),
       bytes_read_(bytes_read),
       requests_(file.requests) {
-  FileSchema tree = FileSchema::build(footer_.schema());
+  FileSchema tree = FileSchema::build(footer_, limits);
   apply_key_values(footer_.key_values(), tree.arrow);
+  check_fixed_sizes(tree.arrow, limits);
   schema_ = std::make_shared<const Schema>(std::move(tree.arrow));
   nodes_ = std::move(tree.nodes);
   leaves_ = std::move(tree.leaves);
@@ -112,6 +118,11 @@ ParquetFile::ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_rea
       fail<CorruptData>("row group {} has {} column chunks for {} columns", i, group.chunk_count,
                         leaves_.size());
     }
+  }
+  if (exceeds_ratio(footer_.row_count(), source_->size(), limits.values_per_byte)) {
+    check_row_counts();  // mere damage is told as such
+    exceed(limits, &Limits::values_per_byte, "the footer claims {} rows in a file of {} bytes",
+           footer_.row_count(), source_->size());
   }
 }
 

@@ -23,15 +23,15 @@ inline constexpr std::uint64_t kTailBytes = 512 << 10;
 class ParquetFile {
  public:
   /// Reads and checks the footer. Errors name the file.
-  static std::shared_ptr<const ParquetFile> open(const Source& source);
+  static std::shared_ptr<const ParquetFile> open(const Source& source, const Limits& limits = {});
 
   /// For a remote file whose tail has not come with its opening, `tail_bytes` are asked for at
   /// once. Unless `keeps_tail`, what they hold besides the footer is dropped.
   static std::shared_ptr<const ParquetFile> open(OpenedFile file, std::uint64_t tail_bytes,
-                                                 bool keeps_tail);
+                                                 bool keeps_tail, const Limits& limits);
 
   /// Use `open`.
-  ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read);
+  ParquetFile(OpenedFile file, Buffer footer, std::uint64_t bytes_read, const Limits& limits);
 
   const ByteSource& source() const { return *source_; }
   const std::shared_ptr<const ByteSource>& shared_source() const { return source_; }

@@ -80,7 +80,8 @@ Array RowGroupScan::read_field(Stage stage, const FieldReading& field, const Row
   const std::span strands = std::span(run_->spec.strands).subspan(field.first, field.count);
   std::vector<std::vector<ArrayData>> parts;
   for (const Strand& strand : strands) {
-    StrandBuilder builder(strand, rows.count(), limits);
+    StrandBuilder builder(strand, rows.count(),
+                          limits.for_rows(rows.count(), run_->environment.options.limits));
     read(stage, strand.leaf, rows, held, settled_before, builder);
     parts.push_back(builder.finish());
   }

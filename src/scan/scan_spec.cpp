@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "format/bloom_filter.h"
 
 namespace lamella {
@@ -115,6 +116,7 @@ void check_options(const ReadOptions& options) {
     fail<InvalidArgument>("concurrent_requests must be from 1 to {}", kMostThreads);
   }
   if (options.request_bytes == 0) fail<InvalidArgument>("request_bytes must be at least 1");
+  validate(options.limits);
 }
 
 std::vector<TableColumn> all_columns(const Schema& table) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/limit_checks.h"
 #include "base/thread_pool.h"
 #include "dataset/discover.h"
 #include "tools/progress.h"
@@ -14,11 +15,11 @@ constexpr std::uint64_t kMagicBytes = 4;
 /// The footer's length and the second magic number.
 constexpr std::uint64_t kTrailerBytes = 8;
 
-OpenedInput open_input(const FoundFile& found) {
+OpenedInput open_input(const FoundFile& found, const Limits& limits) {
   OpenedFile opened =
       found.opened.bytes ? found.opened : found.storage->open(found.stored, kTailBytes);
   try {
-    return {.file = InputFile(std::move(opened), !found.partitions.empty())};
+    return {.file = InputFile(std::move(opened), !found.partitions.empty(), limits)};
   } catch (const CorruptData&) {
     return {.failure = std::current_exception()};
   } catch (const Unsupported&) {
@@ -30,10 +31,11 @@ OpenedInput open_input(const FoundFile& found) {
 
 }  // namespace
 
-InputFile::InputFile(OpenedFile opened, bool has_partitions)
+InputFile::InputFile(OpenedFile opened, bool has_partitions, const Limits& limits)
     : bytes_(opened.bytes),
       has_partitions_(has_partitions),
-      file_(ParquetFile::open(std::move(opened), kTailBytes, false)),
+      limits_(limits),
+      file_(ParquetFile::open(std::move(opened), kTailBytes, false, limits)),
       details_(file_->naming_errors([this] { return read_footer_details(footer()); })),
       schema_(file_->schema(TimeUnit::Micro)),
       paths_(leaf_paths(footer().schema())) {
@@ -50,7 +52,7 @@ void InputFile::find_fields(const std::vector<SchemaNode>& nodes,
 
 const Dataset& InputFile::dataset() const {
   const std::scoped_lock lock(lazy_->mutex);
-  if (!lazy_->dataset) lazy_->dataset.emplace(bytes_);
+  if (!lazy_->dataset) lazy_->dataset.emplace(bytes_, ReadOptions{.limits = limits_});
   return *lazy_->dataset;
 }
 
@@ -77,12 +79,13 @@ StatisticsTrust InputFile::trust(std::size_t leaf, const ColumnChunk& chunk, Col
 }
 
 std::vector<OpenedInput> try_open_inputs(const Source& source, const ReadOptions& options) {
+  validate(options.limits);
   const std::vector<FoundFile> found = discover(source, options, kTailBytes);
   std::vector<OpenedInput> inputs(found.size());
   Progress progress(options, found.size());
   const unsigned threads = fetching_thread_count(options, is_url(found.front().stored.location));
   parallel_for(found.size(), threads, [&](std::size_t i) {
-    inputs[i] = open_input(found[i]);
+    inputs[i] = open_input(found[i], options.limits);
     progress.advance(1);
   });
   progress.poll();

@@ -20,7 +20,7 @@ namespace lamella::tools {
 class InputFile {
  public:
   /// Reads the footer.
-  InputFile(OpenedFile opened, bool has_partitions);
+  InputFile(OpenedFile opened, bool has_partitions, const Limits& limits);
 
   std::string name() const { return bytes_->name(); }
   const ByteSource& bytes() const { return *bytes_; }
@@ -74,6 +74,7 @@ class InputFile {
 
   std::shared_ptr<const ByteSource> bytes_;
   bool has_partitions_;
+  Limits limits_;
   std::shared_ptr<const ParquetFile> file_;
   FooterDetails details_;
   std::shared_ptr<const Schema> schema_;

@@ -4,8 +4,10 @@
 
 #include "arrow/ipc_layout.h"
 #include "arrow/ipc_reader.h"
+#include "arrow/type_limits.h"
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "base/limit_checks.h"
 #include "base/memory_limit.h"
 #include "dataset/schema_union.h"
 #include "io/storage.h"
@@ -28,6 +30,7 @@ void check(const InputOptions& options) {
   if (options.max_record_bytes == 0 || options.max_record_bytes > kMaxRecordBytes) {
     fail<InvalidArgument>("--max-record-bytes must be from 1 byte to 1 GiB");
   }
+  validate(options.read.limits);
   for (const auto& [name, type] : options.types) reading::parse_column_type(type);
 }
 
@@ -89,6 +92,10 @@ class InputTable::Rows final : public BatchReader::Producer {
 InputTable::InputTable(const std::vector<Input>& inputs, const InputOptions& options)
     : options_(options), text_(options_) {
   check(options);
+  // The limit has two spellings, and from here on both agree.
+  std::uint64_t& record_bytes = options_.read.limits.record_bytes;
+  if (options.max_record_bytes != Limits{}.record_bytes) record_bytes = options.max_record_bytes;
+  options_.max_record_bytes = record_bytes;
   if (inputs.empty()) fail<InvalidArgument>("the list of inputs is empty");
   options_.read.warn = [this, warn = options.read.warn](const std::string& message) {
     if (warn && warnings_.insert(message).second) warn(message);
@@ -140,6 +147,7 @@ BatchReader InputTable::read_arrow(Part& part) {
     return bytes->read(offset, count, out);
   };
   ipc::Input input{part.name, read, limit, options_.read.warn};
+  input.limits = options_.read.limits;
   input.progress = [this, &part](std::uint64_t done) { report(part, done); };
   return is_file ? ipc::read_file(std::move(input), bytes->file()->size())
                  : ipc::read_stream(std::move(input));
@@ -158,13 +166,11 @@ std::shared_ptr<const Schema> InputTable::unite_schemas() {
     const Schema& schema = part.scan     ? part.scan->schema()
                            : part.reader ? part.reader->schema()
                                          : *text_.schema();
-    if (!united) {
-      united = schema;
-      continue;
-    }
+    if (!united) united = schema;
     // Metadata such as that of pandas describes one input's columns and rows.
     if (united->metadata != schema.metadata) united->metadata.clear();
     try {
+      if (part.text_number) check_schema(schema, options_.read.limits);
       if (united->fields != schema.fields) unite_fields(united->fields, schema.fields);
     } catch (Error& error) {
       error.set_file(part.name);

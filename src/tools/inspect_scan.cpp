@@ -129,7 +129,7 @@ Layout inspect_scan(const Source& source, const ScanOptions& what, const ReadOpt
 
 Layout inspect_query(std::string_view statement, const QueryOptions& inputs,
                      const ReadOptions& how) {
-  const SelectStatement select = parse_select(statement, inputs.params);
+  const SelectStatement select = parse_select(statement, inputs.params, &how.limits);
   return map_scan(
       find_source(select, inputs),
       [&](const ReadOptions& options) { return query(statement, inputs, options); }, !select.where,

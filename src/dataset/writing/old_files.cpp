@@ -44,7 +44,7 @@ bool is_parquet(const lamella::Storage& storage, const StoredFile& file) {
 }
 
 auto open_old_file(const lamella::Storage& storage, const StoredFile& file) {
-  return ParquetFile::open(storage.open(file, kTailBytes), kTailBytes, false);
+  return ParquetFile::open(storage.open(file, kTailBytes), kTailBytes, false, {});
 }
 
 /// The partition columns, as our writer notes them.

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "kernels/bitmap.h"
+#include "scan/column/page_limits.h"
 
 namespace lamella {
 namespace {
@@ -68,6 +69,7 @@ ChunkReader::ChunkReader(const ColumnChunk& metadata, std::uint64_t row_count,
       (!leaf.is_repeated() && metadata.entry_count > row_count)) {
     fail<CorruptData>("the column has {} values for {} rows", metadata.entry_count, row_count);
   }
+  check_entry_count(metadata.entry_count, environment);
 }
 
 void ChunkReader::read(const RowMask& rows, std::uint64_t settled_before, WindowSink& sink,
@@ -96,6 +98,7 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
   const RowRange range = rows.range();
   std::vector<std::uint64_t> starts;
   std::vector<std::uint64_t> entries;
+  ListGauge gauge(leaf_, environment_.options.limits);
   PagePointer page;  // set if a selected row goes on in it
   for (std::uint64_t row = range.begin; page || (row = rows.next_selected(row)) < range.end;) {
     const bool is_open = page != nullptr;
@@ -108,6 +111,12 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
     starts.resize(kernels::words_for(count));
     entries.resize(starts.size());
     kernels::append_bits(starts.data(), 0, page->row_starts.data(), first, count);
+    try {
+      gauge.add(starts.data(), count);
+    } catch (Error& error) {
+      error.set_page(page->ordinal);
+      throw;
+    }
     kernels::expand_groups(chosen.bits(), starts.data(), count, is_open, entries.data());
     read_entries(page, {entries.data(), 0, first, count}, sink, tally);
 
@@ -219,6 +228,7 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
 
     lock.lock();
     if (!entry.is_counted) directory_.record_rows(entry.ordinal, page->rows);
+    check_entry_count(directory_.known_entry_count(), environment_);
     shared->end_row = page->rows.end;
     const bool is_own = page->rows.begin >= own_rows.begin && page->rows.end <= own_rows.end;
     if (is_own || !can_keep(page->charge, environment_.memory)) std::erase(shared_pages_, shared);
@@ -230,6 +240,7 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
 }
 
 Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
+  check_page_bytes(entry.bytes.length, environment_);
   check_page_fits(entry.bytes.length, environment_);
   // What is not compressed stays where it is, and string views may keep it alive.
   const auto get =

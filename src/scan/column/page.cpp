@@ -10,6 +10,7 @@
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"
 #include "kernels/text.h"
+#include "scan/column/page_limits.h"
 #include "scan/column/window.h"
 
 namespace lamella {
@@ -21,6 +22,7 @@ Buffer checked_body(const Buffer& stored, const PageHeader& header,
   if (header.stored_bytes > stored.size() - header.header_bytes) {
     fail<CorruptData>("a page of {} bytes does not fit its place", header.stored_bytes);
   }
+  check_page_bytes(header.header_bytes + header.stored_bytes, environment);
   Buffer body = stored.slice(header.header_bytes, header.stored_bytes);
   if (header.crc && environment.options.verify_checksums &&
       crc32(body.bytes()) != static_cast<std::uint32_t>(*header.crc)) {
@@ -29,9 +31,12 @@ Buffer checked_body(const Buffer& stored, const PageHeader& header,
   return body;
 }
 
-Buffer inflate(Codec codec, const Buffer& stored, std::size_t size,
+/// `stored` is the body, or the part of it that is compressed.
+Buffer inflate(const PageHeader& header, Codec codec, const Buffer& stored, std::size_t size,
                const ReadEnvironment& environment) {
   if (codec == Codec::Uncompressed) return stored;
+  check_expansion(codec, stored.size(), size, environment.options.limits);
+  check_page_bytes(header.header_bytes + header.uncompressed_bytes, environment);
   check_page_fits(stored.size() + size, environment);
   MutableBuffer out(size);
   decompress(codec, stored.bytes(), {out.data(), size});
@@ -61,7 +66,7 @@ Buffer take_v1_levels(Buffer& rest, Encoding encoding, unsigned max_level, std::
 
 void split_v1(const PageHeader& header, const Buffer& body, Codec codec, FieldLevels max,
               const ReadEnvironment& environment, DataPage& page) {
-  Buffer rest = inflate(codec, body, header.uncompressed_bytes, environment);
+  Buffer rest = inflate(header, codec, body, header.uncompressed_bytes, environment);
   page.repetition_levels =
       take_v1_levels(rest, header.repetition_encoding, max.repetition, header.entry_count);
   page.definition_levels =
@@ -81,7 +86,7 @@ void split_v2(const PageHeader& header, Buffer rest, Codec codec,
   const bool is_compressed =
       header.is_compressed ||
       environment.writer.is_before(WriterVersion::Program::ArrowCpp, {2, 0, 0});
-  page.values = inflate(is_compressed ? codec : Codec::Uncompressed, rest,
+  page.values = inflate(header, is_compressed ? codec : Codec::Uncompressed, rest,
                         header.uncompressed_bytes - level_bytes, environment);
 }
 
@@ -156,6 +161,7 @@ DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec cod
   const PageHeader header = parse_page_header(stored.bytes());
   if (!header.is_data()) fail<CorruptData>("there is no data page where one should be");
   const Buffer body = checked_body(stored, header, environment);
+  check_entry_count(header.entry_count, environment);
 
   DataPage page{.rows = {first_row, first_row + header.entry_count},
                 .entry_count = header.entry_count,
@@ -166,6 +172,7 @@ DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec cod
     split_v2(header, body, codec, environment, page);
   }
   page.charge = {environment.memory, std::max(header.uncompressed_bytes, header.stored_bytes)};
+  check_strings(page, leaf, environment.options.limits);
   page.is_ascii = is_plain_ascii(leaf, page.encoding, page.values);
   if (leaf.is_repeated()) {
     page.row_starts = find_row_starts(page, leaf.levels().repetition);
@@ -182,13 +189,18 @@ std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Cod
   if (header.encoding != Encoding::Plain && header.encoding != Encoding::PlainDictionary) {
     fail<Unsupported>("unknown encoding {} of a dictionary", static_cast<int>(header.encoding));
   }
-  const Buffer page = inflate(codec, checked_body(stored, header, environment),
+  const Buffer page = inflate(header, codec, checked_body(stored, header, environment),
                               header.uncompressed_bytes, environment);
   const ValueConverter& converter = leaf.converter;
   const std::size_t size = header.entry_count;
   if (size > 0 && least_bits(converter) > page.size() * 8 / size) {
     fail<CorruptData>("a dictionary page of {} bytes cannot hold {} entries", page.size(), size);
   }
+  if (converter.physical() == PhysicalType::ByteArray) {
+    check_strings(page, size, environment.options.limits);
+  }
+  // Values of no width take no bytes, however many there are.
+  check_entry_count(size, environment);
 
   const auto dictionary = std::make_shared<Dictionary>();
   dictionary->size = size;

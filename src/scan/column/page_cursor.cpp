@@ -207,8 +207,9 @@ void PageCursor::read_runs(std::size_t count, const std::uint64_t* mask, std::ui
 
 ValueDecoder& PageCursor::decoder() {
   if (!decoder_) {
-    decoder_ = make_value_decoder(page_->encoding, leaf_.converter.physical(),
-                                  leaf_.converter.stored_width(), page_->values);
+    decoder_ =
+        make_value_decoder(page_->encoding, leaf_.converter.physical(),
+                           leaf_.converter.stored_width(), page_->values, page_->entry_count);
   }
   if (values_to_skip_ > 0) decoder_->skip(std::exchange(values_to_skip_, 0));
   return *decoder_;

@@ -52,6 +52,8 @@ class PageDirectory {
   std::optional<PageEntry> dictionary_page(std::uint64_t& tally);
 
   std::size_t known_page_count() const { return pages_.size(); }
+  /// In the pages whose headers have been passed.
+  std::uint64_t known_entry_count() const { return entries_passed_; }
   /// The mean over the pages whose rows are known so far; 0 if there are none.
   std::uint64_t rows_per_page() const {
     return counted_pages_ == 0 ? 0 : counted_rows_ / counted_pages_;

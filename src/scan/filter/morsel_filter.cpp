@@ -138,7 +138,7 @@ Array MorselFilter::read_field(const FieldReading& field, const RowMask& rows, b
   }
   const BuildLimits limits{
       .expected_slots = rows.count(),
-      .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.scan.task_bytes,
+      .max_bytes = 2 * run_.scan.task_bytes,
       .validates_text = is_for_user,
       // Functions of text are worth evaluating once for each entry of a dictionary.
       .keeps_codes = !is_for_user && is_string_like(field.type->id)};

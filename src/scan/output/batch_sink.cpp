@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "arrow/combine.h"
+#include "arrow/type_limits.h"
 #include "scan/output/row_numbers.h"
 
 namespace lamella {
@@ -28,7 +29,7 @@ double output_bytes_per_row(RowGroupScan& group) {
   for (const FieldReading& field : spec.outputs) {
     if (field.is_stored()) continue;
     const bool repeats_text = field.constant && offset_width(field.type->id) != 0;
-    bytes += static_cast<double>(slot_width(*field.type) + offset_width(field.type->id) +
+    bytes += static_cast<double>(null_bytes(*field.type) +
                                  (repeats_text ? field.constant->bytes(0).size() : 0));
   }
   return bytes;
@@ -197,10 +198,10 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   // Lists are given a margin, and the file's word for their lengths a limit.
   const double entries = group.entries_per_row(strand.leaf);
   const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
-  StrandBuilder builder(
-      strand, rows,
-      {.expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
-       .max_bytes = rows == 1 ? SIZE_MAX : 2 * batch_bytes_});
+  const BuildLimits limits{
+      .expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
+      .max_bytes = 2 * batch_bytes_};
+  StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));
   for (const Survivors& segment : job.segments) {
     segment.group->read(Stage::Output, strand.leaf, segment.rows, segment.held,
                         segment.group.get() == &group ? settled_before : 0, builder);

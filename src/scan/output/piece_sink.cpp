@@ -68,7 +68,7 @@ std::vector<Array> PieceSink::decode(const Survivors& survivors, const RowMask& 
   columns.reserve(spec.output_schema->fields.size());
   for (const FieldReading& field : group.run().spec.outputs) {
     const BuildLimits limits{.expected_slots = rows.count(),
-                             .max_bytes = rows.count() == 1 ? SIZE_MAX : 2 * run_.task_bytes,
+                             .max_bytes = 2 * run_.task_bytes,
                              .keeps_codes = !is_nested(field.type->id)};
     columns.push_back(field.is_stored() ? group.read_field(Stage::Output, field, rows,
                                                            survivors.held, settled_before, limits)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "arrow/combine.h"
+#include "arrow/type_limits.h"
 #include "base/fail.h"
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"
@@ -139,12 +140,24 @@ class Assembler {
 
 StrandBuilder::StrandBuilder(const Strand& strand, std::size_t row_count, const BuildLimits& limits)
     : strand_(strand),
+      limits_(limits),
       ancestors_(strand.parts.size() - 1),
       values_(make_value_builder(strand.parts.back().type, limits)) {
   for (std::size_t i = 0; i < ancestors_.size(); ++i) {
     if (!is_list_like(strand.parts[i].type->id)) continue;
     ancestors_[i].offsets.reserve((row_count + 1) * sizeof(std::uint32_t));
+    if (const Type& type = *strand.parts[i].type; type.id == TypeId::FixedList) {
+      ancestors_[i].bytes_per_null = std::max(null_bytes(type), type.fixed_size * sizeof(RowRef));
+    }
   }
+}
+
+/// Empty lists, and null ones of a fixed size, take memory that no leaf's builder sees.
+void StrandBuilder::check_size(const Ancestor& list) const {
+  std::uint64_t filling = 0;
+  if (__builtin_mul_overflow(list.validity.null_count(), list.bytes_per_null, &filling))
+    filling = UINT64_MAX;
+  limits_.check(std::max<std::uint64_t>(list.offsets.size(), filling));
 }
 
 void StrandBuilder::consume(const Window& window) {
@@ -172,6 +185,7 @@ void StrandBuilder::consume(const Window& window) {
                              ancestor.element_count,
                              ancestor.offsets.extend<std::uint32_t>(here.count));
       ancestor.element_count += below.count;
+      check_size(ancestor);
     }
     members = starts;
     below = here;

@@ -40,9 +40,14 @@ class StrandBuilder final : public WindowSink {
     /// Of a list.
     MutableBuffer offsets;
     std::size_t element_count = 0;
+    /// What each null will take to fill in, if this is a fixed-size list.
+    std::uint64_t bytes_per_null = 0;
   };
 
+  void check_size(const Ancestor& list) const;
+
   const Strand& strand_;
+  BuildLimits limits_;
   std::vector<Ancestor> ancestors_;
   std::unique_ptr<ValueBuilder> values_;
 };

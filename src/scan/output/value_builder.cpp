@@ -5,6 +5,7 @@
 
 #include "arrow/combine.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "kernels/bitmap.h"
 #include "kernels/compact.h"
 #include "kernels/compare.h"
@@ -103,8 +104,21 @@ void ValidityBuilder::finish(ArrayData& array) {
   if (null_count_ > 0) array.validity = bitmap_.finish();
 }
 
+BuildLimits BuildLimits::for_rows(std::size_t count, const Limits& limits) const {
+  BuildLimits result = *this;
+  if (count == 1) {
+    result.max_bytes = std::max<std::uint64_t>(max_bytes, limits.value_bytes);
+    result.of_one_row = &limits;
+  }
+  return result;
+}
+
 void BuildLimits::check(std::size_t bytes) const {
-  if (bytes > max_bytes) fail<ArrayTooLarge>("the values take more than {} bytes", max_bytes);
+  if (bytes <= max_bytes) return;
+  if (of_one_row != nullptr) {
+    check_limit(*of_one_row, &Limits::value_bytes, "a row's value takes at least {} bytes", bytes);
+  }
+  fail<ArrayTooLarge>("the values take more than {} bytes", max_bytes);
 }
 
 void write_slots(const Window& window, Slots slots, std::size_t width, std::uint8_t* out) {

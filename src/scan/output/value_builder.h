@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "arrow/array_data.h"
+#include "lamella/limits.h"
 #include "scan/column/window.h"
 
 namespace lamella {
@@ -28,6 +29,7 @@ class ValidityBuilder {
   /// `valid` is null if all `count` slots are.
   void append(const std::uint64_t* valid, std::size_t count);
   std::size_t size() const { return size_; }
+  std::size_t null_count() const { return null_count_; }
   /// Sets the array's length, null count and validity.
   void finish(ArrayData& array);
 
@@ -46,7 +48,11 @@ struct BuildLimits {
   bool validates_text = true;
   /// Whether the array may have any layout, as `make_encoded_builder` describes.
   bool keeps_codes = false;
+  /// Set for a single row, whose refusal is final.
+  const Limits* of_one_row = nullptr;
 
+  /// A single row cannot be split, so it may pass `max_bytes` as far as `value_bytes`.
+  BuildLimits for_rows(std::size_t count, const Limits& limits) const;
   void check(std::size_t bytes) const;
 };
 

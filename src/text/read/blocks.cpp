@@ -83,7 +83,8 @@ Block first_lines(InputBytes& input, const InputOptions& options, std::size_t by
 
 void fail_for_long_record(std::uint64_t line, std::uint64_t max_record_bytes) {
   fail<LimitExceeded>(
-      "line {}: the row is longer than {} bytes; close its quote, or raise --max-record-bytes",
+      "line {}: the row is longer than {} bytes; close its quote, or raise --max-record-bytes "
+      "(limits.record_bytes)",
       line, max_record_bytes);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "base/limit_checks.h"
 #include "base/stopwatch.h"
 #include "lamella/scan.h"
 #include "text/quantities.h"
@@ -28,7 +29,8 @@ void compact(const Source& source, std::span<const InputFile> files, const std::
   for (const Batch& batch : rows.batches()) writer.write(batch);
   report.written = writer.close();
   for (const std::string& file : report.written.files) {
-    report.row_groups_out += Dataset(open_written(file, options.write)).metadata().row_group_count;
+    const Dataset written(open_written(file, options.write), {.limits = loosest_limits()});
+    report.row_groups_out += written.metadata().row_group_count;
   }
 }
 

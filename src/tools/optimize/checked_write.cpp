@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "base/temporary_directory.h"
 #include "io/paths.h"
 #include "io/posix.h"
@@ -57,7 +58,8 @@ void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) cons
   const ReadOptions plain{.threads = how.threads,
                           .memory_limit = how.memory_limit,
                           .interrupted = how.interrupted,
-                          .progress = how.progress};
+                          .progress = how.progress,
+                          .limits = loosest_limits()};
   RowDigest found;
   for (const Batch& batch : scan(open_written(staged_path_, {}), {}, plain).batches())
     found.add(batch);

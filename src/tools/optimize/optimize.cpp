@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "base/limit_checks.h"
 #include "base/stopwatch.h"
 #include "tools/layout.h"
 #include "tools/optimize/advice.h"
@@ -70,7 +71,8 @@ ReadOptions for_output(const ReadOptions& how, const WriteOptions& write) {
           .storage_options = write.storage_options,
           .request_gap_bytes = how.request_gap_bytes,
           .request_bytes = how.request_bytes,
-          .concurrent_requests = how.concurrent_requests};
+          .concurrent_requests = how.concurrent_requests,
+          .limits = loosest_limits()};
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
     output->publish(how);
     report.files = {display_name(destination)};
     const Source written = open_written(destination, write);
-    const FileMetadata after = Dataset(written).metadata();
+    const FileMetadata after = Dataset(written, {.limits = loosest_limits()}).metadata();
     report.after = {after.bytes, after.row_group_count};
     for (OptimizeReport::Filter& filter : report.filters) {
       filter.after =

@@ -121,7 +121,8 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
                         .pruning = {},
                         .legacy_calendar = LegacyCalendar::Ignore,
                         .verify_checksums = false,
-                        .text_as_binary = true};
+                        .text_as_binary = true,
+                        .limits = options.limits};
   for (BatchReader batches = file.dataset().scan(what, how).batches(); batches.next();) {
     progress.poll();
   }

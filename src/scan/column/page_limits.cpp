@@ -1,0 +1,112 @@
+#include "scan/column/page_limits.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "arrow/string_view.h"
+#include "base/fail.h"
+#include "base/limit_checks.h"
+#include "encoding/rle_decoder.h"
+#include "encoding/value_decoder.h"
+#include "kernels/bitmap.h"
+#include "scan/column/window.h"
+
+namespace lamella {
+namespace {
+
+/// What each format's longest match or run yields for a byte, rounded up.
+std::uint64_t greatest_ratio(Codec codec) {
+  switch (codec) {
+    case Codec::Snappy: return 22;
+    case Codec::Lz4:
+    case Codec::Lz4Raw: return 256;
+    case Codec::Gzip: return 1032;
+    case Codec::Zstd: return 32'768;
+    default: return UINT64_MAX;
+  }
+}
+
+std::size_t count_values(const DataPage& page, std::uint8_t max_level) {
+  if (max_level == 0) return page.entry_count;
+  RleDecoder levels(page.definition_levels.bytes(), std::bit_width(max_level));
+  WindowLevels window;
+  std::size_t values = 0;
+  for (std::size_t done = 0; done < page.entry_count; done += kWindowSize) {
+    const std::size_t count = std::min(kWindowSize, page.entry_count - done);
+    levels.read(count, window.data());
+    values += std::count(window.data(), window.data() + count, max_level);
+  }
+  return values;
+}
+
+void check_lengths(Encoding encoding, const Buffer& bytes, std::size_t count,
+                   const Limits& limits) {
+  if (count == 0) return;
+  const auto decoder =
+      make_value_decoder(encoding, PhysicalType::ByteArray, sizeof(StringView), bytes, count);
+  std::array<StringView, 1 + (kPadding / sizeof(StringView))> views;
+  // One at a time, since each may be rebuilt from a prefix as long as the page.
+  for (std::size_t i = 0; i < count; ++i) {
+    decoder->read(1, reinterpret_cast<std::uint8_t*>(views.data()));
+    decoder->take_heap();
+    check_limit(limits, &Limits::value_bytes, "a value has {} bytes", views[0].length);
+  }
+}
+
+}  // namespace
+
+void check_page_bytes(std::uint64_t bytes, const ReadEnvironment& environment) {
+  check_limit(environment.options.limits, &Limits::page_bytes, "the page has {} bytes", bytes);
+}
+
+void check_entry_count(std::uint64_t count, const ReadEnvironment& environment) {
+  check_ratio(environment.options.limits, &Limits::values_per_byte,
+              "the column claims {} values in a file of {} bytes", count,
+              environment.bytes.file_size());
+}
+
+void check_expansion(Codec codec, std::size_t stored, std::size_t size, const Limits& limits) {
+  if (exceeds_ratio(size, stored, greatest_ratio(codec))) {
+    fail<CorruptData>("{} bytes of data do not decompress to the {} bytes promised", stored, size);
+  }
+  check_ratio(limits, &Limits::compression_ratio, "the page claims to hold {} bytes in {}", size,
+              stored);
+}
+
+void check_strings(const DataPage& page, const LeafReading& leaf, const Limits& limits) {
+  if (page.values.size() > limits.value_bytes && !is_dictionary_encoding(page.encoding) &&
+      leaf.converter.physical() == PhysicalType::ByteArray) {
+    check_lengths(page.encoding, page.values, count_values(page, leaf.levels().defined), limits);
+  }
+}
+
+void check_strings(const Buffer& dictionary_page, std::size_t count, const Limits& limits) {
+  if (dictionary_page.size() > limits.value_bytes) {
+    check_lengths(Encoding::Plain, dictionary_page, count, limits);
+  }
+}
+
+ListGauge::ListGauge(const LeafReading& leaf, const Limits& limits)
+    : limits_(limits), width_(std::max<std::size_t>(leaf.converter.width(), 1)) {}
+
+void ListGauge::add(const std::uint64_t* starts, std::size_t count) {
+  const std::uint64_t most = limits_.value_bytes / width_;
+  std::size_t begin = 0;
+  if (open_entries_ + count <= most) {
+    // None can be too long, so only the last is measured.
+    begin = std::max<std::size_t>(kernels::end_of_set_bits(starts, count), 1) - 1;
+  }
+  while (begin < count) {
+    if (kernels::get_bit(starts, begin)) open_entries_ = 0;
+    const std::size_t end = kernels::find_bit(starts, begin + 1, count, true);
+    open_entries_ += end - begin;
+    if (open_entries_ > most) {
+      exceed(limits_, &Limits::value_bytes, "a list has at least {} elements of {} bytes",
+             open_entries_, width_);
+    }
+    begin = end;
+  }
+}
+
+}  // namespace lamella
