@@ -8,6 +8,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   list(FILTER sources EXCLUDE REGEX "_avx2\\.cpp$")
 endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Optimized in every build, so that an emulator tests the instructions that are shipped.
+  file(GLOB neon_sources CONFIGURE_DEPENDS kernels/*_neon.cpp)
+  set_source_files_properties(${neon_sources} PROPERTIES COMPILE_OPTIONS -O3)
+  # A fused multiply-add rounds once, and would give other answers than x86-64 does.
+  set(baseline -ffp-contract=off)
+else()
+  list(FILTER sources EXCLUDE REGEX "_neon\\.cpp$")
+endif()
 
 if(LAMELLA_REMOTE)
   set_source_files_properties(io/storage.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_REMOTE)

@@ -13,6 +13,7 @@
 
 #include "kernels/avx2_kernels.h"
 #include "kernels/bitmap.h"
+#include "kernels/byte_table.h"
 
 namespace lamella::kernels::avx2 {
 
@@ -97,35 +98,5 @@ template <class Visit>
     for (int i = 0; i < 4; ++i, bits &= bits - 1) visit(rank++, _tzcnt_u64(bits));
   } while (bits != 0);
 }
-
-/// A table indexed by up to eight bits of a bitmap.
-template <class Entry>
-struct ByteTable {
-  Entry entries[256]{};
-
-  /// Each entry has eight equal fields, of which the i-th is `field(bits, i)`.
-  template <class Field>
-  consteval explicit ByteTable(Field field) {
-    for (unsigned bits = 0; bits < 256; ++bits) {
-      for (unsigned i = 0; i < 8; ++i) {
-        entries[bits] |= static_cast<Entry>(field(bits, i)) << (i * sizeof(Entry));
-      }
-    }
-  }
-};
-
-/// The number of set bits below bit `position`.
-constexpr unsigned rank_in(unsigned bits, unsigned position) {
-  return __builtin_popcount(bits & ((1U << position) - 1));
-}
-
-/// The position of the set bit of that rank, or 0.
-constexpr unsigned select_in(unsigned bits, unsigned rank) {
-  for (; rank > 0; --rank) bits &= bits - 1;
-  return bits == 0 ? 0 : __builtin_ctz(bits);
-}
-
-/// As a byte shuffle, an entry packs together the bytes whose bits are set.
-inline constexpr ByteTable<std::uint64_t> kSetBitPositions(select_in);
 
 }  // namespace lamella::kernels::avx2

@@ -13,8 +13,6 @@ struct PextWord {
   }
 };
 
-constexpr ByteTable<std::uint64_t> kRanks(rank_in);
-
 /// Takes a byte at a time: looks up the ranks of all its bits, and keeps those of the starts.
 void rank_many(std::uint64_t starts, std::uint64_t members, std::uint32_t base,
                std::uint32_t* out) {

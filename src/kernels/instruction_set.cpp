@@ -9,6 +9,8 @@
 #include <cpuid.h>
 
 #include "kernels/avx2_kernels.h"
+#elif defined(__aarch64__)
+#include "kernels/neon_kernels.h"
 #endif
 
 namespace lamella::kernels {
@@ -49,10 +51,27 @@ VectorKernels avx2_kernels() {
 }
 #endif
 
+#ifdef __aarch64__
+VectorKernels neon_kernels() {
+  VectorKernels table{};
+  neon::add_bitmap_kernels(table);
+  neon::add_compact_kernels(table);
+  neon::add_compare_kernels(table);
+  neon::add_dictionary_kernels(table);
+  neon::add_min_max_kernels(table);
+  neon::add_reshape_kernels(table);
+  neon::add_text_kernels(table);
+  neon::add_unpack_kernels(table);
+  return table;
+}
+#endif
+
 InstructionSet install(InstructionSet set) {
   vector_kernels = {};
 #ifdef __x86_64__
   if (set == InstructionSet::Avx2) vector_kernels = avx2_kernels();
+#elif defined(__aarch64__)
+  if (set == InstructionSet::Neon) vector_kernels = neon_kernels();
 #endif
   return set;
 }
@@ -65,14 +84,21 @@ InstructionSet active = [] {
 }  // namespace
 
 std::string_view name_of(InstructionSet set) {
-  return set == InstructionSet::Avx2 ? "avx2" : "portable";
+  switch (set) {
+    case InstructionSet::Avx2: return "avx2";
+    case InstructionSet::Neon: return "neon";
+    default: return "portable";
+  }
 }
 
 std::vector<InstructionSet> supported_instruction_sets() {
+  std::vector<InstructionSet> sets = {InstructionSet::Portable};
 #ifdef __x86_64__
-  if (has_avx2()) return {InstructionSet::Portable, InstructionSet::Avx2};
+  if (has_avx2()) sets.push_back(InstructionSet::Avx2);
+#elif defined(__aarch64__)
+  sets.push_back(InstructionSet::Neon);
 #endif
-  return {InstructionSet::Portable};
+  return sets;
 }
 
 InstructionSet choose_instruction_set(std::string_view name) {

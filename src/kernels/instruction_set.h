@@ -10,7 +10,7 @@
 
 namespace lamella::kernels {
 
-enum class InstructionSet : std::uint8_t { Portable, Avx2 };
+enum class InstructionSet : std::uint8_t { Portable, Avx2, Neon };
 
 /// As LAMELLA_SIMD spells it.
 std::string_view name_of(InstructionSet set);
