@@ -9,11 +9,3 @@ lamella_enable_warnings(lamella_cli)
 # This code runs once, and takes far longer to optimize than that saves.
 target_compile_options(lamella_cli PRIVATE -Og)
 lamella_unite_folders(lamella_cli)
-
-lamella_unite_folders(lamella_cli)
-
-if(SKBUILD)
-  install(TARGETS lamella_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
-else()
-  install(TARGETS lamella_cli DESTINATION bin)
-endif()

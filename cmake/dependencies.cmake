@@ -1,6 +1,12 @@
 # The system libraries that the core links, gathered in the target lamella_dependencies.
 add_library(lamella_dependencies INTERFACE)
 set(lamella_missing "")
+# What the users of an installed static library must link: these packages' targets and these
+# modules, or all by the names that pkg-config has for them.
+set(lamella_packages "")
+set(lamella_package_targets "")
+set(lamella_modules "")
+set(lamella_all_modules "")
 
 # Notes DEBIAN_PACKAGE as missing unless the CMake package NAME is found.
 macro(lamella_need_package name debian_package)
@@ -10,14 +16,19 @@ macro(lamella_need_package name debian_package)
   endif()
 endmacro()
 
-# Also links that package's TARGET.
+# Also links that package's TARGET. A last argument is its name for pkg-config.
 macro(lamella_link_package name target debian_package)
+  list(APPEND lamella_packages ${name})
+  list(APPEND lamella_package_targets ${target})
+  list(APPEND lamella_all_modules ${ARGN})
   lamella_need_package(${name} ${debian_package})
   target_link_libraries(lamella_dependencies INTERFACE ${target})
 endmacro()
 
 # The same for a library that only pkg-config knows.
 macro(lamella_link_module name debian_package)
+  list(APPEND lamella_modules ${name})
+  list(APPEND lamella_all_modules ${name})
   if(PKG_CONFIG_FOUND)
     pkg_check_modules(lamella_${name} QUIET IMPORTED_TARGET ${name})
   endif()
@@ -30,9 +41,9 @@ endmacro()
 
 lamella_need_package(PkgConfig pkg-config)
 lamella_link_package(Threads Threads::Threads libc6-dev)
-lamella_link_package(fmt fmt::fmt libfmt-dev)
-lamella_link_package(Snappy Snappy::snappy libsnappy-dev)
-lamella_link_package(simdjson simdjson::simdjson libsimdjson-dev)
+lamella_link_package(fmt fmt::fmt libfmt-dev fmt)
+lamella_link_package(Snappy Snappy::snappy libsnappy-dev snappy)
+lamella_link_package(simdjson simdjson::simdjson libsimdjson-dev simdjson)
 lamella_link_module(libzstd libzstd-dev)
 lamella_link_module(liblz4 liblz4-dev)
 lamella_link_module(libbrotlidec libbrotli-dev)
@@ -44,7 +55,7 @@ lamella_link_module(re2 libre2-dev)
 lamella_link_module(libutf8proc libutf8proc-dev)
 
 if(LAMELLA_REMOTE)
-  lamella_link_package(pugixml pugixml::pugixml libpugixml-dev)
+  lamella_link_package(pugixml pugixml::pugixml libpugixml-dev pugixml)
   # Only the headers of these two: src/io/remote/libraries.h loads them when a URL is first used.
   lamella_need_package(CURL libcurl4-openssl-dev)
   lamella_need_package(OpenSSL libssl-dev)

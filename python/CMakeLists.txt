@@ -1,4 +1,4 @@
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(NOT Python_FOUND)
   message(FATAL_ERROR "The Python module needs Python 3.10 or later with its headers. "
                       "On Debian or Ubuntu, run:\n  sudo apt-get install python3-dev\n")
@@ -12,8 +12,9 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(lamella_python NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+nanobind_add_module(lamella_python STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(lamella_python PRIVATE lamella)
+target_link_options(lamella_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 lamella_enable_warnings(lamella_python)
 lamella_unite_folders(lamella_python)
 
@@ -28,6 +29,9 @@ foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lamella/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
-if(SKBUILD)
-  install(TARGETS lamella_python LIBRARY DESTINATION lamella)
-endif()
+add_executable(lamella_launcher launcher.cpp)
+target_compile_definitions(lamella_launcher PRIVATE LAMELLA_VERSION="${PROJECT_VERSION}")
+target_link_options(lamella_launcher PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
+set_target_properties(lamella_launcher PROPERTIES
+  OUTPUT_NAME lamella RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/scripts)
+lamella_enable_warnings(lamella_launcher)

@@ -20,20 +20,35 @@ endif()
 
 if(LAMELLA_REMOTE)
   set_source_files_properties(io/storage.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_REMOTE)
+  if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+    set_source_files_properties(io/remote/libraries.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_WHEEL)
+  endif()
 else()
   list(FILTER sources EXCLUDE REGEX "/io/remote/[^/]*$")
 endif()
 
-add_library(lamella STATIC ${sources})
+add_library(lamella ${sources})
 add_library(lamella::lamella ALIAS lamella)
-target_include_directories(lamella PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_include_directories(lamella PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_compile_features(lamella PUBLIC cxx_std_20)
 # Nobody may replace a public function at load time, so the compiler is free to inline it.
 target_compile_options(lamella PRIVATE ${baseline} -fno-semantic-interposition)
-target_link_libraries(lamella PRIVATE lamella_dependencies)
+target_link_libraries(lamella PRIVATE $<BUILD_INTERFACE:lamella_dependencies>)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
 lamella_enable_warnings(lamella)
+
+# For programs that call more than the public API, which is all that a shared library offers.
+add_library(lamella_internals INTERFACE)
+target_include_directories(lamella_internals INTERFACE ${PROJECT_SOURCE_DIR}/include)
+if(BUILD_SHARED_LIBS)
+  target_link_libraries(lamella_internals INTERFACE $<TARGET_OBJECTS:lamella> lamella_dependencies)
+  lamella_export_public_api(lamella)
+  # The objects are then the same as a static library's, for ccache.
+  set_target_properties(lamella PROPERTIES DEFINE_SYMBOL "")
+else()
+  target_link_libraries(lamella_internals INTERFACE lamella lamella_dependencies)
+endif()
 
 # Written files name the commit that was checked out when the build was configured.
 execute_process(COMMAND git --git-dir=${PROJECT_SOURCE_DIR}/.git rev-parse --short=12 HEAD

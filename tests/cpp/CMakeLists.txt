@@ -12,10 +12,17 @@ foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_executable(${layer}_test ${sources})
   target_include_directories(${layer}_test PRIVATE ${PROJECT_SOURCE_DIR}/src .)
-  target_link_libraries(${layer}_test PRIVATE lamella lamella_dependencies GTest::gtest_main)
+  target_link_libraries(${layer}_test PRIVATE lamella_internals GTest::gtest_main)
   # Optimizing the tests' own code costs more time than it saves.
   target_compile_options(${layer}_test PRIVATE -O0)
   lamella_enable_warnings(${layer}_test)
   lamella_unite_folders(${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endforeach()
+
+# Lets tests/python/test_install_cpp.py see a shared library without compiling another.
+add_library(lamella_shared SHARED EXCLUDE_FROM_ALL $<TARGET_OBJECTS:lamella>)
+target_link_libraries(lamella_shared PRIVATE lamella_dependencies)
+set_target_properties(lamella_shared PROPERTIES
+  LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+lamella_export_public_api(lamella_shared)

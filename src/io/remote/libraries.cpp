@@ -10,16 +10,22 @@
 namespace lamella::remote {
 namespace {
 
+std::string library_file([[maybe_unused]] const std::string& name, [[maybe_unused]] int version) {
+#ifdef LAMELLA_WHEEL
+  // It is linked with both, by whatever names the wheel gave them, and dlsym searches those too.
+  return "liblamella_remote.so";
+#elif defined(__APPLE__)
+  return fmt::format("{}.{}.dylib", name, version);
+#else
+  return fmt::format("{}.so.{}", name, version);
+#endif
+}
+
 /// A shared library that stays loaded for good.
 class Library {
  public:
-  Library(const std::string& name, int version) {
-#ifdef __APPLE__
-    const std::string file = fmt::format("{}.{}.dylib", name, version);
-#else
-    const std::string file = fmt::format("{}.so.{}", name, version);
-#endif
-    handle_ = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  Library(const std::string& name, int version)
+      : handle_(dlopen(library_file(name, version).c_str(), RTLD_LAZY | RTLD_LOCAL)) {
     if (handle_ == nullptr) fail<Unsupported>("remote storage needs {}: {}", name, dlerror());
   }
 
