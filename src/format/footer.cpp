@@ -44,12 +44,13 @@ void Footer::read_schema(ThriftReader& in, const Limits& limits) {
 void Footer::read_row_group(ThriftReader& in) {
   const std::size_t first_chunk = chunk_offsets_.size();
   std::int64_t rows = -1;
+  ThriftShape shape;
   in.read_struct([&](int field) {
     switch (field) {
       case 1:
         return in.read_list([&] {
           chunk_offsets_.push_back(static_cast<std::uint32_t>(in.position()));
-          in.skip();
+          in.skip_like_last(shape);
         });
       case 3: return in.read(rows);
       default: return in.skip();

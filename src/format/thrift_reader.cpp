@@ -1,5 +1,7 @@
 #include "format/thrift_reader.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/varint.h"
 
@@ -43,50 +45,64 @@ std::uint64_t take_list_count(std::uint8_t header, Pointer& next, Pointer end) {
   return count;
 }
 
-Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth);
+// While skipping, `note(begin, end, bits)` is told of bytes of which only `bits` decide where the
+// value ends. All bits of other bytes do.
+template <class Note>
+Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth, Note note);
+
+template <class Note>
+Pointer skip_contents(Pointer next, Pointer end, std::uint64_t count, Note note) {
+  const Pointer after = advance(next, end, count);
+  note(next, after, 0);
+  return after;
+}
 
 /// Skipping is most of the work of opening a wide file, so the common types take no call.
+template <class Note>
 [[gnu::always_inline]] inline Pointer skip_value(ThriftType type, Pointer next, Pointer end,
-                                                 int depth) {
+                                                 int depth, Note note) {
   if (type >= ThriftType::I16 && type <= ThriftType::I64) {
+    const Pointer start = next;
     while (take_byte(next, end) >= 0x80) {
     }
+    note(start, next, 0x80);
     return next;
   }
   if (type == ThriftType::Binary) {
     const std::uint64_t length = take_varint(next, end);
-    return advance(next, end, length);
+    return skip_contents(next, end, length, note);
   }
   if (type == ThriftType::True || type == ThriftType::False) return next;
-  return skip_container(type, next, end, depth + 1);
+  return skip_container(type, next, end, depth + 1, note);
 }
 
-Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth) {
+template <class Note>
+Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth, Note note) {
   if (depth > kMaxThriftDepth) fail<CorruptData>("the metadata is nested too deeply");
   if (type == ThriftType::Struct) {
     for (std::uint8_t header = 0; (header = take_byte(next, end)) != 0;) {
       if (header < 16) take_varint(next, end);
-      next = skip_value(static_cast<ThriftType>(header & 15), next, end, depth);
+      next = skip_value(static_cast<ThriftType>(header & 15), next, end, depth, note);
     }
     return next;
   }
   if (type == ThriftType::List || type == ThriftType::Set) {
     const std::uint8_t header = take_byte(next, end);
     for (std::uint64_t left = take_list_count(header, next, end); left > 0; --left) {
-      next = skip_value(element_type(header & 15), next, end, depth);
+      next = skip_value(element_type(header & 15), next, end, depth, note);
     }
     return next;
   }
   switch (type) {
-    case ThriftType::Byte: return advance(next, end, 1);
-    case ThriftType::Double: return advance(next, end, 8);
-    case ThriftType::Uuid: return advance(next, end, 16);
+    case ThriftType::Byte: return skip_contents(next, end, 1, note);
+    case ThriftType::Double: return skip_contents(next, end, 8, note);
+    case ThriftType::Uuid: return skip_contents(next, end, 16, note);
     case ThriftType::Map: {
       std::uint64_t left = take_varint(next, end);
       const std::uint8_t types = left == 0 ? 0 : take_byte(next, end);
       for (; left > 0; --left) {
-        next = skip_value(element_type(types >> 4), next, end, depth);
-        next = skip_value(element_type(types & 15), next, end, depth);
+        next = skip_value(element_type(types >> 4), next, end, depth, note);
+        next = skip_value(element_type(types & 15), next, end, depth, note);
       }
       return next;
     }
@@ -96,7 +112,42 @@ Pointer skip_container(ThriftType type, Pointer next, Pointer end, int depth) {
 
 }  // namespace
 
-void ThriftReader::skip() { next_ = skip_value(type_, next_, end_, 0); }
+void ThriftReader::skip() {
+  next_ = skip_value(type_, next_, end_, 0, [](Pointer, Pointer, std::uint8_t) {});
+}
+
+void ThriftReader::skip_like_last(ThriftShape& shape) {
+  if (type_ != ThriftType::Struct) return skip();
+  if (shape.matches({next_, end_})) {
+    next_ += shape.size_;
+    shape.pause_ = 0;
+    return;
+  }
+  const Pointer start = next_;
+  skip();
+  // Learning costs more than skipping, so it waits ever longer while shapes do not repeat.
+  if (shape.misses_++ < shape.pause_ || next_ - start > ThriftShape::kMaxBytes) return;
+  shape.misses_ = 0;
+  shape.pause_ = std::min((2 * shape.pause_) + 1, 63U);
+  shape.example_ = start;
+  shape.size_ = next_ - start;
+  std::fill_n(shape.mask_.begin(), shape.size_, 0xFF);
+  std::fill_n(shape.mask_.begin() + shape.size_, 8, 0);
+  skip_value(type_, start, next_, 0, [&](Pointer begin, Pointer end, std::uint8_t bits) {
+    std::fill_n(shape.mask_.begin() + (begin - start), end - begin, bits);
+  });
+}
+
+bool ThriftShape::matches(Bytes bytes) const {
+  // The example lies before these bytes, so whole words of it may be read too.
+  if (size_ == 0 || bytes.size() < round_up(size_, 8)) return false;
+  std::uint64_t difference = 0;
+  for (std::size_t i = 0; i < size_; i += 8) {
+    difference |= (load<std::uint64_t>(&bytes[i]) ^ load<std::uint64_t>(example_ + i)) &
+                  load<std::uint64_t>(&mask_[i]);
+  }
+  return difference == 0;
+}
 
 ThriftReader::Stored ThriftReader::read_stored() {
   const Pointer start = next_;

@@ -1,6 +1,7 @@
 // A pull parser for Thrift's compact protocol.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -17,6 +18,23 @@ namespace lamella {
 class ThriftTruncated : public CorruptData {
  public:
   using CorruptData::CorruptData;
+};
+
+/// The bits of a struct that decide where it ends: its fields' headers, and the lengths of their
+/// values. The columns of a wide table mostly differ in no such bit. Serves one reader.
+class ThriftShape {
+ private:
+  friend class ThriftReader;
+  static constexpr std::ptrdiff_t kMaxBytes = 504;
+
+  /// Whether `bytes` start with a struct of this shape.
+  bool matches(Bytes bytes) const;
+
+  const std::uint8_t* example_ = nullptr;
+  std::size_t size_ = 0;
+  std::array<std::uint8_t, kMaxBytes + 8> mask_{};
+  unsigned misses_ = 0;
+  unsigned pause_ = 0;
 };
 
 /// Stands before one value at a time, at first a struct, which must be read or skipped:
@@ -38,6 +56,8 @@ class ThriftReader {
   std::size_t position() const { return next_ - begin_; }
 
   void skip();
+  /// The same, and many times faster for a struct that is shaped like one of the last.
+  void skip_like_last(ThriftShape& shape);
 
   /// A value as it is stored, for ThriftWriter to copy.
   struct Stored {
