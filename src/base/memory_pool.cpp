@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -156,17 +157,79 @@ class Extents {
   bool trimmer_running_ = false;
 };
 
+void give_back(Block block) noexcept {
+  try {
+    Extents::instance().give_back(block);
+  } catch (const std::bad_alloc&) {
+    return;  // no memory even to note the free block: lose it rather than the process
+  }
+}
+
+/// The page-sized blocks that one thread released last. Taking one again needs no lock, and finds
+/// it in that core's cache.
+class RecentBlocks {
+ public:
+  static constexpr std::size_t kLargest = std::size_t{192} << 10;
+
+  /// Null once the thread's destructors have come to it.
+  static RecentBlocks* of_this_thread() {
+    thread_local RecentBlocks blocks;
+    return is_gone ? nullptr : &blocks;
+  }
+
+  ~RecentBlocks() {
+    is_gone = true;
+    std::for_each_n(blocks_.begin(), count_, give_back);
+  }
+
+  /// The latest one that fits with nothing worth freeing to spare, or an empty one.
+  Block take(std::size_t size) {
+    for (std::size_t i = count_; i-- > 0;) {
+      if (blocks_[i].size() - size < kSmallestPooled) return remove(i);
+    }
+    return {};
+  }
+
+  void keep(Block block) {
+    if (count_ == blocks_.size()) give_back(remove(0));
+    blocks_[count_++] = block;
+  }
+
+ private:
+  Block remove(std::size_t index) {
+    const Block block = blocks_[index];
+    std::copy(blocks_.begin() + index + 1, blocks_.begin() + count_--, blocks_.begin() + index);
+    return block;
+  }
+
+  static inline thread_local bool is_gone = false;
+  std::array<Block, 16> blocks_{};
+  std::size_t count_ = 0;
+};
+
+RecentBlocks* recent_blocks_for(std::size_t size) {
+  return size <= RecentBlocks::kLargest ? RecentBlocks::of_this_thread() : nullptr;
+}
+
+Block take_block(std::size_t size) {
+  if (size < kSmallestPooled) {
+    auto* const start = static_cast<std::uint8_t*>(std::aligned_alloc(kAlignment, size));
+    if (start == nullptr) throw std::bad_alloc();
+    return {start, size};
+  }
+  if (RecentBlocks* recent = recent_blocks_for(size)) {
+    if (const Block block = recent->take(size); !block.empty()) return block;
+  }
+  return {Extents::instance().take(size), size};
+}
+
 }  // namespace
 
 Block allocate(std::size_t size) {
   if (size >= kLargestRequest) throw std::bad_alloc();
-  size = round_up(std::max(size, kAlignment), kAlignment);
-  auto* start = size < kSmallestPooled
-                    ? static_cast<std::uint8_t*>(std::aligned_alloc(kAlignment, size))
-                    : Extents::instance().take(size);
-  if (start == nullptr) throw std::bad_alloc();
-  in_use.fetch_add(size, std::memory_order_relaxed);
-  return {start, size};
+  const Block block = take_block(round_up(std::max(size, kAlignment), kAlignment));
+  in_use.fetch_add(block.size(), std::memory_order_relaxed);
+  return block;
 }
 
 Block shrink(Block block, std::size_t size) {
@@ -178,7 +241,8 @@ Block shrink(Block block, std::size_t size) {
     release(block);
     return small;
   }
-  release(block.subspan(size));
+  in_use.fetch_sub(block.size() - size, std::memory_order_relaxed);
+  give_back(block.subspan(size));
   return block.first(size);
 }
 
@@ -186,12 +250,10 @@ void release(Block block) noexcept {
   in_use.fetch_sub(block.size(), std::memory_order_relaxed);
   if (block.size() < kSmallestPooled) {
     std::free(block.data());
-    return;
-  }
-  try {
-    Extents::instance().give_back(block);
-  } catch (const std::bad_alloc&) {
-    return;  // no memory even to note the free block: lose it rather than the process
+  } else if (RecentBlocks* recent = recent_blocks_for(block.size())) {
+    recent->keep(block);
+  } else {
+    give_back(block);
   }
 }
 
