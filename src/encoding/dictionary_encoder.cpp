@@ -1,4 +1,5 @@
-// Values are looked up in two passes, keys first, so that the second can prefetch its slots.
+// Values are looked up in passes without unpredictable branches, so that their cache misses
+// overlap.
 #include "encoding/dictionary_encoder.h"
 
 #include <algorithm>
@@ -8,11 +9,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "kernels/bitmap.h"
+#include "kernels/compare.h"
+#include "kernels/pack_tests.h"
+
 namespace lamella {
 namespace {
 
 constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-constexpr std::size_t kPrefetchDistance = 16;
+
+/// A larger table, and the entries that it leads to, are worth prefetching.
+constexpr unsigned kCachedTableBits = 16;
 
 /// A byte array this short is its own key, with its length in the top byte. Hashes set that byte.
 constexpr std::size_t kLongestKey = 7;
@@ -22,15 +29,32 @@ constexpr std::uint64_t kHashed = std::uint64_t{0xFF} << 56;
 /// their length.
 constexpr std::size_t kShortBytes = 24;
 
-/// The word at `at` of a padded value, with zeros past the value's end.
-std::uint64_t word_of(Bytes value, std::size_t at) {
-  static constexpr auto kOnesThenZeros = [] {
-    std::array<std::uint8_t, 2 * kShortBytes> bytes{};
-    std::fill_n(bytes.begin(), kShortBytes, 0xFF);
-    return bytes;
-  }();
-  return load<std::uint64_t>(value.data() + at) &
-         load<std::uint64_t>(kOnesThenZeros.data() + kShortBytes - value.size() + at);
+/// Three words that together hold all of a short, padded value, and nothing else.
+struct Words {
+  std::uint64_t first;
+  std::uint64_t middle;
+  std::uint64_t last;
+};
+
+/// By a short value's size: the bytes of a word that belong to it, and where its last word starts.
+struct Shapes {
+  std::array<std::uint64_t, kShortBytes + 1> mask{};
+  std::array<std::uint8_t, kShortBytes + 1> last{};
+};
+constexpr Shapes kShapes = [] {
+  Shapes shapes;
+  for (std::size_t size = 0; size <= kShortBytes; ++size) {
+    shapes.mask[size] = size < 8 ? (std::uint64_t{1} << (8 * size)) - 1 : UINT64_MAX;
+    shapes.last[size] = size < 8 ? 0 : size - 8;
+  }
+  return shapes;
+}();
+
+[[gnu::always_inline]] inline Words words_of(const std::uint8_t* value, std::size_t size) {
+  const std::uint64_t mask = kShapes.mask[size];
+  const std::size_t last = kShapes.last[size];
+  return {load<std::uint64_t>(value) & mask, load<std::uint64_t>(value + (last / 2)) & mask,
+          load<std::uint64_t>(value + last) & mask};
 }
 
 std::uint64_t fold_multiply(std::uint64_t a, std::uint64_t b) {
@@ -38,23 +62,32 @@ std::uint64_t fold_multiply(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
 }
 
-std::uint64_t short_key(Bytes value) { return word_of(value, 0) | (value.size() << 56); }
-
-std::uint64_t key_of(Bytes value) {
-  if (value.size() > kShortBytes) return XXH3_64bits(value.data(), value.size()) | kHashed;
-  const std::uint64_t hash = fold_multiply(word_of(value, 0) + value.size(), kGoldenRatio) ^
-                             fold_multiply(word_of(value, 8), 0xC2B2AE3D27D4EB4F) ^
-                             fold_multiply(word_of(value, 16), 0xD6E8FEB86659FD93);
-  const std::uint64_t if_short = value.size() <= kLongestKey ? UINT64_MAX : 0;
-  return (short_key(value) & if_short) | ((hash | kHashed) & ~if_short);
+std::uint64_t short_key(Bytes value) {
+  return (load<std::uint64_t>(value.data()) & kShapes.mask[value.size()]) | (value.size() << 56);
 }
 
-bool equal(Bytes a, Bytes b) {
+[[gnu::noinline]] std::uint64_t long_key(Bytes value) {
+  return XXH3_64bits(value.data(), value.size()) | kHashed;
+}
+
+[[gnu::always_inline]] inline std::uint64_t key_of(Bytes value) {
+  if (value.size() > kShortBytes) return long_key(value);
+  const auto [first, middle, last] = words_of(value.data(), value.size());
+  const std::uint64_t hash = fold_multiply(first ^ 0xC2B2AE3D27D4EB4F, last ^ 0xD6E8FEB86659FD93) ^
+                             fold_multiply(middle + value.size(), kGoldenRatio);
+  const std::uint64_t if_short = value.size() <= kLongestKey ? UINT64_MAX : 0;
+  return ((first | (value.size() << 56)) & if_short) | ((hash | kHashed) & ~if_short);
+}
+
+[[gnu::always_inline]] inline bool equal(Bytes a, Bytes b) {
   if (a.size() != b.size()) return false;
   if (a.size() > kShortBytes) return std::memcmp(a.data(), b.data(), a.size()) == 0;
-  return ((word_of(a, 0) ^ word_of(b, 0)) | (word_of(a, 8) ^ word_of(b, 8)) |
-          (word_of(a, 16) ^ word_of(b, 16))) == 0;
+  const Words x = words_of(a.data(), a.size());
+  const Words y = words_of(b.data(), a.size());
+  return ((x.first ^ y.first) | (x.middle ^ y.middle) | (x.last ^ y.last)) == 0;
 }
+
+bool is_number_width(std::size_t width) { return width == 4 || width == 8; }
 
 /// One multiplication alone crowds keys that are evenly spaced by an unlucky step.
 std::size_t home_slot(std::uint64_t key, unsigned table_bits) {
@@ -76,20 +109,19 @@ DictionaryEncoder::DictionaryEncoder(std::size_t width, bool aligns_codes)
 }
 
 std::span<const std::uint32_t> DictionaryEncoder::look_up(const PhysicalValues& values) {
-  compute_keys(values);
   last_codes_.resize(values.count());
-  const auto is_hashed = [](std::uint64_t key) { return key >= kHashed; };
-  if (values.width() == 4 || values.width() == 8 || std::ranges::none_of(keys_, is_hashed)) {
-    probe<true>(values);
-  } else {
-    probe<false>(values);
-  }
+  const bool are_numbers = is_number_width(values.width());
+  if (are_numbers && direct_.look_up(values, entries_, last_codes_.data())) return last_codes_;
+  hash_new_entries();
+  compute_keys(values);
+  find_by_keys(values);
+  if (!are_numbers) verify_hashed(values);
   return last_codes_;
 }
 
 void DictionaryEncoder::compute_keys(const PhysicalValues& values) {
   const std::size_t count = values.count();
-  keys_.resize(count);
+  keys_.resize(count + (kPadding / sizeof(std::uint64_t)));
   std::uint64_t* const keys = keys_.data();
   if (values.width() == 4) {
     std::copy_n(values.as<std::uint32_t>(), count, keys);
@@ -113,43 +145,73 @@ void DictionaryEncoder::compute_keys(const PhysicalValues& values) {
   }
 }
 
-template <bool kKeysAreValues>
-void DictionaryEncoder::probe(const PhysicalValues& values) {
+/// Most keys are in their home slots. The rest are then looked for in order, which numbers new
+/// ones.
+void DictionaryEncoder::find_by_keys(const PhysicalValues& values) {
   const std::size_t count = values.count();
   const std::uint64_t* const keys = keys_.data();
   std::uint32_t* const codes = last_codes_.data();
-  Slot* slots = table_.as<Slot>();
-  unsigned bits = table_bits_;
-  const bool prefetches = bits > 14;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (prefetches && i + kPrefetchDistance < count) {
-      __builtin_prefetch(&slots[home_slot(keys[i + kPrefetchDistance], bits)]);
-    }
-    const std::uint64_t key = keys[i];
-    for (std::size_t at = home_slot(key, bits);; at = (at + 1) & ((std::size_t{1} << bits) - 1)) {
-      Slot& slot = slots[at];
-      if (slot.code == kVacant) [[unlikely]] {
-        codes[i] = insert(slot, key, values[i]);
-        slots = table_.as<Slot>();
-        bits = table_bits_;
-        break;
-      }
-      if (slot.key == key && (kKeysAreValues || equal(entries_[slot.code], values[i]))) [[likely]] {
-        codes[i] = slot.code;
-        break;
-      }
-    }
+  const Slot* const slots = table_.as<Slot>();
+  const unsigned bits = table_bits_;
+  for (std::size_t i = 0; i < count && bits > kCachedTableBits; ++i) {
+    __builtin_prefetch(&slots[home_slot(keys[i], bits)]);
   }
+  marks_.resize(kernels::words_for(count));
+  kernels::pack_tests(count, marks_.data(), [=](std::size_t i) {
+    const Slot slot = slots[home_slot(keys[i], bits)];
+    codes[i] = slot.code;
+    return (slot.key != keys[i]) | (slot.code == kVacant);
+  });
+  kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
+    codes[i] = probe(keys[i], values[i], [](std::uint32_t /*code*/) { return true; });
+  });
 }
 
-std::uint32_t DictionaryEncoder::insert(Slot& vacant, std::uint64_t key, Bytes value) {
-  const auto code = static_cast<std::uint32_t>(entries_.count());
-  vacant = {key, code};
-  entries_.append(value);
-  if (entries_.count() > capacity_of(table_bits_)) {
+/// A hashed key found an entry that is all but certain to be the value.
+void DictionaryEncoder::verify_hashed(const PhysicalValues& values) {
+  const std::size_t count = values.count();
+  const std::uint64_t* const keys = keys_.data();
+  std::uint32_t* const codes = last_codes_.data();
+  kernels::in_range(keys, sizeof(*keys), count, kHashed, UINT64_MAX, marks_.data());
+  if (table_bits_ > kCachedTableBits) {
+    kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
+      const Bytes entry = entries_[codes[i]];
+      __builtin_prefetch(entry.data());
+      __builtin_prefetch(entry.data() + entry.size());
+    });
+  }
+  kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
+    const Bytes value = values[i];
+    if (equal(entries_[codes[i]], value)) [[likely]]
+      return;
+    codes[i] =
+        probe(keys[i], value, [&](std::uint32_t code) { return equal(entries_[code], value); });
+  });
+}
+
+template <class Matches>
+std::uint32_t DictionaryEncoder::probe(std::uint64_t key, Bytes value, Matches matches) {
+  Slot* const slots = table_.as<Slot>();
+  std::size_t at = home_slot(key, table_bits_);
+  for (; slots[at].code != kVacant; at = (at + 1) & ((std::size_t{1} << table_bits_) - 1)) {
+    if (slots[at].key == key && matches(slots[at].code)) return slots[at].code;
+  }
+  const auto code = static_cast<std::uint32_t>(hashed_count_++);
+  slots[at] = {key, code};
+  if (code == entries_.count()) entries_.append(value);
+  if (hashed_count_ > capacity_of(table_bits_)) {
     resize_table(table_bits_ + (table_bits_ < 14 ? 2 : 1));
   }
   return code;
+}
+
+/// Those are numbers that `direct_` has added.
+void DictionaryEncoder::hash_new_entries() {
+  while (hashed_count_ < entries_.count()) {
+    const Bytes entry = entries_[hashed_count_];
+    probe(load<std::uint64_t>(entry.data()) & kShapes.mask[entry.size()], entry,
+          [](std::uint32_t /*code*/) { return false; });
+  }
 }
 
 void DictionaryEncoder::resize_table(unsigned bits) {
@@ -175,7 +237,8 @@ unsigned DictionaryEncoder::code_width() const {
 }
 
 std::size_t DictionaryEncoder::held_bytes() const {
-  return entries_.plain_bytes() + (entries_.count() * 4 * sizeof(Slot)) + (page_.count() * 4);
+  return entries_.plain_bytes() + (entries_.count() * 4 * sizeof(Slot)) + direct_.held_bytes() +
+         (page_.count() * 4);
 }
 
 void DictionaryEncoder::write(EncodedBytes& out) const {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "encoding/direct_codes.h"
 #include "encoding/rle_encoder.h"
 #include "encoding/value_encoder.h"
 
@@ -44,20 +45,28 @@ class DictionaryEncoder final : public ValueEncoder {
 
   unsigned code_width() const;
   void compute_keys(const PhysicalValues& values);
-  template <bool kKeysAreValues>
-  void probe(const PhysicalValues& values);
-  std::uint32_t insert(Slot& vacant, std::uint64_t key, Bytes value);
+  void find_by_keys(const PhysicalValues& values);
+  void verify_hashed(const PhysicalValues& values);
+  /// The code of the first entry with this key that `matches`, or else of a new one.
+  template <class Matches>
+  std::uint32_t probe(std::uint64_t key, Bytes value, Matches matches);
+  void hash_new_entries();
   void resize_table(unsigned bits);
 
   bool aligns_codes_;
   PhysicalValues entries_;
+  DirectCodes direct_;
   /// Open addressing with linear probing, over 2 ^ `table_bits_` slots.
   MutableBuffer table_;
   unsigned table_bits_ = 0;
+  /// The first entries, which that table has.
+  std::size_t hashed_count_ = 0;
   RleEncoder<std::uint32_t> page_;
 
   std::vector<std::uint64_t> keys_;
   std::vector<std::uint32_t> last_codes_;
+  /// A bit for each value that needs more work.
+  std::vector<std::uint64_t> marks_;
 };
 
 }  // namespace lamella

@@ -127,6 +127,11 @@ void BoundsTracker::add_byte_strings(const PhysicalValues& values, const Positio
   for (const std::size_t position : positions) {
     const Bytes value = values[position];
     const std::uint64_t prefix = prefix_of(value) ^ sign;
+    // Such as the empty string, which may be most of a column.
+    const auto repeats = [&](Bytes bound, std::uint64_t bound_prefix) {
+      return ((prefix ^ bound_prefix) | (value.size() ^ bound.size()) | (value.size() / 8)) == 0;
+    };
+    if (repeats(min, min_prefix) || repeats(max, max_prefix)) continue;
     if (prefix <= min_prefix && compare(order, value, min) < 0) {
       min = value;
       min_prefix = prefix;

@@ -94,6 +94,7 @@ void ChunkEncoder::put_levels(const SubBatch& rows) {
 /// Codes tell which values the page has had already, and those need no comparing.
 void ChunkEncoder::track_bounds(const PhysicalValues& values) {
   if (dictionary_ == nullptr || !bounds_.prefers_distinct_values()) return bounds_.add(values);
+  if (codes_in_page_ == dictionary_->entries().count()) return;
   last_page_of_code_.resize(dictionary_->entries().count());
   first_uses_.resize(values.count());
   const auto page = static_cast<std::uint32_t>(chunk_->pages.size() + 1);
@@ -105,6 +106,7 @@ void ChunkEncoder::track_bounds(const PhysicalValues& values) {
     last_page[codes[i]] = page;
     *next++ = i;
   }
+  codes_in_page_ += next - first_uses_.data();
   bounds_.add(values, {first_uses_.data(), next});
 }
 
@@ -141,6 +143,7 @@ void ChunkEncoder::end_page() {
   page.record.statistics = bounds_.take();
   page.record.statistics.null_count = page.record.entry_count - std::exchange(value_count_, 0);
   write_page(page.record, page.encoded);
+  codes_in_page_ = 0;
   repetition_.clear();
   definition_.clear();
   values_->clear();

@@ -86,6 +86,7 @@ class ChunkEncoder {
   std::size_t declared_bytes_ = 0;
   /// For each code, one more than the number of the last page that used it.
   std::vector<std::uint32_t> last_page_of_code_;
+  std::size_t codes_in_page_ = 0;
   std::vector<std::uint32_t> first_uses_;
   /// The dictionary's size when it was last judged, and the values that have come since.
   std::size_t judged_entries_ = 0;

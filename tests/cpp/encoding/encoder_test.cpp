@@ -1,6 +1,7 @@
 // One harness takes every encoder through its decoder.
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 #include <set>
 #include <string>
@@ -116,6 +117,51 @@ TEST(DictionaryEncoder, stores_each_value_once_across_pages) {
       }
     }
   }
+}
+
+/// Integers are found directly while they lie close together, and by hashing at other times.
+template <class T>
+void check_codes_of_spreading_integers(T center, std::mt19937_64& random) {
+  using Unsigned = std::make_unsigned_t<T>;
+  DictionaryEncoder encoder(sizeof(T));
+  std::map<T, std::uint32_t> expected;
+  for (const Unsigned spread : {1U, 10U, 5000U, 100U, 20'000U, 300'000U, 50U, 1U << 30, 70U}) {
+    for (const std::size_t count : {3, 0, 1000, 3000}) {
+      PhysicalValues values(sizeof(T));
+      for (std::size_t i = 0; i < count; ++i) {
+        store<Unsigned>(values.extend(1),
+                        static_cast<Unsigned>(center) + (random() % spread) - (spread / 3));
+      }
+      const std::span<const std::uint32_t> codes = encoder.look_up(values);
+      for (std::size_t i = 0; i < count; ++i) {
+        const T value = values.as<T>()[i];
+        ASSERT_EQ(codes[i], expected.try_emplace(value, expected.size()).first->second) << value;
+        ASSERT_EQ(encoder.entries().as<T>()[codes[i]], value);
+      }
+    }
+  }
+}
+
+TEST(DictionaryEncoder, numbers_integers_in_order_however_far_they_spread) {
+  std::mt19937_64 random(3);
+  for (const std::int32_t center : {0, INT32_MIN, INT32_MIN + 2000, INT32_MAX - 4000}) {
+    check_codes_of_spreading_integers(center, random);
+  }
+  for (const std::int64_t center :
+       {std::int64_t{-1}, INT64_MIN, INT64_MIN + 2000, INT64_MAX - 4000}) {
+    check_codes_of_spreading_integers(center, random);
+  }
+}
+
+TEST(DictionaryEncoder, tells_apart_values_whose_hashes_are_the_same) {
+  // The hash multiplies the last word by the first, less a constant, so these all collide.
+  PhysicalValues values(24);
+  for (std::uint64_t i = 0; i < 600; ++i) {
+    store(values.extend(1), std::array<std::uint64_t, 3>{0xC2B2AE3D27D4EB4F, 7, i % 200});
+  }
+  DictionaryEncoder encoder(24);
+  const std::span<const std::uint32_t> codes = encoder.look_up(values);
+  for (std::size_t i = 0; i < codes.size(); ++i) ASSERT_EQ(codes[i], i % 200);
 }
 
 TEST(RleEncoder, turns_long_repeats_into_runs_and_packs_the_rest) {
