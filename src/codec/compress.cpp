@@ -101,8 +101,10 @@ void to_lz4(int level, Bytes in, MutableBuffer& out) {
 std::optional<CompressionLevels> compression_levels(Codec codec) {
   switch (codec) {
     case Codec::Gzip: return {{1, 12, 6}};
-    case Codec::Brotli: return {{BROTLI_MIN_QUALITY, BROTLI_MAX_QUALITY, 4}};
-    case Codec::Zstd: return {{ZSTD_minCLevel(), ZSTD_maxCLevel(), 3}};
+    case Codec::Brotli:
+      return {{BROTLI_MIN_QUALITY, BROTLI_MAX_QUALITY, 4}};
+      // On encoded columns, the library's own level of 3 saves 1% for a quarter more time.
+    case Codec::Zstd: return {{ZSTD_minCLevel(), ZSTD_maxCLevel(), 2}};
     case Codec::Lz4Raw: return {{1, LZ4HC_CLEVEL_MAX, 1}};
     default: return std::nullopt;
   }
