@@ -26,6 +26,15 @@ enum class Codec : std::int32_t {
 /// another number of bytes, and Unsupported for a codec that lamella lacks.
 void decompress(Codec codec, Bytes in, std::span<std::uint8_t> out);
 
+/// The same, but may stop once `wanted` bytes are there, and then does not check the rest of `in`.
+/// Returns how many bytes it produced.
+std::size_t decompress_front(Codec codec, Bytes in, std::span<std::uint8_t> out,
+                             std::size_t wanted);
+
+constexpr bool can_stop_early(Codec codec) {
+  return codec == Codec::Snappy || codec == Codec::Zstd;
+}
+
 struct CompressionLevels {
   int lowest;
   int highest;

@@ -48,10 +48,24 @@ bool from_brotli(Bytes in, Output out) {
          produced == out.size();
 }
 
-bool from_zstd(Bytes in, Output out) {
+ZSTD_DCtx* zstd_decoder() {
   thread_local const auto state = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  return ZSTD_decompressDCtx(state.get(), out.data(), out.size(), in.data(), in.size()) ==
+  return state.get();
+}
+
+bool from_zstd(Bytes in, Output out) {
+  return ZSTD_decompressDCtx(zstd_decoder(), out.data(), out.size(), in.data(), in.size()) ==
          out.size();
+}
+
+/// Goes through a window that the decoder keeps, so a stream that asks for a large one is refused.
+bool from_zstd_front(Bytes in, Output front) {
+  constexpr int kLargestWindowBits = 23;
+  ZSTD_DCtx_reset(zstd_decoder(), ZSTD_reset_session_only);
+  ZSTD_DCtx_setParameter(zstd_decoder(), ZSTD_d_windowLogMax, kLargestWindowBits);
+  ZSTD_inBuffer from{in.data(), in.size(), 0};
+  ZSTD_outBuffer to{front.data(), front.size(), 0};
+  return ZSTD_isError(ZSTD_decompressStream(zstd_decoder(), &to, &from)) == 0 && to.pos == to.size;
 }
 
 /// Returns the bytes produced, or a negative number.
@@ -130,6 +144,21 @@ void decompress(Codec codec, Bytes in, Output out) {
     case Codec::Lzo: fail<Unsupported>("the LZO compression codec is not supported");
   }
   fail<Unsupported>("unknown compression codec {}", static_cast<int>(codec));
+}
+
+std::size_t decompress_front(Codec codec, Bytes in, Output out, std::size_t wanted) {
+  if (codec == Codec::Snappy && wanted < out.size()) {
+    if (const std::optional<std::size_t> produced = decode_snappy_front(in, out, wanted)) {
+      return *produced;
+    }
+  }
+  // Zstandard decodes whole blocks, and looks at the next as soon as one has been handed over.
+  const std::size_t blocks = round_up(wanted + 1, ZSTD_BLOCKSIZE_MAX);
+  if (codec == Codec::Zstd && blocks < out.size() && from_zstd_front(in, out.first(wanted))) {
+    return wanted;
+  }
+  decompress(codec, in, out);
+  return out.size();
 }
 
 std::uint32_t crc32(Bytes bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }

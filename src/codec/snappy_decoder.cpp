@@ -7,9 +7,11 @@
 //     3  copy     likewise, in the next four
 #include "codec/snappy_decoder.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/varint.h"
+#include "kernels/vector_kernels.h"
 
 namespace lamella {
 namespace {
@@ -76,17 +78,15 @@ void repeat(std::uint8_t* to, std::size_t distance, std::size_t length) {
   for (; done < length; done += 8) store(to + done, load<std::uint64_t>(to + done - distance));
 }
 
-}  // namespace
-
-bool decode_snappy(Bytes in, std::span<std::uint8_t> out) {
-  const std::uint8_t* next = in.data();
-  const std::uint8_t* const end = next + in.size();
-  std::uint64_t size = 0;
-  if (!read_varint(next, end, size) || size != out.size()) return false;
-
-  // An element may overrun either end, into the padding; that ends the loop and fails below.
-  std::size_t produced = 0;
-  while (next < end && produced < out.size()) {
+/// Decodes the elements that start before `stop`, as far as they are wanted. One may overrun either
+/// end, into the padding. False if one is damaged.
+bool decode_until(const std::uint8_t* stop, std::span<std::uint8_t> out,
+                  kernels::SnappyStream& stream) {
+  const std::size_t wanted = stream.wanted;
+  const std::uint8_t* const end = stream.end;
+  const std::uint8_t* next = stream.next;
+  std::size_t produced = stream.produced;
+  while (next < stop && produced < wanted) {
     const std::size_t tag = *next;
     const Element& element = kElements[tag];
     const std::uint32_t after_tag = load<std::uint32_t>(next + 1);
@@ -123,7 +123,38 @@ bool decode_snappy(Bytes in, std::span<std::uint8_t> out) {
     next += kStoredBytes[tag];
     produced += element.length;
   }
-  return next == end && produced == out.size();
+  stream.next = next;
+  stream.produced = produced;
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::size_t> decode_snappy_front(Bytes in, std::span<std::uint8_t> out,
+                                               std::size_t wanted) {
+  kernels::SnappyStream stream{in.data(), in.data() + in.size(), out.data(), 0, wanted};
+  std::uint64_t size = 0;
+  if (!read_varint(stream.next, stream.end, size) || size != out.size()) return std::nullopt;
+
+  // The vector version leaves long literals to the loop above. Where they are so common that it
+  // does not get far, the loop takes ever longer turns.
+  constexpr std::ptrdiff_t kWorthwhile = 256;
+  constexpr std::ptrdiff_t kLongestTurn = 16'384;
+  auto* const decode_many = kernels::vector_kernels.decode_snappy;
+  std::ptrdiff_t turn = decode_many == nullptr ? PTRDIFF_MAX : 1;
+  while (stream.next < stream.end && stream.produced < wanted) {
+    if (decode_many != nullptr && stream.produced >= kernels::kSnappyHistory) {
+      const std::uint8_t* const before = stream.next;
+      decode_many(stream);
+      turn = stream.next - before >= kWorthwhile ? 1 : std::min(8 * turn, kLongestTurn);
+    }
+    const std::uint8_t* const stop = stream.next + std::min(turn, stream.end - stream.next);
+    if (!decode_until(stop, out, stream)) return std::nullopt;
+  }
+  const bool is_valid = stream.produced < out.size()
+                            ? stream.produced >= wanted && stream.next < stream.end
+                            : stream.produced == out.size() && stream.next == stream.end;
+  return is_valid ? std::optional(stream.produced) : std::nullopt;
 }
 
 }  // namespace lamella

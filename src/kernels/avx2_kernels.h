@@ -13,6 +13,7 @@ void add_dictionary_kernels(VectorKernels& table);
 void add_min_max_kernels(VectorKernels& table);
 void add_pack_kernels(VectorKernels& table);
 void add_reshape_kernels(VectorKernels& table);
+void add_snappy_kernels(VectorKernels& table);
 void add_text_kernels(VectorKernels& table);
 void add_unpack_kernels(VectorKernels& table);
 

@@ -27,16 +27,37 @@ T max_value(const T* values, std::size_t count) {
   return static_cast<T>(_mm256_cvtsi256_si32(best));
 }
 
+/// The two ways to write output. Each is told where the next eight values will go.
+struct ThroughCache {
+  static void prepare(const std::uint8_t* to, std::size_t size) {
+    for (std::size_t line = 0; line < size; line += 64) prefetch_output(to + line);
+  }
+  static void put(std::uint8_t* to, Vector value) { store(to, value); }
+};
+struct PastCache {
+  static void prepare(const std::uint8_t* /*to*/, std::size_t /*size*/) {}
+  static void put(std::uint8_t* to, Vector value) {
+    _mm256_stream_si256(reinterpret_cast<Vector*>(to), value);
+  }
+};
+
+void copy_past_cache(const std::uint8_t* in, std::size_t size, std::uint8_t* out) {
+  for (std::size_t i = 0; i < size; i += 64) {
+    PastCache::put(out + i, load(in + i));
+    PastCache::put(out + i + 32, load(in + i + 32));
+  }
+}
+
 /// `step(codes, out)` does all but the last few values.
-template <std::size_t kWidth, class Step>
+template <std::size_t kWidth, class Output, class Step>
 void gather_by_eight(const std::uint8_t* entries, const std::uint32_t* codes, std::size_t count,
                      std::uint8_t* out, Step step) {
   std::size_t i = 0;
   for (; i + 8 <= count; i += 8) {
-    for (std::size_t line = 0; line < 8 * kWidth; line += 64)
-      prefetch_output(out + (i * kWidth) + line);
+    Output::prepare(out + (i * kWidth), 8 * kWidth);
     step(codes + i, out + (i * kWidth));
   }
+
   for (; i < count; ++i) std::memcpy(out + (i * kWidth), entries + (codes[i] * kWidth), kWidth);
 }
 
@@ -74,26 +95,28 @@ template <unsigned kDropped = 0>
                             _mm256_blend_epi32(pair(4), pair(6), 0b1100'1100), 0xF0);
 }
 
+template <class Output>
 void gather_4(const std::uint8_t* entries, std::size_t entry_count, const std::uint32_t* codes,
               std::size_t count, std::uint8_t* out) {
   if (count == 0) return;
   const Vector low = load(entries);
   const Vector high = load(entries + 32);
   if (entry_count <= 8) {
-    gather_by_eight<4>(entries, codes, count, out, [=](const auto* eight, auto* to) {
-      store(to, _mm256_permutevar8x32_epi32(low, load(eight)));
+    gather_by_eight<4, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+      Output::put(to, _mm256_permutevar8x32_epi32(low, load(eight)));
     });
   } else if (entry_count <= 16) {
-    gather_by_eight<4>(entries, codes, count, out, [=](const auto* eight, auto* to) {
-      store(to, permute_pair(low, high, load(eight)));
+    gather_by_eight<4, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+      Output::put(to, permute_pair(low, high, load(eight)));
     });
   } else {
-    gather_by_eight<4>(entries, codes, count, out, [=](const auto* eight, auto* to) {
-      store(to, gather_eight(entries, eight));
+    gather_by_eight<4, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+      Output::put(to, gather_eight(entries, eight));
     });
   }
 }
 
+template <class Output>
 void gather_8(const std::uint8_t* entries, std::size_t entry_count, const std::uint32_t* codes,
               std::size_t count, std::uint8_t* out) {
   if (count == 0) return;
@@ -104,28 +127,30 @@ void gather_8(const std::uint8_t* entries, std::size_t entry_count, const std::u
     const Vector second = _mm256_permutevar8x32_epi32(load(entries + 32), split);
     const Vector low_halves = _mm256_permute2x128_si256(first, second, 0x20);
     const Vector high_halves = _mm256_permute2x128_si256(first, second, 0x31);
-    gather_by_eight<8>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+    gather_by_eight<8, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
       const Vector indices = order_packed<2>(load(eight));
       const Vector low = _mm256_permutevar8x32_epi32(low_halves, indices);
       const Vector high = _mm256_permutevar8x32_epi32(high_halves, indices);
-      store(to, _mm256_unpacklo_epi32(low, high));
-      store(to + 32, _mm256_unpackhi_epi32(low, high));
+      Output::put(to, _mm256_unpacklo_epi32(low, high));
+      Output::put(to + 32, _mm256_unpackhi_epi32(low, high));
     });
   } else {
-    gather_by_eight<8>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+    gather_by_eight<8, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
       const auto pair = [&](int i) { return gather_pair<std::int64_t>(entries, eight + i); };
-      store(to, _mm256_blend_epi32(pair(0), pair(2), 0xF0));
-      store(to + 32, _mm256_blend_epi32(pair(4), pair(6), 0xF0));
+      Output::put(to, _mm256_blend_epi32(pair(0), pair(2), 0xF0));
+      Output::put(to + 32, _mm256_blend_epi32(pair(4), pair(6), 0xF0));
     });
   }
 }
 
+template <class Output>
 void gather_16(const std::uint8_t* entries, std::size_t /*entry_count*/, const std::uint32_t* codes,
                std::size_t count, std::uint8_t* out) {
-  gather_by_eight<16>(entries, codes, count, out, [=](const auto* eight, auto* to) {
+  gather_by_eight<16, Output>(entries, codes, count, out, [=](const auto* eight, auto* to) {
     const auto entry = [&](std::size_t i) { return entries + (std::size_t{16} * eight[i]); };
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < 8; i += 2) store(to + (16 * i), load_lanes(entry(i), entry(i + 1)));
+    for (std::size_t i = 0; i < 8; i += 2)
+      Output::put(to + (16 * i), load_lanes(entry(i), entry(i + 1)));
   });
 }
 
@@ -192,9 +217,14 @@ void gather_bits(const std::uint64_t* verdicts, std::size_t entry_count, const s
 void add_dictionary_kernels(VectorKernels& table) {
   table.max_value_8 = max_value<std::uint8_t>;
   table.max_value_32 = max_value<std::uint32_t>;
-  table.gather.of_4 = gather_4;
-  table.gather.of_8 = gather_8;
-  table.gather.of_16 = gather_16;
+  table.gather.of_4 = gather_4<ThroughCache>;
+  table.gather.of_8 = gather_8<ThroughCache>;
+  table.gather.of_16 = gather_16<ThroughCache>;
+  table.gather_past_cache.of_4 = gather_4<PastCache>;
+  table.gather_past_cache.of_8 = gather_8<PastCache>;
+  table.gather_past_cache.of_16 = gather_16<PastCache>;
+  table.copy_past_cache = copy_past_cache;
+  table.finish_past_cache = [] { _mm_sfence(); };
   table.gather_bits = gather_bits;
 }
 

@@ -45,6 +45,7 @@ VectorKernels avx2_kernels() {
   avx2::add_min_max_kernels(table);
   avx2::add_pack_kernels(table);
   avx2::add_reshape_kernels(table);
+  avx2::add_snappy_kernels(table);
   avx2::add_text_kernels(table);
   avx2::add_unpack_kernels(table);
   return table;

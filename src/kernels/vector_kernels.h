@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "kernels/min_max.h"
+#include "kernels/snappy.h"
 
 namespace lamella::kernels {
 
@@ -62,6 +63,11 @@ struct VectorKernels {
   std::uint32_t (*max_value_32)(const std::uint32_t* values, Size count);
   ByWidth<void(const Byte* entries, Size entry_count, const Code* codes, Size count, Byte* out)>
       gather;
+  /// These two fill whole cache lines.
+  ByWidth<void(const Byte* entries, Size entry_count, const Code* codes, Size count, Byte* out)>
+      gather_past_cache;
+  void (*copy_past_cache)(const Byte* in, Size size, Byte* out);
+  void (*finish_past_cache)();
   void (*gather_bits)(const Word* verdicts, Size entry_count, const Code* codes, Size count,
                       Word* out);
 
@@ -91,6 +97,9 @@ struct VectorKernels {
   bool (*is_ascii)(const char* text, Size size);
   /// For needles of two bytes or more, and no longer than the text.
   const char* (*find_substring)(const char* text, Size size, const char* needle, Size needle_size);
+
+  /// Decodes some whole elements, perhaps none, and stops before any that is damaged.
+  void (*decode_snappy)(SnappyStream& stream);
 };
 
 /// The active instruction set's entries. Empty, and so usable, before static initialization.

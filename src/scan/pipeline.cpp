@@ -143,7 +143,7 @@ bool Pipeline::cut_morsel() {
     morsel.tasks = morsel.strategy == Strategy::Parallel ? steps : 1;
     if (morsel.tasks > 1) morsel.parts.resize(morsel.tasks);
   }
-  if (group_.candidates_left == 0) group_ = {};
+  if (group_.candidates_left == 0) std::exchange(group_, {}).scan->candidates_end = range.end;
   return true;
 }
 

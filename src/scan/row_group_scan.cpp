@@ -68,7 +68,7 @@ void RowGroupScan::read(Stage stage, std::size_t leaf, const RowMask& rows, cons
       if (stage == Stage::Output && !held.empty() && run_->spec.leaves[leaf].test_count > 0) {
         ++tally.cache_misses;
       }
-      chunks_[leaf]->read(rows, settled_before, sink, tally);
+      chunks_[leaf]->read(rows, {settled_before, candidates_end}, sink, tally);
     }
   });
   run_->metrics.add_read(stage, leaf, first_row(), tally, stopwatch.seconds());

@@ -1,6 +1,7 @@
 // One row group, as far as a run of a scan has got with it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -72,6 +73,8 @@ class RowGroupScan {
 
   /// The rows that may pass, and for each step of the filter, those that are known to.
   RowSelection candidates;
+  /// Where the last slice of them ends, once that has been cut.
+  std::atomic<std::uint64_t> candidates_end = UINT64_MAX;
   std::vector<RowSelection> proven;
   /// For each step, whether all candidates have already been tested by it and have passed.
   std::vector<bool> is_tested;

@@ -57,8 +57,8 @@ void PageDecoder::read_dictionary(const Buffer& stored) {
 }
 
 PageDecoder::Rows PageDecoder::read_data(const Buffer& stored, const Visit& visit) {
-  const auto page =
-      std::make_shared<const DataPage>(open_data_page(stored, 0, codec_, leaf_, environment_));
+  const auto page = std::make_shared<const DataPage>(
+      open_data_page(stored, 0, SIZE_MAX, codec_, leaf_, environment_));
   std::shared_ptr<const Dictionary> dictionary;
   if (is_dictionary_encoding(page->encoding)) {
     // A page of nulls needs none.

@@ -49,6 +49,15 @@ bool may_jump_in_lists(const ReadEnvironment& environment) {
          std::ranges::count(environment.options.pruning, Pruning::PageIndex) > 0;
 }
 
+/// Of a flat page with a selected row: its entries up to the last such row, or a few more. All, if
+/// it goes on among another reader's rows.
+std::size_t entries_wanted(const PageEntry& page, const RowMask& rows, bool is_last) {
+  const RowRange range = rows.range();
+  if (page.rows.end > range.end && !is_last) return SIZE_MAX;
+  const std::size_t bit_count = std::min(page.rows.end, range.end) - range.begin;
+  return range.begin + kernels::end_of_set_bits(rows.bits(), bit_count) - page.rows.begin;
+}
+
 /// The entry at which the page's row of this rank starts, or the end.
 std::size_t start_of_row(const DataPage& page, std::size_t rank) {
   return kernels::find_set_bit_by_rank(page.row_starts.data(), page.entry_count, rank);
@@ -72,20 +81,20 @@ ChunkReader::ChunkReader(const ColumnChunk& metadata, std::uint64_t row_count,
   check_entry_count(metadata.entry_count, environment);
 }
 
-void ChunkReader::read(const RowMask& rows, std::uint64_t settled_before, WindowSink& sink,
-                       ReadTally& tally) {
+void ChunkReader::read(const RowMask& rows, RowRange live, WindowSink& sink, ReadTally& tally) {
   {
     const std::scoped_lock lock(mutex_);
     if (environment_.is_selective) load_index(tally);
-    std::erase_if(shared_pages_, [&](const auto& page) { return page->end_row <= settled_before; });
+    std::erase_if(shared_pages_, [&](const auto& page) { return page->end_row <= live.begin; });
   }
-  leaf_.is_repeated() ? read_repeated(rows, sink, tally) : read_flat(rows, sink, tally);
+  leaf_.is_repeated() ? read_repeated(rows, sink, tally)
+                      : read_flat(rows, rows.range().end >= live.end, sink, tally);
 }
 
-void ChunkReader::read_flat(const RowMask& rows, WindowSink& sink, ReadTally& tally) {
+void ChunkReader::read_flat(const RowMask& rows, bool is_last, WindowSink& sink, ReadTally& tally) {
   const RowRange range = rows.range();
   for (std::uint64_t row = range.begin; (row = rows.next_selected(row)) < range.end;) {
-    const PagePointer page = page_with_row(row, range, tally);
+    const PagePointer page = page_with_row(row, rows, is_last, tally);
     const std::uint64_t end = std::min(page->rows.end, range.end);
     read_entries(page, {rows.bits(), row - range.begin, row - page->rows.begin, end - row}, sink,
                  tally);
@@ -102,7 +111,7 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
   PagePointer page;  // set if a selected row goes on in it
   for (std::uint64_t row = range.begin; page || (row = rows.next_selected(row)) < range.end;) {
     const bool is_open = page != nullptr;
-    if (!is_open) page = page_with_row(row, range, tally);
+    if (!is_open) page = page_with_row(row, rows, false, tally);
     const RowRange here{row, std::min(page->rows.end, range.end)};
     const RowMask chosen = rows.over(here);
     const std::size_t first = is_open ? 0 : start_of_row(*page, here.begin - page->rows.begin);
@@ -134,7 +143,8 @@ void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted,
   if (wanted.first_entry > 0) {
     const std::scoped_lock lock(mutex_);
     SharedPage* shared = find_shared(page->offset);
-    if (shared != nullptr && shared->parked && shared->parked->position() <= wanted.first_entry) {
+    if (shared != nullptr && shared->parked && &shared->parked->page() == page.get() &&
+        shared->parked->position() <= wanted.first_entry) {
       cursor = std::move(shared->parked);
     }
   }
@@ -155,15 +165,17 @@ void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted,
   }
 }
 
-ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, RowRange own_rows,
-                                                    ReadTally& tally) {
+ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, const RowMask& rows,
+                                                    bool is_last, ReadTally& tally) {
   for (;;) {
     std::unique_lock lock(mutex_);
     const PageEntry entry = directory_.find(row, tally.bytes_read);
     const bool is_indexed = directory_.is_indexed();
     lock.unlock();
     try {
-      PagePointer page = load(entry, own_rows, tally);
+      PagePointer page =
+          load(entry, leaf_.is_repeated() ? SIZE_MAX : entries_wanted(entry, rows, is_last),
+               rows.range(), tally);
       check_promised_rows(entry, is_indexed, *page);
       if (is_indexed && leaf_.is_repeated()) {
         // Its last row will be taken to end with it, and from then on there is no going back.
@@ -190,12 +202,12 @@ ChunkReader::PagePointer ChunkReader::continuation(const DataPage& page, RowRang
   lock.unlock();
   if (!entry || entry->starts_row) return nullptr;
   // Keep it in any case: if the row does not go on, the page is about to be asked for again.
-  PagePointer next = load(*entry, {own_rows.begin, own_rows.begin}, tally);
+  PagePointer next = load(*entry, SIZE_MAX, {own_rows.begin, own_rows.begin}, tally);
   return next->continues_row() ? next : nullptr;
 }
 
-ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_rows,
-                                           ReadTally& tally) {
+ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, std::size_t wanted_count,
+                                           RowRange own_rows, ReadTally& tally) {
   std::unique_lock lock(mutex_);
   auto found = std::ranges::find(shared_pages_, entry.bytes.offset, &SharedPage::offset);
   if (found == shared_pages_.end()) {
@@ -212,9 +224,10 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, RowRange own_
     std::unique_lock page_lock(shared->mutex);
     // A page's rows and number are in doubt only when a faulty index has just been dropped.
     if (!shared->page || shared->page->rows.begin != entry.rows.begin ||
-        shared->page->ordinal != entry.ordinal) {
-      DataPage opened = open_data_page(fetch(entry, tally), entry.rows.begin, metadata_.codec,
-                                       leaf_, environment_);
+        shared->page->ordinal != entry.ordinal ||
+        shared->page->readable_count < std::min(wanted_count, shared->page->entry_count)) {
+      DataPage opened = open_data_page(fetch(entry, tally), entry.rows.begin, wanted_count,
+                                       metadata_.codec, leaf_, environment_);
       opened.ordinal = entry.ordinal;
       opened.offset = entry.bytes.offset;
       tally.pages.push_back(opened.rows);

@@ -26,8 +26,8 @@ class ChunkReader {
   const ColumnChunk& metadata() const { return metadata_; }
 
   /// Hands the selected rows to `sink`, fetching only the pages that hold them. No later call is
-  /// expected to want a row before `settled_before`.
-  void read(const RowMask& rows, std::uint64_t settled_before, WindowSink& sink, ReadTally& tally);
+  /// expected to want a row outside `live`.
+  void read(const RowMask& rows, RowRange live, WindowSink& sink, ReadTally& tally);
 
   /// Empty if the chunk has none.
   std::shared_ptr<const Dictionary> dictionary(ReadTally& tally);
@@ -62,16 +62,18 @@ class ChunkReader {
   };
   using PagePointer = std::shared_ptr<const DataPage>;
 
-  void read_flat(const RowMask& rows, WindowSink& sink, ReadTally& tally);
+  void read_flat(const RowMask& rows, bool is_last, WindowSink& sink, ReadTally& tally);
   void read_repeated(const RowMask& rows, WindowSink& sink, ReadTally& tally);
   void read_entries(const PagePointer& page, const EntryMask& wanted, WindowSink& sink,
                     ReadTally& tally);
 
-  /// `own_rows` are those that no other reader will want.
-  PagePointer page_with_row(std::uint64_t row, RowRange own_rows, ReadTally& tally);
+  /// No other reader will want a row in the range of `rows`, nor after it if this one `is_last`.
+  PagePointer page_with_row(std::uint64_t row, const RowMask& rows, bool is_last, ReadTally& tally);
   /// The next page, if the last row of `page` goes on there.
   PagePointer continuation(const DataPage& page, RowRange own_rows, ReadTally& tally);
-  PagePointer load(const PageEntry& entry, RowRange own_rows, ReadTally& tally);
+  /// At least the first `wanted_count` entries will be readable.
+  PagePointer load(const PageEntry& entry, std::size_t wanted_count, RowRange own_rows,
+                   ReadTally& tally);
   Buffer fetch(const PageEntry& entry, ReadTally& tally);
 
   /// These need `mutex_`.

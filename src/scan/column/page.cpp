@@ -31,15 +31,16 @@ Buffer checked_body(const Buffer& stored, const PageHeader& header,
   return body;
 }
 
-/// `stored` is the body, or the part of it that is compressed.
+/// `stored` is the body, or the part of it that is compressed. Gives at least `wanted` bytes of
+/// `size`, or all.
 Buffer inflate(const PageHeader& header, Codec codec, const Buffer& stored, std::size_t size,
-               const ReadEnvironment& environment) {
+               std::size_t wanted, const ReadEnvironment& environment) {
   if (codec == Codec::Uncompressed) return stored;
   check_expansion(codec, stored.size(), size, environment.options.limits);
   check_page_bytes(header.header_bytes + header.uncompressed_bytes, environment);
   check_page_fits(stored.size() + size, environment);
   MutableBuffer out(size);
-  decompress(codec, stored.bytes(), {out.data(), size});
+  out.resize(decompress_front(codec, stored.bytes(), {out.data(), size}, std::min(wanted, size)));
   return std::move(out).freeze();
 }
 
@@ -64,9 +65,9 @@ Buffer take_v1_levels(Buffer& rest, Encoding encoding, unsigned max_level, std::
                                 count);
 }
 
-void split_v1(const PageHeader& header, const Buffer& body, Codec codec, FieldLevels max,
-              const ReadEnvironment& environment, DataPage& page) {
-  Buffer rest = inflate(header, codec, body, header.uncompressed_bytes, environment);
+void split_v1(const PageHeader& header, const Buffer& body, Codec codec, std::size_t wanted_bytes,
+              FieldLevels max, const ReadEnvironment& environment, DataPage& page) {
+  Buffer rest = inflate(header, codec, body, header.uncompressed_bytes, wanted_bytes, environment);
   page.repetition_levels =
       take_v1_levels(rest, header.repetition_encoding, max.repetition, header.entry_count);
   page.definition_levels =
@@ -74,7 +75,7 @@ void split_v1(const PageHeader& header, const Buffer& body, Codec codec, FieldLe
   page.values = std::move(rest);
 }
 
-void split_v2(const PageHeader& header, Buffer rest, Codec codec,
+void split_v2(const PageHeader& header, Buffer rest, Codec codec, std::size_t wanted_bytes,
               const ReadEnvironment& environment, DataPage& page) {
   page.repetition_levels = take_levels(rest, header.repetition_bytes);
   page.definition_levels = take_levels(rest, header.definition_bytes);
@@ -87,7 +88,31 @@ void split_v2(const PageHeader& header, Buffer rest, Codec codec,
       header.is_compressed ||
       environment.writer.is_before(WriterVersion::Program::ArrowCpp, {2, 0, 0});
   page.values = inflate(header, is_compressed ? codec : Codec::Uncompressed, rest,
-                        header.uncompressed_bytes - level_bytes, environment);
+                        header.uncompressed_bytes - level_bytes, wanted_bytes, environment);
+}
+
+/// A guess at the bytes that hold the first entries, taking values to be spread evenly. Nothing if
+/// stopping there would save little, or the encoding cannot be read without its end.
+std::optional<std::size_t> front_bytes(const PageHeader& header, std::size_t count, Codec codec,
+                                       const LeafReading& leaf, const Limits& limits) {
+  const std::size_t size = header.uncompressed_bytes;
+  if (count >= header.entry_count || !can_stop_early(codec) || leaf.is_repeated() ||
+      size > limits.value_bytes ||
+      !(header.encoding == Encoding::Plain || is_dictionary_encoding(header.encoding))) {
+    return std::nullopt;
+  }
+  const std::size_t margin = (size / 32) + (header.entry_count / 8) + 1024;
+  const std::size_t bytes = (size * count / header.entry_count) + margin;
+  return bytes < size / 8 * 7 ? std::optional(bytes) : std::nullopt;
+}
+
+/// Throws CorruptData unless the page has the values of its readable entries.
+void check_readable(const DataPage& page, const LeafReading& leaf) {
+  if (const std::size_t count = count_values(page, page.readable_count, leaf); count > 0) {
+    make_value_decoder(page.encoding, leaf.converter.physical(), leaf.converter.stored_width(),
+                       page.values, page.entry_count)
+        ->skip(count);
+  }
 }
 
 std::vector<std::uint64_t> find_row_starts(const DataPage& page, unsigned max_level) {
@@ -156,8 +181,25 @@ void check_page_fits(std::uint64_t bytes, const ReadEnvironment& environment) {
   }
 }
 
-DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec codec,
-                        const LeafReading& leaf, const ReadEnvironment& environment) {
+std::size_t count_values(const DataPage& page, std::size_t entry_count, const LeafReading& leaf) {
+  const std::uint8_t max_level = leaf.levels().defined;
+  if (max_level == 0 || entry_count == 0) return entry_count;
+  RleDecoder levels(page.definition_levels.bytes(), std::bit_width(max_level));
+  if (levels.skip_repeats(max_level, entry_count)) return entry_count;
+  WindowLevels window;
+  WindowBits present;
+  std::size_t values = 0;
+  for (std::size_t done = 0; done < entry_count; done += kWindowSize) {
+    const std::size_t count = std::min(kWindowSize, entry_count - done);
+    levels.read(count, window.data());
+    kernels::in_range(window.data(), 1, count, max_level, max_level, present.data());
+    values += kernels::count_bits(present.data(), 0, count);
+  }
+  return values;
+}
+
+DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, std::size_t wanted_count,
+                        Codec codec, const LeafReading& leaf, const ReadEnvironment& environment) {
   const PageHeader header = parse_page_header(stored.bytes());
   if (!header.is_data()) fail<CorruptData>("there is no data page where one should be");
   const Buffer body = checked_body(stored, header, environment);
@@ -166,10 +208,22 @@ DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec cod
   DataPage page{.rows = {first_row, first_row + header.entry_count},
                 .entry_count = header.entry_count,
                 .encoding = header.encoding};
-  if (header.type == PageType::Data) {
-    split_v1(header, body, codec, leaf.levels(), environment, page);
+  const auto split = [&](std::size_t count, std::size_t bytes) {
+    page.readable_count = count;
+    header.type == PageType::Data
+        ? split_v1(header, body, codec, bytes, leaf.levels(), environment, page)
+        : split_v2(header, body, codec, bytes, environment, page);
+  };
+  if (const auto bytes =
+          front_bytes(header, wanted_count, codec, leaf, environment.options.limits)) {
+    try {
+      split(wanted_count, *bytes);
+      check_readable(page, leaf);
+    } catch (const CorruptData&) {
+      split(header.entry_count, SIZE_MAX);  // the guess fell short, or this fails too
+    }
   } else {
-    split_v2(header, body, codec, environment, page);
+    split(header.entry_count, SIZE_MAX);
   }
   page.charge = {environment.memory, std::max(header.uncompressed_bytes, header.stored_bytes)};
   check_strings(page, leaf, environment.options.limits);
@@ -190,7 +244,7 @@ std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Cod
     fail<Unsupported>("unknown encoding {} of a dictionary", static_cast<int>(header.encoding));
   }
   const Buffer page = inflate(header, codec, checked_body(stored, header, environment),
-                              header.uncompressed_bytes, environment);
+                              header.uncompressed_bytes, SIZE_MAX, environment);
   const ValueConverter& converter = leaf.converter;
   const std::size_t size = header.entry_count;
   if (size > 0 && least_bits(converter) > page.size() * 8 / size) {

@@ -24,6 +24,8 @@ struct DataPage {
   /// The rows that start in this page.
   RowRange rows{};
   std::size_t entry_count = 0;
+  /// Of those, the first ones whose values were decompressed.
+  std::size_t readable_count = 0;
   Encoding encoding = Encoding::Plain;
   /// Levels are in the RLE hybrid, without a length.
   Buffer repetition_levels{};
@@ -59,12 +61,16 @@ struct Dictionary {
   mutable std::mutex array_mutex{};
 };
 
-/// Both take a page from its header on, and ignore bytes after its end.
-DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, Codec codec,
-                        const LeafReading& leaf, const ReadEnvironment& environment);
+/// Both take a page from its header on, and ignore bytes after its end. A data page may be left
+/// unreadable after its first `wanted_count` entries.
+DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, std::size_t wanted_count,
+                        Codec codec, const LeafReading& leaf, const ReadEnvironment& environment);
 std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Codec codec,
                                                        const LeafReading& leaf,
                                                        const ReadEnvironment& environment);
+
+/// How many of the page's first `entry_count` entries have a value.
+std::size_t count_values(const DataPage& page, std::size_t entry_count, const LeafReading& leaf);
 
 /// Throws LimitExceeded if a page of this size could not be read within the memory limit.
 void check_page_fits(std::uint64_t bytes, const ReadEnvironment& environment);

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "arrow/string_view.h"
 #include "base/fail.h"
 #include "base/limit_checks.h"
-#include "encoding/rle_decoder.h"
 #include "encoding/value_decoder.h"
 #include "kernels/bitmap.h"
-#include "scan/column/window.h"
 
 namespace lamella {
 namespace {
@@ -25,19 +22,6 @@ std::uint64_t greatest_ratio(Codec codec) {
     case Codec::Zstd: return 32'768;
     default: return UINT64_MAX;
   }
-}
-
-std::size_t count_values(const DataPage& page, std::uint8_t max_level) {
-  if (max_level == 0) return page.entry_count;
-  RleDecoder levels(page.definition_levels.bytes(), std::bit_width(max_level));
-  WindowLevels window;
-  std::size_t values = 0;
-  for (std::size_t done = 0; done < page.entry_count; done += kWindowSize) {
-    const std::size_t count = std::min(kWindowSize, page.entry_count - done);
-    levels.read(count, window.data());
-    values += std::count(window.data(), window.data() + count, max_level);
-  }
-  return values;
 }
 
 void check_lengths(Encoding encoding, const Buffer& bytes, std::size_t count,
@@ -77,7 +61,7 @@ void check_expansion(Codec codec, std::size_t stored, std::size_t size, const Li
 void check_strings(const DataPage& page, const LeafReading& leaf, const Limits& limits) {
   if (page.values.size() > limits.value_bytes && !is_dictionary_encoding(page.encoding) &&
       leaf.converter.physical() == PhysicalType::ByteArray) {
-    check_lengths(page.encoding, page.values, count_values(page, leaf.levels().defined), limits);
+    check_lengths(page.encoding, page.values, count_values(page, page.entry_count, leaf), limits);
   }
 }
 

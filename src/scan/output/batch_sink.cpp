@@ -5,6 +5,8 @@
 
 #include "arrow/combine.h"
 #include "arrow/type_limits.h"
+#include "base/memory_pool.h"
+#include "kernels/past_cache.h"
 #include "scan/output/row_numbers.h"
 
 namespace lamella {
@@ -13,6 +15,10 @@ namespace {
 /// A job holds on to its row groups, so it waits for no more than this.
 constexpr std::size_t kMaxSegments = 64;
 constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
+
+/// With more buffers in use than the last cache level holds, someone is collecting batches, and
+/// will not read a new one soon.
+constexpr std::size_t kCachedBytes = std::size_t{24} << 20;
 
 /// Whoever names a number of rows gets it, short of Arrow's limits and their own.
 std::uint64_t choose_batch_bytes(const ScanRun& run) {
@@ -200,8 +206,10 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
   const BuildLimits limits{
       .expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
-      .max_bytes = 2 * batch_bytes_};
+      .max_bytes = 2 * batch_bytes_,
+      .goes_past_cache = memory_pool::bytes_in_use() > kCachedBytes};
   StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));
+  const kernels::PastCacheScope past_cache;
   for (const Survivors& segment : job.segments) {
     segment.group->read(Stage::Output, strand.leaf, segment.rows, segment.held,
                         segment.group.get() == &group ? settled_before : 0, builder);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "kernels/past_cache.h"
 #include "kernels/text.h"
 
 namespace lamella {
@@ -112,11 +113,23 @@ class ViewBuilder final : public ValueBuilder {
       heap_ = heap;
     }
     limits_.check(heap_bytes_ + views_.size() + (slots.count * sizeof(StringView)));
-    const std::span views(views_.extend<StringView>(slots.count), slots.count);
-    write_slots(window, slots, sizeof(StringView), reinterpret_cast<std::uint8_t*>(views.data()));
-    if (limits_.validates_text && is_text(type_->id)) validate_text(window, views);
     validity_.append(slots.valid, slots.count);
-    if (heap.size() > 0 && (!heaps_.empty() || !is_heap_worth_keeping())) adopt(views);
+    const std::size_t size = slots.count * sizeof(StringView);
+    std::uint8_t* const out = views_.extend(size);
+    const bool validates = limits_.validates_text && is_text(type_->id) && !window.is_utf8;
+    const bool adopts = heap.size() > 0 && (!heaps_.empty() || !is_heap_worth_keeping());
+    const bool goes_past_cache = limits_.goes_past_cache;
+    if (goes_past_cache && !validates && !adopts) {
+      return write_slots_past_cache(window, slots, sizeof(StringView), out);
+    }
+
+    thread_local MutableBuffer spare;
+    std::uint8_t* const staged = goes_past_cache ? scratch_space(spare, size) : out;
+    write_slots(window, slots, sizeof(StringView), staged);
+    const std::span views(reinterpret_cast<StringView*>(staged), slots.count);
+    if (validates) validate_text(window, views);
+    if (adopts) adopt(views);
+    if (goes_past_cache) kernels::copy_past_cache(staged, size, out);
   }
 
   ArrayData finish() override {

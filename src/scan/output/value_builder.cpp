@@ -9,6 +9,8 @@
 #include "kernels/bitmap.h"
 #include "kernels/compact.h"
 #include "kernels/compare.h"
+#include "kernels/past_cache.h"
+#include "scan/column/page.h"
 #include "scan/output/string_builders.h"
 
 namespace lamella {
@@ -60,7 +62,8 @@ class FixedWidthBuilder final : public ValueBuilder {
 
   void append(const Window& window, Slots slots) override {
     limits_.check(values_.size() + (slots.count * width_));
-    write_slots(window, slots, width_, values_.extend(slots.count * width_));
+    const auto write = limits_.goes_past_cache ? write_slots_past_cache : write_slots;
+    write(window, slots, width_, values_.extend(slots.count * width_));
     validity_.append(slots.valid, slots.count);
   }
 
@@ -125,6 +128,23 @@ void write_slots(const Window& window, Slots slots, std::size_t width, std::uint
   if (slots.valid == nullptr) return window.copy_values(width, out);
   thread_local MutableBuffer spare;
   kernels::spread(window.plain_values(width, spare), width, slots.valid, slots.count, out);
+}
+
+void write_slots_past_cache(const Window& window, Slots slots, std::size_t width,
+                            std::uint8_t* out) {
+  // Only whole cache lines can go past it.
+  if (slots.count * width < 512) return write_slots(window, slots, width, out);
+  if (slots.valid != nullptr) {
+    thread_local MutableBuffer spare;
+    write_slots(window, slots, width, scratch_space(spare, slots.count * width));
+    kernels::copy_past_cache(spare.data(), spare.size(), out);
+  } else if (window.dictionary != nullptr) {
+    const Dictionary& entries = **window.dictionary;
+    kernels::gather_past_cache(entries.values.data(), entries.size, width, window.codes(),
+                               slots.count, out);
+  } else {
+    kernels::copy_past_cache(window.values, slots.count * width, out);
+  }
 }
 
 std::unique_ptr<ValueBuilder> make_value_builder(std::shared_ptr<const Type> type,

@@ -50,6 +50,8 @@ struct BuildLimits {
   bool keeps_codes = false;
   /// Set for a single row, whose refusal is final.
   const Limits* of_one_row = nullptr;
+  /// Whether the array will have left the caches before anyone reads it. Needs a PastCacheScope.
+  bool goes_past_cache = false;
 
   /// A single row cannot be split, so it may pass `max_bytes` as far as `value_bytes`.
   BuildLimits for_rows(std::size_t count, const Limits& limits) const;
@@ -82,5 +84,8 @@ std::unique_ptr<ValueBuilder> make_encoded_builder(const std::shared_ptr<const T
 
 /// Writes a value of `width` bytes for each slot, zeros for a null. `out` needs `kPadding`.
 void write_slots(const Window& window, Slots slots, std::size_t width, std::uint8_t* out);
+/// The same, for an array that `goes_past_cache`.
+void write_slots_past_cache(const Window& window, Slots slots, std::size_t width,
+                            std::uint8_t* out);
 
 }  // namespace lamella

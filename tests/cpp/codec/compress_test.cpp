@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <vector>
 
 #include "codec/codec.h"
+#include "lamella/error.h"
 
 namespace lamella {
 namespace {
@@ -29,11 +31,33 @@ TEST(Compress, appends_a_stream_that_decompresses) {
         stored.append(bytes_of("abc"));
         compress(codec, level, original, breaks, stored);
         ASSERT_EQ(as_text(stored.bytes().first(3)), "abc");
-        ByteVector restored(size);
-        decompress(codec, stored.bytes().subspan(3), restored);
-        ASSERT_EQ(restored, original) << static_cast<int>(codec);
+        MutableBuffer restored(size);
+        decompress(codec, stored.bytes().subspan(3), {restored.data(), size});
+        ASSERT_EQ(as_text(restored.bytes()), as_text(original)) << static_cast<int>(codec);
       }
     }
+  }
+}
+
+TEST(Decompress, stops_early_where_the_codec_can) {
+  using enum Codec;
+  const ByteVector original = noise(1'000'000, 0, 5);
+  for (const Codec codec : {Snappy, Zstd, Gzip}) {
+    MutableBuffer stored;
+    compress(codec, 1, original, {}, stored);
+    for (const std::size_t wanted : {1, 131'072, 400'001, 999'999, 1'000'000}) {
+      ByteVector out(original.size() + kPadding, 0xFF);
+      const std::size_t produced =
+          decompress_front(codec, stored.bytes(), std::span(out).first(original.size()), wanted);
+      ASSERT_GE(produced, wanted);
+      ASSERT_LE(produced,
+                codec == Gzip ? original.size() : std::min(wanted + 131'072, original.size()));
+      ASSERT_EQ(as_text(out).substr(0, produced), as_text(original).substr(0, produced));
+    }
+    ByteVector out(original.size() + kPadding);
+    EXPECT_THROW(decompress_front(codec, stored.bytes().first(1000),
+                                  std::span(out).first(original.size()), 400'000),
+                 CorruptData);
   }
 }
 

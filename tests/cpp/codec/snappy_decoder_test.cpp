@@ -4,24 +4,46 @@
 #include <gtest/gtest.h>
 #include <snappy.h>
 
+#include <algorithm>
 #include <optional>
 #include <random>
 #include <string>
+#include <vector>
+
+#include "kernels/instruction_set.h"
 
 namespace lamella {
 namespace {
 
 using Random = std::mt19937;
 
-/// Fails the test if the decoder writes beyond the padding.
-std::optional<std::string> decode(const std::string& stream, std::size_t size) {
+/// Fails the test if the decoder writes beyond the padding. Gives at least `wanted` bytes.
+std::optional<std::string> decode_once(const std::string& stream, std::size_t size,
+                                       std::size_t wanted) {
   const std::string in = stream + std::string(kPadding, '\xfc');
   std::string out(size + kPadding + 256, '#');
-  const bool valid = decode_snappy(bytes_of(in).first(stream.size()),
-                                   {reinterpret_cast<std::uint8_t*>(out.data()), size});
+  const std::optional<std::size_t> produced =
+      decode_snappy_front(bytes_of(in).first(stream.size()),
+                          {reinterpret_cast<std::uint8_t*>(out.data()), size}, wanted);
   EXPECT_EQ(out.substr(size + kPadding), std::string(256, '#'));
-  if (!valid) return std::nullopt;
-  return out.substr(0, size);
+  if (!produced) return std::nullopt;
+  EXPECT_GE(*produced, wanted);
+  EXPECT_LE(*produced, size);
+  return out.substr(0, wanted);
+}
+
+/// Fails the test unless all instruction sets agree.
+std::optional<std::string> decode(const std::string& stream, std::size_t size,
+                                  std::size_t wanted = SIZE_MAX) {
+  const kernels::InstructionSet original = kernels::active_instruction_set();
+  std::vector<std::optional<std::string>> results;
+  for (const kernels::InstructionSet set : kernels::supported_instruction_sets()) {
+    kernels::use_instruction_set(set);
+    results.push_back(decode_once(stream, size, std::min(wanted, size)));
+    EXPECT_EQ(results.back(), results.front()) << kernels::name_of(set);
+  }
+  kernels::use_instruction_set(original);
+  return results.back();
 }
 
 std::optional<std::string> decode_by_library(const std::string& stream, std::size_t size) {
@@ -38,22 +60,31 @@ void append_number(std::string& stream, std::size_t number, std::size_t bytes) {
   stream.append(reinterpret_cast<const char*>(&number), bytes);
 }
 
-/// Elements of every kind, also in forms that the library's compressor never chooses.
+/// Elements of every kind, also in forms that the library's compressor never chooses. Each stream
+/// has a character of its own, as columns do: short or long elements, from near or far.
 std::string random_stream(Random& random, std::size_t& size) {
+  const auto one_of = [&](std::initializer_list<std::size_t> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  const std::size_t longest = one_of({2, 8, 16, 17, 33, 64, 64});
+  const std::size_t nearest_reach = one_of({8, 16, 20, 40, 2047});
+  const std::size_t rarity = one_of({2, 50, 100'000});
   std::string body;
   size = 0;
-  for (std::size_t left = random() % 40; left > 0; --left) {
-    const std::size_t kind = size == 0 ? 0 : random() % 4;
-    std::size_t length = kind == 1 ? 4 + (random() % 8) : 1 + (random() % 64);
+  for (std::size_t left = random() % one_of({40, 200, 200, 200, 2000}); left > 0; --left) {
+    const bool is_rare = random() % rarity == 0;
+    const std::size_t kind = size == 0 ? 0 : random() % (is_rare ? 4 : 3);
+    std::size_t length = kind == 1 ? 4 + (random() % 8) : 1 + (random() % longest);
     if (kind == 0) {
-      const std::size_t length_bytes = random() % 2 == 0 && length <= 60 ? 0 : 1 + (random() % 4);
+      length = std::min<std::size_t>(length, 60);
+      const std::size_t length_bytes = is_rare ? 1 + (random() % 4) : 0;
       if (length_bytes > 0) length = 1 + (random() % 256);
       append_number(body, (length_bytes == 0 ? length - 1 : 59 + length_bytes) << 2, 1);
       append_number(body, length - 1, length_bytes);
       for (std::size_t i = 0; i < length; ++i) append_number(body, random(), 1);
     } else {
       const std::size_t distance =
-          1 + (random() % std::min<std::size_t>(size, random() % 2 == 0 ? 20 : 2047));
+          1 + (random() % std::min(size, one_of({nearest_reach, kind == 1 ? 2047U : 65'535U})));
       const std::size_t number = kind == 1 ? (length - 4) | (distance >> 8 << 3) : length - 1;
       append_number(body, (number << 2) | kind, 1);
       append_number(body, distance, kind == 3 ? 4 : kind);
@@ -68,13 +99,16 @@ std::string random_stream(Random& random, std::size_t& size) {
 }
 
 TEST(SnappyDecoder, agrees_with_the_library_on_valid_and_damaged_streams) {
-  for (unsigned seed = 0; seed < 5000; ++seed) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
     Random random(seed);
     std::size_t size = 0;
     std::string stream = random_stream(random, size);
     const std::optional<std::string> expected = decode_by_library(stream, size);
     ASSERT_TRUE(expected) << "seed " << seed;
     ASSERT_EQ(decode(stream, size), expected) << "seed " << seed;
+    const std::size_t wanted = random() % (size + 1);
+    ASSERT_EQ(decode(stream, size, wanted), expected.value_or("").substr(0, wanted))
+        << "seed " << seed;
     ASSERT_FALSE(decode(stream, size + 1)) << "seed " << seed;
     ASSERT_FALSE(decode(stream.substr(0, random() % stream.size()), size)) << "seed " << seed;
 

@@ -8,6 +8,7 @@
 #include "kernels/compare.h"
 #include "kernels/dictionary.h"
 #include "kernels/harness.h"
+#include "kernels/past_cache.h"
 #include "kernels/reshape.h"
 #include "kernels/unpack_bits.h"
 
@@ -79,6 +80,28 @@ TEST(Dictionary, gathers_entries_of_any_width) {
         gather(Fenced::copy_of(entries, odd_padding()).data(), entry_count, width,
                Fenced::copy_of(codes, kPadding).data<std::uint32_t>(), count, out.data());
         ASSERT_EQ(out.contents(), expected) << entry_count << " entries of width " << width;
+      }
+    }
+  });
+}
+
+TEST(PastCache, gathers_and_copies_to_any_alignment) {
+  for_each_count([](std::size_t count) {
+    const PastCacheScope scope;
+    for (const std::size_t width : kWidths) {
+      for (const std::size_t entry_count : {1, 8, 16, 300}) {
+        const ByteVector entries = random_bytes(entry_count * width);
+        const auto codes = random_codes(count, entry_count);
+        ByteVector expected;
+        for (const std::uint32_t code : codes) append_value(expected, entries, code, width);
+        const Fenced gathered(count * width, odd_padding() + (width * random_up_to(16)));
+        gather_past_cache(Fenced::copy_of(entries, odd_padding()).data(), entry_count, width,
+                          Fenced::copy_of(codes, kPadding).data<std::uint32_t>(), count,
+                          gathered.data());
+        ASSERT_EQ(gathered.contents(), expected) << entry_count << " entries of width " << width;
+        const Fenced copied(expected.size(), random_up_to(1) * random_up_to(63));
+        copy_past_cache(Fenced::copy_of(expected, 0).data(), expected.size(), copied.data());
+        ASSERT_EQ(copied.contents(), expected);
       }
     }
   });

@@ -1,0 +1,29 @@
+// Writing output that no cache will keep.
+//
+// An ordinary store first fetches its cache line, and evicts another. These go straight to memory
+// where the CPU allows, at over twice the rate.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace lamella::kernels {
+
+/// Such stores are not ordered with others. They belong within the life of one of these, after
+/// which other threads may be given the memory.
+class PastCacheScope {
+ public:
+  PastCacheScope() = default;
+  PastCacheScope(const PastCacheScope&) = delete;
+  PastCacheScope& operator=(const PastCacheScope&) = delete;
+  ~PastCacheScope();
+};
+
+/// As `memcpy`.
+void copy_past_cache(const void* in, std::size_t size, void* out);
+
+/// As `gather`.
+void gather_past_cache(const void* entries, std::size_t entry_count, std::size_t width,
+                       const std::uint32_t* codes, std::size_t count, void* out);
+
+}  // namespace lamella::kernels
