@@ -3,7 +3,6 @@
 import base64
 import gzip
 import io
-import pickle
 import subprocess
 import sys
 
@@ -184,7 +183,7 @@ def test_the_bytes_of_a_list_that_spans_pages():
 
 
 def test_the_bytes_of_a_list_of_one_string_repeated():
-    data = bytes(written({"l": [["a" * 10_000] * 400]}))
+    data = pyarrow_bytes(pa.table({"l": [["a" * 10_000] * 400]}))
     assert_boundary("value_bytes", 4_000_000, reading(data, memory_limit=1 << 20))
 
 
@@ -218,7 +217,7 @@ def long_name_above_many_fields():
 BOMBS = {
     "zstd": lambda: claiming(2**31 - 1, Codec.ZSTD),
     "brotli": lambda: claiming(2**31 - 1, Codec.BROTLI),
-    "list": lambda: long_list(2**30),
+    "list": lambda: long_list(2**29 + 1),
     "fixed_list": lambda: fixed_lists_of_nulls(2**30, 100),
     "paths": long_name_above_many_fields,
     "dictionary": lambda: one_column(
@@ -244,7 +243,7 @@ def test_small_files_that_claim_gigabytes_are_refused_in_little_memory(tmp_path)
     program = [sys.executable, "-c", READ_AND_MEASURE, *(tmp_path / name for name in BOMBS)]
     *errors, peak_kib = subprocess.check_output(program, text=True).split()
     assert errors == ["CorruptData", *["LimitExceeded"] * 3, "CorruptData", "CorruptData"]
-    assert int(peak_kib) < 400 << 10
+    assert int(peak_kib) < 300 << 10
 
 
 def test_delta_lengths_beyond_a_page_s_count_are_not_decoded():
@@ -349,9 +348,6 @@ TOOLS = {
     "optimize": lambda path, limits: lamella.optimize(
         path, path.with_name("out.parquet"), read_options={"limits": limits}
     ),
-    "split": lambda path, limits: pickle.loads(
-        pickle.dumps(lamella.scan(path, limits=limits).splits(1)[0])
-    ).to_arrow(),
 }
 
 

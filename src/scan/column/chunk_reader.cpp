@@ -86,6 +86,7 @@ void ChunkReader::read(const RowMask& rows, RowRange live, WindowSink& sink, Rea
     const std::scoped_lock lock(mutex_);
     if (environment_.is_selective) load_index(tally);
     std::erase_if(shared_pages_, [&](const auto& page) { return page->end_row <= live.begin; });
+    directory_.drop_leads(live.begin);
   }
   leaf_.is_repeated() ? read_repeated(rows, sink, tally)
                       : read_flat(rows, rows.range().end >= live.end, sink, tally);
@@ -118,7 +119,6 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
     const std::size_t count = start_of_row(*page, here.end - page->rows.begin) - first;
 
     starts.resize(kernels::words_for(count));
-    entries.resize(starts.size());
     kernels::append_bits(starts.data(), 0, page->row_starts.data(), first, count);
     try {
       gauge.add(starts.data(), count);
@@ -126,6 +126,7 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
       error.set_page(page->ordinal);
       throw;
     }
+    entries.resize(starts.size());
     kernels::expand_groups(chosen.bits(), starts.data(), count, is_open, entries.data());
     read_entries(page, {entries.data(), 0, first, count}, sink, tally);
 

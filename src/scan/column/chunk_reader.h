@@ -33,7 +33,7 @@ class ChunkReader {
   std::shared_ptr<const Dictionary> dictionary(ReadTally& tally);
 
   /// Statistics from the page index, and where there is none, from the page headers. Either may
-  /// have none. They borrow from this reader.
+  /// have none. They borrow from this reader, and are asked for before any rows are read.
   std::vector<PageStatistics> indexed_statistics(ReadTally& tally);
   std::vector<PageStatistics> header_statistics(ReadTally& tally);
   /// Says that rows were skipped on the word of those statistics. If the offset index then proves

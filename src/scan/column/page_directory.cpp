@@ -44,7 +44,7 @@ void PageDirectory::drop_index() {
   is_indexed_ = false;
   dictionary_.reset();
   pages_.clear();
-  counted_pages_ = counted_rows_ = entries_passed_ = 0;
+  counted_pages_ = pages_without_leads_ = counted_rows_ = entries_passed_ = 0;
   position_ = chunk_.offset;
   ahead_ = {};
 }
@@ -80,6 +80,12 @@ void PageDirectory::record_rows(std::size_t ordinal, RowRange rows) {
   pages_[ordinal].is_counted = true;
   ++counted_pages_;
   counted_rows_ = rows.end;
+}
+
+void PageDirectory::drop_leads(std::uint64_t row) {
+  while (pages_without_leads_ < counted_pages_ && pages_[pages_without_leads_].rows.end <= row) {
+    pages_[pages_without_leads_++].lead = {};
+  }
 }
 
 std::optional<PageEntry> PageDirectory::dictionary_page(std::uint64_t& tally) {

@@ -47,6 +47,8 @@ class PageDirectory {
   std::optional<PageEntry> after(std::size_t ordinal, std::uint64_t entry_count,
                                  std::uint64_t& tally);
   void record_rows(std::size_t ordinal, RowRange rows);
+  /// Frees what was fetched with the headers of pages that end by this row.
+  void drop_leads(std::uint64_t row);
 
   /// Nothing if the chunk has no room for one.
   std::optional<PageEntry> dictionary_page(std::uint64_t& tally);
@@ -74,6 +76,7 @@ class PageDirectory {
   std::optional<PageEntry> dictionary_;
   std::vector<PageEntry> pages_;
   std::size_t counted_pages_ = 0;
+  std::size_t pages_without_leads_ = 0;
   std::uint64_t counted_rows_ = 0;
 
   // The walk: where the next header is, and bytes already fetched from there on.
