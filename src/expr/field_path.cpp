@@ -7,6 +7,7 @@
 
 #include "expr/characters.h"
 #include "expr/expr_node.h"
+#include "expr/name_index.h"
 #include "expr/token_stream.h"
 
 namespace lamella {
@@ -53,20 +54,14 @@ std::string suggestion(const std::vector<Field>& fields, std::string_view name) 
 }
 
 std::optional<std::size_t> find_field(const std::vector<Field>& fields, std::string_view name) {
-  for (const bool exact : {true, false}) {
-    const auto matches = [&](const Field& field) {
-      return exact ? field.name == name : equal_without_case(field.name, name);
-    };
-    const auto first = std::find_if(fields.begin(), fields.end(), matches);
-    if (first == fields.end()) continue;
-    const auto second = std::find_if(first + 1, fields.end(), matches);
-    if (second != fields.end()) {
-      fail<InvalidArgument>(R"(the name "{}" is ambiguous: it fits both "{}" and "{}")", name,
-                            first->name, second->name);
-    }
-    return first - fields.begin();
+  std::vector<std::size_t> found = NameIndex::find(fields, name);
+  const auto differs = [&](std::size_t position) { return fields[position].name != name; };
+  if (!std::ranges::all_of(found, differs)) std::erase_if(found, differs);
+  if (found.size() > 1) {
+    fail<InvalidArgument>(R"(the name "{}" is ambiguous: it fits both "{}" and "{}")", name,
+                          fields[found[0]].name, fields[found[1]].name);
   }
-  return std::nullopt;
+  return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
 /// Adds the position of `name` to a path, which may be empty.

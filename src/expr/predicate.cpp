@@ -9,6 +9,7 @@
 #include "expr/key_domain.h"
 #include "expr/like.h"
 #include "expr/membership.h"
+#include "expr/name_index.h"
 #include "expr/rising_filter.h"
 #include "expr/sql_text.h"
 
@@ -228,6 +229,7 @@ class Binder {
 }  // namespace
 
 Predicate bind_filter(const Expr& filter, const Schema& schema) {
+  const NameIndex names(schema);
   return Binder(schema).bind(filter.node(), Goal()).finish();
 }
 

@@ -3,10 +3,13 @@
 #include "query/apply_select.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <utility>
 
+#include "base/ascii.h"
 #include "expr/analysis.h"
-#include "expr/characters.h"
+#include "expr/name_index.h"
 #include "query/grouping.h"
 
 namespace lamella {
@@ -22,11 +25,10 @@ bool holds_aggregate(const Formula& value) {
 class SelectPlanner {
  public:
   SelectPlanner(SelectStatement statement, LogicalQuery& query)
-      : statement_(std::move(statement)),
-        query_(query),
-        rows_(query.schema()),
-        qualified_(drop_qualifiers(statement_, *rows_)),
-        grouping_(rows_) {}
+      : statement_(std::move(statement)), query_(query), rows_(query.schema()), grouping_(rows_) {
+    for (NodePtr& column : drop_qualifiers(statement_, *rows_))
+      qualified_.insert(std::move(column));
+  }
 
   void apply() {
     for (const SelectStatement::Item& item : statement_.items) add_item(item);
@@ -62,15 +64,18 @@ class SelectPlanner {
     const NodePtr expanded = expand(typed, false);
     items_.push_back({formula_of(expanded, *rows_), item.alias});
     if (!item.alias && expanded != typed) items_.back().alias = result_name(*typed);
+    if (const auto& alias = items_.back().alias)
+      aliased_[to_lower(*alias)].push_back(items_.size() - 1);
   }
 
   /// The last item that has the column's name as its alias.
   const ResultItem* find_alias(const ExprNode& node) const {
     if (node.kind != ExprNode::Kind::Column) return nullptr;
-    if (std::ranges::count(qualified_, node.shared_from_this()) != 0) return nullptr;
+    const auto aliased = aliased_.find(to_lower(node.name));
+    if (aliased == aliased_.end() || qualified_.contains(node.shared_from_this())) return nullptr;
     const ResultItem* found = nullptr;
-    for (const ResultItem& item : items_) {
-      if (!item.alias || !equal_without_case(*item.alias, node.name)) continue;
+    for (const std::size_t position : aliased->second) {
+      const ResultItem& item = items_[position];
       if (found == nullptr || *item.alias == node.name || *found->alias != node.name) found = &item;
     }
     return found;
@@ -162,10 +167,13 @@ class SelectPlanner {
   SelectStatement statement_;
   LogicalQuery& query_;
   std::shared_ptr<const Schema> rows_;
-  std::vector<NodePtr> qualified_;
+  NameIndex names_{*rows_};
+  std::set<NodePtr> qualified_;
   Grouping grouping_;
   bool has_keys_ = false;
   std::vector<ResultItem> items_;
+  /// Positions in `items_`, by alias in lower case.
+  std::map<std::string, std::vector<std::size_t>> aliased_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "arrow/process_bound_reader.h"
 #include "dataset/take.h"
+#include "expr/name_index.h"
 #include "query/planned_query.h"
 
 namespace lamella {
@@ -12,6 +13,7 @@ namespace {
 std::vector<TableColumn> resolve_columns(const Schema& table, const Columns& columns,
                                          const ReadOptions& how) {
   if (!columns.names()) return all_columns(table);
+  const NameIndex names(table);
   std::vector<TableColumn> resolved;
   for (const std::string& name : *columns.names()) resolved.push_back({resolve_name(table, name)});
   if (const std::string& name = how.filename_column;

@@ -6,12 +6,9 @@
 namespace lamella {
 
 std::optional<std::size_t> Grouping::find(const ExprNode& node) const {
-  const bool is_call = node.kind == ExprNode::Kind::Aggregate;
-  const std::vector<NodePtr>& known = is_call ? calls_ : keys_;
-  for (std::size_t i = 0; i < known.size(); ++i) {
-    if (same_expression(node, *known[i], *rows_)) return is_call ? keys_.size() + i : i;
-  }
-  return std::nullopt;
+  if (node.kind != ExprNode::Kind::Aggregate) return keys_.find(node);
+  const std::optional<std::size_t> call = calls_.find(node);
+  return call ? std::optional(keys_.members().size() + *call) : std::nullopt;
 }
 
 bool Grouping::is_key(const ExprNode& node) const {
@@ -19,28 +16,29 @@ bool Grouping::is_key(const ExprNode& node) const {
 }
 
 void Grouping::add_key(const Formula& key) {
-  NodePtr node = node_of(key, *rows_);
+  const NodePtr node = node_of(key, *rows_);
   if (const ExprNode* call = find_aggregate(*node)) {
     fail_at(call->location, "cannot group by an aggregate");
   }
-  if (!is_key(*node)) keys_.push_back(std::move(node));
+  keys_.add(node);
 }
 
 void Grouping::add_calls_of(const NodePtr& node) {
   if (!node) return;
   rewrite(node, [&](const ExprNode& part) -> NodePtr {
     if (part.kind != ExprNode::Kind::Aggregate) return nullptr;
-    if (!find(part)) calls_.push_back(part.shared_from_this());
+    calls_.add(part.shared_from_this());
     return part.shared_from_this();
   });
 }
 
 void Grouping::apply(LogicalQuery& query) {
   std::vector<Formula> keys;
-  keys.reserve(keys_.size());
-  for (const NodePtr& key : keys_) keys.push_back(formula_of(key, *rows_));
-  query.group(keys, calls_);
+  keys.reserve(keys_.members().size());
+  for (const NodePtr& key : keys_.members()) keys.push_back(formula_of(key, *rows_));
+  query.group(keys, calls_.members());
   groups_ = query.schema();
+  group_names_.emplace(*groups_);
 }
 
 NodePtr Grouping::lift(const NodePtr& node) const {

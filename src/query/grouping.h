@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
-#include <vector>
+#include <optional>
 
+#include "expr/expression_set.h"
+#include "expr/name_index.h"
 #include "query/logical_query.h"
 
 namespace lamella {
@@ -34,8 +36,10 @@ class Grouping {
 
   std::shared_ptr<const Schema> rows_;
   std::shared_ptr<const Schema> groups_;
-  std::vector<NodePtr> keys_;
-  std::vector<NodePtr> calls_;
+  NameIndex row_names_{*rows_};
+  std::optional<NameIndex> group_names_;
+  ExpressionSet keys_{*rows_};
+  ExpressionSet calls_{*rows_};
 };
 
 }  // namespace lamella

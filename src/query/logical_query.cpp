@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "arrow/type_traits.h"
 #include "expr/analysis.h"
+#include "expr/name_index.h"
 #include "query/bind_aggregate.h"
 #include "scan/string_options.h"
 
@@ -21,6 +23,18 @@ QueryStage passing_through(const std::shared_ptr<const Schema>& schema) {
   for (std::size_t i = 0; i < schema->fields.size(); ++i) stage.outputs.push_back({.path = {i}});
   return stage;
 }
+
+/// Indexes the names on both sides of a stage, for a step that may then replace them.
+class StageNames {
+ public:
+  explicit StageNames(const QueryStage& stage) : input_(stage.input), output_(stage.schema) {}
+
+ private:
+  std::shared_ptr<const Schema> input_;
+  std::shared_ptr<const Schema> output_;
+  NameIndex input_names_{*input_};
+  NameIndex output_names_{*output_};
+};
 
 void check_flat(const char* verb, const Field& key, const Location& location) {
   if (is_nested(value_type(key.type).id)) {
@@ -115,11 +129,13 @@ Formula LogicalQuery::substitute(const Formula& formula) const {
 }
 
 void LogicalQuery::filter(const NodePtr& condition) {
+  const StageNames names(stages_.back());
   if (stages_.back().has_window() || !can_absorb(*condition)) begin_stage();
   stages_.back().conditions.push_back(substitute(condition));
 }
 
 void LogicalQuery::select(const std::vector<ResultItem>& items) {
+  const StageNames names(stages_.back());
   // Expressions put into expressions again and again would grow without bound.
   const auto needs_stage = [&](const ResultItem& item) {
     if (!item.value.computed) return false;
@@ -160,24 +176,29 @@ void LogicalQuery::select_numbered(std::vector<ResultItem> items) {
 }
 
 void LogicalQuery::group(const std::vector<Formula>& keys, const std::vector<NodePtr>& calls) {
+  const StageNames names(stages_.back());
   const auto fits = [&](const NodePtr& node) { return !node || can_absorb(*node); };
   if (!std::ranges::all_of(keys, fits, &Formula::computed) || !std::ranges::all_of(calls, fits)) {
     begin_stage();
   }
   auto groups = std::make_shared<Schema>();
+  std::set<std::string> taken;
+  const auto take_name = [&](const std::string& name) {
+    return *taken.insert(taken.contains(name) ? unused_name(*groups, name) : name).first;
+  };
   std::vector<Formula> outputs;
   for (const Formula& key : keys) {
     Field field = field_of(key, *schema());
     check_flat("group", field, key.location);
     field.type = group_key_type(field.type);
-    field.name = unused_name(*groups, field.name);
+    field.name = take_name(field.name);
     field.nullable = true;
     groups->fields.push_back(std::move(field));
     outputs.push_back(substitute(key));
   }
   for (const NodePtr& call : calls) {
     groups->fields.push_back(
-        {unused_name(*groups, result_name(*call)), bind_aggregate(*call, *schema()).type});
+        {take_name(result_name(*call)), bind_aggregate(*call, *schema()).type});
     outputs.push_back({.computed = substitute(call)});
   }
   QueryStage& stage = stages_.back();
@@ -200,6 +221,7 @@ void LogicalQuery::distinct() {
 }
 
 void LogicalQuery::order_by(std::vector<OrderTerm> terms) {
+  const StageNames names(stages_.back());
   const auto fits = [&](const OrderTerm& term) {
     return !term.value.computed || can_absorb(*term.value.computed);
   };

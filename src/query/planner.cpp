@@ -1,12 +1,15 @@
 #include "query/planner.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
 
 #include "base/memory_limit.h"
 #include "expr/analysis.h"
+#include "expr/expression_set.h"
+#include "expr/name_index.h"
 #include "expr/sql_text.h"
 #include "query/bind_aggregate.h"
 #include "query/from_statistics.h"
@@ -63,6 +66,7 @@ class StagePlanner {
   /// Its columns are the outputs that are used, and perhaps more after those.
   OperatorPtr plan() {
     index_ == 0 ? read_table() : read_stage();
+    for (std::size_t i = 0; i < flow_.size(); ++i) flow_positions_.emplace(flow_[i], i);
     filter();
     if (!order_.empty()) order();
     if (stage_.has_window() && !is_window_applied_) {
@@ -219,7 +223,7 @@ class StagePlanner {
     for (const auto& [key, column] : computed_keys_) {
       if (same_formula(key, formula, input_)) return Computation(column);
     }
-    return {formula, input_, flow_};
+    return {formula, input_, flow_positions_};
   }
   std::string text_of(const Formula& formula) const { return sql_text(*node_of(formula, input_)); }
 
@@ -318,12 +322,14 @@ class StagePlanner {
   void aggregate() {
     AggregationSpec spec;
     std::vector<Formula> inputs;
+    ExpressionSet expressions(input_);
+    std::map<std::pair<FieldPath, std::size_t>, std::size_t> positions;  // in `inputs`
     const auto add_input = [&](const Formula& formula) -> std::size_t {
-      const auto known = std::ranges::find_if(
-          inputs, [&](const Formula& input) { return same_formula(input, formula, input_); });
-      if (known != inputs.end()) return known - inputs.begin();
-      inputs.push_back(formula);
-      return inputs.size() - 1;
+      const std::size_t expression = formula.computed ? expressions.add(formula.computed) : 0;
+      const auto [known, is_new] =
+          positions.emplace(std::pair(formula.path, expression), inputs.size());
+      if (is_new) inputs.push_back(formula);
+      return known->second;
     };
     std::string keys;
     std::string calls;
@@ -359,6 +365,7 @@ class StagePlanner {
   std::size_t index_;
   const QueryStage& stage_;
   const Schema& input_;
+  NameIndex names_{input_};
   std::vector<std::size_t> outputs_;
   /// Those that the scan has not taken over.
   std::vector<NodePtr> conditions_;
@@ -372,6 +379,7 @@ class StagePlanner {
   OperatorPtr last_;
   /// The field of `input_` that each column of `last_` is; empty for one that was computed.
   std::vector<FieldPath> flow_;
+  FlowPositions flow_positions_;
   /// The columns of `last_` that tell apart rows that tie, so that their order does not depend on
   /// timing: a group's keys, and for a top-k of the table a row's number. Other rows, such as
   /// those already sorted, come in a fixed order anyway.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "expr/analysis.h"
+#include "expr/name_index.h"
 #include "expr/parser.h"
 #include "expr/select_statement.h"
 #include "expr/sql_text.h"
@@ -15,7 +16,8 @@ namespace {
 
 /// Nothing unless `text` is exactly a column's name.
 std::optional<Formula> find_column(const std::string& text, const Schema& schema) {
-  if (std::ranges::count(schema.fields, text, &Field::name) == 0) return std::nullopt;
+  const auto is_exact = [&](std::size_t position) { return schema.fields[position].name == text; };
+  if (std::ranges::none_of(NameIndex::find(schema.fields, text), is_exact)) return std::nullopt;
   return formula_of(share(col(text)), schema);
 }
 
@@ -52,6 +54,7 @@ std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& sche
 /// A named item takes the place of the column of that name among those of `*`.
 std::vector<ResultItem> items_of(const std::vector<ResultColumn>& columns, const Schema& schema,
                                  const Limits& limits, ItemRole role = ItemRole::Result) {
+  const NameIndex names(schema);
   std::vector<std::optional<ResultItem>> given;
   given.reserve(columns.size());
   for (const ResultColumn& column : columns) given.push_back(item_of(column, schema, limits, role));

@@ -86,14 +86,13 @@ bool ScanSpec::prunes_by(Pruning evidence) const {
 const std::vector<std::uint64_t>* ScanSpec::bloom_hashes(const ValueTest& test,
                                                          const ValueConverter& converter) const {
   return hashes_.with_lock([&](auto& cached) {
-    auto known = std::ranges::find_if(cached, [&](const auto& entry) {
-      return entry->test == &test && entry->converter == converter;
-    });
-    if (known == cached.end()) {
-      known = cached.insert(
-          known, std::make_unique<Hashes>(Hashes{&test, converter, list_hashes(test, converter)}));
+    const auto [first, end] = cached.equal_range(&test);
+    auto known = std::find_if(
+        first, end, [&](const auto& entry) { return entry.second.converter == converter; });
+    if (known == end) {
+      known = cached.emplace(&test, Hashes{converter, list_hashes(test, converter)});
     }
-    const auto& hashes = (*known)->hashes;
+    const auto& hashes = known->second.hashes;
     return hashes ? &*hashes : nullptr;
   });
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,12 +64,11 @@ class ScanSpec {
 
  private:
   struct Hashes {
-    const ValueTest* test;
     ValueConverter converter;
     std::optional<std::vector<std::uint64_t>> hashes;
   };
 
-  SharedCache<std::vector<std::unique_ptr<Hashes>>> hashes_;
+  SharedCache<std::multimap<const ValueTest*, Hashes>> hashes_;
 };
 
 /// Throws InvalidArgument if the row is past the end.

@@ -1,6 +1,6 @@
 #include "query/aggregate/plan.h"
 
-#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "arrow/type_traits.h"
@@ -11,11 +11,14 @@ namespace {
 
 using enum AggregateFunction;
 
+/// `alike` holds the positions of the only items that may equal this one.
 template <class T>
-std::size_t find_or_add(std::vector<T>& items, const T& item) {
-  const std::size_t index = std::ranges::find(items, item) - items.begin();
-  if (index == items.size()) items.push_back(item);
-  return index;
+std::size_t find_or_add(std::vector<T>& items, const T& item, std::vector<std::size_t>& alike) {
+  for (const std::size_t position : alike) {
+    if (items[position] == item) return position;
+  }
+  items.push_back(item);
+  return alike.emplace_back(items.size() - 1);
 }
 
 std::optional<StateKind> state_kind(AggregateFunction function) {
@@ -105,18 +108,22 @@ class Planner {
     if (call.function == CountRows) {
       operand.column.input.reset();
     } else if (call.distinct && kind != StateKind::Least && kind != StateKind::Greatest) {
-      operand.feed = 1 + find_or_add(distinct_columns_, key_column(call.argument, call.filter));
+      operand.feed = 1 + find_or_add(distinct_columns_, key_column(call.argument, call.filter),
+                                     distinct_by_input_[call.argument]);
       operand.column.input = keys_.size();
       operand.column.filter.reset();
     }
-    for (const Operand& other : plan.operands) {
-      if (!kind && other.feed == operand.feed && other.column.input == operand.column.input &&
-          other.column.filter == operand.column.filter) {
+    std::vector<std::size_t>& alike = operands_by_input_[operand.column.input];
+    for (const std::size_t position : alike) {
+      const Operand& other = plan.operands[position];
+      if (!kind && other.feed == operand.feed && other.column.filter == operand.column.filter) {
         operand = other;
       }
     }
-    output.operand = find_or_add(plan.operands, operand);
-    if (kind) output.state = find_or_add(plan.states, {*kind, output.operand});
+    output.operand = find_or_add(plan.operands, operand, alike);
+    if (!kind) return;
+    output.state =
+        find_or_add(plan.states, {*kind, output.operand}, states_by_operand_[output.operand]);
   }
 
   /// Rows that fail the column's filter become nulls, which keep their group but are not counted.
@@ -135,6 +142,9 @@ class Planner {
   std::vector<Column> keys_;
   std::vector<Field> key_fields_;
   std::vector<Column> distinct_columns_;
+  std::map<std::size_t, std::vector<std::size_t>> distinct_by_input_;
+  std::map<std::optional<std::size_t>, std::vector<std::size_t>> operands_by_input_;
+  std::map<std::size_t, std::vector<std::size_t>> states_by_operand_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "query/operators/computation.h"
 
-#include <algorithm>
-
 #include "arrow/combine.h"
 
 namespace lamella {
@@ -20,14 +18,12 @@ Array struct_field(const Array& parent, std::size_t position) {
 
 }  // namespace
 
-Computation::Computation(const Formula& formula, const Schema& schema,
-                         std::span<const FieldPath> flow) {
+Computation::Computation(const Formula& formula, const Schema& schema, const FlowPositions& flow) {
   if (formula.computed) scalar_ = bind_scalar(Expr(formula.computed), schema);
   for (const FieldPath& path : scalar_ ? scalar_->fields() : std::vector<FieldPath>{formula.path}) {
-    auto found = std::ranges::find(flow, path);
-    if (found == flow.end()) found = std::ranges::find(flow, FieldPath{path[0]});
-    inputs_.push_back({static_cast<std::size_t>(found - flow.begin()),
-                       FieldPath(path.begin() + found->size(), path.end())});
+    auto found = flow.find(path);
+    if (found == flow.end()) found = flow.find({path[0]});
+    inputs_.push_back({found->second, FieldPath(path.begin() + found->first.size(), path.end())});
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,11 +12,13 @@
 
 namespace lamella {
 
+/// The position among the flowing columns of each field that is one of them.
+using FlowPositions = std::map<FieldPath, std::size_t>;
+
 class Computation {
  public:
-  /// `flow` says which field of `schema` each flowing column is. It has whatever `formula` reads,
-  /// or else the column that holds that.
-  Computation(const Formula& formula, const Schema& schema, std::span<const FieldPath> flow);
+  /// `flow` has each field of `schema` that `formula` reads, or else the column that holds that.
+  Computation(const Formula& formula, const Schema& schema, const FlowPositions& flow);
   /// A flowing column as it is.
   explicit Computation(std::size_t column) : inputs_{{column, {}}} {}
 
