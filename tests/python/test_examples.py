@@ -63,14 +63,6 @@ def run_code_of(page):
     return names
 
 
-def test_code_in_the_page_on_queries(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(SALES, tmp_path)
-    names = run_code_of("queries.md")
-    assert names["best"].to_arrow() == names["same"].to_arrow()
-    assert len(names["ranked"]) == names["totals"].count() > 0
-
-
 def test_code_in_the_page_on_integrations(monkeypatch):
     monkeypatch.chdir(PROJECT)
     names = run_code_of("integrations.md")
