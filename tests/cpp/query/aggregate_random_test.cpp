@@ -41,7 +41,7 @@ std::string random_integer(std::size_t width, bool extreme, std::mt19937& random
   const std::size_t size = std::min<std::size_t>({width, extreme ? 1 + (random() % 40) : 2, 29});
   std::string bytes;
   while (bytes.size() < size) bytes.push_back(static_cast<char>(random()));
-  bytes.resize(width, static_cast<char>(bytes.back() < 0 ? -1 : 0));
+  bytes.resize(width, (bytes.back() & 0x80) != 0 ? '\xFF' : '\0');
   return bytes;
 }
 
