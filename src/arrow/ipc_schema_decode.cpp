@@ -138,7 +138,10 @@ class SchemaDecoder : ipc::TableReader {
     const auto* known = std::ranges::find(ipc::kKinds, kind, &ipc::KindOfType::kind);
     Type result{.id = known == ipc::kKinds.end() ? TypeId::Null : known->id};
     switch (kind) {
-      case Kind::Int: result.id = integer(stored); break;
+      case Kind::Int:
+        // Polars has integers of 128 bits, which Arrow lacks.
+        result.id = scalar<std::uint32_t>(stored, slot(0)) == 128 ? TypeId::Null : integer(stored);
+        break;
       case Kind::Float:
         result.id = nth(TypeId::Float16, scalar<std::int16_t>(stored, slot(0)), 3);
         break;
@@ -170,7 +173,8 @@ class SchemaDecoder : ipc::TableReader {
     const bool is_lacking = result.id == TypeId::Null ? kind != Kind::Null : kind >= Kind::ListView;
     if (is_strict_ && is_lacking) {
       fail<Unsupported>(
-          "Arrow's unions, intervals, run-end encoding and list views cannot be read");
+          "Arrow's unions, intervals, run-end encoding and list views cannot be read, nor can "
+          "integers of 128 bits");
     }
     return result;
   }
