@@ -26,6 +26,7 @@ _EQUALITIES = {
     "NotEqValidity": "IS DISTINCT FROM",
 }
 _COMPARISONS = {**_EQUALITIES, "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_MIRRORED = {"Lt": "Gt", "LtEq": "GtEq", "Gt": "Lt", "GtEq": "LtEq"}
 _BOUNDS = {
     "Both": ("GtEq", "LtEq"),
     "Left": ("GtEq", "Lt"),
@@ -111,8 +112,10 @@ class _Translator:
                 return join("AND", [self._condition(part) for part in node.chain(_AND)])
             case operator, _ if operator in _OR:
                 return join("OR", [self._condition(part) for part in node.chain(_OR)])
-            case str(operator), [column, constant] if operator in _COMPARISONS:
-                return self._comparison(column, operator, constant)
+            case str(operator), [left, right] if operator in _COMPARISONS:
+                if left.expr.meta.is_literal():
+                    return self._comparison(right, _MIRRORED.get(operator, operator), left)
+                return self._comparison(left, operator, right)
             case {"Boolean": function}, operands:
                 return self._boolean_function(function, operands)
             case {"StringExpr": function}, [column, constant]:

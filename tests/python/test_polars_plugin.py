@@ -159,6 +159,7 @@ def test_duckdb_gives_the_same_answers(path, seed):
     ("predicate", "sql"),
     [
         (pl.col("i8") > 0, '"i8" > ?'),
+        (pl.lit(0) <= pl.col("i8"), '"i8" >= ?'),
         (pl.col("f32") == 0.1, '"f32" = ?'),
         (pl.col("f64") == math.nan, '"f64" = ?'),
         (pl.col('a "b".c?') == "' OR 1=1 --", '"a ""b"".c?" = ?'),
