@@ -54,8 +54,10 @@ Scan Dataset::scan(const ScanOptions& what, const ReadOptions& how) const {
 }
 
 BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& columns) const {
-  return bound_to_process(take_rows(
+  const auto taken = std::make_shared<BatchReader>(take_rows(
       table_, resolve_columns(*table_->schema(options_), columns, options_), options_, rows));
+  return bound_to_process(reader_of(for_moved_rows(std::make_shared<const Schema>(taken->schema())),
+                                    [taken] { return taken->next(); }));
 }
 
 Scan scan(const Source& source, const ScanOptions& what, const ReadOptions& how) {

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "lamella/scan.h"
@@ -16,13 +15,14 @@ struct PlannedQuery {
   /// Whether the footers were read for this scan alone, and so count as its work.
   bool opened_table;
   OperatorPtr last;
+  /// That of `last`, without metadata that does not hold for these rows.
+  std::shared_ptr<const Schema> schema;
 };
 
-inline Scan make_scan(LogicalQuery query, bool opened_table) {
-  OperatorPtr last = plan_query(query, Wanted::Rows);
-  return Scan(std::make_shared<const PlannedQuery>(
-      PlannedQuery{std::move(query), opened_table, std::move(last)}));
-}
+Scan make_scan(LogicalQuery query, bool opened_table);
+
+/// The schema for rows that are not the table's first ones in their order.
+std::shared_ptr<const Schema> for_moved_rows(std::shared_ptr<const Schema> schema);
 
 /// Nothing if there is no filter. Throws InvalidArgument or LimitExceeded.
 std::optional<Expr> parse_filter(const Filter& where, const std::vector<Value>& params,

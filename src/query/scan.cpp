@@ -1,9 +1,13 @@
 // The ways to run a Scan.
 #include "lamella/scan.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "arrow/process_bound_reader.h"
 #include "base/interruption.h"
 #include "base/stopwatch.h"
+#include "format/pandas_metadata.h"
 #include "query/planned_query.h"
 
 namespace lamella {
@@ -26,12 +30,30 @@ class RunningQuery final : public BatchReader::Producer {
   BatchReader reader_;
 };
 
+bool moves_rows(const QueryStage& stage) {
+  return !stage.conditions.empty() || !stage.order.empty() || stage.offset != 0;
+}
+
 }  // namespace
 
-const Schema& Scan::schema() const { return *planned_->last->schema(); }
+std::shared_ptr<const Schema> for_moved_rows(std::shared_ptr<const Schema> schema) {
+  Metadata metadata = schema->metadata;
+  if (!drop_range_index(metadata)) return schema;
+  return std::make_shared<const Schema>(Schema{schema->fields, std::move(metadata)});
+}
+
+Scan make_scan(LogicalQuery query, bool opened_table) {
+  OperatorPtr last = plan_query(query, Wanted::Rows);
+  const bool is_moved = query.rows() || std::ranges::any_of(query.stages(), moves_rows);
+  std::shared_ptr<const Schema> schema = is_moved ? for_moved_rows(last->schema()) : last->schema();
+  return Scan(std::make_shared<const PlannedQuery>(
+      PlannedQuery{std::move(query), opened_table, std::move(last), std::move(schema)}));
+}
+
+const Schema& Scan::schema() const { return *planned_->schema; }
 
 BatchReader Scan::batches() const {
-  return bound_to_process({planned_->last->schema(), std::make_unique<RunningQuery>(*planned_)});
+  return bound_to_process({planned_->schema, std::make_unique<RunningQuery>(*planned_)});
 }
 
 WriteResult Scan::write(const std::string& destination, const WriteOptions& options) const {

@@ -6,29 +6,17 @@
 #include <set>
 #include <utility>
 
+#include "format/pandas_metadata.h"
 #include "tools/page_decoder.h"
 #include "tools/progress.h"
 
 namespace lamella::tools {
 namespace {
 
-/// pandas records a default index as a range of the file's length, which no other file shares.
-std::string without_range_index(std::string pandas) {
-  constexpr std::string_view kList = R"("index_columns": [)";
-  constexpr std::string_view kRange = R"({"kind": "range", "name": null,)";
-  const std::size_t list = pandas.find(std::string(kList).append(kRange));
-  if (list == std::string::npos) return pandas;
-  const std::size_t range = list + kList.size();
-  const std::size_t end = pandas.find("}]", range);
-  return end == std::string::npos ? pandas : pandas.erase(range, end + 1 - range);
-}
-
 Metadata portable_metadata(const InputFile& file) {
   Metadata metadata = file.schema().metadata;
   std::erase_if(metadata, [](const auto& pair) { return is_spark_key(pair.first); });
-  for (auto& [key, value] : metadata) {
-    if (key == "pandas") value = without_range_index(std::move(value));
-  }
+  drop_range_index(metadata);
   return metadata;
 }
 

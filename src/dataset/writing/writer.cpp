@@ -11,6 +11,7 @@
 #include "base/per_process.h"
 #include "dataset/writing/old_files.h"
 #include "dataset/writing/partitioned_writer.h"
+#include "format/pandas_metadata.h"
 #include "lamella/write.h"
 #include "write/deferred_rows.h"
 #include "write/file_writer.h"
@@ -30,6 +31,13 @@ std::vector<writing::SortTerm> stored_terms(const Schema& schema,
     terms.push_back(std::move(term));
   }
   return terms;
+}
+
+/// The schema of the files.
+Schema stored_schema(const writing::PartitionKeys& keys, const WriteOptions& options) {
+  Schema stored = keys.stored_schema();
+  if (!options.partition_by.empty() || !options.sort_by.empty()) drop_range_index(stored.metadata);
+  return stored;
 }
 
 writing::WriteJob plan_job(const std::string& destination, const Schema& stored,
@@ -54,7 +62,7 @@ class Writer::Implementation {
         mode_(options.mode),
         keys_(schema, options.partition_by),
         terms_(stored_terms(schema, keys_, options)),
-        job_(plan_job(destination, keys_.stored_schema(), terms_, options)),
+        job_(plan_job(destination, stored_schema(keys_, options), terms_, options)),
         rows_(make_row_writer(options, check_old_files())) {}
 
   Implementation(const Implementation&) = delete;
