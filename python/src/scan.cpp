@@ -46,6 +46,18 @@ std::uint64_t count(const Scan& scan) {
   return without_gil([&] { return scan.count(); });
 }
 
+std::vector<Scan> splits(const Scan& scan, std::optional<std::size_t> count) {
+  return without_gil([&] { return scan.splits(count); });
+}
+
+nb::bytes serialize(const Scan& scan) {
+  return to_bytes(without_gil([&] { return scan.serialize(); }));
+}
+
+Scan deserialize(const nb::bytes& bytes, const ReadOptions& callbacks) {
+  return without_gil([&, view = view_of(bytes)] { return Scan::deserialize(view, callbacks); });
+}
+
 BatchReader batches(const Scan& scan) {
   return without_gil([&] { return for_python(scan.batches()); });
 }
@@ -120,6 +132,9 @@ void bind_scan(nb::module_& module) {
       .def("distinct", &Scan::distinct)
       .def("order_by", &Scan::order_by)
       .def("limit", &Scan::limit, nb::arg().none(), nb::arg())
+      .def("splits", splits, nb::arg().none())
+      .def("serialize", serialize)
+      .def_static("deserialize", deserialize)
       .def("batches", batches)
       .def("count", count)
       .def("plan", plan)

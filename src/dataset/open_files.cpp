@@ -13,7 +13,6 @@
 namespace lamella {
 namespace {
 
-/// The tails of remote files are kept up to this total. Those of many files are shorter.
 constexpr std::uint64_t kKeptTailBytes = 64 << 20;
 constexpr std::uint64_t kShortTailBytes = 64 << 10;
 
@@ -62,10 +61,8 @@ class Opener {
       todo.push_back(i);
       if (is_remote(found_[i])) threads = options_.concurrent_requests;
     }
-    const std::uint64_t budget =
-        std::min(kKeptTailBytes, options_.memory_limit.value_or(UINT64_MAX) / 8);
-    const std::uint64_t tail_bytes =
-        std::clamp(budget / 2 / (todo.size() + 1), kShortTailBytes, kTailBytes);
+    const std::uint64_t budget = kept_tail_bytes(options_);
+    const std::uint64_t tail_bytes = tail_bytes_for(todo.size(), options_);
 
     parallel_for(todo.size(), threads,
                  [&](std::size_t i) { read_footer(todo[i], tail_bytes, budget); });
@@ -150,6 +147,14 @@ class Opener {
 };
 
 }  // namespace
+
+std::uint64_t kept_tail_bytes(const ReadOptions& options) {
+  return std::min(kKeptTailBytes, options.memory_limit.value_or(UINT64_MAX) / 8);
+}
+
+std::uint64_t tail_bytes_for(std::size_t file_count, const ReadOptions& options) {
+  return std::clamp(kept_tail_bytes(options) / 2 / (file_count + 1), kShortTailBytes, kTailBytes);
+}
 
 OpenFiles open_files(const Source& source, const ReadOptions& options,
                      const std::optional<Expr>& where) {

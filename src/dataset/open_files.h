@@ -27,6 +27,11 @@ struct OpenFiles {
   std::uint64_t bytes_read = 0;
 };
 
+/// The tails of a table's remote files are kept up to this total.
+std::uint64_t kept_tail_bytes(const ReadOptions& options);
+/// How much of each one's end to fetch at first, which is less for many files.
+std::uint64_t tail_bytes_for(std::size_t file_count, const ReadOptions& options);
+
 OpenFiles open_files(const Source& source, const ReadOptions& options,
                      const std::optional<Expr>& where);
 

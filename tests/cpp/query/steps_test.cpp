@@ -2,8 +2,10 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <iterator>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -75,6 +77,25 @@ TEST_F(steps, show_a_callback_the_columns_of_the_step_before) {
 TEST_F(steps, can_write_over_their_source) {
   EXPECT_EQ(scan(path_).select({"digit"}).distinct().order_by({"digit"}).write(path_).rows, 10U);
   EXPECT_EQ(column(scan(path_), "digit"), (Numbers{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
+}
+
+TEST_F(steps, split_with_a_callback_but_cannot_be_serialized) {
+  const Scan rows = scan(path_).filter(below("digit", 3));
+  Numbers ids;
+  for (const Scan& split : rows.splits(3)) {
+    std::ranges::copy(column(split, "id"), std::back_inserter(ids));
+    EXPECT_THROW(split.serialize(), Unsupported);
+  }
+  EXPECT_EQ(ids, column(rows, "id"));
+  EXPECT_THROW(rows.splits(0), InvalidArgument);
+}
+
+TEST_F(steps, serialize_a_deep_chain_and_take_new_callbacks) {
+  Expr chain = col("id") == 0;
+  for (int id = 2; id < 40'000; id += 2) chain = chain || col("id") == id;
+  const std::string bytes = scan(path_, {.where = chain}).serialize();
+  EXPECT_EQ(Scan::deserialize(bytes).count(), 500U);
+  EXPECT_THROW(Scan::deserialize(bytes, {.interrupted = [] { return true; }}).count(), Cancelled);
 }
 
 TEST_F(steps, give_readers_that_outlive_them) {

@@ -1,0 +1,44 @@
+// A table as another process can open it: without listing or inferring anything.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataset/table.h"
+#include "query/transport/wire.h"
+
+namespace lamella::transport {
+
+struct Manifest {
+  struct File {
+    /// In errors, and in `filename_column`.
+    std::string name;
+    /// Without a location if the file is in memory.
+    StoredFile origin;
+    std::uint32_t footer_checksum = 0;
+    std::uint64_t first_row = 0;
+  };
+  /// A row for each file, as `partition_array` takes them.
+  using Values = std::vector<std::optional<std::string>>;
+
+  std::vector<File> files;
+  Schema schema;
+  /// As in a TableView.
+  std::vector<std::optional<Values>> constants;
+};
+
+void transfer(Wire& wire, Manifest& manifest);
+
+/// Throws Unsupported for a file that is neither in a storage nor in memory.
+Manifest describe_table(const TableView& table);
+/// The contents of the files that are in memory, end to end.
+void append_held_files(const TableView& table, std::string& out);
+
+/// Reads the footers. Throws IoError, with ESTALE, if a file is not the one that was described.
+std::shared_ptr<const Table> open_table(Manifest manifest, Bytes held_files,
+                                        const ReadOptions& options);
+
+}  // namespace lamella::transport

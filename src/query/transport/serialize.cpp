@@ -1,0 +1,122 @@
+// A scan as bytes:
+//
+//     "lamella scan 1 0.1.0\n"   the number of this layout, and lamella's version
+//     4 bytes                    the CRC-32 of all that follows
+//     a number and a text        the size of the description, and that under Zstandard
+//     the rest                   the files that are in memory
+//
+// The description repeats schemas and the starts of paths, so it shrinks well.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/interruption.h"
+#include "codec/codec.h"
+#include "lamella/version.h"
+#include "query/planned_query.h"
+#include "query/transport/manifest.h"
+#include "query/transport/members.h"
+
+namespace lamella {
+namespace transport {
+namespace {
+
+constexpr std::string_view kSignature = "lamella scan ";
+constexpr int kLayout = 1;
+constexpr std::uint64_t kMaxDescriptionBytes = std::uint64_t{1} << 30;
+
+std::string heading() { return fmt::format("{}{} {}\n", kSignature, kLayout, version()); }
+
+struct Description {
+  void send_over(Wire& wire) { wire(options, table, rows, stages); }
+
+  ReadOptions options{};
+  Manifest table{};
+  std::optional<RowSelection> rows{};
+  std::vector<QueryStage> stages{};
+};
+
+std::string pack(Description description) {
+  MutableBuffer plain;
+  Wire wire(plain);
+  description.send_over(wire);
+  if (plain.size() > kMaxDescriptionBytes)
+    fail<LimitExceeded>("the scan is too large to serialize");
+  MutableBuffer compressed;
+  compress(Codec::Zstd, 1, plain.bytes(), {}, compressed);
+
+  MutableBuffer packed;
+  Wire out(packed);
+  out.number(plain.size());
+  out.count(compressed.size());
+  packed.append(compressed.bytes());
+  return std::string(as_text(packed.bytes()));
+}
+
+Description unpack(Wire& in, const ReadOptions& callbacks) {
+  const std::uint64_t size = in.number(0);
+  if (size > kMaxDescriptionBytes) fail_damaged();
+  std::string compressed;
+  in(compressed);
+  MutableBuffer plain(size);
+  decompress(Codec::Zstd, Buffer::copy_of(bytes_of(compressed)).bytes(), {plain.data(), size});
+
+  Description description{.options = {.interrupted = callbacks.interrupted,
+                                      .progress = callbacks.progress,
+                                      .warn = callbacks.warn}};
+  Wire wire(plain.bytes());
+  description.send_over(wire);
+  if (!wire.rest().empty() || description.stages.empty()) fail_damaged();
+  return description;
+}
+
+/// What follows the heading and the checksum.
+Bytes checked_body(std::string_view bytes) {
+  if (!bytes.starts_with(kSignature)) fail<InvalidArgument>("the bytes are not a serialized scan");
+  const std::string expected = heading();
+  if (!bytes.starts_with(expected)) {
+    fail<InvalidArgument>("the scan was serialized by another version of lamella; this is {}",
+                          version());
+  }
+  const Bytes rest = bytes_of(bytes).subspan(expected.size());
+  if (rest.size() < 4 || load<std::uint32_t>(rest.data()) != crc32(rest.subspan(4))) fail_damaged();
+  return rest.subspan(4);
+}
+
+void connect_stages(std::vector<QueryStage>& stages, std::shared_ptr<const Schema> input) {
+  for (QueryStage& stage : stages) {
+    stage.input = input;
+    if (!stage.schema) stage.schema = input;
+    input = stage.schema;
+  }
+}
+
+}  // namespace
+}  // namespace transport
+
+std::string Scan::serialize() const {
+  const LogicalQuery& query = planned_->query;
+  const TableView table = query.table()->resolved(query.options().int96_unit);
+  std::string bytes = transport::heading();
+  const std::size_t checksum_at = bytes.size();
+  bytes.resize(checksum_at + 4);
+  bytes += transport::pack(
+      {query.options(), transport::describe_table(table), query.rows(), query.stages()});
+  transport::append_held_files(table, bytes);
+  store(&bytes[checksum_at], crc32(bytes_of(bytes).subspan(checksum_at + 4)));
+  return bytes;
+}
+
+Scan Scan::deserialize(std::string_view bytes, const ReadOptions& callbacks) {
+  const InterruptionScope scope(callbacks.interrupted);
+  transport::Wire in(transport::checked_body(bytes));
+  auto [options, manifest, rows, stages] = transport::unpack(in, callbacks);
+  const auto table = transport::open_table(std::move(manifest), in.rest(), options);
+  transport::connect_stages(stages, LogicalQuery(table, options).schema());
+  return make_scan({table, std::move(options), std::move(rows), std::move(stages)}, true);
+}
+
+}  // namespace lamella
