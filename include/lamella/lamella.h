@@ -15,6 +15,7 @@
 #include "lamella/row_selection.h"
 #include "lamella/scan.h"
 #include "lamella/source.h"
+#include "lamella/staged_write.h"
 #include "lamella/terminal.h"
 #include "lamella/text.h"
 #include "lamella/type.h"

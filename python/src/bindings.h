@@ -26,6 +26,7 @@ void bind_options(nb::module_& module);
 void bind_row_selection(nb::module_& module);
 void bind_scan(nb::module_& module);
 void bind_source(nb::module_& module);
+void bind_staged_write(nb::module_& module);
 void bind_tools(nb::module_& module);
 void bind_write(nb::module_& module);
 void translate_errors();

@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
   bind_source(module);
   bind_scan(module);
   bind_write(module);
+  bind_staged_write(module);
   bind_tools(module);
   bind_convert(module);
 }
