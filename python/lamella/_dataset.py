@@ -143,6 +143,11 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<lamella.Dataset of {self.metadata.row_count} rows {describe(self.schema)}>"
 
+    def _repr_html_(self) -> str:
+        from lamella._notebook import to_html
+
+        return to_html(self.scan(), f"lamella.Dataset of {self.metadata.row_count} rows")
+
 
 class Request(NamedTuple):
     """A scan's checked arguments."""
@@ -164,8 +169,7 @@ class Request(NamedTuple):
         how: _core.ReadOptions,
     ) -> Scan:
         origin = Origin(lambda further: run(self.native(further), how))
-        keeps_places = self.where is None and self.rows is None and self.offset == 0
-        return Scan(origin.start([]), None if self.columns is None else origin, keeps_places)
+        return Scan(origin.start([]), None if self.columns is None else origin)
 
 
 def request(

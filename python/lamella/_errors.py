@@ -88,6 +88,10 @@ class NotADirectory(IoError, NotADirectoryError):
     """The path leads through a file."""
 
 
+class TimedOut(IoError, TimeoutError):
+    """A server did not answer in time."""
+
+
 _BY_ERRNO: dict[int, type[Error]] = {
     errno.ENOENT: FileNotFound,
     errno.EACCES: PermissionDenied,
@@ -95,6 +99,7 @@ _BY_ERRNO: dict[int, type[Error]] = {
     errno.EEXIST: FileExists,
     errno.EISDIR: IsADirectory,
     errno.ENOTDIR: NotADirectory,
+    errno.ETIMEDOUT: TimedOut,
 }
 
 

@@ -19,7 +19,7 @@ _MOST_ROWS_SEARCHED = 100_000
 _STREAMING_STEPS = ("filter", "project", "limit")
 
 
-def to_html(scan: Scan) -> str:
+def to_html(scan: Scan, title: str = "lamella.Scan") -> str:
     fields = list(scan.schema)[:_COLUMNS]
     rows, note = _preview(scan, fields)
     if hidden := len(scan.schema) - len(fields):
@@ -29,7 +29,7 @@ def to_html(scan: Scan) -> str:
     )
     body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
     return (
-        f"<table><caption>lamella.Scan: {escape(note)}</caption>"
+        f"<table><caption>{title}: {escape(note)}</caption>"
         f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     )
 

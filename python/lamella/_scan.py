@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 _Step: TypeAlias = Callable[[_core.Scan], _core.Scan]
 
@@ -37,6 +37,24 @@ class Origin(NamedTuple):
         return Scan(reduce(lambda scan, step: step(scan), self.steps, self.start(names)))
 
 
+class _Held:
+    """A scan of the core, or the bytes from which to make one."""
+
+    def __init__(self, given: _core.Scan | bytes) -> None:
+        self._given = given
+        self.serialized = given if isinstance(given, bytes) else None
+
+    @property
+    def is_open(self) -> bool:
+        return not isinstance(self._given, bytes)
+
+    @property
+    def scan(self) -> _core.Scan:
+        if isinstance(given := self._given, bytes):
+            given = self._given = _core.Scan.deserialize(given, _core.ReadOptions())
+        return given
+
+
 class Rows:
     """Rows that are read when asked for, and afresh each time. Safe to share between threads.
 
@@ -47,13 +65,10 @@ class Rows:
         self,
         schema: Callable[[], _core.Schema],
         start: Callable[[], _core.Reader],
-        widen: Callable[[list[str]], Rows] | None = None,
-        keeps_places: bool = False,
+        widen: Callable[[list[str]], Self] | None = None,
     ) -> None:
-        # `widen` gives these rows with further stored columns. `keeps_places` says that each row
-        # has the number that it has in the table.
+        # `widen` gives these rows with further stored columns.
         self._widen = widen
-        self._keeps_places = keeps_places
         self._schema = schema
         self._start = start
 
@@ -88,9 +103,9 @@ class Rows:
         from lamella._pandas import index_columns, to_frame
 
         rows = self._with_columns(index_columns(self.schema.to_arrow()))
-        return to_frame(rows.to_arrow(), self._keeps_places)
+        return to_frame(rows.to_arrow())
 
-    def _with_columns(self, names: list[str]) -> Rows:
+    def _with_columns(self, names: list[str]) -> Self:
         # Names match without case, so one that differs only so could change what a filter means.
         present = {name.lower() for name in self.schema.names}
         missing = [name for name in names if name.lower() not in present]
@@ -122,20 +137,28 @@ class Scan(Rows):
     Rows come in file order until they are grouped or ordered. Each step, such as `filter`, gives a
     new Scan and sees the columns of the one before. A string that is exactly a column's name means
     that column; any other is SQL.
+
+    A scan can be pickled, for a process with the same version of lamella. The pickle holds any
+    `storage_options` that were given, secrets included.
     """
 
-    def __init__(
-        self, native: _core.Scan, origin: Origin | None = None, keeps_places: bool = False
-    ) -> None:
+    def __init__(self, native: _core.Scan | bytes, origin: Origin | None = None) -> None:
+        # Bytes are a serialized scan, whose files are opened at its first use: a cluster's
+        # scheduler unpickles every task, and may not even see them.
+        held = _Held(native)
         widen = None if origin is None else origin.widened
-        super().__init__(native.schema, native.batches, widen, keeps_places)
+        super().__init__(lambda: held.scan.schema(), lambda: held.scan.batches(), widen)
         self._origin = origin
-        self._native = native
+        self._held = held
 
-    def _then(self, step: _Step, keeps_places: bool = False) -> Scan:
+    @property
+    def _native(self) -> _core.Scan:
+        return self._held.scan
+
+    def _then(self, step: _Step) -> Scan:
         """Adds a step that chooses or orders rows, and so would suit further columns too."""
         origin = None if self._origin is None else self._origin.then(step)
-        return Scan(step(self._native), origin, keeps_places and self._keeps_places)
+        return Scan(step(self._native), origin)
 
     def filter(self, where: str, params: Iterable[object] | None = None) -> Scan:
         """The rows for which a condition is true. `params` are the values of its question marks."""
@@ -144,8 +167,7 @@ class Scan(Rows):
 
     def select(self, /, *columns: str | Iterable[str], **named: str) -> Scan:
         """These columns and expressions, as in `select("city", "*", twice="fare * 2")`."""
-        chosen = self._native.select(_result_columns(columns, named))
-        return Scan(chosen, keeps_places=self._keeps_places)
+        return Scan(self._native.select(_result_columns(columns, named)))
 
     def group_by(self, /, *keys: str | Iterable[str], **named: str) -> GroupedScan:
         """Groups by these columns and expressions, for `aggregate`."""
@@ -168,7 +190,7 @@ class Scan(Rows):
         """At most `count` rows, or with None all, after the first `offset`."""
         most = None if count is None else _checks.count("count", count)
         skipped = _checks.count("offset", offset)
-        return self._then(lambda scan: scan.limit(most, skipped), keeps_places=skipped == 0)
+        return self._then(lambda scan: scan.limit(most, skipped))
 
     def count(self) -> int:
         """The number of rows. Reads only what the filter needs."""
@@ -186,6 +208,28 @@ class Scan(Rows):
                 for index, first_row, rows, columns in self._native.plan()
             ]
         )
+
+    def splits(self, n: int | None = None) -> list[Scan]:
+        """Prunes, and divides what is left into scans that give this one's rows, one after another.
+
+        They read about as many bytes each, and pickle small. There are from one to `n`; by default
+        one for each 64 MiB, or up to 16 of whole row groups if that is more. A scan stays in one
+        piece if it aggregates, sorts, or has an offset or limit after a filter.
+        """
+        most = None if n is None else _checks.count("n", n, least=1)
+        return [Scan(split) for split in self._native.splits(most)]
+
+    def __reduce__(self) -> tuple[type[Scan], tuple[bytes]]:
+        return Scan, (self._held.serialized or self._native.serialize(),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self._held.is_open else "<lamella.Scan, not opened yet>"
 
     def _repr_html_(self) -> str:
         from lamella._notebook import to_html

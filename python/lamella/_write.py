@@ -55,7 +55,7 @@ class Writer:
         """Copies the rows of a batch, table, frame or stream that has the schema's types."""
         with self._alone():
             try:
-                self._write(data)
+                self._write(_as_arrow(data))
             except BaseException:
                 self._native.abort()
                 raise
@@ -111,12 +111,15 @@ def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> Writ
 
     Args:
         data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`: a scan, a table or reader
-            of pyarrow, a frame of Polars or pandas, a DuckDB relation.
+            of pyarrow, a frame of Polars or pandas, a DuckDB relation. Also a dataset of lamella
+            or pyarrow, and a LazyFrame, which is first collected.
         destination: A path or an s3:// URL, which may be that of the data being read. It is a
             directory with `partition_by` or `max_rows_per_file`; the latter also takes a pattern
             such as "out/part-*.parquet".
         **options: The write options.
     """
+    moves_rows = options.get("sort_by") is not None or options.get("partition_by") is not None
+    data = _as_arrow(data, moves_rows)
     if _checks.is_instance(data, "pyarrow", "RecordBatchReader"):
         schema = data.schema
     elif hasattr(data, "__arrow_c_array__"):
@@ -127,6 +130,22 @@ def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> Writ
     with Writer(destination, schema, **options) as writer:
         writer.write(data)
         return writer.close()
+
+
+def _as_arrow(data: Any, moves_rows: bool = False) -> Any:
+    """The rows of what does not export them itself, or not as we need. Anything else as it is."""
+    if _checks.is_instance(data, "pandas", "DataFrame"):
+        _checks.require("pyarrow", "writing a frame of pandas")
+        from lamella._pandas import from_frame
+
+        return from_frame(data, moves_rows)
+    if _checks.is_instance(data, "polars", "LazyFrame"):
+        return data.collect()
+    if _checks.is_instance(data, "lamella", "Dataset"):
+        return data.scan()
+    if _checks.is_instance(data, "pyarrow.dataset", "Dataset"):
+        data = data.scanner()
+    return data.to_reader() if _checks.is_instance(data, "pyarrow.dataset", "Scanner") else data
 
 
 def _native_reader(data: Any) -> _core.Reader:

@@ -67,10 +67,11 @@ def test_code_in_the_page_on_integrations(monkeypatch):
     monkeypatch.chdir(PROJECT)
     names = run_code_of("integrations.md")
     assert names["worst"].rows() == names["same"]
-    assert len(names["frame"]) == names["worst"]["len"].sum() > 0
+    assert len(names["frame"]) == names["worst"]["len"].sum() == names["written"].rows > 0
+    assert len(names["written"].files) >= len(names["worst"]) and names["longest"] > 300
 
 
 def test_code_in_the_manual(monkeypatch):
     monkeypatch.chdir(PROJECT)
     names = run_code_of("python.md")
-    assert names["table"].num_rows == names["late"].count() > 0
+    assert names["table"].num_rows == names["late"].count() == sum(names["counts"]) > 0

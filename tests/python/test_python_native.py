@@ -1,15 +1,19 @@
-"""pandas' index and types, pyarrow's filters, the notebook view and progress."""
+"""pandas' index and types, pyarrow's filters, lazy tables, errors, notebooks and progress."""
 
 import datetime as dt
 import io
 import math
+import pickle
 import random
 import re
+import socket
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
@@ -84,6 +88,31 @@ class TestPandas:
         ]:
             assert list(moved.to_pandas().index) == [0, 1, 2, 3]
 
+    @pytest.mark.parametrize("name", [None, 'a "}]" b'])
+    def test_nor_does_it_in_what_is_written(self, path, tmp_path, name):
+        frame = FRAME.set_axis(pd.RangeIndex(10, 18, 2, name=name))
+        scan = lamella.scan(frame.to_parquet())
+        scan.write(path)
+        assert_frame_equal(pd.read_parquet(path), frame)
+        for moved in [scan.order_by("key DESC"), scan.filter("n > 1"), scan.splits(2)[1]]:
+            moved.write(path)
+            assert pq.read_schema(path).pandas_metadata["index_columns"] == []
+            assert moved.to_arrow().to_pandas().index[0] == 0
+            assert pd.read_parquet(path)["n"].dtype == "Int32"
+        scan.write(path, sort_by=["key DESC"])
+        assert list(pd.read_parquet(path).index) == [0, 1, 2, 3]
+        scan.write(tmp_path / "parts", partition_by=["kind"])
+        assert list(lamella.scan(tmp_path / "parts").to_pandas().index) == [0, 1, 2, 3]
+
+    def test_a_range_that_means_something_follows_rows_that_the_writer_moves(self, tmp_path):
+        frame = FRAME[["n", "key"]].set_axis(pd.RangeIndex(10, 18, 2, name="r"))
+        lamella.write(frame, tmp_path / "sorted", sort_by=["key DESC"])
+        assert_frame_equal(pd.read_parquet(tmp_path / "sorted"), frame[::-1])
+        lamella.write(frame, tmp_path / "parts", partition_by=["n"])
+        assert_frame_equal(
+            lamella.scan(tmp_path / "parts").to_pandas().sort_index()[["n", "key"]], frame
+        )
+
     def test_a_nullable_number_widens_with_its_column(self):
         parts = [pd.array([1, None], "Int8"), pd.array([2**60 + 1], "Int64")]
         files = [pd.DataFrame({"n": part}).to_parquet() for part in parts]
@@ -146,6 +175,55 @@ class TestFilters:
             lamella.scan(parquet(pa.table({"a": [1]})), where="a > 0", filters=[("a", "<", 2)])
 
 
+class TestWriting:
+    TABLE = pa.table({"a": [1, None], "b": [0.5, 1.5]})
+
+    @pytest.mark.parametrize(
+        "wrap",
+        [
+            lambda table: pl.DataFrame(table).lazy(),
+            ds.dataset,
+            lambda table: ds.dataset(table).scanner(),
+            lambda table: lamella.open(parquet(table)),
+        ],
+    )
+    def test_lazy_tables(self, path, wrap):
+        lamella.write(wrap(self.TABLE), path)
+        assert pq.read_table(path) == self.TABLE
+        with lamella.Writer(path, self.TABLE.schema) as writer:
+            writer.write(wrap(self.TABLE[1:]))
+        assert pq.read_table(path) == self.TABLE[1:]
+
+    @pytest.mark.parametrize("values", [[1, "x"], [object()], [2**70], [1j]])
+    def test_a_frame_that_arrow_cannot_hold(self, path, values):
+        with pytest.raises(lamella.InvalidArgument, match="no Arrow form"):
+            lamella.write(pd.DataFrame({"a": values}), path)
+
+
+class TestErrors:
+    @pytest.mark.parametrize(
+        ("call", "built_in"),
+        [
+            (lambda path: lamella.scan(path), FileNotFoundError),
+            (lambda path: lamella.scan(bytes(20)), ValueError),
+            (lambda path: lamella.scan(path, columns=3), TypeError),
+            (lambda path: lamella.scan("ftp://127.0.0.1/t"), NotImplementedError),
+            (lambda path: lamella._checks.require("no_such_package", "it"), ImportError),
+        ],
+    )
+    def test_they_are_built_in_ones_and_survive_a_pickle(self, path, call, built_in):
+        with pytest.raises(built_in) as raised:
+            call(path)
+        error, copy = raised.value, pickle.loads(pickle.dumps(raised.value))
+        assert isinstance(copy, lamella.Error) and type(copy) is type(error)
+        assert (str(copy), copy.file, copy.column) == (str(error), error.file, error.column)
+
+    def test_a_silent_server_is_a_timeout(self):
+        with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(TimeoutError):
+            url = f"http://127.0.0.1:{server.getsockname()[1]}/t"
+            lamella.scan(url, storage_options={"timeout_seconds": 0.1, "retries": 0})
+
+
 class TestNotebook:
     LONG = parquet(pa.table({"n": np.arange(300_000)}), row_group_size=50_000)
 
@@ -162,6 +240,11 @@ class TestNotebook:
         scan = lamella.scan(self.LONG)
         assert self.cells(scan) == ["0", "1", "2", "3", "4"]
         assert self.cells(scan.filter("n > 299997").select(m="-n")) == ["-299998", "-299999"]
+
+    def test_a_dataset_shows_them_too(self):
+        dataset = lamella.open(self.LONG)
+        assert self.cells(dataset) == ["0", "1", "2", "3", "4"]
+        assert "Dataset of 300000 rows" in dataset._repr_html_()
 
     def test_it_starts_no_long_work(self):
         calls = []

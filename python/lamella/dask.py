@@ -1,0 +1,137 @@
+"""Dask's data frames, read and written by lamella."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from lamella import _checks, _core
+from lamella._conditions import Filters
+from lamella._dataset import scan
+from lamella._options import ReadOptions
+from lamella._scan import Scan
+from lamella._source import Source
+from lamella._write import WriteResult
+from lamella._write_options import WriteOptions, write_options
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    import pandas
+    import pyarrow
+    from typing_extensions import Unpack
+
+__all__ = ["read_parquet", "to_parquet"]
+
+
+def read_parquet(
+    source: Source,
+    columns: Iterable[str] | None = None,
+    where: str | None = None,
+    params: Iterable[object] | None = None,
+    *,
+    filters: Filters | None = None,
+    npartitions: int | None = None,
+    **options: Unpack[ReadOptions],
+) -> dd.DataFrame:
+    """Reads the footers, prunes, and gives a frame with a partition for each split of the scan.
+
+    Args:
+        source: As for `lamella.scan`, like `columns`, `where`, `params` and `filters`.
+        npartitions: The most partitions, as for `Scan.splits`.
+        options: As for `lamella.scan`. The workers are sent `storage_options`, secrets included.
+    """
+    _require("read_parquet")
+    import dask.dataframe as dd
+    from dask.dataframe.utils import clear_known_categories
+
+    from lamella._pandas import index_columns
+
+    asked = scan(source, columns, where, params, filters=filters, **options)
+    levels = index_columns(asked.schema.to_arrow())
+    levels = levels if len(levels) == 1 else []  # Dask has no index of several levels.
+    whole = asked._with_columns(levels)
+    whole._native.serialize()  # Dask would hide why a file object is refused.
+    index = [name for name in levels if name in whole.schema.names]
+    meta = clear_known_categories(_read_split(whole.limit(0), index, None))
+    most = None if npartitions is None else _checks.count("npartitions", npartitions, least=1)
+    splits = whole.splits(most)
+    return dd.from_map(
+        _read_split, splits, index=index, meta=meta, label="lamella-read", enforce_metadata=False
+    )
+
+
+def _read_split(split: Scan, index: list[str], columns: list[str] | None) -> pandas.DataFrame:
+    """Dask's optimizer passes the `columns` that the query uses. A default would lose it `[]`."""
+    from lamella._pandas import to_uniform_frame
+
+    if columns is not None:
+        split = split.select([*columns, *index])
+    return to_uniform_frame(split.to_arrow(), index)
+
+
+def to_parquet(
+    frame: dd.DataFrame,
+    directory: _checks.Path,
+    *,
+    schema: pyarrow.Schema | Mapping[str, pyarrow.DataType] | None = None,
+    compute_kwargs: Mapping[str, Any] | None = None,
+    **options: Unpack[WriteOptions],
+) -> WriteResult:
+    """Computes the frame and writes it. Its files appear only once every partition is written.
+
+    A task that is retried, or run twice, adds no row twice. An index is stored if it has a name.
+
+    Args:
+        frame: A Dask data frame.
+        directory: A path that the workers and this process share, or an s3:// URL.
+        schema: The Arrow types of any columns, as those of dtype `object` need unless they hold
+            strings.
+        compute_kwargs: For `compute`, such as `{"retries": 3}`.
+        options: As for `lamella.write`. `sort_by` sorts each partition of the frame by itself.
+    """
+    _require("to_parquet")
+    import dask.dataframe as dd
+
+    from lamella._pandas import uniform_schema
+
+    if not isinstance(frame, dd.DataFrame):
+        raise _checks.wrong_type("frame", "a Dask DataFrame", frame)
+    # Each task reads the options afresh.
+    given = {name: list(v) if isinstance(v, Iterator) else v for name, v in options.items()}
+    stored = uniform_schema(frame._meta, schema)
+    job = _core.StagedWrite(
+        _checks.path("directory", directory), _checks.schema("schema", stored), write_options(given)
+    )
+    try:
+        stage = _Stage(job.staging(), stored, given)
+        tasks = frame.map_partitions(stage, meta=("part", object), enforce_metadata=False)
+        files, rows, size = job.publish(list(tasks.compute(**(compute_kwargs or {}))))
+    finally:
+        job.abort()
+    return WriteResult([os.fsdecode(file) for file in files], rows, size)
+
+
+class _Stage:
+    """The task of writing a partition. Dask shows a task's arguments, and these may be secret."""
+
+    __name__ = "lamella-write"
+
+    def __init__(self, staging: bytes, schema: pyarrow.Schema, options: Mapping[str, object]):
+        self._staging = staging
+        self._schema = schema
+        self._options = options
+
+    def __call__(self, partition: pandas.DataFrame) -> pandas.Series:
+        import pandas
+
+        from lamella._pandas import to_table
+
+        rows = _core.import_stream(to_table(partition, self._schema).__arrow_c_stream__())
+        part = _core.stage(rows, self._staging, write_options(self._options))
+        return pandas.Series([part], dtype=object)
+
+
+def _require(call: str) -> None:
+    for package in ("dask", "pandas", "pyarrow"):
+        _checks.require(package, call)
