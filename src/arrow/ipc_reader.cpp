@@ -59,8 +59,9 @@ class Reader final : public BatchReader::Producer {
   }
 
   Buffer take_flatbuffer(std::uint32_t size) {
+    Buffer bytes = take(size);  // first, so that a size beyond the input is told as damage
     check_limit(input_.limits, &Limits::footer_bytes, "the Arrow metadata has {} bytes", size);
-    return take(size);
+    return bytes;
   }
 
   std::uint32_t take_word() { return load<std::uint32_t>(take(4).data()); }
