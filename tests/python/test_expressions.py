@@ -173,3 +173,18 @@ def test_computed_conditions_skip_row_groups(where, rows):
     scan = lamella.scan(file_of(table, row_group_size=100), where=where)
     report = scan.explain(run=True).to_dict()
     assert (report["rows_out"], report["row_groups_read"]) == (rows, 1)
+
+
+@pytest.mark.parametrize(
+    "type_",
+    [pa.int8(), pa.int64(), pa.uint32(), pa.uint64(), pa.decimal32(4, 2), pa.decimal64(18, 6)]
+    + [pa.decimal128(precision, 2) for precision in (4, 18, 19, 38)],
+    ids=str,
+)
+def test_a_constant_past_a_computed_value_s_range_does_not_wrap_around(type_):
+    scan = lamella.scan(file_of(pa.table({"x": pa.array([0, 1, 99], type_)})))
+    # Each is 0 or 1 in the low 64 bits, at one scale or another.
+    for far in (2**64, 2**64 + 1, 2**100, 10**30, 10**37):
+        tests = [f"x < {far}", f"x > -{far}", f"x NOT IN ({far}, -{far})", f"x BETWEEN 0 AND {far}"]
+        for column in scan.select(tests).to_arrow().columns:
+            assert column.to_pylist() == [True] * 3, far

@@ -6,6 +6,7 @@ import math
 import operator
 import random
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import duckdb
 import polars as pl
@@ -180,6 +181,39 @@ def test_what_is_pushed_down(path, pushed, predicate, sql):
     got = scan_parquet(path).filter(predicate).collect()
     assert pushed == ([sql] if sql else [])
     assert_frame_equal(got, pl.read_parquet(path).filter(predicate), check_exact=True)
+
+
+EPOCH = dt.datetime(1970, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "predicate",
+    [
+        pl.col("f32").is_in([math.nan, 0.0]),
+        pl.col("f32") == 2**24 + 1,
+        pl.col("f64") > math.inf,
+        ~pl.col("i8").is_between(5, 0),
+        ~pl.col("i8").is_in([]),
+        ~pl.col("i8").is_in([None, 1]),
+        pl.col("i8").cast(pl.UInt8, strict=False) > 0,
+        (pl.col("i8") & 1) == 1,
+        pl.col("money") > Decimal("0.105"),
+        pl.col("money") < Decimal("1e30"),
+        pl.col("naive") >= EPOCH + dt.timedelta(microseconds=500),
+        pl.col("zoned") > EPOCH.replace(tzinfo=ZoneInfo("Asia/Kolkata")),
+        pl.col("day") > EPOCH + dt.timedelta(hours=1),
+        pl.col("category") != "in no row",
+        pl.col("flag") | pl.lit(None),
+    ],
+    ids=str,
+)
+def test_edges_before_and_after_a_limit(path, predicate):
+    for query in (
+        lambda rows: rows.filter(predicate).head(90),
+        lambda rows: rows.head(150).filter(predicate),
+        lambda rows: rows.head(150).filter(predicate).head(20),
+    ):
+        assert query(scan_parquet(path)).collect().equals(query(pl.read_parquet(path)))
 
 
 @pytest.mark.parametrize("text", ["not JSON", "[]", json.dumps({"BinaryExpr": {"op": "Gt"}})])

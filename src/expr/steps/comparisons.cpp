@@ -55,6 +55,9 @@ KeySet keys_for(const ExprNode& source, const Step& subject, Comparison comparis
       if (family_of(literal) == Family::Exact) literal = double{exact_value(literal).to_float()};
       field.type.id = TypeId::Float64;
     }
+    // Keys past the lane's range would wrap around in it.
+    if (is_decimal(subject.id()) && subject.lane() == Lane::Narrow)
+      field.type.id = TypeId::Decimal64;
     return keys_comparing(field.type, comparison, literal);
   });
 }
