@@ -14,7 +14,9 @@ namespace {
 class Reader final : public BatchReader::Producer {
  public:
   Reader(Input input, std::optional<std::uint64_t> file_size)
-      : input_(std::move(input)), is_file_(file_size.has_value()) {
+      : input_(std::move(input)),
+        is_file_(file_size.has_value()),
+        unread_bytes_(file_size.value_or(0)) {
     naming_file([&] {
       decoder_.emplace(is_file_ ? read_footer(*file_size) : read_schema(), input_.max_message_bytes,
                        input_.limits);
@@ -55,6 +57,10 @@ class Reader final : public BatchReader::Producer {
     MutableBuffer bytes;
     offset_ += input_.read(offset_, count, bytes);
     if (bytes.size() < count) fail<CorruptData>("the Arrow data is cut short at byte {}", offset_);
+    // Or else a small file could list one large message without end.
+    if (is_file_ && __builtin_sub_overflow(unread_bytes_, count, &unread_bytes_)) {
+      fail<CorruptData>("the messages that the Arrow footer lists overlap, at byte {}", offset_);
+    }
     return std::move(bytes).freeze();
   }
 
@@ -129,6 +135,7 @@ class Reader final : public BatchReader::Producer {
 
   Input input_;
   bool is_file_;
+  std::uint64_t unread_bytes_;
   std::uint64_t offset_ = 0;
   bool has_ended_ = false;
   std::deque<Block> listed_;

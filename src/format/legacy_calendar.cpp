@@ -5,11 +5,9 @@
 #include "format/writer_version.h"
 
 namespace lamella {
+namespace {
 
-bool has_legacy_calendar(const SchemaElement& leaf, const Metadata& key_values) {
-  const bool is_int96 = leaf.type == PhysicalType::Int96;
-  const LogicalKind kind = leaf.logical.kind;
-  if (!is_int96 && kind != LogicalKind::Date && kind != LogicalKind::Timestamp) return false;
+bool says_legacy(const Metadata& key_values, bool is_int96) {
   if (find_value(key_values,
                  is_int96 ? "org.apache.spark.legacyINT96" : "org.apache.spark.legacyDateTime")) {
     return true;
@@ -19,6 +17,17 @@ bool has_legacy_calendar(const SchemaElement& leaf, const Metadata& key_values) 
   }
   // Spark began to record its version in 2.4.6.
   return find_value(key_values, "org.apache.spark.sql.parquet.row.metadata").has_value();
+}
+
+}  // namespace
+
+LegacyLeaves::LegacyLeaves(const Metadata& key_values)
+    : has_int96_(says_legacy(key_values, true)), has_others_(says_legacy(key_values, false)) {}
+
+bool LegacyLeaves::contains(const SchemaElement& leaf) const {
+  if (leaf.type == PhysicalType::Int96) return has_int96_;
+  return has_others_ &&
+         (leaf.logical.kind == LogicalKind::Date || leaf.logical.kind == LogicalKind::Timestamp);
 }
 
 std::int64_t rebase_julian_day(std::int64_t day) {

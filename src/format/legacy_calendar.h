@@ -7,8 +7,17 @@
 
 namespace lamella {
 
-/// Whether the footer's key-values say that this leaf's dates or timestamps are such.
-bool has_legacy_calendar(const SchemaElement& leaf, const Metadata& key_values);
+/// Which leaves' dates or timestamps a footer's key-values say are such.
+class LegacyLeaves {
+ public:
+  explicit LegacyLeaves(const Metadata& key_values);
+
+  bool contains(const SchemaElement& leaf) const;
+
+ private:
+  bool has_int96_;
+  bool has_others_;
+};
 
 /// 1582-10-15, the first day on which the calendars agree.
 inline constexpr std::int64_t kFirstGregorianDay = -141427;

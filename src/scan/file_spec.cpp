@@ -164,7 +164,7 @@ class Resolver {
     if ((kind == LogicalKind::Time || kind == LogicalKind::Timestamp) && !element.logical.unit) {
       refuse(column.name, "the time unit is unknown");
     }
-    const LegacyCalendar calendar = has_legacy_calendar(element, file_.footer().key_values())
+    const LegacyCalendar calendar = legacy_leaves_.contains(element)
                                         ? spec_.scan.options.legacy_calendar
                                         : LegacyCalendar::Ignore;
     ValueConverter converter(element, *stored.type, calendar);
@@ -203,6 +203,7 @@ class Resolver {
   FileSpec& spec_;
   const TableView& table_;
   const ParquetFile& file_;
+  const LegacyLeaves legacy_leaves_{file_.footer().key_values()};
   const std::shared_ptr<const Schema> stored_;
   /// Whether the table's schema is the file's own, so that nothing needs to be matched.
   const bool is_whole_table_;

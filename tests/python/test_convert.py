@@ -228,3 +228,14 @@ def test_input_and_output_may_be_urls(bucket):
     lamella.convert(bucket.url("in/*.csv"), bucket.url("t.arrow"), storage_options=bucket.options)
     lamella.convert(bucket.url("t.arrow"), bucket.url("t.csv"), storage_options=bucket.options)
     assert bucket.get("t.csv") == text.encode()
+
+
+def test_an_arrow_file_may_not_list_one_message_twice(tmp_path):
+    data = ipc([pa.record_batch({"x": range(1000)}), pa.record_batch({"x": [1]})], is_file=True)
+    large = data.index(b"\xff" * 4, 16)
+    footer = len(data) - 10 - int.from_bytes(data[-10:-6], "little")
+    block = data.index(large.to_bytes(8, "little"), footer)
+    source = tmp_path / "twice.arrow"
+    source.write_bytes(data[: block + 24] + data[block : block + 24] + data[block + 48 :])
+    with pytest.raises(lamella.CorruptData, match="overlap"):
+        lamella.convert(source, tmp_path / "out.parquet")

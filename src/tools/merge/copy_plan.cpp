@@ -53,10 +53,12 @@ bool share_calendar(const InputFile& a, const InputFile& b) {
   const Metadata& ours = a.footer().key_values();
   const Metadata& theirs = b.footer().key_values();
   constexpr std::string_view kZoneKey = "org.apache.spark.timeZone";
+  const LegacyLeaves our_legacy(ours);
+  const LegacyLeaves their_legacy(theirs);
+  const bool share_zone = find_value(ours, kZoneKey) == find_value(theirs, kZoneKey);
   return std::ranges::all_of(a.leaves(), [&](const LeafColumn& leaf) {
-    const bool is_legacy = has_legacy_calendar(*leaf.element, ours);
-    return is_legacy == has_legacy_calendar(*leaf.element, theirs) &&
-           (!is_legacy || find_value(ours, kZoneKey) == find_value(theirs, kZoneKey));
+    const bool is_legacy = our_legacy.contains(*leaf.element);
+    return is_legacy == their_legacy.contains(*leaf.element) && (!is_legacy || share_zone);
   });
 }
 
