@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "arrow/combine.h"
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
@@ -165,13 +164,9 @@ Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& opt
   for (const KeyTexts& key : keys) {
     const std::optional<Field> declared = declared_field(key.name, options);
     auto [field, values] = declared ? read_as(*declared, key, files) : infer(key, recorded);
-    if (!declared) field.type = Type(value_type(field.type));
+    field.type = Type(value_type(field.type));
     field.nullable = true;
-    Array column = partition_array(values, value_type(field.type));
-    if (field.type.id == TypeId::Dictionary) {
-      column = dictionary_encode(column, std::make_shared<const Type>(field.type));
-    }
-    columns.push_back(std::move(column));
+    columns.push_back(partition_array(values, field.type));
     schema->fields.push_back(std::move(field));
   }
   return {std::move(schema), std::move(columns), files.size()};

@@ -99,20 +99,6 @@ def test_a_bad_declared_type_is_refused(tmp_path, declared):
         lamella.scan(partitions(tmp_path, "1"), partition_types={"k": declared})
 
 
-@pytest.mark.parametrize("values", [pa.array(["1", "2", None]), pa.array([1, 2, None], pa.int32())])
-@pytest.mark.parametrize("option", ["partition_types", "schema"])
-def test_a_declared_dictionary_stays_one(tmp_path, values, option):
-    kind, root = pa.dictionary(pa.int8(), values.type), partitions(tmp_path, "1", "2", NULL)
-    declared = (
-        {"k": kind} if option == "partition_types" else pa.schema({"x": pa.int64(), "k": kind})
-    )
-    keys = read(root, **{option: declared})["k"]
-    assert keys.type == kind and keys.to_pylist() == values.to_pylist()
-    assert column(root, where="k = '2' OR k IS NULL", **{option: declared}) == [1, 2]
-    groups = lamella.scan(root, **{option: declared}).group_by("k").aggregate("sum(x)")
-    assert groups.order_by("k").to_arrow()["k"].to_pylist() == values.to_pylist()
-
-
 def test_a_declared_type_must_be_that_of_a_partition(tmp_path):
     tree(tmp_path, "a=1/b=2/t.parquet")
     with pytest.raises(lamella.InvalidArgument, match=r'"x", but the partition keys are "a", "b"'):
