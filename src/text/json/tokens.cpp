@@ -3,6 +3,7 @@
 
 #include <simdjson.h>
 
+#include <new>
 #include <vector>
 
 #include "base/fail.h"
@@ -24,6 +25,7 @@ constexpr int kMaxDepth = 48;
 
 void check(simdjson::error_code error) {
   if (error != simdjson::SUCCESS) [[unlikely]] {
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     fail<CorruptData>("the JSON is not valid: {}", simdjson::error_message(error));
   }
 }
