@@ -7,7 +7,6 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <new>
@@ -30,7 +29,7 @@ constexpr std::size_t kLargestRequest = std::size_t{1} << 46;
 constexpr std::size_t kRetainedBytes = std::size_t{32} << 20;
 constexpr std::chrono::seconds kIdleTime{2};
 
-/// Smaller blocks come from malloc. Under AddressSanitizer all do, so that it sees their bounds.
+/// Smaller blocks come from the heap. Under AddressSanitizer all do, so that it sees their bounds.
 constexpr std::size_t kSmallestPooled = address_sanitizer::kIsOn ? kLargestRequest : 4096;
 
 std::atomic<std::size_t> in_use{0};
@@ -54,8 +53,8 @@ class Extents {
       fit = by_size_.lower_bound({size, nullptr});
     }
     const auto [fit_size, start] = *fit;
+    if (fit_size > size) insert(start + size, fit_size - size);  // first, since it may throw
     remove(by_address_.find(start));
-    if (fit_size > size) insert(start + size, fit_size - size);
     taken_ += size;
     peak_taken_ = std::max(peak_taken_, taken_);
     return start;
@@ -98,8 +97,9 @@ class Extents {
   }
 
   void insert(std::uint8_t* start, std::size_t size) {
-    by_address_.emplace(start, size);
+    ByAddress entry{{start, size}};
     by_size_.emplace(size, start);
+    by_address_.merge(entry);  // which cannot fail, so that the two always agree
   }
 
   ByAddress::iterator remove(ByAddress::iterator extent) {
@@ -213,9 +213,7 @@ RecentBlocks* recent_blocks_for(std::size_t size) {
 
 Block take_block(std::size_t size) {
   if (size < kSmallestPooled) {
-    auto* const start = static_cast<std::uint8_t*>(std::aligned_alloc(kAlignment, size));
-    if (start == nullptr) throw std::bad_alloc();
-    return {start, size};
+    return {static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment})), size};
   }
   if (RecentBlocks* recent = recent_blocks_for(size)) {
     if (const Block block = recent->take(size); !block.empty()) return block;
@@ -249,7 +247,7 @@ Block shrink(Block block, std::size_t size) {
 void release(Block block) noexcept {
   in_use.fetch_sub(block.size(), std::memory_order_relaxed);
   if (block.size() < kSmallestPooled) {
-    std::free(block.data());
+    operator delete(block.data(), std::align_val_t{kAlignment});
   } else if (RecentBlocks* recent = recent_blocks_for(block.size())) {
     recent->keep(block);
   } else {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -34,6 +35,16 @@ TEST(Buffer, ends_with_its_padding_for_the_sanitizer) {
   }
   buffer.resize(13);
   expect_end(std::move(buffer).freeze().data(), 13);
+}
+
+TEST(BufferDeathTest, is_not_hidden_from_the_sanitizer_by_the_pool) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // which loads the program afresh
+  constexpr std::size_t kSize = 1 << 20;
+  std::optional<MutableBuffer> buffer(kSize);
+  volatile std::uint8_t* const bytes = buffer->data();
+  EXPECT_DEATH(bytes[kSize + kPadding] = 1, "heap-buffer-overflow");
+  buffer.reset();
+  EXPECT_DEATH(bytes[0] = 1, "heap-use-after-free");
 }
 #endif
 

@@ -107,7 +107,7 @@ void MockServer::serve(int socket) {
   std::fclose(stream);
 }
 
-void Isolated::SetUp() {
+void isolate_environment(const std::string& home) {
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     names.emplace_back(*entry, std::string_view(*entry).find('='));
@@ -115,9 +115,13 @@ void Isolated::SetUp() {
   for (const std::string& name : names) {
     if (name.starts_with("AWS_") || to_lower(name).ends_with("_proxy")) unsetenv(name.c_str());
   }
+  setenv("HOME", home.c_str(), 1);
+}
+
+void Isolated::SetUp() {
   home_ = testing::TempDir() + "lamella-home-XXXXXX";
   ASSERT_NE(mkdtemp(home_.data()), nullptr);
-  setenv("HOME", home_.c_str(), 1);
+  isolate_environment(home_);
 }
 
 void Isolated::TearDown() { std::filesystem::remove_all(home_); }

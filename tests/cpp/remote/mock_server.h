@@ -51,7 +51,10 @@ class MockServer {
   std::vector<MockRequest> requests_;
 };
 
-/// Clears the environment of AWS's variables and of proxies, and gives it an empty home.
+/// Clears the environment of AWS's variables and of proxies, and gives it this home.
+void isolate_environment(const std::string& home);
+
+/// Runs in such an environment, with an empty home.
 class Isolated : public testing::Test {
  protected:
   void SetUp() override;
