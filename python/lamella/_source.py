@@ -58,10 +58,26 @@ def _from_file(file: Any) -> _core.Source:
         shared = _shared_files.setdefault(id(file), _SharedFile(file))
     if _is_remote_fsspec_file(file):
         shown = os.fsencode(file.path.partition("?")[0])
-        read = partial(_cat_range, file)
-        return _core.Source.callback(shown, shared.size(), read, _core.Distance.remote)
+        fetch = partial(_cat_range, file)
+        return _core.Source.callback(shown, shared.size(), fetch, _core.Distance.remote)
     distance = _core.Distance.local if _is_local(file) else _core.Distance.unknown
-    return _core.Source.callback(os.fsencode(label), shared.size(), shared.read, distance)
+    read = partial(_read_at, file) if _is_plain_file(file) else shared.read
+    return _core.Source.callback(os.fsencode(label), shared.size(), read, distance)
+
+
+def _is_plain_file(file: Any) -> bool:
+    """A subclass may change the bytes, and a file that is open for writing may hold some back."""
+    return type(file.raw if type(file) is io.BufferedReader else file) is io.FileIO
+
+
+def _read_at(file: Any, offset: int, length: int) -> bytes:
+    """It goes past the file's position, which a forked process shares."""
+    parts = []
+    while length > 0 and (part := os.pread(file.fileno(), length, offset)):
+        parts.append(part)
+        offset += len(part)
+        length -= len(part)
+    return b"".join(parts)
 
 
 def _is_local(file: Any) -> bool:
@@ -88,6 +104,9 @@ class _SharedFile:
 
     def __init__(self, file: BinaryFile) -> None:
         self._file = file
+        self.renew_lock()
+
+    def renew_lock(self) -> None:
         self._lock = threading.Lock()
 
     def size(self) -> int:
@@ -109,3 +128,14 @@ class _SharedFile:
 # By the file's id, which cannot be reused while the entry keeps the file alive.
 _shared_files: weakref.WeakValueDictionary[int, _SharedFile] = weakref.WeakValueDictionary()
 _shared_files_lock = threading.Lock()
+
+
+def _renew_locks() -> None:
+    """A forked child lacks the threads that would have released them."""
+    global _shared_files_lock
+    _shared_files_lock = threading.Lock()
+    for shared in _shared_files.values():
+        shared.renew_lock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)

@@ -1,18 +1,15 @@
 // Schemas, batches and streams, and their export by Arrow's PyCapsule interface.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <memory>
 #include <optional>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "bindings.h"
 #include "interpreter.h"
 #include "lamella/batch.h"
-#include "lamella/error.h"
 
 namespace lamella::python {
 namespace {
@@ -52,20 +49,16 @@ class GilFreeProducer : public BatchReader::Producer {
       : reader_(std::make_unique<BatchReader>(std::move(reader))) {}
 
   ~GilFreeProducer() override {
-    // A forked child has none of the workers, and would wait for them for ever.
-    if (getpid() != process_) std::ignore = reader_.release();
     const GilRelease released;
     reader_.reset();
   }
 
   std::optional<Batch> next() override {
-    if (getpid() != process_) throw InvalidArgument("a stream cannot be read on after a fork");
     return without_gil([this] { return reader_->next(); });
   }
 
  private:
   std::unique_ptr<BatchReader> reader_;
-  pid_t process_ = getpid();
 };
 
 /// A stream read to its end. Whatever can fail has done so here, as our own exception, before

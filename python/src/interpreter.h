@@ -8,8 +8,6 @@
 #include <memory>
 #include <string>
 
-#include "lamella/error.h"
-
 namespace lamella::python {
 
 /// Call once, on import.
@@ -54,13 +52,14 @@ bool interrupted();
 /// Throws what a signal handler raised during `interrupted()` on this thread, if anything.
 void rethrow_interruption();
 
-/// Runs `work` without the GIL. If a signal cancels it, throws what the signal's handler raised.
+/// Runs `work` without the GIL. If a signal cancels it, throws what the signal's handler raised,
+/// even if something else has failed meanwhile.
 template <class Work>
 auto without_gil(const Work& work) {
   const GilRelease released;
   try {
     return work();
-  } catch (const Cancelled&) {
+  } catch (const std::exception&) {
     rethrow_interruption();
     throw;
   }

@@ -7,11 +7,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <memory>
 #include <new>
-#include <tuple>
 
 #include "bindings.h"
 #include "interpreter.h"
@@ -64,38 +62,30 @@ class GilFreeWriter {
   GilFreeWriter& operator=(const GilFreeWriter&) = delete;
 
   ~GilFreeWriter() {
-    // A forked child must neither wait for its parent's threads nor remove its parent's files.
-    if (getpid() != process_) std::ignore = writer_.release();
     const GilRelease released;
     writer_.reset();
   }
 
   void write(const Batch& batch) {
-    without_gil([&] { writer().write(batch); });
+    without_gil([&] { writer_->write(batch); });
   }
 
   void write_all(BatchReader& batches) {
     without_gil([&] {
-      for (const Batch& batch : batches) writer().write(batch);
+      for (const Batch& batch : batches) writer_->write(batch);
     });
   }
 
   nb::tuple close() {
-    return to_tuple(without_gil([&] { return writer().close(); }));
+    return to_tuple(without_gil([&] { return writer_->close(); }));
   }
 
   void abort() {
-    if (getpid() == process_) without_gil([&] { writer_->abort(); });
+    without_gil([&] { writer_->abort(); });
   }
 
  private:
-  Writer& writer() {
-    if (getpid() != process_) throw InvalidArgument("a writer cannot be used after a fork");
-    return *writer_;
-  }
-
   std::unique_ptr<Writer> writer_;
-  pid_t process_ = getpid();
 };
 
 void bind_write_enums(nb::module_& module) {

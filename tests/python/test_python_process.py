@@ -3,6 +3,7 @@
 Each program runs in its own process, where a hang or a crash shows.
 """
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,9 @@ import textwrap
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv
+
+import lamella
 
 ROWS = 10_000
 PRELUDE = """
@@ -76,7 +80,16 @@ def test_a_half_read_stream(path, start, end):
     assert run(path, f"{start}\n{end}\nprint('done')") == "done"
 
 
-@pytest.mark.parametrize("scan", ["lamella.scan(path)", "slow_scan()"])
+@pytest.mark.parametrize(
+    "scan",
+    [
+        "lamella.scan(path)",
+        "slow_scan()",
+        "lamella.scan(open(path, 'rb'), threads=4)",
+        "slow_scan().group_by('name').aggregate(n='sum(id)').order_by('n')",
+        "lamella.scan(path, strings='dictionary').order_by('name').limit(5)",
+    ],
+)
 def test_exit_while_a_daemon_thread_scans(path, scan):
     program = f"""
         started = threading.Event()
@@ -91,6 +104,34 @@ def test_exit_while_a_daemon_thread_scans(path, scan):
         print(started.wait())
     """
     assert run(path, program) == "True"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lamella.scan(path).write(out, threads=4, row_group_rows=500, sort_by='name')",
+        "lamella.convert(path, out + '.csv')",
+        "lamella.verify(Slow(path))",
+    ],
+)
+def test_exit_while_a_daemon_thread_writes_or_verifies(path, tmp_path, call):
+    program = f"""
+        out = {str(tmp_path / "out")!r}
+        started = threading.Event()
+        def work():
+            try:
+                while True:
+                    {call}
+                    started.set()
+            except lamella.Cancelled:
+                pass
+        threading.Thread(target=work, daemon=True).start()
+        print(started.wait())
+    """
+    assert run(path, program) == "True"
+    for written in tmp_path.glob("out*"):
+        rows = csv.read_csv(written) if written.suffix else pq.read_table(written)
+        assert len(rows) == ROWS
 
 
 def test_ctrl_c_stops_a_scan_that_never_returns_to_python(path):
@@ -127,3 +168,91 @@ def test_a_forked_child_scans_but_cannot_continue_a_stream(path):
         print(os.wait()[1], sum(map(len, stream)))
     """
     assert run(path, program) == "10000\na stream cannot be read on after a fork\n0 9990"
+
+
+def test_a_forked_child_reads_a_file_object_that_a_thread_is_in(path):
+    program = """
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        parent, is_inside, has_forked = os.getpid(), threading.Event(), threading.Event()
+        class Stuck(io.BytesIO):
+            def read(self, size):
+                if os.getpid() == parent and threading.current_thread() is not main:
+                    is_inside.set()
+                    has_forked.wait()
+                return super().read(size)
+        main = threading.main_thread()
+        scan = lamella.scan(Stuck(open(path, "rb").read()), where="id % 2 = 0")
+        threading.Thread(target=scan.count).start()
+        is_inside.wait()
+        if os.fork() == 0:
+            signal.alarm(60)
+            print(scan.count())
+            sys.exit()
+        has_forked.set()
+        print(os.wait()[1])
+    """
+    assert run(path, program) == "5000\n0"
+
+
+def test_scanning_an_open_file_leaves_its_position_which_forks_share(path):
+    with open(path, "rb") as file:
+        scan = lamella.scan(file)
+        os.lseek(file.fileno(), 7, os.SEEK_SET)
+        assert scan.to_arrow() == pq.read_table(path)
+        assert os.lseek(file.fileno(), 0, os.SEEK_CUR) == 7
+
+
+def test_running_out_of_memory_is_an_error_that_passes(path):
+    program = """
+        import resource
+        scan = lamella.scan([open(path, "rb").read()] * 2000, threads=2).order_by("name")
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + (100 << 20), resource.RLIM_INFINITY))
+        try:
+            next(scan.batches())
+        except lamella.Error as error:
+            print(isinstance(error, MemoryError), error)
+        resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+        print(sum(map(len, lamella.scan(path).order_by("name").batches())))
+    """
+    assert run(path, program) == "True out of memory\n10000"
+
+
+def test_ten_thousand_scans_leak_no_objects_or_handles(path):
+    program = """
+        import gc
+        data = open(path, "rb").read()
+        class Failing(io.BytesIO):
+            def read(self, size):
+                return super().read(size) if self.is_sound else 1 / 0
+        def fail():
+            file = Failing(data)
+            file.is_sound = True
+            scan = lamella.scan(file, where="id % 7 = 1", rows=range(9))
+            file.is_sound = False
+            try:
+                scan.count()
+            except ZeroDivisionError:
+                return
+            raise AssertionError
+        def scan(source):
+            return lamella.scan(source, ["id"], rows=range(995, 1005), batch_rows=5, threads=2)
+        kinds = [
+            lambda: list(scan(path).batches()),
+            lambda: next(scan(bytearray(data)).batches()),
+            lambda: next(scan(open(path, "rb")).batches()),
+            lambda: scan(path).__arrow_c_stream__(),
+            fail,
+        ]
+        def holdings_after(rounds):
+            for kind in kinds * rounds:
+                kind()
+            gc.collect()
+            return sys.getallocatedblocks(), len(os.listdir("/proc/self/fd"))
+        before, after = holdings_after(20), holdings_after(2000)
+        print(after[0] - before[0], after[1] - before[1])
+    """
+    objects, handles = map(int, run(path, program).split())
+    assert objects < 500
+    assert handles == 0

@@ -340,6 +340,23 @@ def test_fork_and_exit_in_mid_scan(nginx, path):
     assert run(program, nginx.tls_url + path, nginx.certificate) == [expected] * 3
 
 
+def test_whole_dropped_and_failed_scans_leave_few_connections_and_threads(nginx, path):
+    program = """
+        options = {"threads": 2, "concurrent_requests": 4, "request_bytes": 20_000}
+        for turn in range(300):
+            scan = lamella.scan(url, ["value"], batch_rows=10, limit=20_000, **options)
+            next(scan.batches()) if turn % 2 else scan.filter("value > 0.5").count()
+            try:
+                lamella.scan(url + ".missing")
+            except FileNotFoundError:
+                pass
+        print(len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")))
+    """
+    handles, threads = map(int, run(program, nginx.url + path))
+    assert handles < 40
+    assert threads < 40
+
+
 @pytest.mark.parametrize("when", [is_opening, is_read])
 def test_ctrl_c_ends_a_stall(web_proxy, url, when):
     web_proxy.tamper(lambda request: Reply(None, stalls=True), when)
