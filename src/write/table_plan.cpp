@@ -214,7 +214,10 @@ TableRecord file_record(const TablePlan& plan, std::span<const std::uint64_t> ca
   Schema stored = plan.stored;
   for (std::size_t i = 0; i < plan.leaves.size(); ++i) {
     Type& type = leaf_type(stored, plan.leaves[i]);
-    if (type.id == TypeId::Dictionary) type.index = index_for(type.index, categories[i]);
+    if (type.id != TypeId::Dictionary) continue;
+    type.index = index_for(type.index, categories[i]);
+    // Readers restore only dictionaries of strings, and take no hint from any other.
+    if (!is_string_like(value_type(type).id)) type = Type(value_type(type));
   }
   TableRecord record = plan.record;
   record.key_values.emplace_back(kArrowSchemaKey, encode_stored_schema(stored));

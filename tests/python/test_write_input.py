@@ -80,6 +80,16 @@ def test_awkward_input_is_read_back(name, path):
     assert lamella.scan(path).to_arrow()["a"].to_pylist() == array.to_pylist()
 
 
+@pytest.mark.parametrize(
+    "type_", [pa.duration("ms"), pa.timestamp("ms", "Asia/Tokyo"), pa.decimal32(5, 0)], ids=str
+)
+def test_a_dictionary_s_values_keep_their_type(type_, path):
+    values = pa.array([7, 8], type_)
+    write({"a": pa.DictionaryArray.from_arrays([0, 1], values)}, path)
+    assert pq.read_table(path)["a"].chunk(0) == values
+    assert lamella.scan(path).to_arrow()["a"].chunk(0) == values
+
+
 def test_takes_the_data_of_every_library(path, tmp_path):
     table = pa.table({"n": [1, None, 3], "s": ["a", "b", None]})
     pq.write_table(table, tmp_path / "source")
