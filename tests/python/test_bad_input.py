@@ -157,13 +157,17 @@ def test_damaged_chunks(file):
     assert raised.value.column
 
 
-def test_leaves_that_disagree_on_their_lists():
-    file = written({"l": [[{"a": 1, "b": 1}] * 3, [{"a": 1, "b": 1}]]}, write_page_index=False)
+@pytest.mark.parametrize(
+    ("groups", "place"), [(1, 'row group 0, column "l"'), (3, 'column "l".*row groups 0 to 2')]
+)
+def test_leaves_that_disagree_on_their_lists(groups, place):
+    lists = [[{"a": 1, "b": 1}] * 3, [{"a": 1, "b": 1}]] * groups
+    file = written({"l": lists}, group_rows=2, write_page_index=False)
     other = written({"l": [[{"a": 1, "b": 1}], [{"a": 1, "b": 1}]]}, write_page_index=False)
     extent = other.chunk(1).extent
     offset = file.append(other.body[extent.start : extent.stop])
     file.chunk(1).meta.update(other.chunk(1).meta, data_page_offset=offset)
-    with pytest.raises(lamella.CorruptData):
+    with pytest.raises(lamella.CorruptData, match=place):
         read(file)
 
 

@@ -167,6 +167,8 @@ void BatchSink::close_job(bool ends_batch) {
 void BatchSink::prepare_tasks(Job& job) const {
   if (job.segments.empty()) return;
   job.piece.file = job.segments[0].group->shared_run();
+  job.piece.first_row_group = job.segments.front().group->index();
+  job.piece.last_row_group = job.segments.back().group->index();
   job.piece.strands.resize(job.piece.file->spec.output_strand_count +
                            (spec_.options.row_number_column.empty() ? 0 : 1));
 }

@@ -28,6 +28,9 @@ class BatchSink final : public Sink {
     bool ends_batch = false;
     /// The file that all its rows are from, unless it has none.
     std::shared_ptr<const FileRun> file{};
+    /// Those of its first and last rows.
+    std::size_t first_row_group = 0;
+    std::size_t last_row_group = 0;
     /// What each of the file's output strands built, then the row numbers if those are asked for.
     std::vector<std::vector<ArrayData>> strands{};
     std::exception_ptr failure{};

@@ -4,8 +4,27 @@
 #include <utility>
 
 #include "arrow/combine.h"
+#include "base/fail.h"
 
 namespace lamella {
+namespace {
+
+/// Leaves are first compared here, when the rows of several row groups may have run together.
+Array assemble_in_row_groups(const FieldReading& field, BatchSink::Piece& piece) {
+  try {
+    return field.assemble(std::span(piece.strands).subspan(field.first, field.count),
+                          piece.row_count);
+  } catch (CorruptData& error) {
+    if (piece.first_row_group != piece.last_row_group) {
+      fail<CorruptData>("{}, within row groups {} to {}", error.reason(), piece.first_row_group,
+                        piece.last_row_group);
+    }
+    error.set_row_group(piece.first_row_group);
+    throw;
+  }
+}
+
+}  // namespace
 
 BatchStream::BatchStream(std::shared_ptr<ScanRun> run)
     : run_(std::move(run)), sink_(*run_), pipeline_(*run_, sink_) {}
@@ -46,8 +65,7 @@ Batch BatchStream::assemble(BatchSink::Piece& piece) const {
   const FileSpec& file = piece.file->spec;
   for (const FieldReading& field : file.outputs) {
     try {
-      columns.push_back(field.assemble(std::span(piece.strands).subspan(field.first, field.count),
-                                       piece.row_count));
+      columns.push_back(assemble_in_row_groups(field, piece));
     } catch (Error& error) {
       error.set_file(file.file.source().name());
       error.set_column(fields[columns.size()].name);
