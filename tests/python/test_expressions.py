@@ -188,3 +188,17 @@ def test_a_constant_past_a_computed_value_s_range_does_not_wrap_around(type_):
         tests = [f"x < {far}", f"x > -{far}", f"x NOT IN ({far}, -{far})", f"x BETWEEN 0 AND {far}"]
         for column in scan.select(tests).to_arrow().columns:
             assert column.to_pylist() == [True] * 3, far
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "replace(s, 'a', s)",
+        "regexp_replace(s, 'a', s, 'g')",
+        "regexp_replace(s, '.*', replace(s, 'a', '\\0'))",
+    ],
+)
+def test_replacing_cannot_square_a_length(item):
+    assert select(item, pa.table({"s": ["a" * 4100]}))[0][0].as_py() == "a" * 4100**2
+    with pytest.raises(lamella.LimitExceeded, match="would add over 256 MiB"):
+        select(item, pa.table({"s": ["a" * 1_000_000]}))

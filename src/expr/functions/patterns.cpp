@@ -128,6 +128,24 @@ StepPtr bind_matches(const Site& site) {
   });
 }
 
+void replace_matches(Call& call, const Regexp& regexp, std::string_view text,
+                     re2::StringPiece replacement, std::string& result) {
+  const auto replace = [&](re2::StringPiece by) -> std::size_t {
+    result = text;
+    if (regexp.is_global) return RE2::GlobalReplace(&result, *regexp.program, by);
+    return RE2::Replace(&result, *regexp.program, by) ? 1 : 0;
+  };
+  if ((text.size() + 1) * replacement.size() <= kMaxGrowth / 16) {
+    replace(replacement);
+    return call.grow(1, result.size() - std::min(result.size(), text.size()));
+  }
+  // RE2 cannot be stopped midway, so a result that may be huge is sized up by a dry run.
+  call.grow(replace(""), replacement.size());
+  const std::size_t groups = std::ranges::count(replacement, '\\');
+  if (groups > 1) call.grow(groups - 1, text.size() - result.size());
+  replace(replacement);
+}
+
 StepPtr bind_regexp_replace(const Site& site) {
   const StepPtr text = site.text(0);
   const StepPtr rewrite = site.text(2);
@@ -146,12 +164,7 @@ StepPtr bind_regexp_replace(const Site& site) {
       if (!is_checked && !regexp.program->CheckRewriteString(replacement, &result)) {
         call.reject(row, "a malformed replacement");
       }
-      result = call[0].text(row);
-      if (regexp.is_global) {
-        RE2::GlobalReplace(&result, *regexp.program, replacement);
-      } else {
-        RE2::Replace(&result, *regexp.program, replacement);
-      }
+      replace_matches(call, regexp, call[0].text(row), replacement, result);
       texts.set(row, result);
     });
     return std::move(texts).finish();

@@ -216,11 +216,15 @@ StepPtr bind_split_part(const Site& site) {
 
 StepPtr bind_replace(const Site& site) {
   return site.call(TypeId::String, {site.text(0), site.text(1), site.text(2)},
-                   writing([](const Call& call, std::size_t row, std::string& out) {
+                   writing([](Call& call, std::size_t row, std::string& out) {
                      Text rest = call[0].text(row);
                      const Text old = call[1].text(row);
+                     const Text fresh = call[2].text(row);
+                     if (!old.empty() && fresh.size() > old.size()) {
+                       call.grow(count_parts(rest, old) - 1, fresh.size() - old.size());
+                     }
                      for (std::size_t at = 0; !old.empty() && (at = rest.find(old)) != kNotFound;) {
-                       out.append(rest.substr(0, at)).append(call[2].text(row));
+                       out.append(rest.substr(0, at)).append(fresh);
                        rest.remove_prefix(at + old.size());
                      }
                      out += rest;

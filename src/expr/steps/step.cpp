@@ -68,6 +68,13 @@ void Call::overflow(std::size_t row) {
   reject(row, is_lenient ? "" : "overflow of " + to_string(step.type()));
 }
 
+void Call::grow(std::size_t count, std::size_t bytes) {
+  growth += count * bytes;
+  if (growth <= kMaxGrowth) return;
+  fail_at<LimitExceeded>(step.source->location, "{} would add over {} MiB of text at once",
+                         clipped(sql_text(*step.source), 200), kMaxGrowth >> 20);
+}
+
 StepPtr make_call(const ExprNode& source, Field result, std::vector<StepPtr> arguments,
                   Kernel kernel, Failure failure) {
   const auto is_null = [](const StepPtr& argument) { return argument->is_always_null(); };

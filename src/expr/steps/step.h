@@ -63,6 +63,9 @@ StepPtr make_step(Step step);
 /// The same values as another type of the same lane.
 StepPtr relabeled(const StepPtr& step, Field field);
 
+/// Replacing multiplies lengths, so a line of SQL could otherwise ask for terabytes.
+inline constexpr std::size_t kMaxGrowth = std::size_t{256} << 20;
+
 /// What a function that is null for any null argument works on.
 struct Call {
   std::size_t size() const { return rows.size(); }
@@ -73,11 +76,16 @@ struct Call {
   void reject(std::size_t row, std::string_view reason);
   void overflow(std::size_t row);
 
+  /// Says that a text is about to gain `count` times `bytes`. Throws LimitExceeded once the rows
+  /// have gained more than `kMaxGrowth`.
+  void grow(std::size_t count, std::size_t bytes);
+
   const Step& step;
   std::vector<Vector> arguments;
   /// The wanted rows without a null argument. Only these are valid in the result.
   Mask rows;
   bool is_lenient = false;
+  std::size_t growth = 0;
 };
 
 /// Its result's `valid` is ignored.
