@@ -16,7 +16,19 @@ std::uint64_t count_line_breaks(std::string_view text) {
 }
 
 std::uint64_t Block::line_at(std::size_t offset) const {
-  return first_line + count_line_breaks(text().substr(0, offset));
+  constexpr std::size_t kStrideBytes = 4096;
+  const auto line_within = [&](std::size_t stride, std::size_t end) {
+    const std::size_t begin = stride * kStrideBytes;
+    const std::uint64_t breaks = count_line_breaks(text().substr(begin, end - begin));
+    if (stride == 0) return first_line + breaks;
+    const bool splits_break = end > begin && text().substr(begin - 1, 2) == "\r\n";
+    return stride_lines[stride - 1] + breaks - (splits_break ? 1 : 0);
+  };
+  offset = std::min(offset, bytes.size());
+  for (std::size_t stride = stride_lines.size(); stride < offset / kStrideBytes; ++stride) {
+    stride_lines.push_back(line_within(stride, (stride + 1) * kStrideBytes));
+  }
+  return line_within(offset / kStrideBytes, offset);
 }
 
 BlockReader::BlockReader(InputBytes& input, const InputOptions& options, Cutter cutter,

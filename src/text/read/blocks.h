@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
 #include "text/read/decoder.h"
@@ -28,12 +29,15 @@ using Cutter = std::function<Cut(std::string_view text, std::uint64_t line, bool
 struct Block {
   /// Followed by `kPadding` readable bytes.
   std::string_view text() const { return as_text(bytes.bytes()); }
+  /// Quick enough to ask for each column of a wide table. For one thread at a time.
   std::uint64_t line_at(std::size_t offset) const;
 
   MutableBuffer bytes{};
   MutableBuffer index{};
   std::uint64_t first_line = 1;
   bool is_last = false;
+  /// The line at the end of each stride of the text, as far as `line_at` has come.
+  mutable std::vector<std::uint64_t> stride_lines{};
 };
 
 /// LF, CRLF and CR count as one each.
