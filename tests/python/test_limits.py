@@ -309,6 +309,12 @@ def test_text_files(tmp_path, name, head, row):
     assert assert_boundary("schema_fields", 2, converting(source)).file == str(source)
 
 
+def test_the_keys_that_a_list_s_objects_lack(tmp_path):
+    source = tmp_path / "t.jsonl"
+    source.write_text(('{"l":[{"a":1,"b":1,"c":1}' + ",{}" * 100 + "]}\n") * 2)
+    assert_boundary("value_bytes", 100 * 3 * 8, converting(source))
+
+
 def arrow_file(path, table, **options):
     sink = io.BytesIO()
     with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:

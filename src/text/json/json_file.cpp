@@ -5,6 +5,7 @@
 
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "base/limit_checks.h"
 #include "text/json/records.h"
 #include "text/json/tokens.h"
 #include "text/read/column_builder.h"
@@ -89,15 +90,24 @@ struct Misfit {
   std::string_view text;
 };
 
+/// The nulls that stand in for a record's missing keys. In a list, each {} may need a thousand.
+struct Filling {
+  static constexpr std::uint64_t kNullBytes = 8;
+
+  const Limits& limits;
+  std::uint64_t bytes = 0;
+};
+
 /// Builds an array of any type from values, one at a time.
 class ValueBuilder {
  public:
-  ValueBuilder(const ColumnPlan& plan, std::size_t expected_rows) : plan_(plan) {
+  ValueBuilder(const ColumnPlan& plan, std::size_t expected_rows, Filling& filling)
+      : plan_(plan), filling_(filling) {
     if (!is_nested(plan.field.type.id)) scalars_.emplace(plan, expected_rows, false);
     children_.reserve(plan.children.size());
     for (const ColumnPlan& child : plan.children) {
       positions_.emplace(child.field.name, children_.size());
-      children_.emplace_back(child, expected_rows);
+      children_.emplace_back(child, expected_rows, filling);
     }
     if (is_list()) *offsets_.extend<std::int32_t>(1) = 0;
   }
@@ -143,6 +153,7 @@ class ValueBuilder {
   }
 
   void add_null() {
+    filling_.bytes += Filling::kNullBytes;
     if (scalars_) {
       const Cell null;
       scalars_->append({&null, 1});
@@ -169,6 +180,8 @@ class ValueBuilder {
   std::optional<Misfit> add_elements(const JsonToken& array) {
     for (const JsonToken* item = &array + 1; item != array.next(); item = item->next()) {
       if (const std::optional<Misfit> misfit = children_[0].add(*item)) return misfit;
+      check_limit(filling_.limits, &Limits::value_bytes, "a row's nulls take at least {} bytes",
+                  filling_.bytes);
     }
     end_list();
     return {};
@@ -203,6 +216,7 @@ class ValueBuilder {
   }
 
   const ColumnPlan& plan_;
+  Filling& filling_;
   std::size_t length_ = 0;
   std::optional<ColumnBuilder> scalars_;
   TextBuffer json_;
@@ -249,8 +263,10 @@ class JsonFile final : public TextFile {
     const ColumnPlan root{.field = {.type = {.id = TypeId::Struct, .children = schema->fields}},
                           .children = plan.columns};
     ParsedBlock parsed{.row_count = records_of(block).size()};
-    ValueBuilder builder(root, parsed.row_count);
+    Filling filling{options_.read.limits};
+    ValueBuilder builder(root, parsed.row_count, filling);
     for_each_record(block, [&](const JsonToken& object, std::size_t offset) {
+      filling.bytes = 0;
       const std::optional<Misfit> misfit = builder.add(object);
       if (!misfit) return;
       const std::uint64_t line = block.line_at(offset);
