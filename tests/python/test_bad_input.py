@@ -130,6 +130,14 @@ def test_damage_is_placed(tmp_path, damage, where):
     assert (error.file, error.row_group, error.column, error.page) == (str(path), 1, "x", 1)
 
 
+def test_damage_in_a_dictionary_says_so():
+    file = one_column(
+        leaf("x", repetition=REQUIRED), with_header(dictionary_page(int32(7), 1), crc=1), CODED_PAGE
+    )
+    with pytest.raises(lamella.CorruptData, match=r'"x": in the dictionary page, .* checksum'):
+        read(file)
+
+
 @pytest.mark.parametrize(
     "file",
     [

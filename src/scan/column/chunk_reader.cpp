@@ -275,9 +275,14 @@ std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
   std::unique_lock lock(mutex_);
   std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
   lock.unlock();
-  dictionary =
-      entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
-            : std::make_shared<const Dictionary>();
+  try {
+    dictionary =
+        entry ? open_dictionary_page(fetch(*entry, tally), metadata_.codec, leaf_, environment_)
+              : std::make_shared<const Dictionary>();
+  } catch (const CorruptData& error) {
+    // Only data pages have numbers.
+    fail<CorruptData>("in the dictionary page, {}", error.reason());
+  }
   dictionary_ = dictionary;
   if (can_keep(dictionary->charge, environment_.memory)) kept_dictionary_ = dictionary;
   return dictionary;

@@ -239,7 +239,8 @@ std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Cod
                                                        const LeafReading& leaf,
                                                        const ReadEnvironment& environment) {
   const PageHeader header = parse_page_header(stored.bytes());
-  if (header.type != PageType::Dictionary) fail<CorruptData>("the dictionary page is missing");
+  if (header.type != PageType::Dictionary)
+    fail<CorruptData>("the header is that of another kind of page");
   if (header.encoding != Encoding::Plain && header.encoding != Encoding::PlainDictionary) {
     fail<Unsupported>("unknown encoding {} of a dictionary", static_cast<int>(header.encoding));
   }
@@ -248,7 +249,7 @@ std::shared_ptr<const Dictionary> open_dictionary_page(const Buffer& stored, Cod
   const ValueConverter& converter = leaf.converter;
   const std::size_t size = header.entry_count;
   if (size > 0 && least_bits(converter) > page.size() * 8 / size) {
-    fail<CorruptData>("a dictionary page of {} bytes cannot hold {} entries", page.size(), size);
+    fail<CorruptData>("{} bytes cannot hold {} entries", page.size(), size);
   }
   if (converter.physical() == PhysicalType::ByteArray) {
     check_strings(page, size, environment.options.limits);
