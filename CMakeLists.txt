@@ -5,6 +5,7 @@ project(lamella VERSION 0.1.0 LANGUAGES CXX
 option(LAMELLA_BUILD_CLI "Build the lamella command" ${PROJECT_IS_TOP_LEVEL})
 option(LAMELLA_BUILD_PYTHON "Build the Python module" OFF)
 option(LAMELLA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
+option(LAMELLA_BUILD_FUZZER "Link the fuzz targets with libFuzzer, as the fuzz preset does" OFF)
 option(LAMELLA_INSTALL "Add the rules that install lamella" ${PROJECT_IS_TOP_LEVEL})
 option(LAMELLA_REMOTE "Read http://, https:// and s3:// URLs, and write to S3" ON)
 option(LAMELLA_UNITY "Compile each folder as one unit, which is far quicker from scratch" ON)
@@ -87,6 +88,10 @@ if(LAMELLA_BUILD_TESTS)
   if(benchmark_FOUND)
     add_subdirectory(bench)
   endif()
+endif()
+
+if(LAMELLA_BUILD_TESTS OR LAMELLA_BUILD_FUZZER)
+  add_subdirectory(fuzz)
 endif()
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)

@@ -1,0 +1,303 @@
+"""Writes the fuzzer's first inputs with the tests' generators: seeds.py FOLDER.
+
+Each target gets FOLDER/<target>/, and some a dictionary of tokens, FOLDER/<target>.dict.
+FOLDER/files/ holds the bare Parquet files, for the mutation test.
+"""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+PROJECT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(PROJECT / "tests" / "python"))
+
+from support import craft, encodings, random_files, random_queries  # noqa: E402
+from support.files import written  # noqa: E402
+from support.random_data import (  # noqa: E402
+    COMMON_TYPES,
+    FLAT_TYPES,
+    pick,
+    random_field,
+    random_table,
+    random_values,
+)
+from support.random_expressions import (  # noqa: E402
+    COLUMNS,
+    KINDS,
+    expression_table,
+    random_expression,
+)
+from support.random_filters import random_filter  # noqa: E402
+from support.spec import OPTIONAL, REPEATED, Converted, Type  # noqa: E402
+
+CHOICE_BYTES = 48  # as kChoiceBytes in targets/targets.h
+LARGEST_SEED = 6000
+NESTINGS = ("struct", "list", "large_list", "fixed_list", "map")
+SPELLINGS = [
+    ["1,234.5", "-12,345,678", "1e-3", "NaN"],
+    ["1.234,5", "1'234", "0,5", "NA"],
+    ["31.01.2024", "1.2.24", "29.02.2024"],
+    ["1/31/2024 1:05 PM", "12/1/2024 13:05:09.123456789"],
+    ["31-Jan-2024", "January 31, 2024"],
+    ["2024-01-31T13:05:09+02:00", "2024-01-31 13:05 UTC"],
+    ["13:05:09.25", "1:05 AM"],
+    ["TRUE", "false", ""],
+    ["18446744073709551615", "123456789012345678901234567890.12"],
+    ["$5", "00501", 'a "b"\nc', "Straße"],
+]
+NESTABLE_SQL = {
+    "i32": [
+        "nullif({}, 1)",
+        "CASE {} WHEN 1 THEN 2 WHEN i8 THEN 3 END",
+        "coalesce({}, 1)",
+        "greatest({}, i8)",
+        "round({}, 1)",
+        "-({})",
+        "CAST({} AS INT)",
+        "if(b, {}, 2)",
+        "({} + 1.5)",
+        "coalesce(NULL, {}, 1.5)",
+    ],
+    "1": ["nullif({}, 2)", "CASE {} WHEN 1 THEN 2 WHEN 2 THEN 1 END", "({} + 1)", "least({}, 1.5)"],
+    "b": [
+        "({} BETWEEN b AND true)",
+        "({} IN (b, true, NOT b))",
+        "({} IS DISTINCT FROM b)",
+        "({} = b)",
+        "({} = true)",
+        "(NOT ({} AND b))",
+        "({} IS NOT TRUE)",
+        "({} OR b) AND b",
+        "({} IS NULL)",
+        "if({}, b, true)",
+        "({} IN (true))",
+        "(CAST({} AS TEXT) ILIKE 't%')",
+    ],
+    "s": [
+        "replace({}, '1', '1111')",
+        "regexp_replace({}, '.', '\\0\\0', 'g')",
+        "trim({}, 'a')",
+        "({} || s)",
+        "substring({} FROM 1)",
+        "CAST(CAST({} AS BLOB) AS TEXT)",
+    ],
+    "'é'": ["replace({}, 'é', 'éé')", "CAST(CAST({} AS BLOB) AS TEXT)"],
+    "ts": ["date_trunc('day', {})", "({} + INTERVAL 1 MONTH)"],
+}
+
+rng = np.random.default_rng(0)
+
+
+def table(types: list[pa.DataType], depth: int = 2, kinds: tuple[str, ...] = NESTINGS) -> pa.Table:
+    fields = [
+        random_field(rng, name, types, pick(rng, [0, 0, depth // 2, depth]), kinds)
+        for name in "abc"[: rng.integers(1, 4)]
+    ]
+    return random_table(rng, fields, pick(rng, [3, 12, 40, 150]))
+
+
+def crafted_files() -> Iterator[object]:
+    """What today's writers no longer produce."""
+    days = craft.data_page(
+        encodings.int96(2_440_588, 5) + encodings.int96(1_800_000), definitions=[1, 1]
+    )
+    spark = {"org.apache.spark.version": "2.4.0"}
+    yield craft.one_column(craft.leaf("a", Type.INT96), days).set_key_values(spark)
+    dates = craft.leaf("a", converted_type=Converted.DATE)
+    yield craft.one_column(dates, craft.int_page([-200_000, None, 7])).set_key_values(spark)
+    lists = [craft.list_page([1, 2, 3], [0, 1, 0]), craft.list_page([4, 5], [1, 0])]
+    yield craft.one_column(craft.leaf("a", repetition=REPEATED), *lists)
+    yield craft.one_column(craft.int_list("a"), *lists, offset_index=True)
+    decimals = craft.leaf(
+        "a", Type.BYTE_ARRAY, OPTIONAL, converted_type=Converted.DECIMAL, precision=20, scale=2
+    )
+    yield craft.one_column(
+        decimals, craft.data_page(encodings.prefixed(b"\1\2", b"\xff"), definitions=[1, 1])
+    )
+
+
+def parquet_files() -> Iterator[bytes]:
+    yield from map(bytes, crafted_files())
+    for type_ in FLAT_TYPES:
+        column = random_table(rng, [pa.field("a", type_)], 30)
+        yield bytes(written(column, page_rows=8, bloom=type_ != pa.bool_(), store_schema=True))
+    nestable = [type_ for type_ in FLAT_TYPES if "view" not in str(type_)]  # by pyarrow
+    for number in range(400):
+        yield random_files.by_pyarrow(rng, table(nestable), store_schema=number % 2 == 0)
+    for _ in range(30):
+        common = table(COMMON_TYPES, kinds=("struct", "list"))
+        yield random_files.by_duckdb(rng, common)
+        yield random_files.by_polars(rng, common)
+        numbers = table([pa.int32(), pa.float64(), pa.bool_(), pa.string()], depth=0)
+        yield random_files.by_fastparquet(rng, numbers.to_pandas())
+
+
+def arrow_data() -> bytes:
+    rows = table([*FLAT_TYPES, pa.dictionary(pa.int8(), pa.string())], depth=3).slice(0, 20)
+    sink = io.BytesIO()
+    options = pa.ipc.IpcWriteOptions(compression=pick(rng, [None, None, None, "lz4", "zstd"]))
+    with pick(rng, [pa.ipc.new_stream, pa.ipc.new_file])(sink, rows.schema, options=options) as out:
+        out.write_table(rows, max_chunksize=12)
+    return sink.getvalue()
+
+
+def text_table() -> pa.Table:
+    return pa.table(
+        {name: rng.choice(pick(rng, SPELLINGS), 4) for name in "abc"[: rng.integers(1, 4)]}
+    )
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(pick(rng, ["utf-8"] * 6 + ["utf-8-sig", "utf-16", "cp1252"]), "replace")
+
+
+def csv_text() -> bytes:
+    plain_types = [type_ for type_ in COMMON_TYPES if type_ != pa.binary()]
+    rows = text_table() if rng.random() < 0.6 else table(plain_types, depth=0).slice(0, 6)
+    sink = io.BytesIO()
+    pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(delimiter=pick(rng, ",,;\t|")))
+    text = sink.getvalue().decode().replace("\n", pick(rng, ["\n", "\n", "\r\n", "\r"]))
+    if rng.random() < 0.6:
+        text = re.sub(r'"([\w .:/+$-]*)"', r"\1", text)
+    return encoded(
+        pick(rng, ["", "", "", "sep=;\n", "A title\n\n"]) + text + pick(rng, ["", ",,\n"])
+    )
+
+
+def json_text() -> bytes:
+    rows = (text_table() if rng.random() < 0.3 else table(COMMON_TYPES, 3)).slice(0, 4).to_pylist()
+    if rng.random() < 0.3:
+        return encoded(json.dumps(rows, default=str, indent=pick(rng, [None, 1])))
+    return encoded("\n".join(json.dumps(row, default=str) for row in rows))
+
+
+def sql_text() -> bytes:
+    if rng.random() < 0.5:
+        return random_expression(rng, pick(rng, [*KINDS, "boolean", "boolean"])).encode()
+    where = random_filter(rng, expression_table(rng, 5, extremes=True), 1)
+    if rng.random() < 0.3:
+        return where.encode()
+    kinds = {name: kind for kind in KINDS if kind != "timestamp" for name in COLUMNS[kind]}
+    key, total = (
+        random_queries.random_value(rng, kinds)[0],
+        random_queries.random_aggregate(rng, kinds)[0],
+    )
+    order = (
+        f"ORDER BY 2{random_queries.random_direction(rng)}{pick(rng, ['', ' LIMIT 3 OFFSET 1'])}"
+    )
+    forms = [
+        f"SELECT {key} AS k, {total} AS n FROM t GROUP BY k HAVING n IS NOT NULL {order}",
+        f"SELECT DISTINCT {key}, st.x FROM t WHERE {where} {order}",
+        f"SELECT *, {key} FROM t AS u WHERE u.i32 IN ? OR list_contains(l, ?) {order}",
+        f"SELECT {total} FROM t WHERE {where}",
+    ]
+    return pick(rng, forms).encode()
+
+
+def nested_sql() -> Iterator[bytes]:
+    """Each form within itself, which must not take time or memory that doubles with each level."""
+    for innermost, forms in NESTABLE_SQL.items():
+        for form in forms:
+            text = innermost
+            for _ in range(40):
+                text = form.format(text)
+            yield text.encode()
+
+
+def integers(most: int = 2**63) -> list[int]:
+    return [
+        value % most
+        for value in random_values(rng, pa.int64(), pick(rng, [9, 140, 300])).to_pylist()
+    ]
+
+
+def strings() -> list[bytes]:
+    return random_values(
+        rng, pick(rng, [pa.binary(), pa.binary(4)]), pick(rng, [9, 140])
+    ).to_pylist()
+
+
+def runs() -> bytes:
+    width = pick(rng, [1, 1, 2, 3, 8, 13, 32])
+    hybrid = encodings.rle(integers(2**width), width) + encodings.packed_run(
+        integers(2**width), width
+    )
+    return pick(rng, [hybrid, bytes([width]) + hybrid, encodings.prefixed(hybrid)])
+
+
+def delta_lengths() -> bytes:
+    values = strings()
+    return encodings.delta_binary_packed([len(value) for value in values]) + b"".join(values)
+
+
+def snappy_stream() -> bytes:
+    data = pick(rng, [encodings.int64(*integers()), encodings.prefixed(*strings()), runs()])
+    return pa.compress(data * pick(rng, [1, 1, 30]), "snappy", asbytes=True)
+
+
+GENERATORS: dict[str, Callable[[], bytes]] = {
+    "plain": lambda: encodings.prefixed(*strings()),
+    "rle": runs,
+    "delta_binary_packed": lambda: encodings.delta_binary_packed(integers()),
+    "delta_length_byte_array": delta_lengths,
+    "delta_byte_array": lambda: encodings.delta_byte_array(strings()),
+    "byte_stream_split": lambda: rng.bytes(48 * rng.integers(1, 100)),
+    "snappy": snappy_stream,
+    "ipc": arrow_data,
+    "csv": csv_text,
+    "json": json_text,
+    "sql": sql_text,
+    "round_trip": lambda: rng.bytes(300),
+}
+
+
+def sql_tokens() -> set[str]:
+    """The words that the parser and the functions' tables spell out, and extreme literals."""
+    sources = [*(PROJECT / "src" / "expr").rglob("*.cpp"), PROJECT / "fuzz" / "targets" / "sql.cpp"]
+    words = {
+        word
+        for path in sources
+        for word in re.findall(r'"([\w|~^*/<>=!:]+)"', path.read_text("utf-8"))
+    }
+    extremes = [str(2**bits - 1) for bits in (31, 63, 64, 127)]
+    return words | {*extremes, f"-{2**63}", "9" * 38, "1e308", "'9999-12-31'", "?", "/*", "--"}
+
+
+def write_seeds(
+    folder: Path, seeds: Iterable[bytes], choice_bytes: int = CHOICE_BYTES, prefix: str = ""
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seed for seed in seeds if len(seed) <= LARGEST_SEED):
+        (folder / f"{prefix}{number:03}").write_bytes(rng.bytes(choice_bytes) + seed)
+
+
+def write_tokens(path: Path, tokens: Iterable[str]) -> None:
+    escaped = ("".join(f"\\x{byte:02x}" for byte in token.encode()) for token in sorted(tokens))
+    path.write_text("".join(f'"{token}"\n' for token in escaped if token))
+
+
+def main(folder: Path) -> None:
+    files = [file for file in parquet_files() if len(file) <= LARGEST_SEED]
+    write_seeds(folder / "files", files, choice_bytes=0)
+    for target in ("footer", "scan", "indexes", "arrow_schema"):
+        write_seeds(
+            folder / target, (f for f in files if target != "arrow_schema" or b"ARROW:schema" in f)
+        )
+    for target, generate in GENERATORS.items():
+        write_seeds(folder / target, (generate() for _ in range(600 if target == "sql" else 200)))
+    write_seeds(folder / "sql", nested_sql(), prefix="nested")
+    spellings = [spelling for column in SPELLINGS for spelling in column]
+    write_tokens(folder / "sql.dict", sql_tokens())
+    write_tokens(folder / "csv.dict", [*spellings, "\r\n", '""', "\ufeff", "\u00a0"])
+    write_tokens(folder / "json.dict", [*spellings, "null", "true", "{}", "[]", '"a":', "\\ud83d"])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
