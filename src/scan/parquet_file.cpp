@@ -7,7 +7,6 @@
 #include "base/fail.h"
 #include "base/limit_checks.h"
 #include "format/stored_schema.h"
-#include "scan/string_options.h"
 
 namespace lamella {
 namespace {
@@ -73,10 +72,6 @@ void set_int96_unit(TimeUnit unit, const SchemaNode& node, const std::vector<Lea
 }
 
 }  // namespace
-
-std::shared_ptr<const ParquetFile> ParquetFile::open(const Source& source, const Limits& limits) {
-  return open({.bytes = source.open()}, kTailBytes, true, limits);
-}
 
 std::shared_ptr<const ParquetFile> ParquetFile::open(OpenedFile file, std::uint64_t tail_bytes,
                                                      bool keeps_tail, const Limits& limits) {
@@ -153,10 +148,6 @@ std::shared_ptr<const Schema> ParquetFile::schema(TimeUnit int96_unit) const {
     set_int96_unit(int96_unit, nodes_[i], leaves_, schema->fields[i].type);
   }
   return schema;
-}
-
-std::shared_ptr<const Schema> ParquetFile::schema(const ReadOptions& options) const {
-  return with_string_options(schema(options.int96_unit), options);
 }
 
 }  // namespace lamella

@@ -23,8 +23,7 @@ inline constexpr std::uint64_t kTailBytes = 512 << 10;
 class ParquetFile {
  public:
   /// Reads and checks the footer. Errors name the file.
-  static std::shared_ptr<const ParquetFile> open(const Source& source, const Limits& limits = {});
-
+  ///
   /// For a remote file whose tail has not come with its opening, `tail_bytes` are asked for at
   /// once. Unless `keeps_tail`, what they hold besides the footer is dropped.
   static std::shared_ptr<const ParquetFile> open(OpenedFile file, std::uint64_t tail_bytes,
@@ -51,8 +50,6 @@ class ParquetFile {
 
   /// The Arrow schema, with INT96 timestamps in this unit.
   std::shared_ptr<const Schema> schema(TimeUnit int96_unit) const;
-  /// The same, with all the types that `options` ask for.
-  std::shared_ptr<const Schema> schema(const ReadOptions& options) const;
 
   /// Runs `action`, adding this file to the place of any Error.
   template <class Action>

@@ -20,12 +20,6 @@ constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
 /// will not read a new one soon.
 constexpr std::size_t kCachedBytes = std::size_t{24} << 20;
 
-/// Whoever names a number of rows gets it, short of Arrow's limits and their own.
-std::uint64_t choose_batch_bytes(const ScanRun& run) {
-  if (!run.spec->options.batch_rows) return run.task_bytes;
-  return std::min(std::uint64_t{1} << 30, run.spec->memory.value_or(UINT64_MAX) / 4);
-}
-
 double output_bytes_per_row(RowGroupScan& group) {
   const FileSpec& spec = group.run().spec;
   double bytes = spec.scan.options.row_number_column.empty() ? 0.125 : 8;
@@ -76,11 +70,7 @@ bool is_array_too_large(const std::exception_ptr& failure) {
 
 }  // namespace
 
-BatchSink::BatchSink(ScanRun& run)
-    : run_(run),
-      spec_(*run.spec),
-      batch_rows_(spec_.options.batch_rows.value_or(kDefaultBatchRows)),
-      batch_bytes_(choose_batch_bytes(run)) {}
+BatchSink::BatchSink(ScanRun& run) : run_(run), spec_(*run.spec), gauge_(run) {}
 
 bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
 
@@ -100,7 +90,7 @@ std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
 void BatchSink::add(Survivors survivors) {
   if (survivors.group->first_row() != last_group_) {
     // A batch can share only one row group's dictionaries.
-    if (spec_.options.strings == Strings::Dictionary && filled_rows_ > 0) close_job(true);
+    if (spec_.options.strings == Strings::Dictionary && !gauge_.is_empty()) close_job(true);
     // Each file has strands of its own.
     if (!open_job_.segments.empty() &&
         &open_job_.segments[0].group->run() != &survivors.group->run()) {
@@ -112,15 +102,13 @@ void BatchSink::add(Survivors survivors) {
   }
   const double row_bytes = std::max(group_row_bytes_, measured_row_bytes_);
   while (!survivors.rows.empty()) {
-    const std::size_t room = room_in_batch(row_bytes);
+    const std::size_t room = gauge_.room(row_bytes);
     if (room > 0) {
       RowMask rows = survivors.rows.take_front(room);
       const std::size_t count = rows.count();
-      const double bytes = static_cast<double>(count) * row_bytes;
-      filled_rows_ += count;
-      filled_bytes_ += bytes;
+      gauge_.add(count, row_bytes);
       open_job_.piece.row_count += count;
-      open_job_.bytes += bytes;
+      open_job_.bytes += static_cast<double>(count) * row_bytes;
       open_job_.rows_spanned += rows.range().size();
       open_job_.segments.push_back({survivors.group, std::move(rows), survivors.held});
       if (count < room) break;
@@ -133,35 +121,15 @@ void BatchSink::add(Survivors survivors) {
   }
 }
 
-std::size_t BatchSink::room_in_batch(double row_bytes) {
-  const auto rows_within = [&](double bytes) {
-    return static_cast<std::size_t>(std::clamp(bytes / row_bytes, 0.0, double{INT32_MAX}));
-  };
-  if (filled_rows_ == 0) {
-    const std::size_t job_rows =
-        std::min(kDefaultBatchRows, rows_within(static_cast<double>(run_.task_bytes)));
-    target_rows_ = std::max<std::size_t>(1, job_rows / batch_rows_) * batch_rows_;
-  }
-  std::size_t end = filled_rows_ + rows_within(static_cast<double>(batch_bytes_) - filled_bytes_);
-  // The limit is on one batch, so a run of several ends with a whole one.
-  if (target_rows_ > batch_rows_ && rows_within(static_cast<double>(batch_bytes_)) >= batch_rows_)
-    end = round_up(end, batch_rows_);
-  const std::size_t room = std::min(target_rows_, end) - filled_rows_;
-  return filled_rows_ == 0 ? std::max<std::size_t>(room, 1) : room;
-}
-
 void BatchSink::finish() {
-  if (filled_rows_ > 0) close_job(true);
+  if (!gauge_.is_empty()) close_job(true);
 }
 
 void BatchSink::close_job(bool ends_batch) {
   Job& job = jobs_.emplace_back(std::exchange(open_job_, {}));
   job.piece.ends_batch = ends_batch;
   prepare_tasks(job);
-  if (ends_batch) {
-    filled_rows_ = 0;
-    filled_bytes_ = 0;
-  }
+  if (ends_batch) gauge_.clear();
 }
 
 void BatchSink::prepare_tasks(Job& job) const {
@@ -208,7 +176,7 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
   const BuildLimits limits{
       .expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
-      .max_bytes = 2 * batch_bytes_,
+      .max_bytes = 2 * gauge_.batch_bytes(),
       .goes_past_cache = memory_pool::bytes_in_use() > kCachedBytes};
   StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));
   const kernels::PastCacheScope past_cache;
@@ -222,7 +190,7 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
 void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_ptr& failure) {
   job->built_bytes += bytes_of_parts(job->piece.strands[task]);
   const bool overflows =
-      failure ? is_array_too_large(failure) : job->built_bytes > 2 * batch_bytes_;
+      failure ? is_array_too_large(failure) : job->built_bytes > 2 * gauge_.batch_bytes();
   if (overflows && job->piece.row_count > 1) {
     job->is_too_large = true;
   } else if (failure && task < job->failed_task) {
@@ -245,7 +213,7 @@ void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_p
 void BatchSink::split(JobIterator job) {
   std::array<Job, 2> halves;
   const std::size_t front_rows =
-      rows_before_split(job->segments, job->piece.row_count, batch_rows_);
+      rows_before_split(job->segments, job->piece.row_count, gauge_.batch_rows());
   for (Survivors& segment : job->segments) {
     const std::size_t wanted = front_rows - halves[0].piece.row_count;
     for (Job& half : halves) {
@@ -255,7 +223,7 @@ void BatchSink::split(JobIterator job) {
     }
   }
   for (Job& half : halves) {
-    half.bytes = static_cast<double>(batch_bytes_);
+    half.bytes = static_cast<double>(gauge_.batch_bytes());
     half.piece.ends_batch = true;
     prepare_tasks(half);
     jobs_.insert(job, std::move(half));

@@ -8,12 +8,10 @@
 #include <optional>
 #include <vector>
 
+#include "scan/output/batch_gauge.h"
 #include "scan/sink.h"
 
 namespace lamella {
-
-/// Also the size to which smaller batches are gathered into one job.
-inline constexpr std::size_t kDefaultBatchRows = 65'536;
 
 /// Survivors are known before their other columns are decoded. So rows are first grouped into jobs
 /// that end where batches end, and then each column of a job is decoded, as a task of its own,
@@ -38,7 +36,7 @@ class BatchSink final : public Sink {
 
   explicit BatchSink(ScanRun& run);
 
-  std::size_t batch_rows() const { return batch_rows_; }
+  std::size_t batch_rows() const { return gauge_.batch_rows(); }
 
   bool has_room() const override;
   void add(Survivors survivors) override;
@@ -68,7 +66,6 @@ class BatchSink final : public Sink {
   };
   using JobIterator = std::list<Job>::iterator;
 
-  std::size_t room_in_batch(double row_bytes);
   void close_job(bool ends_batch);
   void prepare_tasks(Job& job) const;
   /// The first job that is too far ahead of the caller to start.
@@ -80,16 +77,11 @@ class BatchSink final : public Sink {
 
   ScanRun& run_;
   const ScanSpec& spec_;
-  const std::size_t batch_rows_;
-  const std::uint64_t batch_bytes_;
+  BatchGauge gauge_;
 
   std::list<Job> jobs_;
   Job open_job_;
 
-  // The batch, or run of small batches, that is being filled.
-  std::size_t target_rows_ = 0;
-  std::size_t filled_rows_ = 0;
-  double filled_bytes_ = 0;
   /// The first row of the last row group seen.
   std::uint64_t last_group_ = UINT64_MAX;
   double group_row_bytes_ = 0;
