@@ -1,13 +1,9 @@
 #include "io/input_bytes.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 
 namespace lamella {
 namespace {
@@ -33,11 +29,6 @@ class StreamCopy final : public ByteSource {
   std::string name_;
   Buffer bytes_;
 };
-
-[[noreturn]] void fail_to_read(const std::string& path) {
-  const int code = errno;
-  throw IoError(path + ": " + std::generic_category().message(code), code);
-}
 
 }  // namespace
 
@@ -83,6 +74,7 @@ std::size_t InputBytes::read_file(std::uint64_t offset, std::size_t count, Mutab
 std::size_t InputBytes::read_stream(std::size_t count, MutableBuffer& out) {
   std::size_t done = 0;
   while (done < count && !has_ended_) {
+    check_interruption();
     const std::span<std::byte> room = extend(out, std::min(count - done, kStreamStep));
     const std::size_t got = std::min(stream_.read(room), room.size());
     out.resize(out.size() - room.size() + got);
@@ -111,20 +103,6 @@ std::shared_ptr<const ByteSource> InputBytes::seekable(std::uint64_t max_bytes) 
                         max_bytes);
   }
   return std::make_shared<StreamCopy>(name_, std::move(all).freeze());
-}
-
-std::optional<InputStream> open_pipe(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  if (!S_ISFIFO(status.st_mode) && !S_ISCHR(status.st_mode)) return {};
-  std::FILE* opened = std::fopen(path.c_str(), "rbe");
-  if (opened == nullptr) fail_to_read(path);
-  const std::shared_ptr<std::FILE> pipe(opened, [](std::FILE* file) { std::fclose(file); });
-  return InputStream{path, [pipe, path](std::span<std::byte> out) {
-                       const std::size_t count = std::fread(out.data(), 1, out.size(), pipe.get());
-                       if (std::ferror(pipe.get()) != 0) fail_to_read(path);
-                       return count;
-                     }};
 }
 
 }  // namespace lamella

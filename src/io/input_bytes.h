@@ -49,7 +49,4 @@ class InputBytes {
   std::uint64_t held_offset_ = 0;
 };
 
-/// The stream of a named pipe or device at `path`; nothing for any other path.
-std::optional<InputStream> open_pipe(const std::string& path);
-
 }  // namespace lamella

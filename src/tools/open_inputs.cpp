@@ -8,6 +8,7 @@
 #include "base/memory_limit.h"
 #include "dataset/discover.h"
 #include "io/local_storage.h"
+#include "io/pipe.h"
 
 namespace lamella {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "base/scheduler.h"
 #include "base/thread_pool.h"
+#include "lamella/error.h"
 #include "lamella/options.h"
 #include "text/read/blocks.h"
 
@@ -28,7 +29,8 @@ class BlockPipeline {
             threads_, [this](std::size_t /*outstanding*/) { return start(); },
             options.interrupted) {}
 
-  /// Failures come in the order of the text, whether of reading or of the work.
+  /// Failures come in the order of the text, whether of reading or of the work. An interruption
+  /// comes at once.
   std::optional<Result> next() {
     while (!has_ended_ && queued_ < (2 * threads_) - 1) read_ahead();
     if (queued_ == 0) return {};
@@ -57,6 +59,8 @@ class BlockPipeline {
     Job job;
     try {
       job.block = read_();
+    } catch (const Cancelled&) {
+      throw;
     } catch (...) {
       job = {.failure = std::current_exception(), .is_started = true, .is_done = true};
     }

@@ -1,4 +1,6 @@
 // Cancellation: it is never lost, changes nothing, and little work follows it.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <atomic>
 #include <numeric>
@@ -128,6 +130,24 @@ TEST_F(Promptness, sorting_and_selecting_poll_within_each_pass) {
   };
   EXPECT_GT(late_polls("SELECT id FROM t ORDER BY id"), 7 * kRows / 65'536);
   EXPECT_GT(late_polls("SELECT median(id) FROM t"), kRows / 2048);
+}
+
+TEST_F(Promptness, waiting_for_a_pipe_polls) {
+  const std::string pipe = folder_ + "silent.csv";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const ReadOptions how{.interrupted = [&] { return ++polls_ > 5; }};
+  EXPECT_THROW(read_inputs({pipe}, {.read = how}), Cancelled);
+}
+
+TEST_F(Promptness, a_stream_polls_for_each_read) {
+  int bytes = 0;
+  const InputStream trickle{"trickle.csv", [&](std::span<std::byte> out) -> std::size_t {
+                              ++work_;
+                              out[0] = bytes % 2 == 0 ? std::byte{'a'} : std::byte{'\n'};
+                              return bytes++ < 1000 ? 1 : 0;
+                            }};
+  read_inputs({trickle}, {.read = watched()});
+  EXPECT_EQ(most_work_, 1);
 }
 
 TEST_F(Promptness, publishing_polls_for_each_file) {
