@@ -5,6 +5,7 @@
 #include "arrow/ipc_decoder.h"
 #include "arrow/ipc_tables.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/limit_checks.h"
 
 namespace lamella::ipc {
@@ -29,6 +30,7 @@ class Reader final : public BatchReader::Producer {
     std::optional<Batch> batch;
     naming_file([&] {
       while (!batch && !has_ended_) {
+        check_interruption();
         const std::optional<Buffer> metadata = is_file_ ? next_listed() : next_in_stream();
         has_ended_ = !metadata;
         if (metadata)

@@ -5,6 +5,7 @@
 #include "arrow/string_view.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "kernels/bitmap.h"
 #include "kernels/text.h"
 
@@ -49,6 +50,9 @@ void validate_text(const Array& array) {
 }
 
 void validate_views(const Array& array) {
+  // Views may overlap, so their text can be far longer than their buffers.
+  constexpr std::size_t kBytesPerPoll = std::size_t{4} << 20;
+  std::size_t unpolled_bytes = 0;
   const ArrayData& data = array.data();
   for (std::size_t row = 0; row < data.length; ++row) {
     if (array.is_null(row)) continue;
@@ -60,7 +64,12 @@ void validate_views(const Array& array) {
     const std::string_view text = array.bytes(row);
     const StringView proper = StringView::of(text, view.heap, view.offset);
     demand(std::memcmp(&view, &proper, sizeof(view)) == 0, "a view's prefix or padding is wrong");
-    if (is_text(data.type->id)) demand_utf8(text);
+    if (!is_text(data.type->id)) continue;
+    demand_utf8(text);
+    unpolled_bytes += text.size();
+    if (unpolled_bytes < kBytesPerPoll) continue;
+    unpolled_bytes = 0;
+    check_interruption();
   }
 }
 

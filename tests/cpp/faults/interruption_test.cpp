@@ -7,6 +7,8 @@
 #include <random>
 #include <thread>
 
+#include "arrow/constant.h"
+#include "arrow/sample_arrays.h"
 #include "faults/disk_changes.h"
 #include "faults/workshop.h"
 #include "lamella/build.h"
@@ -148,6 +150,19 @@ TEST_F(Promptness, a_stream_polls_for_each_read) {
                             }};
   read_inputs({trickle}, {.read = watched()});
   EXPECT_EQ(most_work_, 1);
+}
+
+TEST_F(Promptness, checking_views_that_share_their_text_polls) {
+  const auto type = std::make_shared<const Type>(Type{.id = TypeId::StringView});
+  const Array one = array_of(std::vector{std::string(1 << 20, 'x')});
+  const Batch rows = batch_of({{"a", repeat_value(one, 0, type, 100)}});
+  std::string arrow;
+  write_arrow(samples::reader_of({rows}), [&](std::string_view piece) { arrow += piece; });
+  BatchReader read =
+      read_inputs({Source::memory(std::as_bytes(std::span(arrow)))}, {.read = watched()});
+  polls_ = 0;
+  EXPECT_EQ(read.next()->row_count(), 100);
+  EXPECT_GT(polls_, 20);
 }
 
 TEST_F(Promptness, publishing_polls_for_each_file) {
