@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "text/csv/marks.h"
 #include "text/read/evidence.h"
 #include "text/read/plan.h"
@@ -22,6 +23,7 @@ constexpr std::size_t kEnoughRecords = 20;
 constexpr std::string_view kSeparators = "\t;|,";
 
 struct Record {
+  /// Those past the first that is too many for a table are left out.
   std::vector<std::string> cells{};
   std::size_t offset = 0;
   /// After its line break.
@@ -57,12 +59,13 @@ std::vector<Record> split(const Block& sample, std::size_t start, char separator
     if (!records.empty() && record.offset < records.back().end) continue;
     for (std::size_t field = fields.first(i); field < fields.first(i + 1); ++field) {
       const Unwrapped cell = unwrap(fields.raw(field), scratch);
-      record.cells.emplace_back(cell.text);
+      if (record.cells.size() <= kMaxColumns) record.cells.emplace_back(cell.text);
       record.is_malformed |= cell.is_malformed;
       record.filled += cell.text.empty() ? 0 : 1;
-      if (!cell.text.empty()) record.extent = record.cells.size();
+      if (!cell.text.empty()) record.extent = field - fields.first(i) + 1;
     }
     if (record.filled != 0) {
+      check_interruption();
       records.push_back(std::move(record));
     } else if (!records.empty()) {
       records.back().precedes_gap = true;
@@ -138,6 +141,7 @@ bool starts_with_header(Records records, const InputOptions& options) {
   for (std::size_t column = 0; column < records[0].cells.size(); ++column) {
     const std::string& top = records[0].cells[column];
     if (top.empty()) continue;
+    check_interruption();
     const std::uint16_t kind = kind_of(top, options);
     std::size_t count = 0, typed = 0, alike = 0;
     for (const Record& record : records.subspan(1, std::min(kEnoughRecords, records.size() - 1))) {
@@ -239,6 +243,7 @@ class LayoutFinder {
     } else {
       number_columns(table);
     }
+    check_column_count(layout_.names.size());
     layout_.names = distinct_names(std::move(layout_.names));
     return std::move(layout_);
   }

@@ -13,7 +13,6 @@ constexpr std::array<char, 2> kPoints = {'.', ','};
 constexpr std::array<Reading, 2> kNumberReadings = {kPointNumber, kCommaNumber};
 constexpr std::size_t kWitnessBytes = 200;
 constexpr std::size_t kMaxStructFields = 1000;
-constexpr std::size_t kMaxChildren = 100'000;
 
 void cite(Witness& witness, std::string_view text, const Origin& origin) {
   if (witness) return;
@@ -178,13 +177,15 @@ void Evidence::merge(const Evidence& later) {
   if (readings == 0) keep_first(contradiction, later.first);
 }
 
+void check_column_count(std::size_t count) {
+  if (count > kMaxColumns) fail<LimitExceeded>("there are more than {} columns", kMaxColumns);
+}
+
 Shape& Shape::child(std::string_view wanted) {
   if (expected >= children.size()) expected = 0;
   if (children.empty() || children[expected].name != wanted) {
     const auto [position, is_new] = positions.try_emplace(std::string(wanted), children.size());
-    if (positions.size() > kMaxChildren) {
-      fail<LimitExceeded>("there are more than {} columns", kMaxChildren);
-    }
+    check_column_count(positions.size());
     if (is_new) children.push_back({.name = position->first});
     expected = position->second;
   }

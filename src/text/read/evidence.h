@@ -132,6 +132,10 @@ struct Evidence {
                                const Origin& origin);
 };
 
+inline constexpr std::size_t kMaxColumns = 100'000;
+/// Throws LimitExceeded past that.
+void check_column_count(std::size_t count);
+
 /// The evidence of a column and of all that is nested in it. A table is an object of columns.
 struct Shape {
   /// The child of this name, which is added if it is new. A list's one child has no name.

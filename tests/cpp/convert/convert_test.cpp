@@ -124,5 +124,14 @@ TEST(ReadInputs, reports_progress_and_can_be_interrupted) {
   EXPECT_THROW(rows.next(), Cancelled);
 }
 
+TEST(ReadInputs, counts_the_columns_of_a_csv_after_dropping_bare_separators) {
+  const std::string commas(100'001, ',');
+  const std::string padded = "a,b" + commas + "\n1,2\n";
+  const InputOptions options{.separator = ',', .header = true};
+  EXPECT_EQ(as_csv(read_inputs({memory(padded)}, options)), "a,b\n1,2\n");
+  const std::string wide = "a,b" + commas + "c\n1,2\n";
+  EXPECT_THROW(read_inputs({memory(wide)}, options), LimitExceeded);
+}
+
 }  // namespace
 }  // namespace lamella
