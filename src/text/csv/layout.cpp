@@ -121,10 +121,10 @@ SeparatorChoice choose_separator(const Block& sample, std::size_t start, bool pr
 
 /// What a cell could be besides text. The two decimal marks count as one, as do the date orders.
 std::uint16_t kind_of(const std::string& cell, const InputOptions& options) {
-  static const Block kNowhere;
+  const Block nowhere;
   Evidence evidence;
   const Buffer padded = Buffer::copy_of(bytes_of(cell));
-  evidence.observe(as_text(padded.bytes()), kAnyReading, options, {&kNowhere, 0, {}});
+  evidence.observe(as_text(padded.bytes()), kAnyReading, options, {&nowhere, 0, {}});
   if ((evidence.numbers[0].traits & kNotFinite) != 0) return 0;
   if ((evidence.readings & kNumber) != 0) return kNumber;
   return (evidence.readings & kDate) != 0 ? std::uint16_t{kDate} : evidence.readings;
