@@ -2,6 +2,7 @@
 #include <array>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "arrow/array_data.h"
 #include "arrow/imported.h"
@@ -99,7 +100,7 @@ Array import_array(const Owner& owner, const ArrowArray& array,
 
 class ImportedStream final : public BatchReader::Producer {
  public:
-  explicit ImportedStream(ArrowArrayStream* stream) : stream_(stream) {
+  explicit ImportedStream(Imported<ArrowArrayStream> stream) : stream_(std::move(stream)) {
     ArrowSchema schema{};
     check(stream_.get()->get_schema(stream_.get(), &schema));
     schema_ = std::make_shared<const Schema>(import_schema(&schema));
@@ -136,7 +137,7 @@ class ImportedStream final : public BatchReader::Producer {
 }  // namespace
 
 Batch import_batch(ArrowArray* array, std::shared_ptr<const Schema> schema) {
-  const Owner owner = std::make_shared<const Imported<ArrowArray>>(array);
+  const Owner owner = std::make_shared<const Imported<ArrowArray>>(Imported(array));
   const ArrowArray& rows = **owner;
   require(rows.n_children == std::ssize(schema->fields), "has other columns than its schema");
   require(rows.length >= 0 && rows.offset >= 0, "has a negative length or offset");
@@ -155,7 +156,7 @@ Batch import_batch(ArrowArray* array, std::shared_ptr<const Schema> schema) {
 }
 
 BatchReader import_stream(ArrowArrayStream* stream) {
-  auto producer = std::make_unique<ImportedStream>(stream);
+  auto producer = std::make_unique<ImportedStream>(Imported(stream));
   std::shared_ptr<const Schema> schema = producer->schema();
   return {std::move(schema), std::move(producer)};
 }

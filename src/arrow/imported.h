@@ -4,7 +4,8 @@
 
 namespace lamella {
 
-/// Owns an Arrow C struct, which it moves out of the place that it is given.
+/// Owns an Arrow C struct, which it moves out of the place that it is given. Make it on the stack
+/// first, so that the struct is released even if there is no memory for a lasting owner.
 template <class Struct>
 class Imported {
  public:
@@ -15,9 +16,11 @@ class Imported {
     value_ = *from;
     from->release = nullptr;
   }
-  Imported(const Imported&) = delete;
-  Imported& operator=(const Imported&) = delete;
-  ~Imported() { value_.release(&value_); }
+  Imported(Imported&& other) noexcept : value_(other.value_) { other.value_.release = nullptr; }
+  Imported& operator=(Imported&&) = delete;
+  ~Imported() {
+    if (value_.release != nullptr) value_.release(&value_);
+  }
 
   const Struct& operator*() const { return value_; }
   Struct* get() { return &value_; }

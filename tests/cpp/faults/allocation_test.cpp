@@ -55,6 +55,19 @@ TEST_P(OutOfMemory, for_good_among_threads) { sweep(3, INT32_MAX); }
 INSTANTIATE_TEST_SUITE_P(, OutOfMemory, testing::ValuesIn(operations()),
                          testing::PrintToStringParamName());
 
+TEST(Importing, releases_what_it_has_no_memory_to_keep) {
+  const Batch rows = sample_rows(0, 1);
+  const auto schema = std::make_shared<const Schema>(rows.schema());
+  ArrowArray array{};
+  export_batch(rows, &array);
+  ArrowArrayStream stream{};
+  export_stream({schema, nullptr}, &stream);
+  EXPECT_THROW((FailingAllocations(0, 1), import_batch(&array, schema)), std::bad_alloc);
+  EXPECT_THROW((FailingAllocations(0, 1), import_stream(&stream)), std::bad_alloc);
+  EXPECT_EQ(array.release, nullptr);
+  EXPECT_EQ(stream.release, nullptr);
+}
+
 /// No stack of this size can be mapped.
 void refuse_new_threads() {
   pthread_attr_t attributes;
