@@ -34,9 +34,12 @@ Array gather_entries(const Array& array, std::size_t width) {
   for (std::size_t row = 0; array.null_count() != 0 && row < array.size(); ++row) {
     if (array.is_null(row)) codes[row] = 0;
   }
+  // It also loads a small table whole, with its padding, which imported entries lack.
+  Buffer table = entries.values.slice(entries.offset * width, entries.length * width);
+  if (table.size() < kPadding) table = Buffer::copy_of(table.bytes());
   MutableBuffer values;
-  kernels::gather(entries.values.data() + (entries.offset * width), entries.length, width, codes,
-                  array.size(), values.extend(array.size() * width));
+  kernels::gather(table.data(), entries.length, width, codes, array.size(),
+                  values.extend(array.size() * width));
   ArrayData out = validity_of(array);
   out.type = entries.type;
   out.values = std::move(values).freeze();
@@ -93,7 +96,8 @@ Array change_string_layout(const Array& array, const std::shared_ptr<const Type>
 
 Array look_up_entries(const Array& array) {
   const Array& entries = array.data().children[0];
-  const std::size_t width = slot_width(entries.type());
+  const std::size_t width =
+      entries.type().id == TypeId::Dictionary ? 0 : slot_width(entries.type());
   const bool can_gather = array.type().index == TypeId::Int32 && width != 0 && array.size() != 0 &&
                           entries.size() != 0 && entries.null_count() == 0;
   return can_gather ? gather_entries(array, width) : take_entries(array);

@@ -18,6 +18,7 @@ Kind kind_of(TypeId id) {
   if (is_decimal(id)) return Kind::Decimal;
   if (id == TypeId::Date32 || id == TypeId::Date64) return Kind::Date;
   if (id == TypeId::Time32 || id == TypeId::Time64) return Kind::Time;
+  if (id == TypeId::Dictionary) throw Unsupported("Arrow IPC has no dictionary of dictionaries");
   return std::ranges::find(ipc::kKinds, id, &ipc::KindOfType::id)->kind;
 }
 

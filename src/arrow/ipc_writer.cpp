@@ -2,6 +2,7 @@
 #include <map>
 
 #include "arrow/array_data.h"
+#include "arrow/change_layout.h"
 #include "arrow/combine.h"
 #include "arrow/ipc_schema.h"
 #include "arrow/ipc_tables.h"
@@ -23,19 +24,9 @@ constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
 
 void drop_dictionaries(std::vector<Field>& fields) {
   for (Field& field : fields) {
-    field.type = Type(value_type(field.type));
+    while (field.type.id == TypeId::Dictionary) field.type = Type(value_type(field.type));
     drop_dictionaries(field.type.children);
   }
-}
-
-Array values_of(const Array& coded) {
-  const Array entries = coded.child();
-  std::vector<RowRef> rows(coded.size(), {RowRef::kNull, 0});
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (!coded.is_null(row))
-      rows[row] = {0, static_cast<std::uint32_t>(coded.dictionary_index(row))};
-  }
-  return take({&entries, 1}, rows);
 }
 
 Buffer bits_from_start(const Buffer& bits, const ArrayData& data) {
@@ -65,7 +56,7 @@ class Body {
 
   void add(const Array& array) {
     const TypeId id = array.type().id;
-    if (id == TypeId::Dictionary && !keeps_dictionaries_) return add(values_of(array));
+    if (id == TypeId::Dictionary && !keeps_dictionaries_) return add(look_up_entries(array));
     const ArrayData& data = array.data();
     nodes_.push_back({data.length, data.null_count});
     if (id == TypeId::Null) return;
