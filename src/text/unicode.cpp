@@ -93,8 +93,8 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width, std::siz
     const std::size_t fits = longest_start(text, std::max<std::size_t>(room, 2)).bytes;
     if (fits == text.size()) break;
     const std::size_t space = text.rfind(' ', fits);
-    const bool splits_word =
-        space == std::string_view::npos || space <= text.find_first_not_of(' ');
+    const bool splits_word = space == std::string_view::npos ||
+                             text.substr(0, space).find_first_not_of(' ') == std::string_view::npos;
     lines.emplace_back(text.substr(0, splits_word ? fits : space));
     text.remove_prefix(splits_word ? fits : space + 1);
   }
