@@ -6,6 +6,7 @@
 #include <string>
 
 #include "arrow/type_traits.h"
+#include "base/json_string.h"
 
 namespace lamella {
 namespace {
@@ -44,15 +45,9 @@ std::optional<Type> decimal_type(const LogicalType& logical, const SchemaElement
 std::string crs_as_json(const std::string& crs) {
   if (crs.empty()) return R"("OGC:CRS84")";
   if (crs.front() == '{' && crs.back() == '}') return crs;
-  std::string quoted = "\"";
-  for (const unsigned char c : crs) {
-    if (c < 0x20 || c == '"' || c == '\\') {
-      quoted += fmt::format("\\u{:04x}", c);
-    } else {
-      quoted += static_cast<char>(c);
-    }
-  }
-  return quoted + '"';
+  TextBuffer quoted;
+  put_json_string(crs, quoted);
+  return std::string(quoted.text());
 }
 
 std::string geoarrow_metadata(const LogicalType& logical) {

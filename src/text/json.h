@@ -6,12 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "text/text_buffer.h"
+#include "base/text_buffer.h"
 
 namespace lamella {
-
-/// Writes a quoted string. Bytes that are not UTF-8 become U+FFFD, so the result is always valid.
-void put_json_string(std::string_view text, TextBuffer& out);
 
 /// Builds a document, such as a report, on one line.
 class JsonWriter {

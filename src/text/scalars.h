@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/text_buffer.h"
 #include "lamella/type.h"
-#include "text/text_buffer.h"
 
 namespace lamella {
 

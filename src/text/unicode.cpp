@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <clocale>
 #include <cstdint>
 #include <cwchar>
 
+#include "base/utf8.h"
 #include "lamella/text.h"
 
 namespace lamella {
@@ -56,28 +55,6 @@ std::string escape(char32_t code) {
 }
 
 }  // namespace
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<std::uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t size = std::countl_one(lead);
-  if (size < 2 || size > 4 || size > text.size()) return {};
-  char32_t code = lead & (0x7FU >> size);
-  for (std::size_t i = 1; i < size; ++i) {
-    const auto byte = static_cast<std::uint8_t>(text[i]);
-    if ((byte & 0xC0) != 0x80) return {};
-    code = (code << 6) | (byte & 0x3F);
-  }
-  constexpr std::array<char32_t, 3> kLowest = {0x80, 0x800, 0x10000};
-  if (code < kLowest[size - 2] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, size};
-}
-
-bool is_control(char32_t code) {
-  const bool breaks_or_turns_line =
-      (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return code < 0x20 || (code >= 0x7F && code < 0xA0) || breaks_or_turns_line;
-}
 
 std::size_t display_width(std::string_view text) { return longest_start(text, SIZE_MAX).width; }
 

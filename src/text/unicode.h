@@ -8,18 +8,6 @@
 
 namespace lamella {
 
-struct Character {
-  char32_t code = 0;
-  /// The bytes of its encoding, or 0 if the text does not start with UTF-8.
-  std::size_t size = 0;
-};
-
-/// `text` is not empty.
-Character first_character(std::string_view text);
-
-/// Whether a terminal may act on the character rather than show it.
-bool is_control(char32_t code);
-
 /// The terminal columns that printable text takes.
 std::size_t display_width(std::string_view text);
 

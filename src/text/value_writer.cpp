@@ -3,7 +3,7 @@
 #include "arrow/array_data.h"
 #include "arrow/type_traits.h"
 #include "base/immortal.h"
-#include "text/json.h"
+#include "base/json_string.h"
 
 namespace lamella {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/text_buffer.h"
 #include "lamella/batch.h"
 #include "text/scalars.h"
-#include "text/text_buffer.h"
 
 namespace lamella {
 

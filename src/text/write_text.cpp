@@ -3,10 +3,10 @@
 #include <array>
 #include <vector>
 
+#include "base/text_buffer.h"
 #include "base/thread_pool.h"
 #include "lamella/text.h"
 #include "text/table.h"
-#include "text/text_buffer.h"
 #include "text/value_writer.h"
 
 namespace lamella {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "base/json_string.h"
 #include "kernels/text.h"
-#include "text/json.h"
 #include "text/read/plan.h"
 #include "text/read/spelling.h"
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "text/text_buffer.h"
+#include "base/text_buffer.h"
 
 namespace lamella::reading {
 

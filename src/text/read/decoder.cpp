@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "kernels/text.h"
-#include "text/unicode.h"
 
 namespace lamella::reading {
 namespace {

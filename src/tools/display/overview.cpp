@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/utf8.h"
 #include "lamella/text.h"
 #include "text/quantities.h"
 #include "text/unicode.h"
