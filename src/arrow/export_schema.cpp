@@ -4,7 +4,6 @@
 #include <array>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "arrow/exported_children.h"
 #include "arrow/type_traits.h"

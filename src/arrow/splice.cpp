@@ -24,6 +24,34 @@ bool may_have_nulls(const Splice& recipe) {
   });
 }
 
+/// The result's type, length and validity.
+ArrayData splice_validity(const Splice& recipe) {
+  ArrayData out{.type = recipe.type, .length = recipe.length};
+  if (recipe.type->id == TypeId::Null) {
+    out.null_count = recipe.length;
+    return out;
+  }
+  if (!may_have_nulls(recipe)) return out;
+
+  MutableBuffer bits = allocate_bits(recipe.length);
+  auto* words = bits.as<std::uint64_t>();
+  std::size_t row = 0;
+  for (const Piece& piece : recipe.pieces) {
+    if (piece.is_filler()) {
+      kernels::append_bits(words, row, !recipe.nullable, piece.count);
+    } else if (const ArrayData& data = recipe.data_of(piece);
+               data.null_count == 0 || data.null_count == data.length) {
+      kernels::append_bits(words, row, data.null_count == 0, piece.count);
+    } else {
+      kernels::append_bits(words, row, data.validity.data(), recipe.slot_of(piece), piece.count);
+    }
+    row += piece.count;
+  }
+  out.null_count = recipe.length - kernels::count_bits(words, 0, recipe.length);
+  if (out.null_count != 0) out.validity = std::move(bits).freeze();
+  return out;
+}
+
 void splice_booleans(const Splice& recipe, ArrayData& out) {
   MutableBuffer bits = allocate_bits(recipe.length);
   auto* words = bits.as<std::uint64_t>();
@@ -172,33 +200,6 @@ void append_piece(std::vector<Piece>& pieces, Piece piece) {
     }
   }
   pieces.push_back(piece);
-}
-
-ArrayData splice_validity(const Splice& recipe) {
-  ArrayData out{.type = recipe.type, .length = recipe.length};
-  if (recipe.type->id == TypeId::Null) {
-    out.null_count = recipe.length;
-    return out;
-  }
-  if (!may_have_nulls(recipe)) return out;
-
-  MutableBuffer bits = allocate_bits(recipe.length);
-  auto* words = bits.as<std::uint64_t>();
-  std::size_t row = 0;
-  for (const Piece& piece : recipe.pieces) {
-    if (piece.is_filler()) {
-      kernels::append_bits(words, row, !recipe.nullable, piece.count);
-    } else if (const ArrayData& data = recipe.data_of(piece);
-               data.null_count == 0 || data.null_count == data.length) {
-      kernels::append_bits(words, row, data.null_count == 0, piece.count);
-    } else {
-      kernels::append_bits(words, row, data.validity.data(), recipe.slot_of(piece), piece.count);
-    }
-    row += piece.count;
-  }
-  out.null_count = recipe.length - kernels::count_bits(words, 0, recipe.length);
-  if (out.null_count != 0) out.validity = std::move(bits).freeze();
-  return out;
 }
 
 ArrayData validity_of(const Array& array) {

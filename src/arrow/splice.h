@@ -49,8 +49,8 @@ void append_piece(std::vector<Splice::Piece>& pieces, Splice::Piece piece);
 
 Array splice(const Splice& recipe);
 
-/// The result's type, length and validity. The functions below it fill in the rest.
-ArrayData splice_validity(const Splice& recipe);
+// These three fill in a result that has its type, length and validity.
+
 /// Copies fixed-width slots as they are.
 void splice_slots(const Splice& recipe, ArrayData& out);
 /// Shares every heap of the inputs that the pieces come from.

@@ -1,7 +1,5 @@
 #include "io/remote/url.h"
 
-#include <algorithm>
-
 #include "base/ascii.h"
 #include "base/percent_encoding.h"
 #include "lamella/error.h"

@@ -1,8 +1,8 @@
 #include "text/csv/marks.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"

@@ -1,7 +1,5 @@
 #include "text/read/plan.h"
 
-#include <algorithm>
-
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "expr/sql_type.h"
