@@ -57,6 +57,12 @@ std::optional<int> operator_level(std::string_view symbol) {
   return std::nullopt;
 }
 
+// A symbol in double quotes names a function, which may be given any number of arguments.
+bool is_operator(const ExprNode& node) {
+  return node.kind == Kind::Call && operator_level(node.name) &&
+         (node.operands.size() == 1 || node.operands.size() == 2);
+}
+
 NodePtr Grammar::disjunction() { return chain(Kind::Or, "OR", &Grammar::conjunction); }
 NodePtr Grammar::conjunction() { return chain(Kind::And, "AND", &Grammar::negation); }
 

@@ -21,5 +21,7 @@ void check_expression_depth(const ExprNode& node, const Limits& limits);
 
 /// How tightly a binary operator binds, from 0 up; nothing for any other text.
 std::optional<int> operator_level(std::string_view symbol);
+/// Whether it is a call that is written as an operator, before one operand or between two.
+bool is_operator(const ExprNode& node);
 
 }  // namespace lamella

@@ -69,7 +69,7 @@ std::string negation_name(const ExprNode& inner) {
 }
 
 std::string call_name(const ExprNode& call) {
-  if (operator_level(call.name)) {
+  if (is_operator(call)) {
     if (call.operands.size() == 2) return infix(call, call.name);
     return fmt::format("({}({}))", call.name, name_of(call.operand()));
   }

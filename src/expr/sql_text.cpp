@@ -81,10 +81,6 @@ struct ValueText {
 
 enum class Precedence : std::uint8_t { Or, And, Not, Test, Operation, Operand };
 
-bool is_operator(const ExprNode& node) {
-  return node.kind == Kind::Call && operator_level(node.name);
-}
-
 Precedence precedence(const ExprNode& node) {
   switch (node.kind) {
     case Kind::Or: return Precedence::Or;

@@ -423,3 +423,10 @@ def test_an_aggregation_stops_at_the_limit(large):
 def test_computed_columns_keep_their_order_on_any_threads(large):
     scan = lamella.scan(large[1], threads=4, batch_rows=1000).select(twice="id * 2")
     assert scan.to_arrow()["twice"].to_pylist() == list(range(0, 400_000, 2))
+
+
+@pytest.mark.parametrize("call", ['"+"()', '"*"(1, 2, 3)', '1 + "-"()'])
+@pytest.mark.parametrize("form", ["SELECT {} FROM t", "SELECT sum({}) FROM t GROUP BY product"])
+def test_an_operator_in_quotes_needs_its_operands(form, call):
+    with pytest.raises(lamella.InvalidArgument, match="takes .* arguments, but got"):
+        query(form.format(call))
