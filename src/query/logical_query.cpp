@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "arrow/type_traits.h"
@@ -182,9 +181,13 @@ void LogicalQuery::group(const std::vector<Formula>& keys, const std::vector<Nod
     begin_stage();
   }
   auto groups = std::make_shared<Schema>();
-  std::set<std::string> taken;
+  std::map<std::string, int> last_numbers;  // of each name that is taken
   const auto take_name = [&](const std::string& name) {
-    return *taken.insert(taken.contains(name) ? unused_name(*groups, name) : name).first;
+    std::string candidate = name;
+    while (!last_numbers.emplace(candidate, 0).second) {
+      candidate = name + "_" + std::to_string(++last_numbers[name]);
+    }
+    return candidate;
   };
   std::vector<Formula> outputs;
   for (const Formula& key : keys) {

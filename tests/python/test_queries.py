@@ -430,3 +430,8 @@ def test_computed_columns_keep_their_order_on_any_threads(large):
 def test_an_operator_in_quotes_needs_its_operands(form, call):
     with pytest.raises(lamella.InvalidArgument, match="takes .* arguments, but got"):
         query(form.format(call))
+
+
+def test_distinct_over_many_columns_of_one_name_is_planned_quickly():
+    scan = query("SELECT DISTINCT " + ", ".join(["product"] * 10_000) + " FROM t")
+    assert len(pa.schema(scan.schema)) == 10_000
