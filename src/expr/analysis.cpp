@@ -91,6 +91,12 @@ const ExprNode* find_aggregate(const ExprNode& root) {
   return find_node(root, [](const ExprNode& node) { return node.kind == Kind::Aggregate; });
 }
 
+bool is_constant(const ExprNode& root) {
+  return find_node(root, [](const ExprNode& node) {
+           return is_reference(node) || node.kind == Kind::Callback || node.kind == Kind::Aggregate;
+         }) == nullptr;
+}
+
 std::vector<FieldPath> referenced_fields(const ExprNode& root, const Schema& schema) {
   std::vector<FieldPath> fields;
   add_fields(root, schema, fields);

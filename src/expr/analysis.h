@@ -25,6 +25,9 @@ const ExprNode* find_node(const ExprNode& root,
 /// Null if it holds none.
 const ExprNode* find_aggregate(const ExprNode& root);
 
+/// Whether it depends on no row and no group.
+bool is_constant(const ExprNode& root);
+
 /// The columns and struct fields that it reads, in order of appearance and without repeats. Throws
 /// InvalidArgument for an unknown name.
 std::vector<FieldPath> referenced_fields(const ExprNode& root, const Schema& schema);

@@ -78,12 +78,6 @@ class ComputedTest final : public ValueTest {
   Goal goal_;
 };
 
-bool is_constant(const ExprNode& node) {
-  return find_node(node, [](const ExprNode& part) {
-           return is_reference(part) || part.kind == Kind::Callback;
-         }) == nullptr;
-}
-
 NodePtr folded(const NodePtr& node, const Schema& schema) {
   if (node->kind == Kind::Literal || !is_constant(*node)) return node;
   const StepPtr step = steps::Binder(schema).bind(*node);

@@ -63,6 +63,13 @@ NodePtr make_comparison(Comparison comparison, NodePtr left, NodePtr right, Loca
   return node;
 }
 
+NodePtr make_cast(const NodePtr& value, const Type& type) {
+  return make_node({.kind = ExprNode::Kind::Cast,
+                    .location = value->location,
+                    .type = std::make_shared<const Field>(Field{.type = type})},
+                   {value});
+}
+
 NodePtr make_literal(Value value, Location location) {
   auto node = make_node(ExprNode::Kind::Literal, {}, std::move(location));
   node->value = std::move(value);

@@ -122,6 +122,7 @@ std::shared_ptr<ExprNode> make_node(ExprNode::Kind kind, std::vector<NodePtr> op
 NodePtr make_node(NodeLabel label, std::vector<NodePtr> operands);
 NodePtr make_call(std::string name, std::vector<NodePtr> arguments, Location location = {});
 NodePtr make_comparison(Comparison comparison, NodePtr left, NodePtr right, Location location = {});
+NodePtr make_cast(const NodePtr& value, const Type& type);
 NodePtr make_literal(Value value, Location location = {});
 /// A field of `parent`, or a column if that is null.
 NodePtr make_reference(NodePtr parent, std::string name, Location location = {});

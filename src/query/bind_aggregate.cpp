@@ -7,12 +7,7 @@ namespace lamella {
 namespace {
 
 double bind_quantile(const NodePtr& argument, const Schema& schema) {
-  const auto as_double = std::make_shared<const Field>(Field{.type = {.id = TypeId::Float64}});
-  const Scalar scalar = bind_scalar(
-      Expr(make_node(
-          {.kind = ExprNode::Kind::Cast, .location = argument->location, .type = as_double},
-          {argument})),
-      schema);
+  const Scalar scalar = bind_scalar(Expr(make_cast(argument, {.id = TypeId::Float64})), schema);
   if (scalar.fields().empty()) {
     const Array value = scalar.evaluate({}, 1);
     const double quantile = value.is_null(0) ? -1 : value.values<double>()[0];

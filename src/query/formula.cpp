@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arrow/type_traits.h"
 #include "expr/analysis.h"
 #include "expr/scalar.h"
 
@@ -45,6 +46,10 @@ bool same_formula(const Formula& a, const Formula& b, const Schema& schema) {
 std::vector<FieldPath> fields_of(const Formula& formula, const Schema& schema) {
   return formula.computed ? referenced_fields(*formula.computed, schema)
                           : std::vector<FieldPath>{formula.path};
+}
+
+NodePtr in_place_of_column(const NodePtr& value, const Type& type) {
+  return is_integer(type.id) && is_constant(*value) ? make_cast(value, type) : value;
 }
 
 std::string unused_name(const Schema& schema, const std::string& name) {

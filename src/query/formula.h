@@ -28,6 +28,10 @@ bool same_formula(const Formula& a, const Formula& b, const Schema& schema);
 /// What it reads.
 std::vector<FieldPath> fields_of(const Formula& formula, const Schema& schema);
 
+/// `value`, to stand in for a column of `type` that holds it. An integer constant is cast, or it
+/// would take the type of what it meets, which the column does not.
+NodePtr in_place_of_column(const NodePtr& value, const Type& type);
+
 /// `name`, with a number after it if a field has that name already.
 std::string unused_name(const Schema& schema, const std::string& name);
 

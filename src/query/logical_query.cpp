@@ -115,7 +115,9 @@ NodePtr LogicalQuery::substitute(const NodePtr& node) const {
   if (stage.schema == stage.input) return node;
   return rewrite(node, [&](const ExprNode& part) -> NodePtr {
     if (!is_reference(part)) return nullptr;
-    return node_of(substitute(formula_of(part.shared_from_this(), *stage.schema)), *stage.input);
+    const Formula shown = formula_of(part.shared_from_this(), *stage.schema);
+    return in_place_of_column(node_of(substitute(shown), *stage.input),
+                              field_at(*stage.schema, shown.path).type);
   });
 }
 

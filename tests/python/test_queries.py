@@ -435,3 +435,14 @@ def test_an_operator_in_quotes_needs_its_operands(form, call):
 def test_distinct_over_many_columns_of_one_name_is_planned_quickly():
     scan = query("SELECT DISTINCT " + ", ".join(["product"] * 10_000) + " FROM t")
     assert len(pa.schema(scan.schema)) == 10_000
+
+
+def test_a_constant_column_keeps_its_type_in_later_steps():
+    source = pyarrow_bytes(pa.table({"tiny": pa.array([2, 1, 100], pa.int8())}))
+    scan = lamella.scan(source).select("*", k="100", zero="0", nothing="NULL")
+    assert rows_of(scan.filter("tiny * k > 100").select("tiny")) == [(2,), (100,)]
+    assert rows_of(scan.order_by("tiny * k").select("tiny")) == [(1,), (2,), (100,)]
+    assert rows_of(scan.aggregate("sum(tiny * k)")) == [(10_300,)]
+    least = scan.aggregate(a="min(tiny + zero)", b="min(coalesce(nothing, tiny))")
+    assert least.to_arrow().schema.types == [pa.int32(), pa.int32()]
+    assert rows_of(least) == [(1, 1)]
