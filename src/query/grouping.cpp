@@ -1,6 +1,7 @@
 #include "query/grouping.h"
 
 #include "expr/analysis.h"
+#include "expr/literal.h"
 #include "expr/sql_text.h"
 
 namespace lamella {
@@ -44,7 +45,15 @@ void Grouping::apply(LogicalQuery& query) {
 NodePtr Grouping::lift(const NodePtr& node) const {
   return rewrite(node, [&](const ExprNode& part) -> NodePtr {
     if (const std::optional<std::size_t> position = find(part)) {
-      return node_of({.path = {*position}, .location = part.location}, *groups_);
+      if (!is_constant(part)) {
+        return node_of({.path = {*position}, .location = part.location}, *groups_);
+      }
+      // A constant that is also a key stays one, as some functions take no column. NULL stays
+      // without a type.
+      if (part.kind == ExprNode::Kind::Literal && family_of(part.value) == Family::Null) {
+        return nullptr;
+      }
+      return in_place_of_column(part.shared_from_this(), groups_->fields[*position].type);
     }
     if (!is_reference(part)) return nullptr;
     resolve_reference(*rows_, Expr(part.shared_from_this()));
