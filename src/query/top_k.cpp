@@ -9,10 +9,10 @@
 #include <atomic>
 #include <utility>
 
-#include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "dataset/take.h"
 #include "expr/value_at.h"
+#include "query/formula.h"
 #include "query/zone_queue.h"
 #include "sort/top_rows.h"
 
@@ -24,19 +24,10 @@ constexpr std::uint64_t kFirstRoundRows = 32'768;
 constexpr std::uint64_t kFirstRemoteRoundRows = 524'288;
 constexpr std::uint64_t kGrowth = 8;
 
-Expr reference_to(const Schema& schema, const FieldPath& path) {
-  Expr reference = col(schema.fields[path[0]].name);
-  for (FieldPath inner{path[0]}; inner.size() < path.size();) {
-    inner.push_back(path[inner.size()]);
-    reference = reference.field(field_at(schema, inner).name);
-  }
-  return reference;
-}
-
 /// A filter that keeps every row whose key is at least as good as this one, if one can be written.
 std::optional<Expr> no_worse_than(const Schema& schema, const TableSortKey& key, const Array& keys,
                                   std::size_t row) {
-  const Expr column = reference_to(schema, key.path);
+  const Expr column(node_of({.path = key.path}, schema));
   try {
     if (resolve_reference(schema, column) != key.path) return std::nullopt;
     if (keys.is_null(row)) return key.nulls_first ? std::optional(column.is_null()) : std::nullopt;
@@ -98,12 +89,10 @@ class Search {
     return winners;
   }
 
-  std::uint64_t rounds() const { return rounds_; }
   std::uint64_t rows_offered() const { return rows_offered_; }
 
  private:
   void scan(const RowSelection& rows, TopRows& top) {
-    ++rounds_;
     round_.rows = request_.rows ? rows.intersection(*request_.rows) : rows;
     TableScan(table_, round_, options_)
         .for_each_piece(
@@ -123,16 +112,14 @@ class Search {
   TableRequest round_;
   /// The keys, then the row number.
   std::vector<SortKey> sort_keys_;
-  std::uint64_t rounds_ = 0;
   std::atomic<std::uint64_t> rows_offered_{0};
 };
 
 }  // namespace
 
-BatchReader top_k(const std::shared_ptr<const Table>& table, const TableRequest& request,
-                  const std::vector<TableSortKey>& keys, const ReadOptions& options,
-                  ScanRecorder* recorder, Report::Step* step) {
-  const Stopwatch stopwatch;
+TopK top_k(const std::shared_ptr<const Table>& table, const TableRequest& request,
+           const std::vector<TableSortKey>& keys, const ReadOptions& options,
+           ScanRecorder* recorder) {
   const std::uint64_t row_count = table->row_count();
   const std::uint64_t offset = std::min(request.offset, row_count);
   const std::uint64_t limit = std::min(request.limit.value_or(row_count), row_count - offset);
@@ -141,22 +128,7 @@ BatchReader top_k(const std::shared_ptr<const Table>& table, const TableRequest&
   const std::vector<std::uint64_t> first =
       limit == 0 ? std::vector<std::uint64_t>() : search.run(offset + limit);
   const std::span winners = std::span(first).subspan(std::min<std::size_t>(offset, first.size()));
-  if (step != nullptr) {
-    std::string order;
-    for (const TableSortKey& key : keys) {
-      order += fmt::format("{}{}{}", order.empty() ? "" : ", ",
-                           dotted_name(*table->schema(options), key.path),
-                           key.descending ? " DESC" : "");
-    }
-    *step = {.name = "top_k",
-             .detail = fmt::format(
-                 "by {}: best bounds first in {} round{}, and other columns for the winners only",
-                 order, search.rounds(), search.rounds() == 1 ? "" : "s"),
-             .rows_in = search.rows_offered(),
-             .rows_out = winners.size(),
-             .seconds = stopwatch.seconds()};
-  }
-  return take_rows(table, request.columns, options, winners, recorder);
+  return {take_rows(table, request.columns, options, winners, recorder), search.rows_offered()};
 }
 
 }  // namespace lamella

@@ -1,6 +1,7 @@
 // Reading the table: all that a request asks for, or the first few rows of an order.
 #include <utility>
 
+#include "base/stopwatch.h"
 #include "query/operators/operators.h"
 
 namespace lamella {
@@ -44,11 +45,10 @@ class TableTopK final : public Operator {
 
   BatchReader batches(QueryRun& run) const override {
     return deferred(schema(), [this, &run] {
-      Report::Step search;
-      BatchReader rows =
-          top_k(candidates_.table(), request_, keys_, options_, run.recorder(), &search);
-      run.note(*this, {.rows_in = search.rows_in, .seconds = search.seconds});
-      return noting_output(std::move(rows), *this, run);
+      const Stopwatch stopwatch;
+      TopK found = top_k(candidates_.table(), request_, keys_, options_, run.recorder());
+      run.note(*this, {.rows_in = found.rows_compared, .seconds = stopwatch.seconds()});
+      return noting_output(std::move(found.rows), *this, run);
     });
   }
 
