@@ -5,10 +5,12 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/bytes.h"
 #include "expr/flat_values.h"
 #include "expr/key_domain.h"
 #include "expr/literal.h"
-#include "expr/matcher.h"
+#include "kernels/bitmap.h"
+#include "kernels/pack_tests.h"
 
 namespace lamella {
 namespace {

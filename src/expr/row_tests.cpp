@@ -5,7 +5,8 @@
 #include "arrow/array_data.h"
 #include "expr/compare_arrays.h"
 #include "expr/flat_values.h"
-#include "expr/matcher.h"
+#include "kernels/bitmap.h"
+#include "kernels/pack_tests.h"
 
 namespace lamella {
 namespace {

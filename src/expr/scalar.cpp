@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "arrow/array_data.h"
 #include "expr/steps/arrays.h"
 #include "expr/steps/binder.h"
 #include "expr/steps/cast.h"

@@ -178,17 +178,15 @@ SelectStatement parse_select(std::string_view text, const std::vector<Value>& pa
   tokens.fail_expecting("the end of the statement");
 }
 
-SelectStatement::Item parse_select_item(std::string_view text, const std::vector<Value>& params,
-                                        const Limits* limits) {
-  TokenStream tokens(text, params, limits);
+SelectStatement::Item parse_select_item(std::string_view text, const Limits* limits) {
+  TokenStream tokens(text, {}, limits);
   SelectStatement::Item item = parse_item(tokens);
   expect_end(tokens, "the end of the column");
   return item;
 }
 
-SelectStatement::OrderKey parse_order_key(std::string_view text, const std::vector<Value>& params,
-                                          const Limits* limits) {
-  TokenStream tokens(text, params, limits);
+SelectStatement::OrderKey parse_order_key(std::string_view text, const Limits* limits) {
+  TokenStream tokens(text, {}, limits);
   SelectStatement::OrderKey key = parse_key(tokens, true);
   expect_end(tokens, "ASC, DESC, NULLS or the end of the key");
   return key;

@@ -51,13 +51,9 @@ struct SelectStatement {
 SelectStatement parse_select(std::string_view text, const std::vector<Value>& params,
                              const Limits* limits = nullptr);
 /// Such as `price * 2 AS twice` or `*`.
-SelectStatement::Item parse_select_item(std::string_view text,
-                                        const std::vector<Value>& params = {},
-                                        const Limits* limits = nullptr);
+SelectStatement::Item parse_select_item(std::string_view text, const Limits* limits = nullptr);
 /// Such as `total DESC NULLS FIRST`.
-SelectStatement::OrderKey parse_order_key(std::string_view text,
-                                          const std::vector<Value>& params = {},
-                                          const Limits* limits = nullptr);
+SelectStatement::OrderKey parse_order_key(std::string_view text, const Limits* limits = nullptr);
 
 /// Turns `t.x` into `x` in every clause, where `t` is the qualifier and `x` a column of `table`.
 /// Returns each new `x`, which no alias may stand for.

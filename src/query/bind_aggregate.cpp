@@ -1,6 +1,5 @@
 #include "query/bind_aggregate.h"
 
-#include "expr/analysis.h"
 #include "expr/scalar.h"
 
 namespace lamella {
@@ -19,11 +18,6 @@ double bind_quantile(const NodePtr& argument, const Schema& schema) {
 }  // namespace
 
 BoundAggregate bind_aggregate(const ExprNode& call, const Schema& schema) {
-  for (const NodePtr& operand : call.operands) {
-    if (const ExprNode* inner = find_aggregate(*operand)) {
-      fail_at(inner->location, "an aggregate cannot hold another");
-    }
-  }
   const std::optional<AggregateFunction> function = find_aggregate_function(call.name);
   if (!function)
     fail_at<Unsupported>(call.location, "the aggregate {} is not supported", call.name);

@@ -41,7 +41,7 @@ std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& sche
   if (column.name()) {
     return ResultItem{formula_of(parse_expression(*text, {}, &limits), schema), column.name()};
   }
-  const SelectStatement::Item item = parse_select_item(*text, {}, &limits);
+  const SelectStatement::Item item = parse_select_item(*text, &limits);
   if (!item.expr) return std::nullopt;
   if (role == ItemRole::Key && !item.alias) {
     if (const auto position = position_of(*item.expr, schema.fields.size())) {
@@ -120,7 +120,7 @@ void add_terms(const std::string& text, const Schema& schema, const Limits& limi
     terms.push_back({std::move(*named)});
     return;
   }
-  const SelectStatement::OrderKey key = parse_order_key(text, {}, &limits);
+  const SelectStatement::OrderKey key = parse_order_key(text, &limits);
   const auto add = [&](Formula value) {
     terms.push_back({std::move(value), key.descending, key.nulls_first});
   };

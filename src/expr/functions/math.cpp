@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "expr/functions/functions.h"
-#include "expr/literal.h"
 #include "expr/steps/cast.h"
 #include "expr/steps/constant.h"
 

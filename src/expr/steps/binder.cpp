@@ -4,12 +4,10 @@
 #include <utility>
 
 #include "arrow/change_layout.h"
-#include "expr/characters.h"
 #include "expr/functions/functions.h"
 #include "expr/operand.h"
 #include "expr/predicate.h"
 #include "expr/row_tests.h"
-#include "expr/sql_text.h"
 #include "expr/steps/arrays.h"
 #include "expr/steps/cast.h"
 #include "expr/steps/conditions.h"

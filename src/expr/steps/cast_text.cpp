@@ -4,7 +4,6 @@
 #include <cmath>
 #include <string>
 
-#include "expr/characters.h"
 #include "expr/literal.h"
 #include "expr/sql_text.h"
 #include "expr/steps/cast.h"
