@@ -117,11 +117,12 @@ TEST(sorter, stays_within_its_limit_when_long_rows_come_together) {
   };
   const std::size_t before = memory_pool::bytes_in_use();
   std::size_t peak = 0;
-  const auto measure = [&] {
+  const std::function<bool()> measure = [&] {
     peak = std::max(peak, memory_pool::bytes_in_use() - before);
     return false;
   };
-  Sorter sorter(schema_of(next_batch()), {{0}}, {.memory_limit = kLimit, .interrupted = measure});
+  const InterruptionScope scope(measure);
+  Sorter sorter(schema_of(next_batch()), {{0}}, {.memory_limit = kLimit});
   for (int i = 0; i < 100; ++i) sorter.add(next_batch());
   std::size_t rows = 0;
   for (const Batch& batch : sorter.finish()) rows += batch.row_count();
