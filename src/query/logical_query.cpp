@@ -207,6 +207,14 @@ void LogicalQuery::group(const std::vector<Formula>& keys, const std::vector<Nod
     outputs.push_back({.computed = substitute(call)});
   }
   QueryStage& stage = stages_.back();
+  // Operators compute the merged expressions, whose types can be narrower: a column of nothing but
+  // NULL is an INTEGER, while the expression that made it has no type.
+  for (std::size_t i = 0; i < outputs.size() && stage.schema != stage.input; ++i) {
+    if (!outputs[i].computed) continue;
+    groups->fields[i].type = i < keys.size()
+                                 ? group_key_type(field_of(outputs[i], *stage.input).type)
+                                 : bind_aggregate(*outputs[i].computed, *stage.input).type;
+  }
   stage.outputs = std::move(outputs);
   stage.key_count = keys.size();
   stage.schema = std::move(groups);

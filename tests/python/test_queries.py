@@ -449,3 +449,7 @@ def test_a_constant_column_keeps_its_type_in_later_steps():
     least = scan.aggregate(a="min(tiny + zero)", b="min(coalesce(nothing, tiny))")
     assert least.to_arrow().schema.types == [pa.int32(), pa.int32()]
     assert rows_of(least) == [(1, 1)]
+    blank = lamella.scan(source).select("*", nothing="CASE WHEN tiny > 1 THEN NULL END")
+    assert rows_of(blank.aggregate("min(coalesce(nothing, tiny))")) == [(1,)]
+    keys = blank.group_by("coalesce(nothing, tiny) AS k").aggregate("count(*)").order_by("k")
+    assert rows_of(keys) == [(1, 1), (2, 1), (100, 1)]
