@@ -108,7 +108,7 @@ void write_arrow(BatchReader rows, const std::function<void(std::string_view)>& 
 
 struct ConvertOptions {
   InputOptions input{};
-  /// By default that of the output's extension, or Parquet for shards and partitions.
+  /// By default that of the output's extension, or Parquet for a directory.
   std::optional<FileFormat> format{};
   /// For Parquet output; `storage_options` for any. Where `threads` and `interrupted` are not
   /// given, they are those of `input.read`.

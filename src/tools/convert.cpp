@@ -27,17 +27,19 @@ class CountedRows final : public BatchReader::Producer {
 };
 
 FileFormat output_format(const std::string& output, const ConvertOptions& options) {
-  const bool is_many = options.write.max_rows_per_file || !options.write.partition_by.empty();
+  const WriteOptions& how = options.write;
+  const bool adds = how.mode == WriteMode::Append || how.mode == WriteMode::ReplacePartitions;
+  const bool is_many = how.max_rows_per_file || !how.partition_by.empty() || output.ends_with('/');
   std::optional<FileFormat> format = options.format ? options.format : format_of(output);
-  if (!format && is_many) format = FileFormat::Parquet;
+  if (!format && (is_many || how.mode != WriteMode::Create)) format = FileFormat::Parquet;
   if (!format) {
     fail<InvalidArgument>(
         "cannot tell the format of {}; end its name in .parquet, .csv, .tsv, .jsonl, .json, .arrow "
         "or .arrows, or give --format",
         display_name(output));
   }
-  if (format != FileFormat::Parquet && (is_many || !options.write.sort_by.empty())) {
-    fail<InvalidArgument>("only Parquet output can be sharded, partitioned or sorted");
+  if (format != FileFormat::Parquet && (is_many || adds || !how.sort_by.empty())) {
+    fail<InvalidArgument>("only Parquet output can be sharded, partitioned, sorted or added to");
   }
   return *format;
 }

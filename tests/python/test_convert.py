@@ -222,6 +222,17 @@ def test_the_output_is_replaced_whole_or_not_at_all(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "a,b\n1.5,x\n")
 
 
+def test_only_parquet_is_added_to(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a\n1\n")
+    for mode in ("append", "replace_partitions"):
+        with pytest.raises(lamella.InvalidArgument, match="only Parquet"):
+            lamella.convert(b"a\n2\n", path, mode=mode)
+    assert path.read_text() == "a\n1\n"
+    lamella.convert(path, f"{tmp_path}/parts/")
+    lamella.convert(path, tmp_path / "parts", mode="append")
+    assert lamella.scan(tmp_path / "parts").count() == 2
+
+
 def test_input_and_output_may_be_urls(bucket):
     text = "n,pad\n" + "".join(f"{n},{'x' * 4000}\n" for n in range(1500))
     bucket.put("in/1.csv", text.encode())
