@@ -109,14 +109,10 @@ std::vector<InputFile> open_inputs(const Source& source, const ReadOptions& opti
   return files;
 }
 
-unsigned thread_count(const ReadOptions& options) {
-  return options.threads == 0 ? usable_cores() : options.threads;
-}
-
 unsigned fetching_thread_count(const ReadOptions& options, bool is_remote) {
   constexpr unsigned kMostWaitingThreads = 16;
-  return is_remote ? std::clamp(options.concurrent_requests, 1U, kMostWaitingThreads)
-                   : thread_count(options);
+  if (is_remote) return std::clamp(options.concurrent_requests, 1U, kMostWaitingThreads);
+  return options.threads == 0 ? usable_cores() : options.threads;
 }
 
 }  // namespace lamella::tools

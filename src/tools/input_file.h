@@ -94,7 +94,6 @@ std::vector<OpenedInput> try_open_inputs(const Source& source, const ReadOptions
 /// Throws the first failure, unless `skip_damaged` makes it a warning.
 std::vector<InputFile> open_inputs(const Source& source, const ReadOptions& options);
 
-unsigned thread_count(const ReadOptions& options);
 /// For work that mostly waits if the files are remote.
 unsigned fetching_thread_count(const ReadOptions& options, bool is_remote);
 

@@ -12,6 +12,7 @@
 #include "dataset/schema_union.h"
 #include "io/storage.h"
 #include "tools/conform.h"
+#include "tools/progress.h"
 #include "tools/rewriting.h"
 
 namespace lamella {

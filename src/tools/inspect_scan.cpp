@@ -88,7 +88,7 @@ Layout map_scan(const Source& source, const MakeScan& make_scan, bool selects_ro
   const Stages stages = plan_stages(make_scan, how);
   const std::vector<tools::InputFile> files =
       tools::open_inputs(source, tools::without_progress(how));
-  Layout layout = tools::describe_footers(files, true, how);
+  Layout layout = tools::describe_footers(files, true);
 
   for_each_row_group(layout, [&](std::size_t file, std::size_t index, Layout::RowGroup& group) {
     Fate fate = stages.fate_of(layout.files[file].name, index, {0, group.row_count});

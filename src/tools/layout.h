@@ -10,8 +10,7 @@
 
 namespace lamella::tools {
 
-Layout describe_footers(std::span<const InputFile> files, bool lists_chunks,
-                        const ReadOptions& options);
+Layout describe_footers(std::span<const InputFile> files, bool lists_chunks);
 
 /// Lists the pages of the chunks that `is_wanted`, and settles what the footers left unknown of
 /// them. `layout` is that of `files`, with chunks.

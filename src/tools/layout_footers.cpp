@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
+#include "base/interruption.h"
 #include "format/names.h"
 #include "tools/layout.h"
-#include "tools/progress.h"
 
 namespace lamella::tools {
 namespace {
@@ -138,8 +138,7 @@ class ColumnTotal {
   }
 
   void widen(Bounds more) {
-    const auto is_ordered = [&](Bytes bound) { return type_.fits(bound) && !type_.is_nan(bound); };
-    if (!is_ordered(more.min) || !is_ordered(more.max)) {
+    if (!type_.is_ordered(more.min) || !type_.is_ordered(more.max)) {
       lacks_bounds_ = true;
       return;
     }
@@ -255,12 +254,10 @@ Layout::Statistics describe_statistics(const Statistics& statistics, std::uint64
   return described;
 }
 
-Layout describe_footers(std::span<const InputFile> files, bool lists_chunks,
-                        const ReadOptions& options) {
+Layout describe_footers(std::span<const InputFile> files, bool lists_chunks) {
   LayoutBuilder builder(lists_chunks);
-  Progress progress(options, 0);
   for (const InputFile& file : files) {
-    progress.poll();
+    check_interruption();
     builder.add_file(file);
   }
   return std::move(builder).finish();

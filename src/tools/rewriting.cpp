@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "base/interruption.h"
 #include "format/pandas_metadata.h"
 #include "tools/page_decoder.h"
-#include "tools/progress.h"
 
 namespace lamella::tools {
 namespace {
@@ -21,12 +21,11 @@ Metadata portable_metadata(const InputFile& file) {
 }
 
 bool has_nanoseconds(const InputFile& file, std::size_t leaf, const ReadOptions& options) {
-  Progress progress(options, 0);
   bool found = false;
   for (std::size_t group = 0; group < file.footer().row_groups().size() && !found; ++group) {
     if (file.chunk_count(group) == 0) continue;
     decode_chunk(file, group, leaf, options, [&](const Window&, const StoredValues& values) {
-      progress.poll();
+      check_interruption();
       for (std::size_t i = 0; i < values.count; ++i) {
         found |= load<std::int64_t>(values[i].data()) % 1000 != 0;
       }
@@ -93,10 +92,10 @@ Source open_written(const std::string& location, const WriteOptions& options) {
   return storage_for(location, options.storage_options)->open({location}, kLeastTailBytes).bytes;
 }
 
-ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink, Progress& progress) {
+ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink) {
   const ByteRange place{sink.size(), range.length};
   for (std::uint64_t offset = range.offset; offset < range.end(); offset += kCopyBlockBytes) {
-    progress.poll();
+    check_interruption();
     const Buffer block = reader.fetch({offset, std::min(kCopyBlockBytes, range.end() - offset)});
     const Bytes bytes = block.bytes();
     sink.append({&bytes, 1});

@@ -10,7 +10,6 @@
 #include "io/storage.h"
 #include "lamella/write.h"
 #include "tools/page_walker.h"
-#include "tools/progress.h"
 
 namespace lamella::tools {
 
@@ -34,7 +33,7 @@ std::unique_ptr<ByteSink> create_file(const std::string& destination, const Writ
 Source open_written(const std::string& location, const WriteOptions& options);
 
 /// Appends a range of the reader's file to the sink, and returns where it lies there.
-ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink, Progress& progress);
+ByteRange copy_bytes(ByteRange range, ReadAhead& reader, ByteSink& sink);
 inline constexpr std::uint64_t kCopyBlockBytes = 8 << 20;
 
 /// Whether what each row group costs, whatever its size, is a large part of reading it.

@@ -26,7 +26,8 @@ class StoredType {
   /// Whether `compare` and `is_nan` can take it. Strings of any length fit.
   bool fits(Bytes value) const;
   bool is_nan(Bytes value) const;
-  /// Neither value is NaN. The two zeros are equivalent.
+  bool is_ordered(Bytes value) const { return fits(value) && !is_nan(value); }
+  /// Both values are ordered. The two zeros are equivalent.
   std::weak_ordering compare(Bytes a, Bytes b) const;
 
   /// In the logical type, or as escaped bytes if it is no value of that type.

@@ -96,7 +96,7 @@ class ChunkCopier {
     check_chunk_range(file, chunk.pages);
     const PageHeader first = parse_page_header(
         reader.fetch({chunk.pages.offset, std::min(chunk.pages.length, kCopyBlockBytes)}).bytes());
-    CopiedChunk copied{.pages = copy_bytes(chunk.pages, reader, sink_, progress_),
+    CopiedChunk copied{.pages = copy_bytes(chunk.pages, reader, sink_),
                        .uncompressed_bytes = chunk.uncompressed_bytes};
     copied.data_offset = copied.pages.offset;
     if (first.type == PageType::Dictionary) {
@@ -135,7 +135,7 @@ class ChunkCopier {
       return {};
     }
     ReadAhead reader(file.bytes(), 0, 0);
-    return copy_bytes(place->whole, reader, sink_, progress_);
+    return copy_bytes(place->whole, reader, sink_);
   }
 
   void leave_out(const char* what, const InputFile& file) {

@@ -6,9 +6,9 @@
 
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
+#include "base/interruption.h"
 #include "format/legacy_calendar.h"
 #include "tools/page_walker.h"
-#include "tools/progress.h"
 #include "tools/rewriting.h"
 #include "write/created_by.h"
 
@@ -91,7 +91,7 @@ std::optional<std::string> CopyPlan::find_obstacle(const MergeOptions& options) 
     if (auto difference = compare_with_first(file)) return difference;
   }
   for (const InputFile& file : files_) {
-    if (auto quirk = find_quirk(file, options.read)) return quirk;
+    if (auto quirk = find_quirk(file)) return quirk;
   }
   return std::nullopt;
 }
@@ -121,8 +121,7 @@ std::optional<std::string> CopyPlan::compare_with_first(const InputFile& file) c
   return std::nullopt;
 }
 
-std::optional<std::string> CopyPlan::find_quirk(const InputFile& file,
-                                                const ReadOptions& options) const {
+std::optional<std::string> CopyPlan::find_quirk(const InputFile& file) const {
   const auto say = [&](const char* quirk) {
     return fmt::format("{} has {} that only its own writer's name explains to readers", file.name(),
                        quirk);
@@ -135,10 +134,9 @@ std::optional<std::string> CopyPlan::find_quirk(const InputFile& file,
       file.writer().is_before(Program::ParquetMr, {1, 8, 0})) {
     return say("pages");
   }
-  Progress progress(options, 0);
   for (std::size_t group = 0; group < file.footer().row_groups().size(); ++group) {
     for (std::size_t leaf = 0; leaf < file.chunk_count(group); ++leaf) {
-      progress.poll();
+      check_interruption();
       const char* quirk =
           file.at_chunk(group, leaf, [&] { return find_page_quirk(file, group, leaf); });
       if (quirk != nullptr) return say(quirk);

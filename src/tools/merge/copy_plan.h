@@ -34,7 +34,7 @@ class CopyPlan {
 
  private:
   std::optional<std::string> compare_with_first(const InputFile& file) const;
-  std::optional<std::string> find_quirk(const InputFile& file, const ReadOptions& options) const;
+  std::optional<std::string> find_quirk(const InputFile& file) const;
   const char* find_page_quirk(const InputFile& file, std::size_t row_group, std::size_t leaf) const;
 
   std::span<const InputFile> files_;

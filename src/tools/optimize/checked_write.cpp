@@ -6,13 +6,13 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "base/limit_checks.h"
 #include "base/temporary_directory.h"
 #include "io/paths.h"
 #include "io/posix.h"
 #include "lamella/scan.h"
 #include "tools/page_walker.h"
-#include "tools/progress.h"
 #include "tools/rewriting.h"
 
 namespace lamella::tools {
@@ -69,13 +69,12 @@ void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) cons
       found.row_count(), expected.row_count(), destination_);
 }
 
-void CheckedWrite::publish(const ReadOptions& how) {
+void CheckedWrite::publish() {
   const std::shared_ptr<const ByteSource> staged = open_written(staged_path_, {}).open();
   ReadAhead reader(*staged, 0, 0);
-  Progress progress(how, 0);
-  copy_bytes({0, staged->size()}, reader, *sink_, progress);
+  copy_bytes({0, staged->size()}, reader, *sink_);
   sink_->close();
-  progress.poll();
+  check_interruption();
   sink_->publish();
 }
 

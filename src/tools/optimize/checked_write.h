@@ -26,7 +26,7 @@ class CheckedWrite {
   RowDigest write(BatchReader rows, const Schema& schema, const WriteOptions& options);
   /// Reads the rows back, and throws CorruptData unless they have this digest.
   void check(const RowDigest& expected, const ReadOptions& how) const;
-  void publish(const ReadOptions& how);
+  void publish();
 
  private:
   std::string destination_;

@@ -23,7 +23,7 @@ using namespace tools;
 /// The layout with the pages of its first row groups, which stand for all.
 Layout sample_layout(std::span<const InputFile> files, const ReadOptions& how) {
   constexpr std::size_t kSampledChunks = 64;
-  Layout layout = describe_footers(files, true, how);
+  Layout layout = describe_footers(files, true);
   const std::size_t wanted = std::max(kSampledChunks, layout.columns.size());
   std::size_t seen = 0;
   const auto is_wanted = [&](const Layout::Chunk&) { return ++seen <= wanted; };
@@ -116,7 +116,7 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
     const Scan rows = table.scan({}, as_step(watched, 0, 2));
     const RowDigest digest = output->write(rows.batches(), {rows.schema().fields, metadata}, write);
     output->check(digest, as_step(watched, 1, 2));
-    output->publish(how);
+    output->publish();
     report.files = {display_name(destination)};
     const Source written = open_written(destination, write);
     const FileMetadata after = Dataset(written, {.limits = loosest_limits()}).metadata();

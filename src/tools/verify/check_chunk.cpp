@@ -319,7 +319,7 @@ void check_chunk(const InputFile& file, std::size_t row_group, std::size_t leaf,
   // The footer's check tells of an entry that cannot be read, or that lies outside the file.
   ColumnChunk chunk;
   ChunkDetails details;
-  const bool is_readable = Findings({}).attempt(Check::Structure, [&] {
+  const bool is_readable = Findings().attempt(Check::Structure, [&] {
     chunk = file.footer().column_chunk(row_group, leaf);
     details = read_chunk_details(file.footer(), row_group, leaf);
   });

@@ -28,8 +28,6 @@ enum class Check : std::uint8_t {
 /// Findings get the place as it stands when they are made. Not thread-safe.
 class Findings {
  public:
-  explicit Findings(Place where) : place(std::move(where)) {}
-
   template <class... Args>
   void fault(Check check, fmt::format_string<Args...> message, Args&&... args) {
     add_fault(check, place, fmt::format(message, std::forward<Args>(args)...));
@@ -41,9 +39,9 @@ class Findings {
   /// Returns whether it finished.
   bool attempt(Check check, const std::function<void()>& action);
 
-  Place place;
+  Place place{};
   /// Its counts are the caller's to add to.
-  Verification result;
+  Verification result{};
 
  private:
   void add_fault(Check check, Place where, std::string message);

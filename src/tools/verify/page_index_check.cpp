@@ -42,13 +42,13 @@ void PageIndexCheck::check_order() {
   const ColumnIndex& index = *bounds_;
   const bool ascends = index.order == BoundaryOrder::Ascending;
   if (!ascends && index.order != BoundaryOrder::Descending) return;
-  const auto is_ordered = [&](Bytes bound) { return type_.fits(bound) && !type_.is_nan(bound); };
   const auto follows = [&](Bytes earlier, Bytes later) {
     return ascends ? type_.compare(earlier, later) <= 0 : type_.compare(earlier, later) >= 0;
   };
   std::optional<std::size_t> last;
   for (std::size_t page = 0; page < index.mins.size(); ++page) {
-    if (index.null_pages[page] || !is_ordered(index.mins[page]) || !is_ordered(index.maxes[page])) {
+    if (index.null_pages[page] || !type_.is_ordered(index.mins[page]) ||
+        !type_.is_ordered(index.maxes[page])) {
       continue;
     }
     if (last && !(follows(index.mins[*last], index.mins[page]) &&

@@ -22,7 +22,6 @@ class ValueSummary {
   /// Says that some values could not be decoded, so that counts and exact bounds are unknown.
   void mark_partial() { is_whole_ = false; }
 
-  std::uint64_t entry_count() const { return entry_count_; }
   std::uint64_t value_count() const { return entry_count_ - null_count_; }
 
   /// Makes a fault of every claim that is untrue.

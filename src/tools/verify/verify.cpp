@@ -44,7 +44,7 @@ std::vector<Task> list_tasks(const std::vector<OpenedInput>& inputs) {
 }
 
 Verification run(const Task& task, const ReadOptions& options, Progress& progress) {
-  Findings findings({});
+  Findings findings;
   if (!task.input->file) {
     findings.attempt(Check::Structure, [&] { std::rethrow_exception(task.input->failure); });
     return std::move(findings.result);
