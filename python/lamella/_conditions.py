@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lamella import _checks
 from lamella._errors import InvalidArgument
+from lamella._params import is_null
 
 _Filter: TypeAlias = tuple[str, str, object]
 Filters: TypeAlias = Sequence[_Filter] | Sequence[Sequence[_Filter]]
@@ -53,7 +54,9 @@ def _test(name: object, operator: object, value: Any) -> Condition:
     if operator not in _COMPARISONS:
         known = ", ".join([*_COMPARISONS, "in", "not in"])
         raise InvalidArgument(f"a filter's operator must be one of {known}; not {operator!r}")
-    if isinstance(value, numbers.Real | decimal.Decimal) and not isinstance(value, bool):
+    # NumPy counts its durations as integers.
+    is_other = isinstance(value, bool) or _checks.is_instance(value, "numpy", "timedelta64")
+    if isinstance(value, numbers.Real | decimal.Decimal) and not is_other:
         return _number_comparison(column, operator, value)
     return Condition(f"{column} {operator} ?", [value])
 
@@ -62,15 +65,14 @@ def _number_comparison(column: str, operator: object, value: Any) -> Condition:
     """To pyarrow NaN is unequal to everything. In SQL it is a value above infinity."""
     if value != value:
         return Condition(f"{column} IS NOT NULL" if operator == "!=" else f"{column} = NULL", [])
-    # NumPy counts its durations as integers.
-    if operator in (">", ">=") and not _checks.is_instance(value, "numpy", "timedelta64"):
+    if operator in (">", ">="):
         return Condition(f"{column} {operator} ? AND {column} <= ?", [value, math.inf])
     return Condition(f"{column} {operator} ?", [value])
 
 
 def _membership(column: str, is_wanted: bool, listed: list[object]) -> Condition:
     """To pyarrow null is a value like any other here."""
-    values = [value for value in listed if value is not None]
+    values = [value for value in listed if not is_null(value)]
     keeps_nulls = (len(values) < len(listed)) == is_wanted
     test = f"{column} {'IN' if is_wanted else 'NOT IN'} ?"
     nulls = f"OR {column} IS NULL" if keeps_nulls else f"AND {column} IS NOT NULL"

@@ -24,6 +24,18 @@ def to_values(params: object) -> list[Value]:
     return [_to_value(param) for param in _checks.items("params", params)]
 
 
+def is_null(value: Any) -> bool:
+    """None, or what NumPy and pandas have in its place. NaN is a number."""
+    if is_instance(value, "numpy", "generic"):
+        return value.dtype.kind in "Mm" and bool(value != value)
+    return (
+        value is None
+        or is_instance(value, "pandas.api.typing", "NAType")
+        or is_instance(value, "pandas.api.typing", "NaTType")
+        or is_instance(value, "numpy.ma.core", "MaskedConstant")
+    )
+
+
 def _to_value(value: Any) -> Value:
     match value:
         case Value():
@@ -110,9 +122,7 @@ def _fitted(count: int, bits: int, value: object) -> int:
 def _from_other_package(value: Any) -> Value:
     if is_instance(value, "uuid", "UUID"):
         return Value.blob(value.bytes)
-    if is_instance(value, "pandas.api.typing", "NAType"):
-        return Value.null()
-    if is_instance(value, "numpy.ma.core", "MaskedConstant"):
+    if is_null(value):
         return Value.null()
     if is_instance(value, "numpy", "ndarray"):
         return _to_value(list(value) if value.ndim else value[()])

@@ -156,6 +156,17 @@ class TestFilters:
             got = dataset.scan(["id"], filters=filters).to_arrow()["id"].to_pylist()
             assert got == expected, filters
 
+    @pytest.mark.parametrize("null", [pd.NA, pd.NaT, np.timedelta64("NaT", "s"), np.ma.masked])
+    def test_other_spellings_of_none(self, null):
+        second = dt.timedelta(seconds=1)
+        dataset = lamella.open(parquet(pa.table({"id": [0, 1, 2], "t": [second, -second, None]})))
+        for test, ids in [
+            (("t", "in", [second, null]), [0, 2]),
+            (("t", "not in", [second, null]), [1]),
+            (("t", "!=", null), []),
+        ]:
+            assert dataset.scan(filters=[test]).to_arrow()["id"].to_pylist() == ids
+
     def test_they_rule_out_partitions_unread(self, tmp_path):
         lamella.write(pa.table({"k": [1, 2], "v": [3, 4]}), tmp_path, partition_by=["k"])
         (tmp_path / "k=1" / "damaged.parquet").write_bytes(b"no")
