@@ -15,6 +15,8 @@ from lamella._errors import InvalidArgument
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 _NULLABLE_NUMBER = re.compile(r"(U?Int|Float)\d+")
+_TEXT_DTYPES = ("str", "string", "string[pyarrow]")
+_ARROW_SUFFIX = "[pyarrow]"
 
 
 def index_columns(schema: pyarrow.Schema) -> list[str]:
@@ -28,23 +30,41 @@ def to_frame(table: pyarrow.Table) -> pandas.DataFrame:
     if not notes:
         return table.to_pandas()
     types = dict(zip(table.schema.names, table.schema.types, strict=True))
+    by_type = {}
     for column in notes.get("columns", []):
         if (kind := types.get(column.get("field_name"))) is not None:
-            _follow_type(column, kind)
+            column["numpy_type"] = _fitting_dtype(str(column.get("numpy_type")), kind)
+        if _drop_unreadable_dtype(column) and kind is not None:
+            by_type[kind] = pandas.ArrowDtype(kind)
     metadata = {**table.schema.metadata, b"pandas": json.dumps(notes)}
-    return table.replace_schema_metadata(metadata).to_pandas()
+    return table.replace_schema_metadata(metadata).to_pandas(types_mapper=by_type.get)
 
 
-def _follow_type(column: dict[str, Any], kind: pyarrow.DataType) -> None:
-    """The notes are the first file's. Other files may have widened a number, and it must fit."""
-    if not _NULLABLE_NUMBER.fullmatch(str(column.get("numpy_type"))):
-        return
-    if pyarrow.types.is_integer(kind):
-        column["numpy_type"] = _nullable_integer(kind)
-    elif kind in (pyarrow.float32(), pyarrow.float64()):
-        column["numpy_type"] = f"Float{kind.bit_width}"
-    else:
+def _fitting_dtype(noted: str, kind: pyarrow.DataType) -> str:
+    """The notes are the first file's. Other files or an option may have changed the type."""
+    types = pyarrow.types
+    if noted in _TEXT_DTYPES:
+        is_binary = (types.is_binary, types.is_large_binary, types.is_binary_view)
+        return "object" if any(test(kind) for test in is_binary) else noted
+    if noted.endswith(_ARROW_SUFFIX):
+        return f"{kind}{_ARROW_SUFFIX}"
+    if not _NULLABLE_NUMBER.fullmatch(noted):
+        return noted
+    if types.is_integer(kind):
+        return _nullable_integer(kind)
+    return f"Float{kind.bit_width}" if kind in (pyarrow.float32(), pyarrow.float64()) else "object"
+
+
+def _drop_unreadable_dtype(column: dict[str, Any]) -> bool:
+    """pandas cannot parse the names of some ArrowDtypes, such as lists, and one fails the table."""
+    noted = str(column.get("numpy_type"))
+    try:
+        if noted.endswith(_ARROW_SUFFIX):
+            pandas.api.types.pandas_dtype(noted)
+    except (TypeError, NotImplementedError):
         column["numpy_type"] = "object"
+        return True
+    return False
 
 
 def _nullable_integer(kind: pyarrow.DataType) -> str:
@@ -97,18 +117,26 @@ def uniform_schema(sample: pandas.DataFrame, given: object) -> pyarrow.Schema:
     if isinstance(given, pyarrow.Schema):
         given = {field.name: field.type for field in given}
     types: Mapping[Any, Any] = {} if given is None else _checks.mapping("schema", given)
-    schema = pyarrow.Schema.from_pandas(sample, preserve_index=sample.index.name is not None)
+    is_named = any(name is not None for name in sample.index.names)
+    schema = pyarrow.Schema.from_pandas(sample, preserve_index=is_named)
     for name, kind in types.items():
         if name not in schema.names:
             raise InvalidArgument(f"schema names {name!r}, which is no column of the frame")
         if not isinstance(kind, pyarrow.DataType):
             raise _checks.wrong_type(f"schema[{name!r}]", "a type of pyarrow", kind)
-    dtypes = [*sample.dtypes, sample.index.dtype]
+    dtypes = [*sample.dtypes, *(level.dtype for level in _levels(sample))]
     fields = [
         field.with_type(types.get(field.name, _roomy(field.type, dtype)))
         for field, dtype in zip(schema, dtypes, strict=False)
     ]
-    return pyarrow.schema(fields, schema.metadata)
+    notes = schema.pandas_metadata
+    for column in notes["columns"]:
+        _drop_unreadable_dtype(column)
+    return pyarrow.schema(fields, {**schema.metadata, b"pandas": json.dumps(notes)})
+
+
+def _levels(frame: pandas.DataFrame) -> list[pandas.Index]:
+    return [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
 
 
 def _roomy(kind: pyarrow.DataType, dtype: Any) -> pyarrow.DataType:
@@ -123,10 +151,15 @@ def _roomy(kind: pyarrow.DataType, dtype: Any) -> pyarrow.DataType:
 def to_table(frame: pandas.DataFrame, schema: pyarrow.Schema) -> pyarrow.Table:
     """`schema` comes from `uniform_schema`: a field for each column, and perhaps for the index."""
     columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
-    columns += [frame.index] * len(index_columns(schema))
-    expected = schema.names[: len(schema) - len(index_columns(schema))]
+    level_count = len(index_columns(schema))
+    expected = schema.names[: len(schema) - level_count]
     if (names := list(map(str, frame.columns))) != expected:
         raise InvalidArgument(f"a partition has the columns {names}, but the frame has {expected}")
+    if level_count not in (0, frame.index.nlevels):
+        raise InvalidArgument(
+            f"a partition's index has {frame.index.nlevels} levels, but the frame's {level_count}"
+        )
+    columns += _levels(frame) if level_count else []
     arrays = [_to_array(*pair) for pair in zip(columns, schema, strict=True)]
     return pyarrow.Table.from_arrays(arrays, schema=schema)
 

@@ -80,7 +80,7 @@ def to_parquet(
 ) -> WriteResult:
     """Computes the frame and writes it. Its files appear only once every partition is written.
 
-    A task that is retried, or run twice, adds no row twice. An index is stored if it has a name.
+    A task that is retried, or run twice, adds no row twice. An index with a name is stored.
 
     Args:
         frame: A Dask data frame.

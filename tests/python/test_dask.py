@@ -93,6 +93,7 @@ class TestReading:
             assert dtype in (None, str(frame.dtypes[str(kind)]))
         to_parquet(frame, tmp_path / "out")
         assert_same_values(pq.read_table(tmp_path / "out"), table.take([0, 1, 1]))
+        assert len(pd.read_parquet(tmp_path / "out")) == 3
 
     @pytest.mark.parametrize("name", ["key", None])
     def test_an_index_of_pandas(self, tmp_path, name):
@@ -166,6 +167,13 @@ class TestWriting:
         assert_frame_equal(pd.read_parquet(tmp_path / "named"), frame)
         to_parquet(dd.from_pandas(frame.rename_axis(None), npartitions=2), tmp_path / "bare")
         assert_frame_equal(pd.read_parquet(tmp_path / "bare"), frame.reset_index(drop=True))
+
+    def test_the_keys_of_groups_are_stored(self, tmp_path):
+        frame = pd.DataFrame({"a": [1, 1, 2], "b": ["p", "q", "p"], "x": [1, 2, 3]})
+        to_parquet(dd.from_pandas(frame, npartitions=2).groupby(["a", "b"]).sum(), tmp_path)
+        stored = lamella.scan(tmp_path).order_by("x")
+        assert stored.to_arrow().to_pydict() == frame.to_dict("list")
+        assert stored.to_pandas().index.names == ["a", "b"]
 
     def test_objects_need_their_type(self, tmp_path):
         frame = numbers(1, 2)

@@ -119,6 +119,24 @@ class TestPandas:
         expected = pd.DataFrame({"n": pd.array([1, None, 2**60 + 1], "Int64")})
         assert_frame_equal(lamella.scan(files).to_pandas(), expected, check_exact=True)
 
+    def test_so_does_a_type_of_arrow(self):
+        parts = [pd.array([0.5], "float[pyarrow]"), pd.array([0.1], "double[pyarrow]")]
+        files = [pd.DataFrame({"n": part}).to_parquet() for part in parts]
+        expected = pd.DataFrame({"n": pd.array([0.5, 0.1], "double[pyarrow]")})
+        assert_frame_equal(lamella.scan(files).to_pandas(), expected, check_exact=True)
+
+    def test_text_that_is_read_as_binary(self):
+        frame = lamella.scan(FRAME.to_parquet(), ["key"], text_as_binary=True).to_pandas()
+        assert list(frame["key"]) == [b"w", b"x", b"y", b"z"]
+
+    @pytest.mark.parametrize("value", [[1], {"a": 1}])
+    def test_a_type_whose_name_pandas_cannot_parse(self, path, value):
+        frame = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array([value])), "n": [1]})
+        lamella.write(frame, path)
+        restored = lamella.scan(path).to_pandas()
+        assert isinstance(restored["x"].dtype, pd.ArrowDtype) and list(restored["x"]) == [value]
+        assert_frame_equal(lamella.scan(path, ["n"]).to_pandas(), frame[["n"]])
+
     def test_an_index_that_is_no_longer_stored(self, path):
         lamella.scan(INDEXED["named"].to_parquet(), ["n", "kind"]).write(path)
         assert_frame_equal(lamella.scan(path, ["n"]).to_pandas(), FRAME[["n"]])
