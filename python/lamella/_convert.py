@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -12,7 +11,7 @@ from lamella._errors import InvalidArgument
 from lamella._limits import Limits
 from lamella._options import read_options
 from lamella._source import Source, to_source
-from lamella._write import WriteResult
+from lamella._write import WriteResult, to_result
 from lamella._write_options import _WRITE_CHECKS, WriteOptions, write_options
 
 if TYPE_CHECKING:
@@ -106,5 +105,4 @@ def convert(
         _checks.flag("escape_formulas", escape_formulas),
     )
     path = _checks.path("destination", destination)
-    files, rows, size = _core.convert(to_source(source), path, native)
-    return WriteResult([os.fsdecode(file) for file in files], rows, size)
+    return to_result(*_core.convert(to_source(source), path, native))

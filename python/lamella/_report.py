@@ -37,18 +37,29 @@ class ReadPlan(NamedTuple):
     row_groups: list[RowGroupPlan]
 
 
-class Report:
-    """The work of one scan. Print it to see what was skipped, and why."""
+class Rendered:
+    """A report of the core, as its text and its JSON."""
 
     def __init__(self, text: str, json: str) -> None:
         self._text = text
         self._json = json
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure: rows_out, bytes_read, requests, row_groups_read, pages_read and more."""
-        import json
-
-        return dict(json.loads(self._json))
+        """Everything in the report, under the names that it has in C++."""
+        return parse_json(self._json)
 
     def __repr__(self) -> str:
         return self._text.rstrip("\n")
+
+
+class Report(Rendered):
+    """The work of one scan. Print it to see what was skipped, and why.
+
+    `to_dict` has every figure: rows_out, bytes_read, requests, row_groups_read and more.
+    """
+
+
+def parse_json(text: str) -> dict[str, Any]:
+    import json
+
+    return dict(json.loads(text))

@@ -12,7 +12,7 @@ from lamella._errors import InvalidArgument
 from lamella._params import to_values
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
-from lamella._write import Path, WriteResult, write
+from lamella._write import WriteResult, write
 from lamella._write_options import WriteOptions
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Rows:
         except InvalidArgument:  # The table lacks them too: metadata outlives columns.
             return self
 
-    def write(self, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
+    def write(self, destination: _checks.Path, **options: Unpack[WriteOptions]) -> WriteResult:
         """Streams the rows into a Parquet file, as `lamella.write` does."""
         return write(self, destination, **options)
 

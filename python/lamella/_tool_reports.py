@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from lamella import _core
-
-
-def _parse(text: str) -> dict[str, Any]:
-    import json
-
-    return dict(json.loads(text))
+from lamella._report import Rendered, parse_json
 
 
 class Layout:
@@ -21,7 +16,7 @@ class Layout:
 
     def to_dict(self) -> dict[str, Any]:
         """The totals, "columns", and "files" with their "row_groups", "chunks" and "pages"."""
-        return _parse(self._native.json())
+        return parse_json(self._native.json())
 
     def to_html(self) -> str:
         """A self-contained page that maps the layout, coloured by size or by a scan's pruning."""
@@ -29,19 +24,6 @@ class Layout:
 
     def __repr__(self) -> str:
         return self._native.text().rstrip("\n")
-
-
-class _Outcome:
-    def __init__(self, text: str, json: str) -> None:
-        self._text = text
-        self._json = json
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything in the report, as docs/tools.md lists it."""
-        return _parse(self._json)
-
-    def __repr__(self) -> str:
-        return self._text.rstrip("\n")
 
 
 class Finding(NamedTuple):
@@ -55,7 +37,7 @@ class Finding(NamedTuple):
     message: str
 
 
-class Verification(_Outcome):
+class Verification(Rendered):
     """What `verify` found. It is true if there is no fault."""
 
     @property
@@ -77,9 +59,9 @@ class Verification(_Outcome):
         return self.ok
 
 
-class MergeReport(_Outcome):
+class MergeReport(Rendered):
     """How `merge` went: by which method, and from how many files and row groups to how many."""
 
 
-class OptimizeReport(_Outcome):
+class OptimizeReport(Rendered):
     """The diagnosis, the choices, and the sizes and costs that `optimize` measured."""

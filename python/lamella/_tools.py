@@ -16,8 +16,6 @@ from lamella._write_options import WriteOptions, write_options
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from lamella._write import Path
-
 _SHARED_OPTIONS = ("threads", "memory_limit", "temp_directory", "storage_options")
 
 
@@ -60,7 +58,7 @@ def verify(source: Source, **options: Unpack[ReadOptions]) -> Verification:
 
 def merge(
     source: Source,
-    destination: Path,
+    destination: _checks.Path,
     method: Literal["auto", "copy", "compact"] = "auto",
     *,
     read_options: ReadOptions | None = None,
@@ -93,7 +91,7 @@ def merge(
 
 def optimize(
     source: Source,
-    destination: Path | None = None,
+    destination: _checks.Path | None = None,
     filters: str | Iterable[str] = (),
     *,
     dry_run: bool = False,
@@ -114,7 +112,7 @@ def optimize(
     """
     if not _checks.flag("dry_run", dry_run) and destination is None:
         raise InvalidArgument("optimize needs a destination, or else dry_run=True")
-    texts = _checks.names("filters", [filters] if isinstance(filters, str) else filters)
+    texts = _checks.names("filters", filters)
     path = b"" if destination is None else _checks.path("destination", destination)
     write, read = write_options(options), _reading(options, read_options)
     return OptimizeReport(
@@ -127,7 +125,6 @@ def _given(options: Mapping[str, object]) -> list[str]:
 
 
 def _reading(writing: Mapping[str, object], given: object) -> _core.ReadOptions:
-    if given is not None and not isinstance(given, Mapping):
-        raise _checks.wrong_type("read_options", "a dict", given)
+    own = {} if given is None else _checks.mapping("read_options", given)
     shared = {name: writing[name] for name in _SHARED_OPTIONS if name in writing}
-    return _options.read_options({**shared, **(given or {})})
+    return _options.read_options({**shared, **own})

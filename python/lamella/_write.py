@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from lamella import _checks, _core
 from lamella._errors import InvalidArgument, IoError
@@ -15,8 +15,6 @@ from lamella._write_options import WriteOptions, write_options
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
-
-Path: TypeAlias = _checks.Path
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,10 @@ class WriteResult:
     files: list[str]
     rows: int
     bytes: int
+
+
+def to_result(files: list[bytes], rows: int, size: int) -> WriteResult:
+    return WriteResult([os.fsdecode(file) for file in files], rows, size)
 
 
 class Writer:
@@ -40,7 +42,9 @@ class Writer:
         **options: The write options.
     """
 
-    def __init__(self, destination: Path, schema: Any, **options: Unpack[WriteOptions]) -> None:
+    def __init__(
+        self, destination: _checks.Path, schema: Any, **options: Unpack[WriteOptions]
+    ) -> None:
         self._native = _core.Writer(
             _checks.path("destination", destination),
             _checks.schema("schema", schema),
@@ -64,8 +68,7 @@ class Writer:
         """Completes the files and gives them their names. A later call gives the same result."""
         with self._alone():
             if self._result is None:
-                files, rows, size = self._native.close()
-                self._result = WriteResult([os.fsdecode(file) for file in files], rows, size)
+                self._result = to_result(*self._native.close())
             return self._result
 
     def abort(self) -> None:
@@ -106,7 +109,7 @@ class Writer:
             self._native.write_all(_native_reader(data))
 
 
-def write(data: Any, destination: Path, **options: Unpack[WriteOptions]) -> WriteResult:
+def write(data: Any, destination: _checks.Path, **options: Unpack[WriteOptions]) -> WriteResult:
     """Streams `data` into Parquet files, which appear only once all are complete.
 
     Args:

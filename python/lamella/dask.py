@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from lamella._dataset import scan
 from lamella._options import ReadOptions
 from lamella._scan import Scan
 from lamella._source import Source
-from lamella._write import WriteResult
+from lamella._write import WriteResult, to_result
 from lamella._write_options import WriteOptions, write_options
 
 if TYPE_CHECKING:
@@ -106,10 +105,9 @@ def to_parquet(
     try:
         stage = _Stage(job.staging(), stored, given)
         tasks = frame.map_partitions(stage, meta=("part", object), enforce_metadata=False)
-        files, rows, size = job.publish(list(tasks.compute(**(compute_kwargs or {}))))
+        return to_result(*job.publish(list(tasks.compute(**(compute_kwargs or {})))))
     finally:
         job.abort()
-    return WriteResult([os.fsdecode(file) for file in files], rows, size)
 
 
 class _Stage:

@@ -83,9 +83,5 @@ def _push_down(scan: Scan, schema: pl.Schema, predicate: pl.Expr) -> tuple[Scan,
         return scan, predicate
     try:
         return scan.filter(*condition), None if is_whole else predicate
-    except (
-        InvalidArgument,
-        LimitExceeded,
-        Unsupported,
-    ):  # Such as one nested too deeply.
+    except (InvalidArgument, LimitExceeded, Unsupported):  # Such as one nested too deeply.
         return scan, predicate
