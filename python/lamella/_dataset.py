@@ -1,4 +1,4 @@
-"""The ways into a file: `scan`, `query` and `open`."""
+"""The ways into a table: `scan`, `query` and `open`."""
 
 from __future__ import annotations
 
@@ -33,12 +33,13 @@ def scan(
     limit: int | None = None,
     **options: Unpack[ReadOptions],
 ) -> Scan:
-    """Reads a Parquet file's footer and checks the request against it; no rows are read yet.
+    """Reads a table's footers and checks the request against them; no rows are read yet.
 
     `rows` applies first, then `where`, `offset` and `limit`.
 
     Args:
-        source: A path, the file's bytes, or a seekable binary file.
+        source: A path or URL of a file, a directory or a glob; a file's bytes; a seekable binary
+            file; or a list of those.
         columns: The columns to return; all by default. "device.os" is a struct's field.
         where: A SQL condition. Rows for which it is false or null are dropped.
         params: The values of the question marks in `where`. A list serves `IN ?`.
@@ -47,9 +48,8 @@ def scan(
         rows: A range, ascending row numbers or a RowSelection.
         offset: The number of passing rows to drop first.
         limit: The most rows to return.
-        options: How to read: threads, batch_rows, memory_limit, cache_bytes, strings, strategy,
-            selection, pruning, int96_unit, legacy_calendar, verify_checksums, text_as_binary,
-            row_number_column, limits and progress.
+        options: How to read, such as threads, memory_limit, strings, schema, storage_options or
+            progress. docs/reading.md lists them all.
     """
     what = request(columns, where, params, filters, rows, offset, limit)
     return what.scan(partial(_core.scan, to_source(source)), read_options(options))
@@ -80,12 +80,12 @@ def query(
 
 
 def open(source: Source, **options: Unpack[ReadOptions]) -> Dataset:
-    """Reads a Parquet file's footer once, for any number of scans, which inherit `options`."""
+    """Reads a table's footers once, for any number of scans, which inherit `options`."""
     return Dataset(source, **options)
 
 
 class FileMetadata(NamedTuple):
-    """What a file's footer says of the whole."""
+    """The counts are the whole table's, and the rest is its first file's."""
 
     row_count: int
     row_group_count: int
@@ -95,7 +95,7 @@ class FileMetadata(NamedTuple):
 
 
 class Dataset:
-    """A table whose footer has been read. Made by `open`; safe to share between threads."""
+    """A table whose footers have been read. Made by `open`; safe to share between threads."""
 
     def __init__(self, source: Source, **options: Unpack[ReadOptions]) -> None:
         self._options = read_options(options)

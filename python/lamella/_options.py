@@ -13,7 +13,7 @@ from lamella._storage_options import StorageOptions, storage_options
 
 
 class ReadOptions(TypedDict, total=False):
-    """Described in docs/python.md. None stands for an option's default."""
+    """Described in docs/reading.md. None stands for an option's default."""
 
     threads: int | None
     batch_rows: int | None
