@@ -54,11 +54,22 @@ def _test(name: object, operator: object, value: Any) -> Condition:
     if operator not in _COMPARISONS:
         known = ", ".join([*_COMPARISONS, "in", "not in"])
         raise InvalidArgument(f"a filter's operator must be one of {known}; not {operator!r}")
+    if _is_arrow_number(value):
+        value = value.as_py()
     # NumPy counts its durations as integers.
     is_other = isinstance(value, bool) or _checks.is_instance(value, "numpy", "timedelta64")
     if isinstance(value, numbers.Real | decimal.Decimal) and not is_other:
         return _number_comparison(column, operator, value)
     return Condition(f"{column} {operator} ?", [value])
+
+
+def _is_arrow_number(value: Any) -> bool:
+    if not _checks.is_instance(value, "pyarrow", "Scalar"):
+        return False
+    import pyarrow
+
+    tests = (pyarrow.types.is_integer, pyarrow.types.is_floating, pyarrow.types.is_decimal)
+    return any(test(value.type) for test in tests)
 
 
 def _number_comparison(column: str, operator: object, value: Any) -> Condition:

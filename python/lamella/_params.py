@@ -25,9 +25,11 @@ def to_values(params: object) -> list[Value]:
 
 
 def is_null(value: Any) -> bool:
-    """None, or what NumPy and pandas have in its place. NaN is a number."""
+    """None, or what NumPy, pandas and pyarrow have in its place. NaN is a number."""
     if is_instance(value, "numpy", "generic"):
         return value.dtype.kind in "Mm" and bool(value != value)
+    if is_instance(value, "pyarrow", "Scalar"):
+        return not value.is_valid
     return (
         value is None
         or is_instance(value, "pandas.api.typing", "NAType")
@@ -119,11 +121,30 @@ def _fitted(count: int, bits: int, value: object) -> int:
     return count
 
 
+def _arrow_scalar(value: Any) -> Value:
+    """Python's own types would lose nanoseconds."""
+    import pyarrow
+
+    if isinstance(value, pyarrow.DictionaryScalar):
+        return _to_value(value.value)
+    if isinstance(value, pyarrow.TimestampScalar):
+        return Value.timestamp(value.value, TimeUnit[value.type.unit])
+    if isinstance(value, pyarrow.DurationScalar):
+        return Value.duration(value.value, TimeUnit[value.type.unit])
+    if value.type == pyarrow.time64("ns"):
+        return Value.time(value.value)
+    return _to_value(value.as_py())
+
+
 def _from_other_package(value: Any) -> Value:
     if is_instance(value, "uuid", "UUID"):
         return Value.blob(value.bytes)
     if is_null(value):
         return Value.null()
+    if is_instance(value, "pyarrow", "Scalar"):
+        return _arrow_scalar(value)
+    if is_instance(value, "pyarrow", "Array") or is_instance(value, "pyarrow", "ChunkedArray"):
+        return _to_value(list(value))
     if is_instance(value, "numpy", "ndarray"):
         return _to_value(list(value) if value.ndim else value[()])
     if is_instance(value, "numpy", "generic"):

@@ -185,6 +185,28 @@ class TestFilters:
         ]:
             assert dataset.scan(filters=[test]).to_arrow()["id"].to_pylist() == ids
 
+    @pytest.mark.parametrize(
+        "values",
+        [
+            pa.array([0.5, 1.5, math.nan, None]),
+            pa.array(["a", "b", "c", None]).dictionary_encode(),
+            *(
+                pa.array([1001, 1002, 1003, None], kind)
+                for kind in (pa.int16(), pa.timestamp("ns"), pa.duration("ns"), pa.time64("ns"))
+            ),
+        ],
+        ids=lambda values: str(values.type),
+    )
+    def test_values_of_pyarrow(self, values):
+        dataset = lamella.open(parquet(pa.table({"id": range(4), "x": values})))
+        for test, ids in [
+            (("x", "in", values[1:]), [1, 2, 3]),
+            (("x", "not in", pa.chunked_array([values[1:]])), [0]),
+            (("x", ">", values[0]), [1] if values.type == pa.float64() else [1, 2]),
+        ]:
+            assert dataset.scan(filters=[test]).to_arrow()["id"].to_pylist() == ids
+        assert dataset.scan(where="x IN ?", params=[values[:2]]).count() == 2
+
     def test_they_rule_out_partitions_unread(self, tmp_path):
         lamella.write(pa.table({"k": [1, 2], "v": [3, 4]}), tmp_path, partition_by=["k"])
         (tmp_path / "k=1" / "damaged.parquet").write_bytes(b"no")
