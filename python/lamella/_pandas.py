@@ -71,14 +71,32 @@ def _nullable_integer(kind: pyarrow.DataType) -> str:
     return f"{'U' if pyarrow.types.is_unsigned_integer(kind) else ''}Int{kind.bit_width}"
 
 
-def from_frame(frame: pandas.DataFrame, moves_rows: bool) -> pyarrow.Table:
-    """A RangeIndex is kept as its bounds, which would not follow rows that move."""
-    must_store = moves_rows and not frame.index.identical(pandas.RangeIndex(len(frame)))
+def from_frame(frame: pandas.DataFrame, moves_rows: bool, names: list[str] | None) -> pyarrow.Table:
+    """`names` are the file's columns, if those are settled."""
     try:
-        return pyarrow.Table.from_pandas(frame, preserve_index=must_store or None)
+        stores_index = _stores_index(frame, moves_rows, names)
+        return pyarrow.Table.from_pandas(frame, preserve_index=stores_index)
     except (ValueError, TypeError, NotImplementedError, OverflowError) as error:
         reasons = "; ".join(map(str, error.args))
         raise InvalidArgument(f"the frame has no Arrow form: {reasons}") from error
+
+
+def _stores_index(
+    frame: pandas.DataFrame, moves_rows: bool, names: list[str] | None
+) -> bool | None:
+    """None keeps a RangeIndex as its bounds, which would not follow rows that move."""
+    if names is None:
+        return (moves_rows and not frame.index.identical(pandas.RangeIndex(len(frame)))) or None
+    if any(
+        name in frame.index.names or _UNNAMED_LEVEL.fullmatch(name)
+        for name in names[frame.shape[1] :]
+    ):
+        return True
+    return None if _has_named_index(frame) else False
+
+
+def _has_named_index(frame: pandas.DataFrame) -> bool:
+    return any(name is not None for name in frame.index.names)
 
 
 # The parts of one large frame must all have the same types, whatever values each happens to hold.
@@ -117,8 +135,7 @@ def uniform_schema(sample: pandas.DataFrame, given: object) -> pyarrow.Schema:
     if isinstance(given, pyarrow.Schema):
         given = {field.name: field.type for field in given}
     types: Mapping[Any, Any] = {} if given is None else _checks.mapping("schema", given)
-    is_named = any(name is not None for name in sample.index.names)
-    schema = pyarrow.Schema.from_pandas(sample, preserve_index=is_named)
+    schema = pyarrow.Schema.from_pandas(sample, preserve_index=_has_named_index(sample))
     for name, kind in types.items():
         if name not in schema.names:
             raise InvalidArgument(f"schema names {name!r}, which is no column of the frame")

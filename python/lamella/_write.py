@@ -45,11 +45,9 @@ class Writer:
     def __init__(
         self, destination: _checks.Path, schema: Any, **options: Unpack[WriteOptions]
     ) -> None:
-        self._native = _core.Writer(
-            _checks.path("destination", destination),
-            _checks.schema("schema", schema),
-            write_options(options),
-        )
+        path, stored = _checks.path("destination", destination), _checks.schema("schema", schema)
+        self._native = _core.Writer(path, stored, write_options(options))
+        self._names = [name for name, _, _ in stored.fields()]
         self._result: WriteResult | None = None
         self._is_aborted = False
         self._lock = threading.RLock()
@@ -59,7 +57,7 @@ class Writer:
         """Copies the rows of a batch, table, frame or stream that has the schema's types."""
         with self._alone():
             try:
-                self._write(_as_arrow(data))
+                self._write(_as_arrow(data, names=self._names))
             except BaseException:
                 self._native.abort()
                 raise
@@ -135,13 +133,13 @@ def write(data: Any, destination: _checks.Path, **options: Unpack[WriteOptions])
         return writer.close()
 
 
-def _as_arrow(data: Any, moves_rows: bool = False) -> Any:
+def _as_arrow(data: Any, moves_rows: bool = False, names: list[str] | None = None) -> Any:
     """The rows of what does not export them itself, or not as we need. Anything else as it is."""
     if _checks.is_instance(data, "pandas", "DataFrame"):
         _checks.require("pyarrow", "writing a frame of pandas")
         from lamella._pandas import from_frame
 
-        return from_frame(data, moves_rows)
+        return from_frame(data, moves_rows, names)
     if _checks.is_instance(data, "polars", "LazyFrame"):
         return data.collect()
     if _checks.is_instance(data, "lamella", "Dataset"):

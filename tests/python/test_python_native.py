@@ -245,6 +245,18 @@ class TestWriting:
             writer.write(wrap(self.TABLE[1:]))
         assert pq.read_table(path) == self.TABLE[1:]
 
+    def test_the_schema_of_a_writer_says_whether_an_index_is_stored(self, path):
+        frame = pd.DataFrame({"a": [5, 6, 7, 8]})
+        for stores, index in [(False, [0, 1, 2, 3, 4]), (True, [0, 1, 3, 2, 3])]:
+            with lamella.Writer(path, pa.Schema.from_pandas(frame, stores)) as writer:
+                writer.write(frame[frame.a != 7])
+                writer.write(frame[2:])
+            assert list(pd.read_parquet(path).index) == index
+        with pytest.raises(lamella.InvalidArgument, match="2 columns"):
+            lamella.Writer(path, pa.table(frame).schema).write(
+                frame.set_axis(list("wxyz")).rename_axis("key")
+            )
+
     @pytest.mark.parametrize("values", [[1, "x"], [object()], [2**70], [1j]])
     def test_a_frame_that_arrow_cannot_hold(self, path, values):
         with pytest.raises(lamella.InvalidArgument, match="no Arrow form"):
