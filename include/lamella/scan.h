@@ -110,6 +110,9 @@ class Scan {
   /// Reads the footers of the scan's files. Throws InvalidArgument for bytes that are damaged or
   /// from another version, and IoError if a file has changed. The scan has the options that it had,
   /// with the `interrupted`, `progress` and `warn` of `callbacks`.
+  ///
+  /// Like a pickle, the bytes must come from someone you trust: they say which files to open, and
+  /// only a checksum guards them.
   static Scan deserialize(std::string_view bytes, const ReadOptions& callbacks = {});
 
  private:

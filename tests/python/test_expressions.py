@@ -202,3 +202,11 @@ def test_replacing_cannot_square_a_length(item):
     assert select(item, pa.table({"s": ["a" * 4100]}))[0][0].as_py() == "a" * 4100**2
     with pytest.raises(lamella.LimitExceeded, match="would add over 256 MiB"):
         select(item, pa.table({"s": ["a" * 1_000_000]}))
+
+
+@pytest.mark.parametrize("item", ["s || '{}'", "concat('{}', s)"])
+def test_a_long_constant_cannot_be_joined_to_every_row(item):
+    item = item.format("a" * 1_000_000)
+    assert len(select(item, pa.table({"s": ["b", "c"]}))[0][1].as_py()) == 1_000_001
+    with pytest.raises(lamella.LimitExceeded, match="would add over 256 MiB"):
+        select(item, pa.table({"s": [str(i) for i in range(1000)]}))

@@ -248,9 +248,12 @@ std::vector<StepPtr> all_as_text(const Site& site) {
 }
 
 /// Passes over nulls.
-void append_all(const Call& call, std::size_t row, std::string& out) {
-  for (const Vector& part : call.arguments) {
-    if (part.valid.has(row)) out += part.text(row);
+void append_all(Call& call, std::size_t row, std::string& out) {
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    if (!call[i].valid.has(row)) continue;
+    const Text part = call[i].text(row);
+    if (call.step.operands[i]->inputs.empty()) call.grow(1, part.size());
+    out += part;
   }
 }
 

@@ -63,7 +63,8 @@ StepPtr make_step(Step step);
 /// The same values as another type of the same lane.
 StepPtr relabeled(const StepPtr& step, Field field);
 
-/// Replacing multiplies lengths, so a line of SQL could otherwise ask for terabytes.
+/// Replacing, or joining a constant to every row, multiplies lengths. A line of SQL could otherwise
+/// ask for terabytes.
 inline constexpr std::size_t kMaxGrowth = std::size_t{256} << 20;
 
 /// What a function that is null for any null argument works on.
