@@ -14,6 +14,10 @@ void submit_to_pool(std::function<void()> work);
 
 /// The cores that this process may run on, or fewer if its container has a smaller CPU quota.
 unsigned usable_cores();
+/// What a `threads` option means.
+inline unsigned threads_or_cores(unsigned threads) {
+  return threads != 0 ? threads : usable_cores();
+}
 
 /// Runs `work` on another thread without waiting for earlier work: an idle thread if there is one,
 /// else a new one. Callers bound their own concurrency. `work` must not throw. Returns false, and

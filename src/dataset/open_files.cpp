@@ -55,7 +55,7 @@ class Opener {
 
   void read_footers(const std::vector<bool>& wanted) {
     std::vector<std::size_t> todo;
-    unsigned threads = options_.threads != 0 ? options_.threads : usable_cores();
+    unsigned threads = threads_or_cores(options_.threads);
     for (std::size_t i = 0; i < found_.size(); ++i) {
       if (!wanted[i] || results_[i].file || results_[i].damage) continue;
       todo.push_back(i);

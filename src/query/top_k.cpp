@@ -63,7 +63,7 @@ class Search {
   std::vector<std::uint64_t> run(std::uint64_t count) {
     const std::shared_ptr<const Schema> schema = table_->schema(options_);
     TopRows top(TableScan(table_, round_, options_).schema(), sort_keys_, count,
-                options_.threads != 0 ? options_.threads : usable_cores());
+                threads_or_cores(options_.threads));
     ZoneQueue zones(table_, request_, keys_[0], options_, recorder_);
     std::uint64_t rows =
         std::max(2 * count, table_->is_remote() ? kFirstRemoteRoundRows : kFirstRoundRows);

@@ -21,7 +21,7 @@ ScanRun::ScanRun(std::shared_ptr<const ScanSpec> shared_spec, bool returns_value
     : spec(std::move(shared_spec)),
       returns_values(returns_values),
       recorder(recorder),
-      threads(spec->options.threads != 0 ? spec->options.threads : usable_cores()),
+      threads(threads_or_cores(spec->options.threads)),
       page_memory(quarter(*spec)),
       cache_memory(std::min(spec->options.cache_bytes, quarter(*spec))),
       prefetch_memory(spec->memory ? quarter(*spec) / 2 : kPrefetchBytes),

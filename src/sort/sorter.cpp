@@ -223,7 +223,7 @@ class Sorter::Implementation {
 Sorter::Sorter(std::shared_ptr<const Schema> schema, std::vector<SortKey> keys,
                SortOptions options) {
   check_sort_keys(*schema, keys);
-  if (options.threads == 0) options.threads = usable_cores();
+  options.threads = threads_or_cores(options.threads);
   const Budget budget(options.memory_limit ? *options.memory_limit : default_memory_limit());
   std::shared_ptr<const Schema> held = held_schema(*schema);
   implementation_ = std::make_unique<Implementation>(

@@ -62,7 +62,7 @@ void escape_field(std::size_t start, Dialect dialect, TextBuffer& out) {
 class LineWriter {
  public:
   LineWriter(const Sink& sink, unsigned threads)
-      : sink_(sink), threads_(threads == 0 ? usable_cores() : threads) {}
+      : sink_(sink), threads_(threads_or_cores(threads)) {}
 
   /// `put_row(row, out)` is called for each row below `count`.
   template <class PutRow>

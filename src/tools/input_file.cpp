@@ -112,7 +112,7 @@ std::vector<InputFile> open_inputs(const Source& source, const ReadOptions& opti
 unsigned fetching_thread_count(const ReadOptions& options, bool is_remote) {
   constexpr unsigned kMostWaitingThreads = 16;
   if (is_remote) return std::clamp(options.concurrent_requests, 1U, kMostWaitingThreads);
-  return options.threads == 0 ? usable_cores() : options.threads;
+  return threads_or_cores(options.threads);
 }
 
 }  // namespace lamella::tools

@@ -100,7 +100,7 @@ Settings check_options(const WriteOptions& options) {
       .sub_batch_rows = std::min(batch_rows, at_least("sub_batch_rows", options.sub_batch_rows)),
       .memory_limit = memory_limit,
       .step_bytes = step_bytes_for(memory_limit),
-      .threads = options.threads == 0 ? usable_cores() : options.threads,
+      .threads = threads_or_cores(options.threads),
   };
 }
 

@@ -26,9 +26,7 @@ class CallingProducer final : public BatchReader::Producer {
 }  // namespace
 
 QueryRun::QueryRun(const ReadOptions& options, ScanRecorder* recorder)
-    : options_(options),
-      threads_(options.threads != 0 ? options.threads : usable_cores()),
-      recorder_(recorder) {}
+    : options_(options), threads_(threads_or_cores(options.threads)), recorder_(recorder) {}
 
 void QueryRun::note(const Operator& step, const Work& work) {
   if (recorder_ == nullptr) return;

@@ -61,9 +61,7 @@ class Reopener {
         storages_[i] = storage;
       }
     }
-    threads_ = !by_scheme.empty()     ? options.concurrent_requests
-               : options.threads != 0 ? options.threads
-                                      : usable_cores();
+    threads_ = !by_scheme.empty() ? options.concurrent_requests : threads_or_cores(options.threads);
   }
 
   std::vector<TableFile> open_all() const {

@@ -24,7 +24,7 @@ class BlockPipeline {
                 std::function<Result(const Block&)> work, const ReadOptions& options)
       : read_(std::move(read)),
         work_(std::move(work)),
-        threads_(options.threads == 0 ? usable_cores() : options.threads),
+        threads_(threads_or_cores(options.threads)),
         scheduler_(
             threads_, [this](std::size_t /*outstanding*/) { return start(); },
             options.interrupted) {}
