@@ -55,7 +55,15 @@ def check(source: Path, command: list[str], settings: bytes) -> bool:
     if passed.exists():
         return True
     flags = [word for word in command if not word.startswith(GCC_ONLY_FLAGS)][1:]
-    tidy = ["clang-tidy", "--quiet", str(source), "--", *flags, *EXTRA_FLAGS]
+    tidy = [
+        "clang-tidy",
+        "--quiet",
+        "--experimental-custom-checks",
+        str(source),
+        "--",
+        *flags,
+        *EXTRA_FLAGS,
+    ]
     result = subprocess.run(tidy, cwd=BUILD, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)

@@ -107,7 +107,7 @@ void write_arrow(BatchReader rows, const std::function<void(std::string_view)>& 
                  FileFormat format = FileFormat::ArrowStream);
 
 struct ConvertOptions {
-  InputOptions input{};
+  InputOptions input = InputOptions();  // GCC 12 may destroy one in bare braces twice
   /// By default that of the output's extension, or Parquet for a directory.
   std::optional<FileFormat> format{};
   /// For Parquet output; `storage_options` for any. Where `threads` and `interrupted` are not

@@ -25,7 +25,7 @@ enum class MergeMethod : std::uint8_t {
 struct MergeOptions {
   MergeMethod method = MergeMethod::Auto;
   /// Its progress counts rows.
-  ReadOptions read{};
+  ReadOptions read = ReadOptions();  // GCC 12 may destroy one in bare braces twice
   /// Copying heeds `metadata`, `storage_options` and `interrupted`. A change to any option that
   /// shapes pages or row groups rules copying out.
   WriteOptions write{};

@@ -21,7 +21,7 @@ struct OptimizeOptions {
   /// Diagnoses, measures and chooses, but writes nothing.
   bool dry_run = false;
   /// Its progress runs once from zero to a total of no particular unit.
-  ReadOptions read{};
+  ReadOptions read = ReadOptions();  // GCC 12 may destroy one in bare braces twice
   /// Every member that differs from its default overrides the choice that would be made.
   WriteOptions write{};
   /// Members of `write` to use even at their defaults, such as "sort_by" to keep the order of the

@@ -89,7 +89,7 @@ void export_field(const Field& field, ArrowSchema* out) {
 }  // namespace
 
 void export_schema(const Schema& schema, ArrowSchema* out) {
-  export_field({.type = {.id = TypeId::Struct, .children = schema.fields},
+  export_field({.type = Type{.id = TypeId::Struct, .children = schema.fields},
                 .nullable = false,
                 .metadata = schema.metadata},
                out);

@@ -38,8 +38,9 @@ class SchemaDecoder : ipc::TableReader {
     if (is_strict_ && scalar<std::int16_t>(schema, ipc::schema::kEndianness) != 0) {
       fail<Unsupported>("big-endian Arrow data cannot be read");
     }
-    return {{fields(schema, ipc::schema::kFields, 0), metadata(schema, ipc::schema::kMetadata)},
-            std::move(dictionary_ids_)};
+    return {
+        Schema{fields(schema, ipc::schema::kFields, 0), metadata(schema, ipc::schema::kMetadata)},
+        std::move(dictionary_ids_)};
   }
 
  private:

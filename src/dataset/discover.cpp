@@ -66,7 +66,7 @@ std::vector<Part> parts_of(const Source& source, const ReadOptions& options) {
   std::size_t run = 0;
   for (const auto& [path, bytes] : source.parts()) {
     if (bytes) {
-      parts.push_back({.run = run + 1, .opened = {.bytes = bytes}});
+      parts.push_back({.run = run + 1, .opened = OpenedFile{.bytes = bytes}});
       run += 2;
       continue;
     }
@@ -146,7 +146,7 @@ void search(Part& part, const ReadOptions& options) {
 
 void take_as_file(Part& part) {
   if (!part.storage) {
-    part.matches.files.push_back({.file = {.location = part.opened.bytes->name()}});
+    part.matches.files.push_back({.file = StoredFile{.location = part.opened.bytes->name()}});
     return;
   }
   // Only a web address has a query, in which a slash means nothing.

@@ -105,7 +105,7 @@ class TreeBuilder {
   }
 
   static Built start(const SchemaElement& element, const Context& context, bool nullable) {
-    Built built{{.name = element.name, .nullable = nullable}, {.levels = context.levels}};
+    Built built{Field{.name = element.name, .nullable = nullable}, {.levels = context.levels}};
     if (element.field_id >= 0) {
       built.field.metadata.emplace_back(kFieldIdKey, std::to_string(*element.field_id));
     }

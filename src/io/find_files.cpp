@@ -169,8 +169,8 @@ Matches find_files(const Storage& storage, const std::string& root, const Glob& 
 
 Match match_file(const Storage& storage, const std::string& location) {
   const auto* local = dynamic_cast<const LocalStorage*>(&storage);
-  if (local == nullptr) return {.file = {.location = location}, .identity = location};
-  Match match{.file = {.location = location},
+  if (local == nullptr) return {.file = StoredFile{.location = location}, .identity = location};
+  Match match{.file = StoredFile{.location = location},
               .identity = real_directory(local, std::string(directory_of(location))) +
                           std::string(name_of(location)),
               .target = real_path(local->absolute(location)).value_or("")};

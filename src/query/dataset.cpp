@@ -30,7 +30,7 @@ Scan scan_table(const std::shared_ptr<const Table>& table, const ScanOptions& wh
   if (what.columns.names() || !how.row_number_column.empty()) {
     std::vector<ResultItem> items;
     for (TableColumn& column : resolve_columns(query.table_schema(), what.columns, how)) {
-      items.push_back({{.path = std::move(column.path)}});
+      items.push_back({Formula{.path = std::move(column.path)}});
     }
     query.select_numbered(std::move(items));
   }

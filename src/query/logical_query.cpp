@@ -171,7 +171,7 @@ void LogicalQuery::select_numbered(std::vector<ResultItem> items) {
         fail<InvalidArgument>("row_number_column \"{}\" is already the name of a column", name);
       }
     }
-    items.push_back({{.path = numbers}, name});
+    items.push_back({Formula{.path = numbers}, name});
   }
   select(items);
 }

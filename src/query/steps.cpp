@@ -45,7 +45,7 @@ std::optional<ResultItem> item_of(const ResultColumn& column, const Schema& sche
   if (!item.expr) return std::nullopt;
   if (role == ItemRole::Key && !item.alias) {
     if (const auto position = position_of(*item.expr, schema.fields.size())) {
-      return ResultItem{{.path = {*position}, .location = item.expr->node().location}};
+      return ResultItem{Formula{.path = {*position}, .location = item.expr->node().location}};
     }
   }
   return ResultItem{formula_of(share(*item.expr), schema), item.alias};

@@ -130,7 +130,8 @@ bool Pipeline::cut_morsel() {
   if (group.candidates.slice(range).selected_count() == 0) return true;
 
   Morsel& morsel = morsels_.emplace_back(
-      Morsel{.survivors = {group_.scan, {range, group.candidates}, {}}, .first_row = range.begin});
+      Morsel{.survivors = Survivors{group_.scan, {range, group.candidates}, {}},
+             .first_row = range.begin});
   const std::size_t rows = morsel.survivors.rows.count();
   const std::size_t steps = group.run().spec.steps.size();
   group_.candidates_left -= rows;

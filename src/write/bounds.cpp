@@ -166,7 +166,7 @@ StatisticsRecord BoundsTracker::take() {
     const bool is_text = storage_.order == Order::Text;
     statistics.bounds = {shorten_min(min_, is_text), shorten_max(max_, is_text)};
   } else {
-    statistics.bounds = {{min_}, {max_}};
+    statistics.bounds = {RecordedBound{min_}, RecordedBound{max_}};
   }
   return statistics;
 }

@@ -45,7 +45,7 @@ class SchemaBuilder {
     if (fields.empty()) fail<Unsupported>("a Parquet file needs at least one column");
     add_group({.name = "schema"}, fields.size(), LogicalKind::None);
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      add_field(fields[i], i, fields[i].name, {.leaf = {.name = fields[i].name}});
+      add_field(fields[i], i, fields[i].name, {.leaf = Leaf{.name = fields[i].name}});
     }
   }
 
@@ -198,8 +198,8 @@ bool same_values(const Type& a, const Type& b) {
 }  // namespace
 
 TablePlan plan_table(const Schema& schema, const WriteOptions& options, Codec codec) {
-  TablePlan plan{.record = {.codec = codec, .created_by = created_by()},
-                 .stored = {schema.fields, merge_metadata(schema, options.metadata)}};
+  TablePlan plan{.record = TableRecord{.codec = codec, .created_by = created_by()},
+                 .stored = Schema{schema.fields, merge_metadata(schema, options.metadata)}};
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
   // The footer's strings must be text. Other pairs are kept by the Arrow schema alone.

@@ -276,7 +276,7 @@ StepPtr bind_concat(const Site& site) {
     return texts;
   };
   return make_step({.source = site.node.shared_from_this(),
-                    .field = {.type = {.id = TypeId::String}},
+                    .field = Field{.type = {.id = TypeId::String}},
                     .operands = all_as_text(site),
                     .body = body});
 }

@@ -125,7 +125,7 @@ class Opening {
                                          .cost = {.latency_seconds = latency}}),
             .tail = range.offset + range.length == range.size ? answer.body : Buffer(),
             .requests = requests_,
-            .origin = {file_.location, version.size, version.etag}};
+            .origin = StoredFile{file_.location, version.size, version.etag}};
   }
 
   OpenedFile whole(const HttpReply& reply, const Buffer& bytes) const {
@@ -135,7 +135,7 @@ class Opening {
                 std::make_shared<WholeFile>(client_.service(), display_name(file_.location), bytes),
             .tail = bytes.slice(bytes.size() - length, length),
             .requests = requests_,
-            .origin = {file_.location, version.size, version.etag}};
+            .origin = StoredFile{file_.location, version.size, version.etag}};
   }
 
   /// The reply's version, if it is the one that was listed.

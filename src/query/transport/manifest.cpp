@@ -39,9 +39,8 @@ Manifest::File describe_file(const TableFile& entry) {
     });
   }
   return {file.source().name(),
-          {file.origin().location, file.source().size(), file.origin().version},
-          crc32(file.footer().bytes()),
-          entry.first_row};
+          StoredFile{file.origin().location, file.source().size(), file.origin().version},
+          crc32(file.footer().bytes()), entry.first_row};
 }
 
 class Reopener {

@@ -64,9 +64,9 @@ Description unpack(Wire& in, const ReadOptions& callbacks) {
   MutableBuffer plain(size);
   decompress(Codec::Zstd, Buffer::copy_of(bytes_of(compressed)).bytes(), {plain.data(), size});
 
-  Description description{.options = {.interrupted = callbacks.interrupted,
-                                      .progress = callbacks.progress,
-                                      .warn = callbacks.warn}};
+  Description description{.options = ReadOptions{.interrupted = callbacks.interrupted,
+                                                 .progress = callbacks.progress,
+                                                 .warn = callbacks.warn}};
   Wire wire(plain.bytes());
   description.send_over(wire);
   if (!wire.rest().empty() || description.stages.empty()) fail_damaged();

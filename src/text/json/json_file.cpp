@@ -246,7 +246,7 @@ class JsonFile final : public TextFile {
     // Short objects with many different keys make far more nulls than they have bytes.
     constexpr std::size_t kBytesByLeaves = std::size_t{64} << 20;
     const std::size_t bytes = kBytesByLeaves / (count_leaves(plan.columns) + 1);
-    return {input_, options_, cutter_, std::clamp<std::size_t>(bytes, 4096, kBlockBytes)};
+    return {input_, options_, cutter_, std::clamp<std::size_t>(bytes, 512, kBlockBytes)};
   }
 
   Shape survey(const Block& block) const override {
@@ -260,8 +260,9 @@ class JsonFile final : public TextFile {
 
   ParsedBlock parse(const Block& block, const TablePlan& plan,
                     const std::shared_ptr<const Schema>& schema) const override {
-    const ColumnPlan root{.field = {.type = {.id = TypeId::Struct, .children = schema->fields}},
-                          .children = plan.columns};
+    const ColumnPlan root{
+        .field = Field{.type = Type{.id = TypeId::Struct, .children = schema->fields}},
+        .children = plan.columns};
     ParsedBlock parsed{.row_count = records_of(block).size()};
     Filling filling{options_.read.limits};
     ValueBuilder builder(root, parsed.row_count, filling);

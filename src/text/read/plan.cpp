@@ -109,7 +109,8 @@ class Planner {
   }
 
   ColumnPlan start_plan(const Shape& shape, const Type& type) const {
-    return {.field = {shape.name, type}, .allows_short_years = options_.date_order.has_value()};
+    return {.field = Field{shape.name, type},
+            .allows_short_years = options_.date_order.has_value()};
   }
 
   ColumnPlan plan_given(const Shape& shape, const Type& type) const {

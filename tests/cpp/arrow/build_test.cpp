@@ -7,7 +7,7 @@
 namespace lamella {
 namespace {
 
-using Strings = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
 TEST(Build, infers_types_from_containers) {
   const std::vector<std::uint16_t> numbers = {1, 2, 3};
@@ -32,11 +32,11 @@ TEST(Build, gives_values_another_meaning_only_if_they_fit) {
   const Type timestamp{.id = TypeId::Timestamp, .unit = TimeUnit::Micro};
   const Type pair{.id = TypeId::FixedBinary, .fixed_size = 2};
   EXPECT_EQ(array_of(std::vector<std::int64_t>{1}, timestamp).type(), timestamp);
-  EXPECT_EQ(array_of(Strings{"ab", "\xff."}, pair).bytes(1), "\xff.");
+  EXPECT_EQ(array_of(Texts{"ab", "\xff."}, pair).bytes(1), "\xff.");
   EXPECT_THROW(array_of(std::vector<std::int32_t>{1}, timestamp), InvalidArgument);
   EXPECT_THROW(array_of(std::vector<double>{1}, timestamp), InvalidArgument);
-  EXPECT_THROW(array_of(Strings{"abc"}, pair), InvalidArgument);
-  EXPECT_THROW(array_of(Strings{"\xff"}), InvalidArgument);
+  EXPECT_THROW(array_of(Texts{"abc"}, pair), InvalidArgument);
+  EXPECT_THROW(array_of(Texts{"\xff"}), InvalidArgument);
 }
 
 TEST(Build, nests_arrays_of_fitting_lengths) {
