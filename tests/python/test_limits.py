@@ -246,6 +246,15 @@ def test_small_files_that_claim_gigabytes_are_refused_in_little_memory(tmp_path)
     assert int(peak_kib) < 300 << 10
 
 
+@pytest.mark.parametrize(
+    "encoding", [Encoding.PLAIN, Encoding.BYTE_STREAM_SPLIT, Encoding.DELTA_BYTE_ARRAY]
+)
+def test_a_width_beyond_its_page_sizes_no_buffer(encoding):
+    field = leaf("x", Type.FIXED_LEN_BYTE_ARRAY, REQUIRED) | {"type_length": 2**27}
+    with pytest.raises(lamella.CorruptData, match="page 0: 8 bytes cannot hold a value of 1342"):
+        read(one_column(field, data_page(bytes(8), 1, encoding)))
+
+
 def test_delta_lengths_beyond_a_page_s_count_are_not_decoded():
     zeros = varint(2**30) + varint(1) + varint(2**31 - 1) + zigzag(0) + bytes(4)
     page = data_page(zeros + zeros, 1, Encoding.DELTA_BYTE_ARRAY)

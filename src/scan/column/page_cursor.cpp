@@ -207,6 +207,11 @@ void PageCursor::read_runs(std::size_t count, const std::uint64_t* mask, std::ui
 
 ValueDecoder& PageCursor::decoder() {
   if (!decoder_) {
+    // The schema's word for a width must not size a buffer that the page could never fill.
+    if (const std::size_t width = leaf_.converter.stored_width();
+        !dictionary_ && width > std::max(kWindowBytes, page_->values.size())) {
+      fail<CorruptData>("{} bytes cannot hold a value of {}", page_->values.size(), width);
+    }
     decoder_ =
         make_value_decoder(page_->encoding, leaf_.converter.physical(),
                            leaf_.converter.stored_width(), page_->values, page_->entry_count);
