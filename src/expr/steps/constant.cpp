@@ -7,6 +7,7 @@
 #include "expr/characters.h"
 #include "expr/literal.h"
 #include "expr/sql_text.h"
+#include "kernels/text.h"
 
 namespace lamella::steps {
 namespace {
@@ -106,6 +107,7 @@ Type type_of_literal(const Value& value) {
       if (stored_value(value, {.id = id})) return {.id = id};
     }
   }
+  if (is_text(natural.id) && !kernels::is_utf8(bytes_value(value))) return {.id = TypeId::Binary};
   if (is_decimal(natural.id)) return type_of_decimal(value);
   if (is_temporal(family_of(value)) && natural.id != TypeId::Date32) {
     return timed_type(natural.id, unit_for(value));

@@ -167,6 +167,12 @@ TEST(ComputedFilter, puts_what_may_fail_last_and_in_its_order) {
                                              "n + 1 > i!"}));
 }
 
+TEST(Scalar, takes_a_constant_that_is_not_utf8_for_a_blob) {
+  const std::vector fields{strings({"a"})};
+  EXPECT_EQ(scalar_of("'\xFF'").type().id, TypeId::Binary);
+  EXPECT_EQ(run(scalar_of("s || '\xFF'"), fields).bytes(0), "a\\xFF");
+}
+
 TEST(ComputedFilter, turns_the_calendar_into_exact_ranges) {
   constexpr std::int64_t kStartOf2024 = 1'704'067'200'000;
   Table table;
