@@ -35,7 +35,7 @@ Expr choose_test(const Batch& batch, Choices& choices) {
 }
 
 Expr choose_filter(const Batch& batch, Choices& choices) {
-  const Expr test = choose_test(batch, choices);
+  Expr test = choose_test(batch, choices);
   switch (choices.below(6)) {
     case 0: return !test;
     case 1: return test && choose_test(batch, choices);

@@ -44,7 +44,7 @@ std::vector<Field> sql_fields() {
           {"id", {.id = FixedBinary, .fixed_size = 16}},
           {"nil", {Null}},
           {"l", samples::list_of(List, {Int32})},
-          {"st", {.id = Struct, .children = {{"x", {Int64}}, {"y", {String}}}}}};
+          {"st", Type{.id = Struct, .children = {{"x", {Int64}}, {"y", {String}}}}}};
 }
 
 /// Several files, so that each column has tame values in some and extremes in others.

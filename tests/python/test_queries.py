@@ -431,7 +431,7 @@ def test_computed_columns_keep_their_order_on_any_threads(large):
 @pytest.mark.parametrize("call", ['"+"()', '"*"(1, 2, 3)', '1 + "-"()'])
 @pytest.mark.parametrize("form", ["SELECT {} FROM t", "SELECT sum({}) FROM t GROUP BY product"])
 def test_an_operator_in_quotes_needs_its_operands(form, call):
-    with pytest.raises(lamella.InvalidArgument, match="takes .* arguments, but got"):
+    with pytest.raises(lamella.InvalidArgument, match=r"takes .* arguments, but got"):
         query(form.format(call))
 
 

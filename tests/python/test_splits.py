@@ -234,7 +234,8 @@ class TestPickles:
         for name in (text, NULL):
             put(tmp_path / f"k={name}" / "t", [1])
         scan = lamella.scan(tmp_path, partition_types={"k": kind})
-        assert len(check_splits(scan, 2)) == 2 and scan.to_arrow()["k"].type == kind
+        read_as = kind.value_type if pa.types.is_dictionary(kind) else kind
+        assert len(check_splits(scan, 2)) == 2 and scan.to_arrow()["k"].type == read_as
 
     def test_a_long_chain_of_conditions(self, days):
         check_splits(

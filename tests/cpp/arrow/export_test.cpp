@@ -23,7 +23,7 @@ TEST(ExportSchema, spells_formats_as_the_specification_does) {
   schema.fields.push_back({"", map_of({TypeId::String}, {TypeId::Int8})});
   schema.fields.push_back({"", dictionary_of({TypeId::String}, TypeId::UInt16)});
   schema.fields.push_back(
-      {"", {.id = TypeId::Timestamp, .unit = TimeUnit::Micro, .timezone = "Asia/Tokyo"}});
+      {"", Type{.id = TypeId::Timestamp, .unit = TimeUnit::Micro, .timezone = "Asia/Tokyo"}});
   ArrowSchema out;
   export_schema(schema, &out);
   std::string formats = out.format;

@@ -128,21 +128,21 @@ TEST_P(StoppedWrite, by_a_failing_disk) {
 
 INSTANTIATE_TEST_SUITE_P(
     , StoppedWrite,
-    testing::Values(
-        Scenario{"new_file", "t.parquet", false, {}},
-        Scenario{"replaced_file", "t.parquet", true, {}},
-        Scenario{"new_shards", "a/t", false, {.max_rows_per_file = 10}},
-        Scenario{"overwritten_shards",
-                 "t",
-                 true,
-                 {.max_rows_per_file = 5, .mode = WriteMode::Overwrite}},
-        Scenario{"new_partitions", "t", false, {.partition_by = {"key"}}},
-        Scenario{"append", "t", true, {.partition_by = {"key"}, .mode = WriteMode::Append}},
-        Scenario{"replace_partitions",
-                 "t",
-                 true,
-                 {.partition_by = {"key"}, .mode = WriteMode::ReplacePartitions}},
-        Scenario{"overwrite", "t", true, {.partition_by = {"key"}, .mode = WriteMode::Overwrite}}),
+    testing::Values(Scenario{"new_file", "t.parquet", false, {}},
+                    Scenario{"replaced_file", "t.parquet", true, {}},
+                    Scenario{"new_shards", "a/t", false, {.max_rows_per_file = 10}},
+                    Scenario{"overwritten_shards",
+                             "t",
+                             true,
+                             {.max_rows_per_file = 5, .mode = WriteMode::Overwrite}},
+                    Scenario{"new_partitions", "t", false, WriteOptions{.partition_by = {"key"}}},
+                    Scenario{"append", "t", true,
+                             WriteOptions{.partition_by = {"key"}, .mode = WriteMode::Append}},
+                    Scenario{"replace_partitions", "t", true,
+                             WriteOptions{.partition_by = {"key"},
+                                          .mode = WriteMode::ReplacePartitions}},
+                    Scenario{"overwrite", "t", true,
+                             WriteOptions{.partition_by = {"key"}, .mode = WriteMode::Overwrite}}),
     testing::PrintToStringParamName());
 
 }  // namespace

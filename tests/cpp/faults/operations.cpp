@@ -57,10 +57,10 @@ Operation writing(const char* operation, const char* name, const WriteOptions& o
 }
 
 Operation converting(const char* operation, const char* from, const char* to) {
-  return {
-      operation, [=](const ReadOptions& how, const std::string& folder) {
-        return std::to_string(convert({input(from)}, folder + to, {.input = {.read = how}}).rows);
-      }};
+  return {operation, [=](const ReadOptions& how, const std::string& folder) {
+            return std::to_string(
+                convert({input(from)}, folder + to, {.input = InputOptions{.read = how}}).rows);
+          }};
 }
 
 std::vector<Operation> tools() {

@@ -93,19 +93,20 @@ std::string example_signature(HttpRequest request) {
 }
 
 TEST(Signature, matches_the_documented_examples) {
-  EXPECT_EQ(example_signature({.url = {.path = "/test.txt"}, .headers = {{"range", "bytes=0-9"}}}),
-            "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
+  EXPECT_EQ(
+      example_signature({.url = Url{.path = "/test.txt"}, .headers = {{"range", "bytes=0-9"}}}),
+      "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
   EXPECT_EQ(example_signature({.method = "PUT",
-                               .url = {.path = percent_encode("/test$file.text", "/")},
+                               .url = Url{.path = percent_encode("/test$file.text", "/")},
                                .headers = {{"date", "Fri, 24 May 2013 00:00:00 GMT"},
                                            {"x-amz-storage-class", "REDUCED_REDUNDANCY"}},
                                .body = Buffer::copy_of(bytes_of("Welcome to Amazon S3."))}),
             "98ad721746da40c64f1a55b78f14c238d841ea1380cd77a1b5971af0ece108bd");
-  EXPECT_EQ(example_signature({.url = {.query = canonical_query({{"lifecycle", ""}})}}),
+  EXPECT_EQ(example_signature({.url = Url{.query = canonical_query({{"lifecycle", ""}})}}),
             "fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543");
-  EXPECT_EQ(
-      example_signature({.url = {.query = canonical_query({{"prefix", "J"}, {"max-keys", "2"}})}}),
-      "34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
+  EXPECT_EQ(example_signature(
+                {.url = Url{.query = canonical_query({{"prefix", "J"}, {"max-keys", "2"}})}}),
+            "34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
 }
 
 class AwsSettings : public Isolated {
