@@ -23,6 +23,17 @@ bool is_settled(const RowGroupScan& group, const RowMask& rows) {
   return true;
 }
 
+/// How far to go from a morsel without candidates: some whole morsels that have none. Doubling
+/// crosses a gap of any length in a few steps.
+std::uint64_t gap_rows(const RowGroupScan& group, RowRange morsel) {
+  std::uint64_t rows = morsel.size();
+  while (rows < (group.row_count() - morsel.begin) / 2 &&
+         group.candidates.slice({morsel.begin, morsel.begin + (2 * rows)}).selected_count() == 0) {
+    rows *= 2;
+  }
+  return rows;
+}
+
 void filter_whole(Survivors& survivors, Strategy strategy, std::uint64_t settled_before) {
   MorselFilter filter(*survivors.group, settled_before);
   if (strategy == Strategy::Eager) filter.decode_everything(survivors.rows);
@@ -126,8 +137,11 @@ bool Pipeline::cut_morsel() {
   const RowGroupScan& group = *group_.scan;
   const RowRange range{group_.next_row,
                        std::min(group_.next_row + group_.morsel_rows, group.row_count())};
+  if (group.candidates.slice(range).selected_count() == 0) {
+    group_.next_row += gap_rows(group, range);
+    return true;
+  }
   group_.next_row = range.end;
-  if (group.candidates.slice(range).selected_count() == 0) return true;
 
   Morsel& morsel = morsels_.emplace_back(
       Morsel{.survivors = Survivors{group_.scan, {range, group.candidates}, {}},

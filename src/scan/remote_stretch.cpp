@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interruption.h"
 #include "kernels/bitmap.h"
 #include "scan/filter/morsel_filter.h"
 
@@ -245,6 +246,7 @@ void RemoteStretch::test(RowGroupScan& group) const {
   const std::uint64_t morsel_rows = group.choose_morsel_rows();
   std::vector<std::uint64_t> passed(kernels::words_for(rows));
   for (std::uint64_t first = 0; first < rows; first += morsel_rows) {
+    check_interruption();
     RowMask mask({first, std::min(first + morsel_rows, rows)}, group.candidates);
     const std::size_t count = mask.count();
     MorselFilter filter(group, first);

@@ -132,6 +132,16 @@ def test_a_full_page_of_nulls_is_within_the_defaults():
     assert read(file, limit=2)["x"].to_pylist() == [None, None]
 
 
+def test_rows_that_are_not_wanted_take_no_time():
+    gap = 2**30 + 2**29
+    value = data_page(prefixed(b"x"), definitions=[1])
+    file = one_column(text("s"), nulls(gap), value, nulls(gap), value)
+    # Rows this large are filtered one at a time.
+    file.chunk().meta["total_uncompressed_size"] = 2**62
+    found = scan(file, rows=[gap, 2 * gap + 1], where="s = 'x'").to_arrow()
+    assert found["s"].to_pylist() == ["x", "x"]
+
+
 @pytest.mark.parametrize("compression", ["none", "zstd"])
 @pytest.mark.parametrize("coded", [False, True])
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
