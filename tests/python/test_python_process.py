@@ -14,6 +14,9 @@ import pytest
 from pyarrow import csv
 
 import lamella
+from support.craft import data_page, one_column, text
+from support.spec import REQUIRED, Encoding
+from support.thrift import varint, zigzag
 
 ROWS = 10_000
 PRELUDE = """
@@ -149,6 +152,28 @@ def test_ctrl_c_stops_a_scan_that_never_returns_to_python(path):
             print(scan.count())
     """
     assert run(path, program) == str(len(range(3, ROWS, 7)))
+
+
+def test_ctrl_c_stops_the_measuring_of_a_page_s_strings(tmp_path):
+    count = 2**22
+
+    def progression(first, step):
+        return varint(2**30) + varint(1) + varint(count) + zigzag(first) + zigzag(step) + b"\0"
+
+    # Each string is the last and one byte more, so together they take terabytes.
+    strings = progression(0, 1) + progression(1, 0) + b"a" * count
+    file = one_column(text("s", REQUIRED), data_page(strings, count, Encoding.DELTA_BYTE_ARRAY))
+    (tmp_path / "long.parquet").write_bytes(bytes(file))
+    program = """
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        batches = lamella.scan(path, limit=1, limits={"value_bytes": 2**22}).batches()
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            next(batches)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert run(tmp_path / "long.parquet", program) == "interrupted"
 
 
 def test_a_forked_child_scans_but_cannot_continue_a_stream(path):
