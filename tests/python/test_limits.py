@@ -150,6 +150,7 @@ def test_page_bytes(compression, coded, version):
     data = pyarrow_bytes(pa.table({"s": ["a" * 5000, "b"]}), **options)
     error = assert_boundary("page_bytes", page_bytes(data), reading(data))
     assert (error.row_group, error.column) == (0, "s")
+    assert ("in the dictionary page" if coded else "page 0") in str(error)
 
 
 def test_compression_ratio():

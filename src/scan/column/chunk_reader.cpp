@@ -282,6 +282,8 @@ std::shared_ptr<const Dictionary> ChunkReader::dictionary(ReadTally& tally) {
   } catch (const CorruptData& error) {
     // Only data pages have numbers.
     fail<CorruptData>("in the dictionary page, {}", error.reason());
+  } catch (const LimitExceeded& error) {
+    fail<LimitExceeded>("in the dictionary page, {}", error.reason());
   }
   dictionary_ = dictionary;
   if (can_keep(dictionary->charge, environment_.memory)) kept_dictionary_ = dictionary;
