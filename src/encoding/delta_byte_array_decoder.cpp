@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "encoding/decoders.h"
 #include "encoding/delta_binary_packed_decoder.h"
 #include "encoding/padded_view.h"
@@ -19,8 +20,11 @@ using Lengths = std::array<std::uint32_t, kBatch + (kPadding / 4)>;
 /// A few bytes can spell billions of lengths, so only the first `count` are looked at.
 std::size_t largest(DeltaReader<std::uint32_t> reader, std::size_t count) {
   Lengths lengths;
+  constexpr std::size_t kBatchesPerPoll = 16'384;
+  std::size_t batches = 0;
   std::uint32_t most = 0;
   while (const std::size_t step = std::min({kBatch, count, reader.remaining()})) {
+    if (++batches % kBatchesPerPoll == 0) check_interruption();
     count -= step;
     reader.read(step, lengths.data());
     most = std::max(most, kernels::max_value(lengths.data(), step));

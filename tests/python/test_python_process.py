@@ -154,26 +154,30 @@ def test_ctrl_c_stops_a_scan_that_never_returns_to_python(path):
     assert run(path, program) == str(len(range(3, ROWS, 7)))
 
 
-def test_ctrl_c_stops_the_measuring_of_a_page_s_strings(tmp_path):
-    count = 2**22
-
+@pytest.mark.parametrize(
+    ("count", "growth", "options"),
+    [(2**22, 1, "limit=1, limits={'value_bytes': 2**22}"), (2**31 - 1, 0, "rows=[2**31 - 2]")],
+    ids=["measuring", "skipping"],
+)
+def test_ctrl_c_stops_work_within_one_page(tmp_path, count, growth, options):
     def progression(first, step):
-        return varint(2**30) + varint(1) + varint(count) + zigzag(first) + zigzag(step) + b"\0"
+        header = varint(2**30) + varint(1) + varint(count) + zigzag(first)
+        return header + (zigzag(step) + b"\0") * -(-count // 2**30)
 
-    # Each string is the last and one byte more, so together they take terabytes.
-    strings = progression(0, 1) + progression(1, 0) + b"a" * count
+    # Each string is the last and `growth` bytes more.
+    strings = progression(0, growth) + progression(growth, 0) + b"a" * (growth * count)
     file = one_column(text("s", REQUIRED), data_page(strings, count, Encoding.DELTA_BYTE_ARRAY))
     (tmp_path / "long.parquet").write_bytes(bytes(file))
-    program = """
+    program = f"""
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        batches = lamella.scan(path, limit=1, limits={"value_bytes": 2**22}).batches()
+        scan = lamella.scan(path, threads=1, {options})
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.2)
-            next(batches)
+            next(scan.batches())
         except KeyboardInterrupt:
-            print("interrupted")
+            print(time.process_time() < 3)
     """
-    assert run(tmp_path / "long.parquet", program) == "interrupted"
+    assert run(tmp_path / "long.parquet", program) == "True"
 
 
 def test_a_forked_child_scans_but_cannot_continue_a_stream(path):

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/interruption.h"
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"
 #include "kernels/dictionary.h"
@@ -215,6 +216,12 @@ ValueDecoder& PageCursor::decoder() {
     decoder_ =
         make_value_decoder(page_->encoding, leaf_.converter.physical(),
                            leaf_.converter.stored_width(), page_->values, page_->entry_count);
+  }
+  // A few bytes can spell billions of deltas, and skipping decodes each.
+  constexpr std::size_t kValuesPerPoll = std::size_t{1} << 21;
+  for (; values_to_skip_ > kValuesPerPoll; values_to_skip_ -= kValuesPerPoll) {
+    decoder_->skip(kValuesPerPoll);
+    check_interruption();
   }
   if (values_to_skip_ > 0) decoder_->skip(std::exchange(values_to_skip_, 0));
   return *decoder_;
