@@ -88,6 +88,17 @@ Rows finish(const Scan& scan, std::size_t step) {
   }
 }
 
+/// What a request without columns or a filter must give, worked out without a scan.
+Rows picked_from(const Rows& all, const ScanOptions& request) {
+  Rows rows;
+  std::uint64_t skipped = 0;
+  for (std::size_t row = 0; row < all.size() && rows.size() != request.limit; ++row) {
+    if (request.rows && !request.rows->contains(row)) continue;
+    if (skipped++ >= request.offset) rows.push_back(all[row]);
+  }
+  return rows;
+}
+
 /// Lets huge counts through to the code behind the limit, and then gives up on them.
 void admit_any_count(ReadOptions& options) {
   using Clock = std::chrono::steady_clock;
@@ -114,8 +125,11 @@ void fuzz_scan(Choices& choices, Bytes file) {
   const auto start =
       whole ? whole
             : attempt([&] { return checked_batches(dataset.scan({.limit = 2}).batches()); });
-  const ScanOptions request = choose_request(start.value_or(std::vector<Batch>()), choices);
+  ScanOptions request = choose_request(start.value_or(std::vector<Batch>()), choices);
   const std::size_t step = choices.below(12);
+  const bool goes_by_position = step >= 10;
+  if (goes_by_position)
+    request = {.rows = request.rows, .offset = request.offset, .limit = request.limit};
 
   std::optional<Rows> actual;
   std::string complaint;
@@ -124,9 +138,15 @@ void fuzz_scan(Choices& choices, Bytes file) {
   } catch (const CorruptData& error) {
     expect(!error.place().file.empty(), "damage names its file", error.what());
     complaint = error.what();
+  } catch (const Unsupported& error) {
+    complaint = error.what();
+  } catch (const InvalidArgument& error) {
+    complaint = error.what();
   }
   if (!whole) return;
-  const Rows expected = finish(dataset.scan(request, plainly), step);
+  const Scan plain_scan = dataset.scan(request, plainly);
+  const Rows expected =
+      goes_by_position ? picked_from(rows_of(*whole), request) : finish(plain_scan, step);
   if (actual != expected && verify(source, strict_options()).ok()) {
     expect(actual.has_value(), "a sound file can be read in any way", complaint);
     expect_same(*actual, expected, "a sound file gives the same rows in any way");
