@@ -292,6 +292,23 @@ class TestData:
         file = one_column(field, data_page(prefixed(b"\1" * 17), definitions=[1]))
         assert_fault(file, "data", "too large", page=0)
 
+    @pytest.mark.parametrize(
+        ("converted", "least", "most"),
+        [
+            (Converted.INT_8, -128, 127),
+            (Converted.UINT_8, -128, 255),
+            (Converted.INT_16, -32768, 32767),
+        ],
+    )
+    def test_an_integer_that_is_too_wide(self, converted, least, most):
+        def holding(value):
+            page = data_page(value.to_bytes(4, "little", signed=True), definitions=[1])
+            return one_column(leaf("a", Type.INT32, converted_type=converted), page)
+
+        assert verify(holding(least)) and verify(holding(most))
+        for value in (least - 1, most + 1):
+            assert_fault(holding(value), "data", f"{value} does not fit", page=0)
+
     def test_a_chunk_that_starts_inside_a_row(self):
         file = one_column(craft.int_list("a"), list_page([1, 2], [1, 0]))
         assert_fault(file, "data", "middle of a row", page=0)

@@ -30,7 +30,8 @@ class ChunkCheck {
              Findings& findings)
       : file_(file),
         column_(file.leaves()[leaf]),
-        is_text_(is_text(value_type(file.field(leaf).type).id) && !options.text_as_binary),
+        arrow_type_(value_type(file.field(leaf).type)),
+        is_text_(is_text(arrow_type_.id) && !options.text_as_binary),
         row_count_(file.footer().row_groups()[row_group].row_count),
         chunk_(chunk),
         details_(std::move(details)),
@@ -173,6 +174,7 @@ class ChunkCheck {
                                       : decoder_.new_values(window);
       if (is_text_ && !window.is_utf8) check_text(values);
       if (may_overflow()) convert(values);
+      check_narrowing(values);
       summary.add(window, values);
       if (bloom_filter_.size() > 0) probe_bloom_filter(values);
     });
@@ -182,6 +184,26 @@ class ChunkCheck {
     for (std::size_t i = 0; i < values.count; ++i) {
       if (kernels::is_utf8(as_text(values[i]))) continue;
       fail<CorruptData>("the text {} is not UTF-8", quote(type_, values[i]));
+    }
+  }
+
+  /// A scan drops the high bytes of such an integer, and a Bloom filter would not know the rest.
+  void check_narrowing(const StoredValues& values) const {
+    const std::size_t width = type_.converter().width();
+    const PhysicalType physical = type_.converter().physical();
+    if ((physical != PhysicalType::Int32 && physical != PhysicalType::Int64) ||
+        arrow_type_.id == TypeId::Null || width >= type_.converter().stored_width()) {
+      return;
+    }
+    const std::int64_t half = std::int64_t{1} << ((8 * width) - 1);
+    // parquet-java extends the sign of unsigned values too.
+    const std::int64_t end = is_unsigned_integer(arrow_type_.id) ? 2 * half : half;
+    for (std::size_t i = 0; i < values.count; ++i) {
+      const std::int64_t value = physical == PhysicalType::Int32
+                                     ? load<std::int32_t>(values[i].data())
+                                     : load<std::int64_t>(values[i].data());
+      if (value >= -half && value < end) continue;
+      fail<CorruptData>("the value {} does not fit {}", value, to_string(arrow_type_));
     }
   }
 
@@ -288,6 +310,7 @@ class ChunkCheck {
 
   const InputFile& file_;
   const LeafColumn& column_;
+  const Type& arrow_type_;
   const bool is_text_;
   const std::uint64_t row_count_;
   const ColumnChunk& chunk_;
