@@ -12,7 +12,10 @@ foreach(program lamella_fuzz mutation_test)
   target_link_libraries(${program} PRIVATE lamella_fuzz_targets)
   lamella_enable_warnings(${program})
 endforeach()
-add_test(NAME mutation COMMAND mutation_test 1000)
+if(LAMELLA_BUILD_TESTS)
+  add_test(NAME mutation COMMAND mutation_test 1000)
+  add_dependencies(cpp_tests mutation_test)
+endif()
 
 if(LAMELLA_BUILD_FUZZER)
   # Only the library's coverage is to steer the fuzzer.
