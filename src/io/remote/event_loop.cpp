@@ -63,7 +63,10 @@ class EventLoop {
   }
 
   /// Holds the loop between two rounds of work, where it has none of OpenSSL's locks.
-  std::unique_lock<std::timed_mutex> pause() { return {working_, kPatience}; }
+  std::unique_lock<std::timed_mutex> pause() {
+    // GCC 12's ThreadSanitizer does not see a lock that is timed by the steady clock.
+    return {working_, std::chrono::system_clock::now() + kPatience};
+  }
 
  private:
   struct Job {
