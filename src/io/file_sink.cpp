@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/discard.h"
 #include "io/paths.h"
 #include "lamella/error.h"
 
@@ -103,8 +104,8 @@ FileSink::FileSink(std::string path, std::string temporary_path)
 }
 
 FileSink::~FileSink() {
-  descriptor_.reset();
   if (!temporary_path_.empty()) ::unlink(temporary_path_.c_str());
+  if (descriptor_) discard(descriptor_.release());
 }
 
 void FileSink::append(std::span<const Bytes> parts) {

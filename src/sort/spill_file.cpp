@@ -14,6 +14,7 @@
 #include "arrow/array_data.h"
 #include "arrow/combine.h"
 #include "base/temporary_directory.h"
+#include "io/discard.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -128,7 +129,7 @@ SpillFile::SpillFile(std::string directory)
   if (descriptor_ < 0) fail_to("create");
 }
 
-SpillFile::~SpillFile() { ::close(descriptor_); }
+SpillFile::~SpillFile() { discard(descriptor_); }
 
 ByteRange SpillFile::write(const Batch& batch) {
   const BatchEncoder encoder(batch);

@@ -3,11 +3,14 @@
 Each program runs in its own process, where a hang or a crash shows.
 """
 
+import glob
 import os
 import subprocess
 import sys
 import textwrap
+import time
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -285,3 +288,21 @@ def test_ten_thousand_scans_leak_no_objects_or_handles(path):
     objects, handles = map(int, run(path, program).split())
     assert objects < 500
     assert handles == 0
+
+
+def test_a_large_aborted_file_loses_its_name_at_once_and_then_its_handle(tmp_path):
+    def open_files():
+        links = (os.path.realpath(link) for link in glob.glob("/proc/self/fd/*"))
+        return [link for link in links if link.startswith(str(tmp_path.resolve()))]
+
+    table = pa.table({"x": np.arange(4_000_000)})
+    options = {"compression": "none", "row_group_rows": 500_000}
+    with pytest.raises(KeyError), lamella.Writer(tmp_path / "t", table.schema, **options) as writer:
+        writer.write(table)
+        assert os.path.getsize(*open_files()) > 8 << 20
+        raise KeyError
+    assert list(tmp_path.iterdir()) == []
+    deadline = time.monotonic() + 60
+    while open_files() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert open_files() == []
