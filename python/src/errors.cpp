@@ -1,5 +1,6 @@
 // Turns C++ exceptions into those of lamella/_errors.py.
 #include <nanobind/stl/optional.h>
+#include <unistd.h>
 
 #include <new>
 
@@ -10,12 +11,28 @@
 namespace lamella::python {
 namespace {
 
+/// An exiting Python ends a daemon thread by unwinding it from wherever it asks for the GIL, and
+/// the frames above this would then drop their references without it. So the thread stays here.
+/// That unwinding cannot be caught, since we are inside a handler already.
+nb::object call_or_park(nb::handle function, nb::handle arguments) {
+  struct Parking {
+    bool has_returned = false;
+    ~Parking() {
+      while (!has_returned) pause();
+    }
+  } parking;
+  PyObject* const result = PyObject_CallObject(function.ptr(), arguments.ptr());
+  parking.has_returned = true;
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 void set_error(const char* kind, const Error& error, int code = 0) {
   const Place& place = error.place();
-  const nb::object exception =
-      nb::module_::import_("lamella._errors")
-          .attr("from_native")(kind, to_str(error.what()), code, to_bytes(place.file),
-                               place.row_group, to_str(place.column), place.page);
+  const nb::object from_native = nb::module_::import_("lamella._errors").attr("from_native");
+  const nb::object exception = call_or_park(
+      from_native, nb::make_tuple(kind, to_str(error.what()), code, to_bytes(place.file),
+                                  place.row_group, to_str(place.column), place.page));
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 

@@ -112,6 +112,24 @@ def test_exit_while_a_daemon_thread_scans(path, scan):
     assert run(path, program) == "True"
 
 
+def test_exit_while_a_daemon_thread_makes_an_exception(path):
+    program = """
+        started = threading.Event()
+        def dawdle(*arguments):
+            started.set()
+            while True:
+                time.sleep(0.001)
+        class Late:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        sys.modules["late"] = Late()
+        lamella._errors.from_native = dawdle
+        threading.Thread(target=lambda: lamella.scan(path, ["absent"]), daemon=True).start()
+        print(started.wait())
+    """
+    assert run(path, program) == "True"
+
+
 @pytest.mark.parametrize(
     "call",
     [
