@@ -126,19 +126,18 @@ class Resolver {
       field.is_partial = part != *built;
       if (field.is_partial) built = std::make_shared<const Type>(std::move(part));
     }
-    Strand open;
-    add_strands(path, *stored, built, false, open);
+    add_strands(path, *stored, built, false, {});
     field.count = spec_.strands.size() - field.first;
     return field;
   }
 
-  /// `open` gathers the ancestors that no strand builds yet.
+  /// `open` has the parts that the field's first strand starts with.
   void add_strands(const FieldPath& path, StoredField stored,
-                   const std::shared_ptr<const Type>& type, bool is_map_entry, Strand& open) {
+                   const std::shared_ptr<const Type>& type, bool is_map_entry, Strand open) {
     open.parts.push_back({type, stored.node->levels});
     if (stored.node->is_leaf()) {
       open.leaf = add_leaf(stored, *type);
-      spec_.strands.push_back(std::exchange(open, {}));
+      spec_.strands.push_back(std::move(open));
       return;
     }
     if (type->children.empty()) {
@@ -151,6 +150,7 @@ class Resolver {
     for (std::size_t i = 0; i < matches.size(); ++i) {
       add_strands(path, stored.child(matches[i]), child_type(type, i), type->id == TypeId::Map,
                   open);
+      std::erase_if(open.parts, [](const auto& part) { return part.type->id == TypeId::Struct; });
     }
   }
 

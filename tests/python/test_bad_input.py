@@ -179,6 +179,30 @@ def test_leaves_that_disagree_on_their_lists(groups, place):
         read(file)
 
 
+def pairs(count):
+    return [{"a": 1, "b": 1}] * count
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([pairs(3), pairs(1)], [pairs(1), pairs(3)]),
+        ([pairs(0), pairs(2)], [pairs(1), pairs(1)]),
+        ([[pairs(2), pairs(1)]], [[pairs(1), pairs(2)]]),
+        ([[pairs(1)] * 2, [pairs(1)]], [[pairs(1)], [pairs(1)] * 2]),
+        ([{"s": pairs(2)}, {"s": pairs(1)}], [{"s": pairs(1)}, {"s": pairs(2)}]),
+    ],
+    ids=["list", "empty", "inner", "outer", "in_a_struct"],
+)
+def test_leaves_that_agree_only_on_their_total(first, second):
+    file, other = (written({"l": rows}, write_page_index=False) for rows in (first, second))
+    extent = other.chunk(1).extent
+    offset = file.append(other.body[extent.start : extent.stop])
+    file.chunk(1).meta.update(other.chunk(1).meta, data_page_offset=offset)
+    with pytest.raises(lamella.CorruptData, match='"b" has . values where its siblings have'):
+        read(file)
+
+
 def test_a_schema_of_absurd_depth():
     file = build([leaf("x")])
     nested = group("g", OPTIONAL, num_children=1)

@@ -324,6 +324,13 @@ class TestData:
         file = craft.build([field], [[list_page([1, 2], [0, 1])], [list_page([1], [0])]])
         assert [check for check, *_ in places(file)] == ["data"]
 
+    def test_leaves_that_disagree_on_two_lists_but_not_on_their_total(self):
+        members = (leaf(name, repetition=REQUIRED) for name in "xy")
+        field = craft.group("a", craft.REPEATED, *members)
+        pages = [list_page([1, 2, 3], levels) for levels in ([0, 1, 0], [0, 0, 1])]
+        file = craft.build([field], [[page] for page in pages])
+        assert_fault(file, "data", '"y" has 1 values where its siblings have 2')
+
 
 class TestStatistics:
     @pytest.mark.parametrize(

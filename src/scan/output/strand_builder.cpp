@@ -97,6 +97,16 @@ void drop_offsets(ArrayData& list) {
   if (list.null_count > 0) list.children[0] = take(list.children, elements);
 }
 
+std::span<const std::uint32_t> offsets_of(const ArrayData& list) {
+  return {list.values.as<std::uint32_t>(), list.length + 1};
+}
+
+void check_length(const Field& field, std::size_t length, std::size_t expected) {
+  if (length == expected) return;
+  fail<CorruptData>("field \"{}\" has {} values where its siblings have {}", field.name, length,
+                    expected);
+}
+
 /// Consumes the parts of all strands, which lie in depth-first order.
 class Assembler {
  public:
@@ -121,17 +131,28 @@ class Assembler {
  private:
   void add_children(ArrayData& parent) {
     const bool is_struct = parent.type->id == TypeId::Struct;
-    const std::size_t expected =
-        is_struct ? parent.length : parent.values.as<std::uint32_t>()[parent.length];
+    const std::size_t expected = is_struct ? parent.length : offsets_of(parent).back();
+    if (!is_struct) open_lists_.push_back(&parent);
     for (const Field& field : parent.type->children) {
-      const std::size_t length = parent.children.emplace_back(next()).size();
-      if (length != expected) {
-        fail<CorruptData>("field \"{}\" has {} values where its siblings have {}", field.name,
-                          length, expected);
-      }
+      if (!parent.children.empty()) compare_lists(field);
+      check_length(field, parent.children.emplace_back(next()).size(), expected);
+    }
+    if (!is_struct) open_lists_.pop_back();
+  }
+
+  /// Consumes the lists that the field's first strand has built again.
+  void compare_lists(const Field& field) {
+    for (const ArrayData* list : open_lists_) {
+      const ArrayData again = std::move(strands_.front()[part_++]);
+      check_length(field, again.length, list->length);
+      const std::span offsets = offsets_of(again);
+      if (std::memcmp(offsets.data(), list->values.data(), offsets.size_bytes()) == 0) continue;
+      const auto [own, others] = std::ranges::mismatch(offsets, offsets_of(*list));
+      check_length(field, own[0] - own[-1], others[0] - others[-1]);
     }
   }
 
+  std::vector<const ArrayData*> open_lists_;
   std::span<std::vector<ArrayData>> strands_;
   std::size_t part_ = 0;
 };

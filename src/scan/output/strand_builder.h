@@ -2,6 +2,7 @@
 //
 // Every leaf's levels describe all of its ancestors, so a field is built in strands, one for each
 // leaf, which threads can work on apart. The first leaf below an ancestor builds that ancestor.
+// The others build the lists among them again, to show that they give each list the same length.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +23,8 @@ struct Strand {
 
   /// The leaf's position among those that the scan reads.
   std::size_t leaf = 0;
-  /// Each is the first child of the one before; the last is the leaf.
+  /// The lists above it that earlier strands build; then the parts that it adds, each the first
+  /// child of the one before. The last is the leaf.
   std::vector<Part> parts{};
 };
 
