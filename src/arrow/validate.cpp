@@ -52,7 +52,7 @@ void validate_text(const Array& array) {
 void validate_views(const Array& array) {
   // Views may overlap, so their text can be far longer than their buffers.
   constexpr std::size_t kBytesPerPoll = std::size_t{4} << 20;
-  std::size_t unpolled_bytes = 0;
+  Poller poller(kBytesPerPoll);
   const ArrayData& data = array.data();
   for (std::size_t row = 0; row < data.length; ++row) {
     if (array.is_null(row)) continue;
@@ -66,10 +66,7 @@ void validate_views(const Array& array) {
     demand(std::memcmp(&view, &proper, sizeof(view)) == 0, "a view's prefix or padding is wrong");
     if (!is_text(data.type->id)) continue;
     demand_utf8(text);
-    unpolled_bytes += text.size();
-    if (unpolled_bytes < kBytesPerPoll) continue;
-    unpolled_bytes = 0;
-    check_interruption();
+    poller.add(text.size());
   }
 }
 

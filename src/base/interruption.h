@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <functional>
 
 namespace lamella {
@@ -51,5 +52,21 @@ class InterruptionScope {
 /// Throws Cancelled if this thread's operation is to stop, or whatever the callback throws. Hold no
 /// lock that the callback might need.
 void check_interruption();
+
+/// Checks for an interruption each time that a loop has done `interval` more work, in any unit.
+class Poller {
+ public:
+  explicit Poller(std::size_t interval) : interval_(interval) {}
+
+  void add(std::size_t work) {
+    if ((unpolled_ += work) < interval_) return;
+    unpolled_ = 0;
+    check_interruption();
+  }
+
+ private:
+  std::size_t interval_;
+  std::size_t unpolled_ = 0;
+};
 
 }  // namespace lamella

@@ -20,11 +20,11 @@ using Lengths = std::array<std::uint32_t, kBatch + (kPadding / 4)>;
 /// A few bytes can spell billions of lengths, so only the first `count` are looked at.
 std::size_t largest(DeltaReader<std::uint32_t> reader, std::size_t count) {
   Lengths lengths;
-  constexpr std::size_t kBatchesPerPoll = 16'384;
-  std::size_t batches = 0;
+  constexpr std::size_t kLengthsPerPoll = std::size_t{1} << 22;
+  Poller poller(kLengthsPerPoll);
   std::uint32_t most = 0;
   while (const std::size_t step = std::min({kBatch, count, reader.remaining()})) {
-    if (++batches % kBatchesPerPoll == 0) check_interruption();
+    poller.add(step);
     count -= step;
     reader.read(step, lengths.data());
     most = std::max(most, kernels::max_value(lengths.data(), step));

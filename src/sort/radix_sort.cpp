@@ -230,13 +230,11 @@ std::span<const RowRef> RadixSort::order(std::span<const Batch> batches,
     Splitter alone(words, entries, scratch, wanted, 1);
     std::vector<Range> pending(small.begin() + (small.size() * task / tasks),
                                small.begin() + (small.size() * (task + 1) / tasks));
-    for (std::size_t unpolled_rows = 0; !pending.empty();) {
+    for (Poller poller(kRowsPerPoll); !pending.empty();) {
       const Range range = pending.back();
       pending.pop_back();
       alone.split(range, pending);
-      if ((unpolled_rows += range.size()) < kRowsPerPoll) continue;
-      unpolled_rows = 0;
-      check_interruption();
+      poller.add(range.size());
     }
   });
 

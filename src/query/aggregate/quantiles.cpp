@@ -173,9 +173,9 @@ class Samples final : public Accumulator {
     double rank = 0;
     const double fraction = std::modf(static_cast<double>(values.size() - 1) * quantile, &rank);
     const auto low = values.begin() + static_cast<std::ptrdiff_t>(rank);
-    std::uint32_t comparisons = 0;
+    Poller poller(kComparisonsPerPoll);
     const auto is_less = [&](const T& a, const T& b) {
-      if (++comparisons % kComparisonsPerPoll == 0) check_interruption();
+      poller.add(1);
       return a < b;
     };
     std::nth_element(values.begin(), low, values.end(), is_less);

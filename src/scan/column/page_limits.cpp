@@ -33,16 +33,13 @@ void check_lengths(Encoding encoding, const Buffer& bytes, std::size_t count,
   std::array<StringView, 1 + (kPadding / sizeof(StringView))> views;
   constexpr std::size_t kBytesPerPoll = std::size_t{16} << 20;
   constexpr std::size_t kBytesPerValue = 256;  // what takes as long as reading an empty one
-  std::size_t unpolled_bytes = 0;
+  Poller poller(kBytesPerPoll);
   // One at a time, since each may be rebuilt from a prefix as long as the page.
   for (std::size_t i = 0; i < count; ++i) {
     decoder->read(1, reinterpret_cast<std::uint8_t*>(views.data()));
     decoder->take_heap();
     check_limit(limits, &Limits::value_bytes, "a value has {} bytes", views[0].length);
-    unpolled_bytes += kBytesPerValue + views[0].length;
-    if (unpolled_bytes < kBytesPerPoll) continue;
-    unpolled_bytes = 0;
-    check_interruption();
+    poller.add(kBytesPerValue + views[0].length);
   }
 }
 
