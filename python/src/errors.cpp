@@ -1,7 +1,5 @@
 // Turns C++ exceptions into those of lamella/_errors.py.
 #include <nanobind/stl/optional.h>
-#include <unistd.h>
-
 #include <new>
 
 #include "bindings.h"
@@ -11,18 +9,9 @@
 namespace lamella::python {
 namespace {
 
-/// An exiting Python ends a daemon thread by unwinding it from wherever it asks for the GIL, and
-/// the frames above this would then drop their references without it. So the thread stays here.
-/// That unwinding cannot be caught, since we are inside a handler already.
 nb::object call_or_park(nb::handle function, nb::handle arguments) {
-  struct Parking {
-    bool has_returned = false;
-    ~Parking() {
-      while (!has_returned) pause();
-    }
-  } parking;
-  PyObject* const result = PyObject_CallObject(function.ptr(), arguments.ptr());
-  parking.has_returned = true;
+  PyObject* result = nullptr;
+  run_or_park([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -15,8 +16,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Taking the GIL from a busy thread costs 5 ms, so this bounds that loss at a tenth.
-constexpr std::chrono::milliseconds kSignalInterval{50};
+// Taking the GIL from a busy thread costs 5 ms. Checks are spaced to keep that loss at a tenth.
+constexpr std::chrono::milliseconds kShortestSignalInterval{10};
+constexpr std::chrono::milliseconds kLongestSignalInterval{50};
 
 std::atomic<unsigned long> main_thread;
 std::atomic<bool> exiting;
@@ -78,18 +80,24 @@ bool with_gil(const std::function<void()>& work) {
   return gil.is_valid();
 }
 
+// No catch, which would abort the process if the caller is inside a handler already.
+void run_or_park(const std::function<void()>& call) {
+  struct Parking {
+    bool has_returned = false;
+    ~Parking() {
+      while (!has_returned) pause();
+    }
+  } parking;
+  call();
+  parking.has_returned = true;
+}
+
 GilRelease::GilRelease() {
   if (Py_IsInitialized() && holds_gil()) state_ = PyEval_SaveThread();
 }
 
 GilRelease::~GilRelease() {
-  if (state_ == nullptr) return;
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // An exiting Python ends daemon threads here by unwinding them, which would abort the process.
-    while (true) pause();
-  }
+  if (state_ != nullptr) run_or_park([this] { PyEval_RestoreThread(state_); });
 }
 
 std::shared_ptr<PyObject> share(nb::handle object) {
@@ -105,12 +113,15 @@ void PythonException::restore() const {
 
 bool interrupted() {
   if (!on_main_thread() || Clock::now() < next_signal_check) return false;
+  const Clock::time_point start = Clock::now();
   bool raised = false;
   with_gil([&] {
     raised = PyErr_CheckSignals() != 0;
     if (raised) interruption = std::make_exception_ptr(PythonException(nb::python_error()));
   });
-  next_signal_check = Clock::now() + kSignalInterval;
+  const Clock::time_point end = Clock::now();
+  next_signal_check = end + std::clamp<Clock::duration>(10 * (end - start), kShortestSignalInterval,
+                                                        kLongestSignalInterval);
   return raised;
 }
 

@@ -17,6 +17,11 @@ void watch_interpreter();
 /// thread but the main one that asked for the GIL, so those get false and `work` is not run.
 bool with_gil(const std::function<void()>& work);
 
+/// For a call of Python's C API that may ask for the GIL. An exiting Python ends a daemon thread
+/// there by unwinding it, and our frames would then drop their references without the GIL. So the
+/// thread stays here for good instead.
+void run_or_park(const std::function<void()>& call);
+
 /// Gives up the GIL for its lifetime, if this thread holds it.
 class GilRelease {
  public:
