@@ -242,6 +242,12 @@ def snappy_stream() -> bytes:
     return pa.compress(data * pick(rng, [1, 1, 30]), "snappy", asbytes=True)
 
 
+def zstd_frame() -> bytes:
+    parts = [encodings.int64(*integers()), encodings.prefixed(*strings()), runs(), sql_text()]
+    data = b"".join(pick(rng, parts) * pick(rng, [1, 1, 30]) for _ in range(pick(rng, [1, 5])))
+    return pa.Codec("zstd", pick(rng, [-1, 1, 3, 19])).compress(data, asbytes=True)
+
+
 GENERATORS: dict[str, Callable[[], bytes]] = {
     "plain": lambda: encodings.prefixed(*strings()),
     "rle": runs,
@@ -250,6 +256,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "delta_byte_array": lambda: encodings.delta_byte_array(strings()),
     "byte_stream_split": lambda: rng.bytes(48 * rng.integers(1, 100)),
     "snappy": snappy_stream,
+    "zstd": zstd_frame,
     "ipc": arrow_data,
     "csv": csv_text,
     "json": json_text,

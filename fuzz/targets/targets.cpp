@@ -33,6 +33,7 @@ std::span<const Target> all_targets() {
       {"delta_byte_array", fuzz_delta_byte_array},
       {"byte_stream_split", fuzz_byte_stream_split},
       {"snappy", fuzz_snappy},
+      {"zstd", fuzz_zstd},
       {"ipc", fuzz_ipc},
       {"csv", fuzz_csv},
       {"json", fuzz_json},

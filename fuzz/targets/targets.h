@@ -38,6 +38,7 @@ void fuzz_delta_length_byte_array(Choices& choices, Bytes page);
 void fuzz_delta_byte_array(Choices& choices, Bytes page);
 void fuzz_byte_stream_split(Choices& choices, Bytes page);
 void fuzz_snappy(Choices& choices, Bytes stream);
+void fuzz_zstd(Choices& choices, Bytes stream);
 
 void fuzz_ipc(Choices& choices, Bytes data);
 void fuzz_csv(Choices& choices, Bytes text);

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "codec/codec.h"
 #include "codec/snappy_decoder.h"
+#include "codec/zstd_decoder.h"
 
 namespace lamella {
 namespace {
@@ -53,7 +54,13 @@ ZSTD_DCtx* zstd_decoder() {
   return state.get();
 }
 
+std::optional<std::size_t> from_own_zstd(Bytes in, Output out, std::size_t wanted) {
+  if (!zstd::has_many_sequences(in, out.size())) return std::nullopt;
+  return zstd::decode_front(in, out, wanted);
+}
+
 bool from_zstd(Bytes in, Output out) {
+  if (from_own_zstd(in, out, out.size())) return true;
   return ZSTD_decompressDCtx(zstd_decoder(), out.data(), out.size(), in.data(), in.size()) ==
          out.size();
 }
@@ -147,12 +154,11 @@ void decompress(Codec codec, Bytes in, Output out) {
 }
 
 std::size_t decompress_front(Codec codec, Bytes in, Output out, std::size_t wanted) {
-  if (codec == Codec::Snappy && wanted < out.size()) {
-    if (const std::optional<std::size_t> produced = decode_snappy_front(in, out, wanted)) {
-      return *produced;
-    }
+  if (wanted < out.size() && can_stop_early(codec)) {
+    const auto decode = codec == Codec::Snappy ? decode_snappy_front : from_own_zstd;
+    if (const std::optional<std::size_t> produced = decode(in, out, wanted)) return *produced;
   }
-  // Zstandard decodes whole blocks, and looks at the next as soon as one has been handed over.
+  // The library decodes whole blocks, and looks at the next as soon as one has been handed over.
   const std::size_t blocks = round_up(wanted + 1, ZSTD_BLOCKSIZE_MAX);
   if (codec == Codec::Zstd && blocks < out.size() && from_zstd_front(in, out.first(wanted))) {
     return wanted;

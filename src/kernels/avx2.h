@@ -23,6 +23,14 @@ using Vector = __m256i;
 constexpr std::size_t min(std::size_t a, std::size_t b) { return a < b ? a : b; }
 inline std::size_t popcount(std::uint64_t word) { return __builtin_popcountll(word); }
 
+inline Vector zeros() { return _mm256_setzero_si256(); }
+
+/// Hides a constant, which GCC would otherwise build anew in three instructions for each use.
+inline Vector held(Vector constant) {
+  asm("" : "+x"(constant));
+  return constant;
+}
+
 inline Vector load(const void* from) {
   return _mm256_loadu_si256(static_cast<const Vector*>(from));
 }
@@ -36,6 +44,9 @@ inline void prefetch_output(const void* to) {
 
 inline __m128i load_lane(const void* from) {
   return _mm_loadu_si128(static_cast<const __m128i*>(from));
+}
+inline void store_lane(void* to, __m128i value) {
+  _mm_storeu_si128(static_cast<__m128i*>(to), value);
 }
 inline Vector load_lanes(const void* low, const void* high) {
   return _mm256_set_m128i(load_lane(high), load_lane(low));

@@ -80,6 +80,23 @@ struct PortableWord {
 
 }  // namespace
 
+std::size_t list_set_bits(const std::uint64_t* bits, std::size_t count, std::uint16_t* out) {
+  constexpr std::uint64_t kLastBit = std::uint64_t{1} << 63;
+  std::size_t total = 0;
+  for (std::size_t word = 0; word < words_for(count); ++word) {
+    std::uint64_t rest = bits[word];
+    std::uint16_t* next = out + total;
+    total += std::popcount(rest);
+    do {  // in rounds of four, which leaves a sparse word no branch to mispredict
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i, rest &= rest - 1) {
+        *next++ = (word * 64) + std::countr_zero(rest | kLastBit);
+      }
+    } while (rest != 0);
+  }
+  return total;
+}
+
 std::size_t find_bit(const std::uint64_t* bits, std::size_t from, std::size_t end, bool value) {
   if (from >= end) return end;
   const std::uint64_t flip = value ? 0 : kAllBits;

@@ -38,6 +38,10 @@ void for_each_set_bit(const std::uint64_t* bits, std::size_t count, Visit visit)
   }
 }
 
+/// Writes the indices of the set bits, of which `count` is below 2^16, and returns their number.
+/// Quickest if there are few. `out` needs `kPadding`.
+std::size_t list_set_bits(const std::uint64_t* bits, std::size_t count, std::uint16_t* out);
+
 /// The first index in [from, end) whose bit equals `value`, or `end`. Later bits may be anything.
 std::size_t find_bit(const std::uint64_t* bits, std::size_t from, std::size_t end, bool value);
 /// The index of the set bit that has `rank` set bits before it, or `count` if there is none.

@@ -41,10 +41,12 @@ struct PastCache {
   }
 };
 
-void copy_past_cache(const std::uint8_t* in, std::size_t size, std::uint8_t* out) {
+template <class Output>
+void copy_lines(const std::uint8_t* in, std::size_t size, std::uint8_t* out) {
   for (std::size_t i = 0; i < size; i += 64) {
-    PastCache::put(out + i, load(in + i));
-    PastCache::put(out + i + 32, load(in + i + 32));
+    Output::prepare(out + i, 64);
+    Output::put(out + i, load(in + i));
+    Output::put(out + i + 32, load(in + i + 32));
   }
 }
 
@@ -220,12 +222,16 @@ void add_dictionary_kernels(VectorKernels& table) {
   table.gather.of_4 = gather_4<ThroughCache>;
   table.gather.of_8 = gather_8<ThroughCache>;
   table.gather.of_16 = gather_16<ThroughCache>;
+  table.copy_past_cache = copy_lines<ThroughCache>;
+  table.gather_bits = gather_bits;
+}
+
+void add_streaming_kernels(VectorKernels& table) {
   table.gather_past_cache.of_4 = gather_4<PastCache>;
   table.gather_past_cache.of_8 = gather_8<PastCache>;
   table.gather_past_cache.of_16 = gather_16<PastCache>;
-  table.copy_past_cache = copy_past_cache;
+  table.copy_past_cache = copy_lines<PastCache>;
   table.finish_past_cache = [] { _mm_sfence(); };
-  table.gather_bits = gather_bits;
 }
 
 }  // namespace lamella::kernels::avx2

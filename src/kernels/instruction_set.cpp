@@ -26,28 +26,42 @@ bool has_avx2() {
          __builtin_cpu_supports("bmi2");
 }
 
-/// Before Zen 3, AMD's and Hygon's CPUs run PEXT and PDEP in microcode, a mask bit at a time.
-bool has_fast_pext() {
+struct CpuModel {
+  unsigned family;
+  unsigned model;
+};
+
+CpuModel cpu_model() {
   unsigned signature = 0;
   unsigned unused = 0;
   __get_cpuid(1, &signature, &unused, &unused, &unused);
-  const unsigned family = ((signature >> 8) & 0xF) + ((signature >> 20) & 0xFF);
-  return family < 0x15 || family > 0x18;
+  return {((signature >> 8) & 0xF) + ((signature >> 20) & 0xFF),
+          ((signature >> 4) & 0xF) | ((signature >> 12) & 0xF0)};
 }
+
+/// Before Zen 3, AMD's and Hygon's CPUs run PEXT and PDEP in microcode, a mask bit at a time.
+bool has_fast_pext(CpuModel cpu) { return cpu.family < 0x15 || cpu.family > 0x18; }
+
+/// A core of Intel's Skylake and Cascade Lake servers streams 6 GB/s past the cache, but writes
+/// nearly 9 through it if it prefetches.
+bool has_fast_streaming(CpuModel cpu) { return cpu.family != 6 || cpu.model != 0x55; }
 
 VectorKernels avx2_kernels() {
   VectorKernels table{};
   avx2::add_bitmap_kernels(table);
-  if (has_fast_pext()) avx2::add_pext_kernels(table);
+  if (has_fast_pext(cpu_model())) avx2::add_pext_kernels(table);
   avx2::add_compact_kernels(table);
   avx2::add_compare_kernels(table);
   avx2::add_dictionary_kernels(table);
+  if (has_fast_streaming(cpu_model())) avx2::add_streaming_kernels(table);
+  avx2::add_huffman_kernels(table);
   avx2::add_min_max_kernels(table);
   avx2::add_pack_kernels(table);
   avx2::add_reshape_kernels(table);
   avx2::add_snappy_kernels(table);
   avx2::add_text_kernels(table);
   avx2::add_unpack_kernels(table);
+  avx2::add_zstd_kernels(table);
   return table;
 }
 #endif

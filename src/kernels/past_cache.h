@@ -1,7 +1,7 @@
 // Writing output that no cache will keep.
 //
 // An ordinary store first fetches its cache line, and evicts another. These go straight to memory
-// where the CPU allows, at over twice the rate.
+// on CPUs where that is faster, by up to twice. Others fetch the lines well ahead.
 #pragma once
 
 #include <cstddef>

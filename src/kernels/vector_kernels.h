@@ -10,6 +10,7 @@
 
 #include "kernels/min_max.h"
 #include "kernels/snappy.h"
+#include "kernels/zstd.h"
 
 namespace lamella::kernels {
 
@@ -100,6 +101,10 @@ struct VectorKernels {
 
   /// Decodes some whole elements, perhaps none, and stops before any that is damaged.
   void (*decode_snappy)(SnappyStream& stream);
+  /// Decodes most of each stream, and leaves its last few codes.
+  void (*decode_huffman)(const HuffmanTable& table, HuffmanStream (&streams)[4]);
+  /// Runs all the sequences, or enough to have `wanted` bytes. False if they are damaged.
+  bool (*run_sequences)(Sequences& block, Size wanted);
 };
 
 /// The active instruction set's entries. Empty, and so usable, before static initialization.

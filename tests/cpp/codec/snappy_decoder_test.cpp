@@ -117,6 +117,24 @@ TEST(SnappyDecoder, agrees_with_the_library_on_valid_and_damaged_streams) {
   }
 }
 
+TEST(SnappyDecoder, restores_sorted_numbers_and_long_runs) {
+  Random random(1);
+  for (const std::size_t width : {3, 4, 8, 16, 24}) {
+    for (const std::size_t rarity : {1, 4, 300}) {
+      std::string numbers;
+      for (std::size_t value = 0; numbers.size() < 200'000;) {
+        if (random() % rarity == 0) value += random() % 70'000;
+        append_number(numbers, value, std::min<std::size_t>(width, 8));
+        numbers.append(width - std::min<std::size_t>(width, 8), '\0');
+      }
+      std::string stream;
+      snappy::Compress(numbers.data(), numbers.size(), &stream);
+      EXPECT_TRUE(decode(stream, numbers.size()) == numbers) << width << ' ' << rarity;
+      EXPECT_TRUE(decode(stream, numbers.size(), 70'000) == numbers.substr(0, 70'000));
+    }
+  }
+}
+
 TEST(SnappyDecoder, restores_what_the_library_compressed) {
   std::string text;
   for (int i = 0; i < 50'000; ++i) text += std::to_string(i * (i % 7)) + std::string(i % 23, ' ');

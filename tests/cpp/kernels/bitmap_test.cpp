@@ -54,6 +54,9 @@ TEST(Bitmap, locates_its_set_bits) {
     std::vector<std::size_t> visited;
     for_each_set_bit(bitmap.words(), bits.size(), [&](std::size_t i) { visited.push_back(i); });
     EXPECT_EQ(visited, positions);
+    std::vector<std::uint16_t> listed(positions.size() + (kPadding / 2));
+    listed.resize(list_set_bits(bitmap.words(), bits.size(), listed.data()));
+    EXPECT_TRUE(std::ranges::equal(listed, positions));
     EXPECT_EQ(find_set_bit_by_rank(bitmap.words(), bits.size(), positions.size()), bits.size());
     EXPECT_EQ(end_of_set_bits(bitmap.words(), bits.size()),
               positions.empty() ? 0 : positions.back() + 1);
