@@ -1,10 +1,29 @@
-// Getting rid of a file without waiting for the disk.
+// Getting rid of files without waiting for the disk.
 #pragma once
+
+#include <string>
+#include <vector>
 
 namespace lamella {
 
 /// Closes a file that has no name any more. Freeing its blocks can take half a second, so a large
 /// one is left to another thread.
 void discard(int descriptor) noexcept;
+
+/// Keeps files and directories open while their names are removed, which then takes no disk work.
+/// Another thread closes them afterwards, and so frees their blocks.
+class DiscardedFiles {
+ public:
+  DiscardedFiles() = default;
+  DiscardedFiles(const DiscardedFiles&) = delete;
+  DiscardedFiles& operator=(const DiscardedFiles&) = delete;
+  ~DiscardedFiles();
+
+  /// Does nothing if that fails, or if a quarter of the process's descriptors are held already.
+  void hold(const std::string& path) noexcept;
+
+ private:
+  std::vector<int> descriptors_;
+};
 
 }  // namespace lamella

@@ -21,7 +21,6 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kWriteBackBytes = std::size_t{1} << 20;
 constexpr std::size_t kPartsPerWrite = 512;
 constexpr int kMaxLinks = 40;
 
@@ -113,24 +112,13 @@ void FileSink::append(std::span<const Bytes> parts) {
   for (const Bytes& part : parts) {
     pending.push_back({const_cast<std::uint8_t*>(part.data()), part.size()});
     size_ += part.size();
-    const bool is_due = size_ - written_back_ >= kWriteBackBytes;
+    const bool is_due = write_behind_.is_due(size_);
     if (is_due || pending.size() == kPartsPerWrite || &part == &parts.back()) {
       write_all(descriptor_.number(), pending);
       pending.clear();
     }
-    if (is_due) start_write_back();
+    write_behind_.note(descriptor_.number(), temporary_path_, size_);
   }
-}
-
-void FileSink::start_write_back() {
-  // The last, partly filled page stays behind, as the next write would have to wait for it.
-  const std::uint64_t end = size_ / kWriteBackBytes * kWriteBackBytes;
-#ifdef __linux__
-  // Only a hint: whatever goes wrong shows again in `close`.
-  ::sync_file_range(descriptor_.number(), static_cast<off_t>(written_back_),
-                    static_cast<off_t>(end - written_back_), SYNC_FILE_RANGE_WRITE);
-#endif
-  written_back_ = end;
 }
 
 void FileSink::close() {
@@ -139,11 +127,14 @@ void FileSink::close() {
 }
 
 void FileSink::publish() {
+  // While the old file is open, renaming need not wait for its blocks to be freed.
+  Descriptor old(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (::rename(temporary_path_.c_str(), path_.c_str()) != 0) {
     fail_with_errno("give the file its name");
   }
   temporary_path_.clear();
   sync_directory(std::string(directory_of(path_)));
+  if (old) discard(old.release());
 }
 
 void FileSink::publish_new() {

@@ -7,6 +7,7 @@
 
 #include "io/posix.h"
 #include "io/storage.h"
+#include "io/write_behind.h"
 
 namespace lamella {
 
@@ -28,15 +29,15 @@ class FileSink final : public ByteSink {
   void publish() override;
   void publish_new() override;
 
- private:
-  void start_write_back();
-
-  std::string path_;
   /// Empty once published.
+  const std::string& temporary_path() const { return temporary_path_; }
+
+ private:
+  std::string path_;
   std::string temporary_path_;
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
-  std::uint64_t written_back_ = 0;
+  WriteBehind write_behind_;
 };
 
 }  // namespace lamella

@@ -15,6 +15,8 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "base/thread_pool.h"
+#include "io/discard.h"
+#include "io/file_sink.h"
 #include "io/paths.h"
 #include "io/posix.h"
 
@@ -69,6 +71,12 @@ Destination::Destination(const std::string& path, const WriteOptions& options)
 }
 
 Destination::~Destination() {
+  DiscardedFiles discarded;
+  for (const auto& file : files_) {
+    const auto* sink = dynamic_cast<const FileSink*>(file.second.get());
+    if (sink != nullptr && is_directory_) discarded.hold(sink->temporary_path());
+  }
+  for (const std::string& directory : new_directories_) discarded.hold(directory);
   files_.clear();
   for (; !new_directories_.empty(); new_directories_.pop_back()) {
     ::rmdir(new_directories_.back().c_str());
