@@ -30,6 +30,13 @@ void store(void* to, const T& value) {
   std::memcpy(to, &value, sizeof(T));
 }
 
+/// A `memcpy` that is quick for short values. Reads and writes up to `kMove` bytes too many.
+template <std::size_t kMove = kPadding>
+void copy_padded(std::uint8_t* to, const std::uint8_t* from, std::size_t size) {
+  static_assert(kMove <= kPadding);
+  size <= kMove ? std::memcpy(to, from, kMove) : std::memcpy(to, from, size);
+}
+
 inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

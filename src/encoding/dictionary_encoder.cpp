@@ -11,7 +11,6 @@
 
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"
-#include "kernels/pack_tests.h"
 
 namespace lamella {
 namespace {
@@ -58,8 +57,8 @@ constexpr Shapes kShapes = [] {
 }
 
 std::uint64_t fold_multiply(std::uint64_t a, std::uint64_t b) {
-  const __uint128_t product = __uint128_t{a} * b;
-  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+  // GCC takes a product that is used in two halves through memory.
+  return (a * b) ^ static_cast<std::uint64_t>((__uint128_t{a} * b) >> 64);
 }
 
 std::uint64_t short_key(Bytes value) {
@@ -91,7 +90,8 @@ bool is_number_width(std::size_t width) { return width == 4 || width == 8; }
 
 /// One multiplication alone crowds keys that are evenly spaced by an unlucky step.
 std::size_t home_slot(std::uint64_t key, unsigned table_bits) {
-  return (fold_multiply(key, kGoldenRatio) * kGoldenRatio) >> (64 - table_bits);
+  const std::size_t last_slot = (std::size_t{1} << table_bits) - 1;
+  return ((fold_multiply(key, kGoldenRatio) * kGoldenRatio) >> 32) & last_slot;
 }
 
 /// Every collision is a mispredicted branch, so a table is kept sparse while it fits the cache.
@@ -109,6 +109,7 @@ DictionaryEncoder::DictionaryEncoder(std::size_t width, bool aligns_codes)
 }
 
 std::span<const std::uint32_t> DictionaryEncoder::look_up(const PhysicalValues& values) {
+  last_codes_.reserve(values.count() + (kPadding / sizeof(std::uint32_t)));
   last_codes_.resize(values.count());
   const bool are_numbers = is_number_width(values.width());
   if (are_numbers && direct_.look_up(values, entries_, last_codes_.data())) return last_codes_;
@@ -156,12 +157,13 @@ void DictionaryEncoder::find_by_keys(const PhysicalValues& values) {
   for (std::size_t i = 0; i < count && bits > kCachedTableBits; ++i) {
     __builtin_prefetch(&slots[home_slot(keys[i], bits)]);
   }
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const Slot& slot = slots[home_slot(keys[i], bits)];
+    codes[i] = slot.code | (0 - std::uint32_t{slot.key != keys[i]});  // or else kVacant
+  }
   marks_.resize(kernels::words_for(count));
-  kernels::pack_tests(count, marks_.data(), [=](std::size_t i) {
-    const Slot slot = slots[home_slot(keys[i], bits)];
-    codes[i] = slot.code;
-    return (slot.key != keys[i]) | (slot.code == kVacant);
-  });
+  kernels::in_range(codes, sizeof(*codes), count, kVacant, kVacant, marks_.data());
   kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
     codes[i] = probe(keys[i], values[i], [](std::uint32_t /*code*/) { return true; });
   });

@@ -75,13 +75,4 @@ class PhysicalValues {
   MutableBuffer offsets_;
 };
 
-/// A `memcpy` that is quick for short values. Reads and writes up to `kPadding` bytes too many.
-inline void copy_padded(std::uint8_t* to, const std::uint8_t* from, std::size_t size) {
-  if (size <= kPadding) {
-    std::memcpy(to, from, kPadding);
-  } else {
-    std::memcpy(to, from, size);
-  }
-}
-
 }  // namespace lamella

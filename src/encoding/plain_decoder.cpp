@@ -1,8 +1,12 @@
 // PLAIN: values back to back; booleans as bits; byte arrays each after a 4-byte length.
+#include <algorithm>
+#include <utility>
+
 #include "base/fail.h"
 #include "encoding/decoders.h"
 #include "encoding/padded_view.h"
 #include "kernels/bitmap.h"
+#include "kernels/text.h"
 
 namespace lamella {
 namespace {
@@ -69,6 +73,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
   }
 
   void read(std::size_t count, std::uint8_t* out) override {
+    first_read_ = std::min(first_read_, position_);
     walk(count,
          [heap = page_.data(), out](std::size_t i, std::size_t offset, std::uint32_t length) {
            write_view(heap, offset, length, out + (i * sizeof(StringView)));
@@ -78,6 +83,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
   /// Every length must be passed to find the next, but only the chosen values need views.
   void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
                    std::uint8_t* out) override {
+    first_read_ = std::min(first_read_, position_);
     auto* offsets = reinterpret_cast<std::uint32_t*>(spare);
     walk(count,
          [offsets](std::size_t i, std::size_t offset, std::uint32_t) { offsets[i] = offset; });
@@ -87,7 +93,14 @@ class PlainByteArrayDecoder final : public ValueDecoder {
     });
   }
 
-  Buffer take_heap() override { return page_; }
+  Buffer take_heap() override {
+    const std::size_t first = std::min(std::exchange(first_read_, SIZE_MAX), position_);
+    last_read_ = page_.bytes().subspan(first, position_ - first);
+    return page_;
+  }
+
+  /// Lengths below 128 are ASCII too.
+  bool has_read_ascii() const override { return kernels::is_ascii(as_text(last_read_)); }
 
  private:
   /// Calls `visit(i, offset, length)` for each of the next values.
@@ -95,9 +108,12 @@ class PlainByteArrayDecoder final : public ValueDecoder {
   void walk(std::size_t count, Visit visit) {
     const std::uint8_t* const page = page_.data();
     const std::size_t size = page_.size();
+    const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(page) + 1024;
     std::size_t position = position_;
     for (std::size_t i = 0; i < count; ++i) {
       const auto length = load<std::uint32_t>(page + position);  // at worst from the padding
+      // Each length waits for the one before, so a cache miss would stop everything.
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + position));
       const std::size_t offset = position + 4;
       position = offset + length;
       if (position > size) page_ends_early();
@@ -108,6 +124,9 @@ class PlainByteArrayDecoder final : public ValueDecoder {
 
   Buffer page_;
   std::size_t position_ = 0;
+  /// Where the first value since `take_heap` starts, and the stretch that it last stood for.
+  std::size_t first_read_ = SIZE_MAX;
+  Bytes last_read_;
 };
 
 }  // namespace

@@ -56,8 +56,27 @@ std::size_t RleDecoder::available(std::size_t wanted) {
   return std::min(wanted, left_);
 }
 
+/// Passes whole runs for as long as their headers are one byte, as most are where there are many.
+std::size_t RleDecoder::skip_short_runs(std::size_t count) {
+  const std::size_t width = width_;
+  const std::size_t value_bytes = (width + 7) / 8;
+  const std::uint8_t* next = next_;
+  while (next < end_ && *next < 0x80) {
+    const std::size_t number = *next >> 1;
+    const std::size_t if_packed = 0 - std::size_t{*next & 1U};
+    const std::size_t length = number + ((7 * number) & if_packed);
+    const std::size_t bytes = 1 + ((number * width) & if_packed) + (value_bytes & ~if_packed);
+    if (length > count || bytes > static_cast<std::size_t>(end_ - next)) break;
+    count -= length;
+    next += bytes;
+  }
+  next_ = next;
+  return count;
+}
+
 void RleDecoder::skip(std::size_t count) {
   while (count > 0) {
+    if (left_ == 0 && (count = skip_short_runs(count)) == 0) return;
     const std::size_t step = available(count);
     consume(step);
     count -= step;
@@ -68,6 +87,27 @@ bool RleDecoder::skip_repeats(std::uint32_t value, std::size_t count) {
   if (available(count) < count || packed_ != nullptr || repeated_ != value) return false;
   consume(count);
   return true;
+}
+
+std::uint32_t RleDecoder::packed_at(std::size_t position) const {
+  const std::size_t bit = position * width_;
+  return (load<std::uint64_t>(packed_ + (bit / 8)) >> (bit % 8)) &
+         ((std::uint64_t{1} << width_) - 1);
+}
+
+void RleDecoder::read_at(std::span<const std::uint16_t> positions, std::size_t count,
+                         std::uint32_t* out) {
+  std::size_t passed = 0;
+  for (auto next = positions.begin(); next != positions.end();) {
+    skip(*next - passed);
+    const std::size_t first = *next;
+    const std::size_t step = available(count - first);
+    for (passed = first + step; next != positions.end() && *next < passed; ++next) {
+      *out++ = packed_ == nullptr ? repeated_ : packed_at(position_ + *next - first);
+    }
+    consume(step);
+  }
+  skip(count - passed);
 }
 
 template <class T>
@@ -81,10 +121,7 @@ void RleDecoder::read_values(std::size_t count, T* out) {
     } else {
       // The kernel starts at a whole group, and is not worth calling for less than one.
       step = std::min(step, 8 - (position_ % 8));
-      for (std::size_t i = 0, bit = position_ * width_; i < step; ++i, bit += width_) {
-        out[i] = static_cast<T>((load<std::uint64_t>(packed_ + (bit / 8)) >> (bit % 8)) &
-                                kernels::low_bits(width_));
-      }
+      for (std::size_t i = 0; i < step; ++i) out[i] = static_cast<T>(packed_at(position_ + i));
     }
     consume(step);
     out += step;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "base/buffer.h"
 
@@ -24,6 +25,8 @@ class RleDecoder {
   bool skip_repeats(std::uint32_t value, std::size_t count);
 
   void read(std::size_t count, std::uint32_t* out);
+  /// Passes `count` values, and writes those at the rising `positions` among them.
+  void read_at(std::span<const std::uint16_t> positions, std::size_t count, std::uint32_t* out);
   /// For widths up to 8.
   void read(std::size_t count, std::uint8_t* out);
   /// For width 1: writes a bitmap.
@@ -33,6 +36,9 @@ class RleDecoder {
   /// The number of values to take from the current run, after starting the next if need be.
   std::size_t available(std::size_t wanted);
   void start_run();
+  /// Between runs. Returns how many of `count` values are still to skip.
+  std::size_t skip_short_runs(std::size_t count);
+  std::uint32_t packed_at(std::size_t position) const;
   void consume(std::size_t count) {
     left_ -= count;
     position_ += count;

@@ -27,6 +27,12 @@ bool all_eight_are(const T* values, T value) {
   return difference == 0;
 }
 
+/// A cheaper test that all runs of eight pass, and few other values: the halves are equal.
+template <class T>
+bool may_be_run(const T* values) {
+  return std::memcmp(values, values + 4, 4 * sizeof(T)) == 0;
+}
+
 /// Shorter runs save too few bytes to pay for interrupting the reader's unpacking.
 std::size_t shortest_run(unsigned width) { return std::max(8U, 64 / std::max(1U, width)); }
 
@@ -40,7 +46,7 @@ void split_into_runs(std::span<const T> values, unsigned width, OnPacked on_pack
   for (const T* next = packed; end - next >= 8;) {
     const T* const start = next;
     next += 8;
-    if (!all_eight_are(start, *start)) continue;
+    if (!may_be_run(start) || !all_eight_are(start, *start)) continue;
     while (end - next >= 8 && all_eight_are(next, *start)) next += 8;
     const T* stop = next;
     while (stop != end && *stop == *start) ++stop;
@@ -88,16 +94,16 @@ void RleEncoder<T>::put(std::span<const T> values, unsigned width) {
 
 template <class T>
 void RleEncoder<T>::write(unsigned width, MutableBuffer& out) const {
-  split_into_runs(
-      std::span(values_.as<T>(), count()), width,
-      [&](std::span<const T> packed) {
-        write_varint((divide_up(packed.size(), 8) << 1) | 1, out);
-        write_packed(packed, width, out);
-      },
-      [&](T value, std::size_t length) {
-        write_varint(length << 1, out);
-        store(out.extend(divide_up(width, 8)), value);
-      });
+  const std::span<const T> values(values_.as<T>(), count());
+  const auto write_groups = [&](std::span<const T> packed) {
+    write_varint((divide_up(packed.size(), 8) << 1) | 1, out);
+    write_packed(packed, width, out);
+  };
+  if (all_.run_count == 0 && !values.empty()) return write_groups(values);
+  split_into_runs(values, width, write_groups, [&](T value, std::size_t length) {
+    write_varint(length << 1, out);
+    store(out.extend(divide_up(width, 8)), value);
+  });
 }
 
 template <class T>

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "encoding/decoders.h"
 #include "encoding/rle_decoder.h"
+#include "kernels/bitmap.h"
 
 namespace lamella {
 namespace {
@@ -16,6 +17,19 @@ class RleValueDecoder final : public ValueDecoder {
   void skip(std::size_t count) override { runs_.skip(count); }
   void read(std::size_t count, std::uint8_t* out) override {
     runs_.read(count, reinterpret_cast<T*>(out));
+  }
+
+  /// A few codes are quicker to skip to, one by one, than all are to unpack.
+  void read_masked(std::size_t count, const std::uint64_t* mask, std::uint8_t* spare,
+                   std::uint8_t* out) override {
+    constexpr std::size_t kValuesPerCode = 24;
+    if (sizeof(T) == 1 || count > UINT16_MAX ||
+        kernels::count_bits(mask, 0, count) * kValuesPerCode > count) {
+      return ValueDecoder::read_masked(count, mask, spare, out);
+    }
+    auto* const positions = reinterpret_cast<std::uint16_t*>(spare);
+    const std::size_t chosen = kernels::list_set_bits(mask, count, positions);
+    runs_.read_at({positions, chosen}, count, reinterpret_cast<std::uint32_t*>(out));
   }
 
  private:

@@ -40,6 +40,8 @@ class ValueDecoder {
 
   /// The bytes behind the views that were read since the last call.
   virtual Buffer take_heap() { return {}; }
+  /// True only if the values behind the last `take_heap` are ASCII. Takes a pass over them.
+  virtual bool has_read_ascii() const { return false; }
 
  private:
   std::size_t width_;

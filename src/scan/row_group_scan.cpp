@@ -93,6 +93,9 @@ std::uint64_t RowGroupScan::choose_morsel_rows() {
   const FileSpec& spec = run_->spec;
   const bool is_eager = scan.spec->options.strategy == Strategy::Eager;
   std::uint64_t wanted = kUsualMorselRows;
+  // Without a filter, nothing is known of the pages yet, and one may span the row group.
+  const bool has_many_groups = scan.spec->rows.selected_count() / row_count() >= 4 * scan.threads;
+  if (spec.steps.empty() && has_many_groups && row_count() <= kMaxMorselRows) wanted = row_count();
   double held_bytes = 1;
   for (std::size_t leaf = 0; leaf < spec.leaves.size() && !spec.steps.empty(); ++leaf) {
     const bool is_in_filter = spec.leaves[leaf].test_count > 0;

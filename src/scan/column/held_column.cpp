@@ -1,14 +1,35 @@
 #include "scan/column/held_column.h"
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "kernels/bitmap.h"
 
 namespace lamella {
+namespace {
+
+/// Gives strings a heap of their own if they are a small part of the stretch of `heap` that they
+/// come from, so that a few survivors do not keep a page in memory and out of the CPU's cache.
+void release_page(std::span<StringView> views, Buffer& heap) {
+  constexpr std::size_t kFewBytes = 4096;
+  std::size_t used = 0;
+  std::size_t begin = heap.size();
+  std::size_t end = 0;
+  for (const StringView& view : views) {
+    if (view.is_inline()) continue;
+    used += view.length;
+    begin = std::min<std::size_t>(begin, view.offset);
+    end = std::size_t{view.offset} + view.length;
+  }
+  if (used > kFewBytes && begin + (4 * used) > end) return;
+  heap = copy_long_strings(views, heap, used);
+}
+
+}  // namespace
 
 void HeldColumn::consume(const Window& window) {
-  const bool is_new_heap = window.dictionary == nullptr &&
-                           (windows_.empty() || windows_.back().heap.data() != window.heap->data());
+  const std::uint8_t* const last_heap = windows_.empty() ? nullptr : windows_.back().heap.data();
   HeldWindow& held = windows_.emplace_back();
   held.window = window;
   held.heap = *window.heap;
@@ -36,7 +57,10 @@ void HeldColumn::consume(const Window& window) {
     if (part == nullptr) return;
     part = static_cast<const T*>(std::memcpy(held.storage.extend(round_up(size, 8)), part, size));
   });
-  bytes_ += sizeof(held) + total + (is_new_heap ? held.heap.size() : 0);
+  bytes_ += sizeof(held) + total;
+  if (held.dictionary || held.heap.size() == 0) return;
+  release_page({held.storage.as<StringView>(), window.value_count}, held.heap);
+  if (held.heap.data() != last_heap) bytes_ += held.heap.size();
 }
 
 void HeldColumn::consume_some(const Window& window, const std::uint64_t* entries) {

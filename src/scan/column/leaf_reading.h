@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "arrow/type_traits.h"
 #include "base/memory_budget.h"
 #include "format/file_schema.h"
 #include "format/value_converter.h"
@@ -28,6 +29,7 @@ struct LeafReading {
 
   FieldLevels levels() const { return column->levels; }
   bool is_repeated() const { return levels().repetition > 0; }
+  bool returns_text() const { return is_returned && is_text(value_type(*type).id); }
 };
 
 /// What all column readers of one run of a scan share.

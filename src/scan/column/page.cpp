@@ -134,18 +134,13 @@ std::vector<std::uint64_t> find_row_starts(const DataPage& page, unsigned max_le
   return starts;
 }
 
-/// Lengths below 128 are ASCII too, so one pass over PLAIN strings usually proves them all valid.
-bool is_plain_ascii(const LeafReading& leaf, Encoding encoding, const Buffer& values) {
-  return leaf.is_returned && is_text(value_type(*leaf.type).id) && encoding == Encoding::Plain &&
-         kernels::is_ascii(as_text(values.bytes()));
-}
-
 void describe_strings(const LeafReading& leaf, const Buffer& page, Dictionary& dictionary) {
   const std::span views(dictionary.values.as<StringView>(), dictionary.size);
   if (!std::ranges::all_of(views, &StringView::is_inline)) dictionary.heap = page;
-  if (!leaf.is_returned || !is_text(value_type(*leaf.type).id)) return;
+  if (!leaf.returns_text()) return;
   const std::uint8_t* heap = page.data();
-  dictionary.is_utf8 = is_plain_ascii(leaf, Encoding::Plain, page) ||
+  // Lengths below 128 are ASCII too, so one pass usually proves all entries valid.
+  dictionary.is_utf8 = kernels::is_ascii(as_text(page.bytes())) ||
                        std::ranges::all_of(views, [&](const StringView& view) {
                          return kernels::is_utf8(view.text(&heap));
                        });
@@ -227,7 +222,6 @@ DataPage open_data_page(const Buffer& stored, std::uint64_t first_row, std::size
   }
   page.charge = {environment.memory, std::max(header.uncompressed_bytes, header.stored_bytes)};
   check_strings(page, leaf, environment.options.limits);
-  page.is_ascii = is_plain_ascii(leaf, page.encoding, page.values);
   if (leaf.is_repeated()) {
     page.row_starts = find_row_starts(page, leaf.levels().repetition);
     page.rows.end = first_row + kernels::count_bits(page.row_starts.data(), 0, page.entry_count);

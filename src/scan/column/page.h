@@ -33,8 +33,6 @@ struct DataPage {
   Buffer values{};
   /// In a repeated column, a bit for each entry that starts a row.
   std::vector<std::uint64_t> row_starts{};
-  /// Whether the values are known to be ASCII text.
-  bool is_ascii = false;
   MemoryBudget::Charge charge{};
 
   /// Whether the page's first entries belong to the previous page's last row.

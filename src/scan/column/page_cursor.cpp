@@ -129,7 +129,9 @@ void PageCursor::read_window(std::size_t count, const std::uint64_t* mask, Windo
     }
   } else if (window.value_count > 0) {
     heap = decoder_->take_heap();
-    window.is_utf8 = page_->is_ascii;
+    // One pass over the bytes of all values beats checking each, unless few were chosen.
+    window.is_utf8 = leaf_.returns_text() && 4 * window.value_count >= all.value_count &&
+                     decoder_->has_read_ascii();
     if (!leaf_.converter.is_identity()) convert(leaf_.converter, window, scratch.spare);
   }
   sink.consume(window);

@@ -1,6 +1,7 @@
 #include "scan/column/window.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/bitmap.h"
 #include "kernels/compact.h"
@@ -59,6 +60,18 @@ Window WindowSelector::select(const Window& window, const std::uint64_t* entries
   chosen.values = scratch_space(values_, chosen.value_count * width);
   kernels::compact(window.values, width, value_mask(), window.value_count, values_.data());
   return chosen;
+}
+
+Buffer copy_long_strings(std::span<StringView> views, const Buffer& heap, std::size_t bytes) {
+  MutableBuffer copy;
+  copy.reserve(bytes);
+  for (StringView& view : views) {
+    if (view.is_inline()) continue;
+    const std::uint8_t* const text = heap.data() + view.offset;
+    view.offset = static_cast<std::uint32_t>(copy.size());
+    copy_padded(copy.extend(view.length), text, view.length);
+  }
+  return std::move(copy).freeze();
 }
 
 }  // namespace lamella

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 
+#include "arrow/string_view.h"
 #include "arrow/value_span.h"
 #include "base/buffer.h"
 
@@ -74,6 +76,10 @@ class WindowSelector {
   WindowLevels repetition_levels_;
   MutableBuffer values_;
 };
+
+/// Copies the strings that are not inline, `bytes` in all, from `heap` to a new one, and points the
+/// views there.
+Buffer copy_long_strings(std::span<StringView> views, const Buffer& heap, std::size_t bytes);
 
 /// Room for `bytes` in a buffer whose contents no longer matter.
 inline std::uint8_t* scratch_space(MutableBuffer& buffer, std::size_t bytes) {

@@ -10,7 +10,7 @@ namespace lamella {
 namespace {
 
 /// A few columns of this many codes or numbers, and what is computed from them, fit in L2.
-constexpr std::size_t kPieceRows = 16'384;
+constexpr std::size_t kPieceRows = 8192;
 
 }  // namespace
 

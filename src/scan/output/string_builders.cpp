@@ -23,13 +23,6 @@ void validate_text(const Window& window, std::span<const StringView> views) {
   }
 }
 
-/// Both sides are padded. Most strings are short, and one wide move beats a call.
-void copy_padded(std::uint8_t* to, std::string_view text) {
-  constexpr std::size_t kMove = 32;
-  text.size() <= kMove ? std::memcpy(to, text.data(), kMove)
-                       : std::memcpy(to, text.data(), text.size());
-}
-
 template <class Offset>
 class OffsetsBuilder final : public ValueBuilder {
  public:
@@ -64,7 +57,7 @@ class OffsetsBuilder final : public ValueBuilder {
       const std::uint32_t length = view.length;
       const std::uint8_t* inside = reinterpret_cast<const std::uint8_t*>(&view) + sizeof(length);
       const std::uint8_t* text = view.is_inline() ? inside : heap + view.offset;
-      copy_padded(bytes + end, as_text({text, length}));
+      copy_padded<32>(bytes + end, text, length);
       end += length;
       *offset++ = static_cast<Offset>(end);
     }
@@ -158,15 +151,8 @@ class ViewBuilder final : public ValueBuilder {
   void settle_heap() {
     const std::size_t end = views_.size() / sizeof(StringView);
     if (heap_used_ > 0 && !is_heap_worth_keeping()) {
-      MutableBuffer copy;
-      copy.reserve(heap_used_);
-      for (StringView& view : std::span(views_.as<StringView>(), end).subspan(heap_first_view_)) {
-        if (view.is_inline()) continue;
-        const Bytes text = heap_.bytes().subspan(view.offset, view.length);
-        view.offset = static_cast<std::uint32_t>(copy.size());
-        copy_padded(copy.extend(text.size()), as_text(text));
-      }
-      heap_ = std::move(copy).freeze();
+      const std::span views = std::span(views_.as<StringView>(), end).subspan(heap_first_view_);
+      heap_ = copy_long_strings(views, heap_, heap_used_);
     }
     if (heap_used_ > 0) heap_bytes_ += heaps_.emplace_back(heap_).size();
     heap_ = {};
