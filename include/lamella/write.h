@@ -70,7 +70,7 @@ enum class WriteMode : std::uint8_t {
 /// column stands for everything in it.
 struct WriteOptions {
   Compression compression = Compression::Zstd;
-  /// For Zstd (default 3), Gzip (6), Brotli (4) and Lz4 (1). By default TwoPass also tries Zstd
+  /// For Zstd (default 2), Gzip (6), Brotli (4) and Lz4 (1). By default TwoPass also tries Zstd
   /// at 1 and 9.
   std::optional<int> compression_level{};
 

@@ -37,7 +37,7 @@ bool take_bytes(Bytes& in, std::size_t size, Bytes& front) {
 }
 
 /// Whether it starts a frame of `size` bytes, without a dictionary or a checksum.
-bool take_frame_header(Bytes& in, std::size_t size) {
+bool take_frame_header(Bytes& in, std::size_t size, std::size_t& largest_block) {
   constexpr std::uint64_t kMagic = 0xFD2FB528;
   std::uint64_t magic = 0;
   std::uint64_t flags = 0;
@@ -50,8 +50,10 @@ bool take_frame_header(Bytes& in, std::size_t size) {
   std::uint64_t window = 0;
   std::uint64_t stated = 0;
   constexpr std::uint64_t kLargestWindow = 17 << 3;  // 128 MiB
-  return take_number(in, has_window ? 1 : 0, window) && window <= kLargestWindow &&
-         take_number(in, size_bytes, stated) &&
+  if (!take_number(in, has_window ? 1 : 0, window) || window > kLargestWindow) return false;
+  largest_block =
+      std::min(kLargestBlock, has_window ? (8 + (window % 8)) << (7 + (window / 8)) : size);
+  return take_number(in, size_bytes, stated) &&
          (size_bytes == 0 || stated + (size_bytes == 2 ? 256 : 0) == size);
 }
 
@@ -87,14 +89,15 @@ bool take_sequence_count(Bytes& block, std::uint64_t& count) {
   if (first < 128) return true;
   if (!take_number(block, first == 255 ? 2 : 1, count)) return false;
   count += first == 255 ? 0x7F00 : (first - 128) << 8;
-  return true;
+  return count > 0;  // the library's versions differ on a zero in two bytes
 }
 
 /// Every call returns false if it meets damage.
 class FrameDecoder {
  public:
-  /// Takes blocks off `in` until the frame ends, or `wanted` bytes are there.
+  /// Goes on until the frame ends, or `wanted` bytes are there.
   bool decode(Bytes in, std::span<std::uint8_t> out, std::size_t wanted) {
+    if (!take_frame_header(in, out.size(), largest_block_)) return false;
     sequences_.out = sequences_.out_begin = out.data();
     std::ranges::copy(std::array{1, 4, 8}, sequences_.recent);
     state_bits_ = {};
@@ -103,7 +106,7 @@ class FrameDecoder {
     wanted_ = is_whole ? SIZE_MAX : wanted;
     for (std::uint64_t header = 0; (header & 1) == 0;) {
       if (produced() >= wanted_) return true;
-      sequences_.out_end = sequences_.out + std::min(kLargestBlock, out.size() - produced());
+      sequences_.out_end = sequences_.out + std::min(largest_block_, out.size() - produced());
       if (!take_number(in, 3, header) || !decode_block(in, form_of_block(header), header >> 3)) {
         return false;
       }
@@ -118,7 +121,7 @@ class FrameDecoder {
 
   bool decode_block(Bytes& in, Form form, std::size_t size) {
     Bytes block;
-    if (size > kLargestBlock || !take_bytes(in, form == Form::Repeated ? 1 : size, block)) {
+    if (size > largest_block_ || !take_bytes(in, form == Form::Repeated ? 1 : size, block)) {
       return false;
     }
     switch (form) {
@@ -217,6 +220,7 @@ class FrameDecoder {
   }
 
   std::size_t wanted_ = 0;
+  std::size_t largest_block_ = 0;
   kernels::Sequences sequences_;
   /// Of the tables that this frame has had so far.
   std::array<std::optional<unsigned>, 3> state_bits_;
@@ -228,9 +232,7 @@ class FrameDecoder {
 }  // namespace
 
 std::optional<std::size_t> decode_front(Bytes in, std::span<std::uint8_t> out, std::size_t wanted) {
-  if (kernels::vector_kernels.run_sequences == nullptr || !take_frame_header(in, out.size())) {
-    return std::nullopt;
-  }
+  if (kernels::vector_kernels.run_sequences == nullptr) return std::nullopt;
   thread_local const auto decoder = std::make_unique<FrameDecoder>();
   return decoder->decode(in, out, wanted) ? std::optional(decoder->produced()) : std::nullopt;
 }
@@ -240,7 +242,8 @@ bool has_many_sequences(Bytes in, std::size_t size) {
   std::uint64_t header = 0;
   Literals literals;
   std::uint64_t count = 0;
-  return take_frame_header(in, size) && take_number(in, 3, header) &&
+  std::size_t largest_block = 0;
+  return take_frame_header(in, size, largest_block) && take_number(in, 3, header) &&
          form_of_block(header) == Form::Compressed && take_literals(in, literals) &&
          take_sequence_count(in, count) && count * kLiteralsPerSequence >= literals.count;
 }

@@ -22,9 +22,16 @@ void discard(int descriptor) noexcept {
 }
 
 DiscardedFiles::~DiscardedFiles() {
-  const bool is_quick = descriptors_.size() < 64;
-  const auto close_all = [all = std::move(descriptors_)] { std::ranges::for_each(all, ::close); };
-  if (is_quick || !run_in_background(close_all)) close_all();
+  constexpr std::size_t kMany = 64;
+  const bool are_many = descriptors_.size() >= kMany;
+  const auto discard_all = [all = std::exchange(descriptors_, {})] {
+    std::ranges::for_each(all, discard);
+  };
+  if (!are_many || !run_in_background(discard_all)) discard_all();
+}
+
+void DiscardedFiles::close_now() noexcept {
+  std::ranges::for_each(std::exchange(descriptors_, {}), ::close);
 }
 
 void DiscardedFiles::hold(const std::string& path) noexcept {

@@ -11,7 +11,7 @@ namespace lamella {
 void discard(int descriptor) noexcept;
 
 /// Keeps files and directories open while their names are removed, which then takes no disk work.
-/// Another thread closes them afterwards, and so frees their blocks.
+/// If they are many or large, another thread closes them afterwards, and so frees their blocks.
 class DiscardedFiles {
  public:
   DiscardedFiles() = default;
@@ -19,8 +19,10 @@ class DiscardedFiles {
   DiscardedFiles& operator=(const DiscardedFiles&) = delete;
   ~DiscardedFiles();
 
-  /// Does nothing if that fails, or if a quarter of the process's descriptors are held already.
+  /// Does nothing if that fails, or if this holds a quarter of what the process may open.
   void hold(const std::string& path) noexcept;
+  /// For network file systems, where an open file keeps a hidden name in its directory.
+  void close_now() noexcept;
 
  private:
   std::vector<int> descriptors_;

@@ -123,6 +123,7 @@ void FileSink::append(std::span<const Bytes> parts) {
 
 void FileSink::close() {
   if (::fsync(descriptor_.number()) != 0) fail_with_errno("sync");
+  write_behind_.finish();
   if (::close(descriptor_.release()) != 0) fail_with_errno("close");
 }
 

@@ -1,29 +1,31 @@
 // Sending a file's bytes to the disk while more are being made, so that its sync has little to do.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 namespace lamella {
 
-/// Gives only hints, on Linux: whatever goes wrong shows again when the file is synced.
+/// Does nothing except on Linux.
 class WriteBehind {
  public:
   /// Says that the file, open as `descriptor` and named `path`, has grown to `size` bytes.
   void note(int descriptor, const std::string& path, std::uint64_t size);
   /// Whether `note` would act on that size.
   bool is_due(std::uint64_t size) const { return size - started_ >= kStepBytes; }
+  /// Waits for a flush that is under way. Throws IoError if any failed, since the file's own sync
+  /// may not hear of that.
+  void finish();
 
  private:
   static constexpr std::uint64_t kStepBytes = std::uint64_t{1} << 20;
+  struct Flushes;
 
   void flush_in_background(const std::string& path);
 
   std::uint64_t started_ = 0;
-  /// Asks the flushing thread, if that is still at this file, for another round.
-  std::shared_ptr<std::atomic<bool>> has_more_;
+  std::shared_ptr<Flushes> flushes_;
 };
 
 }  // namespace lamella

@@ -38,7 +38,7 @@ void for_each_set_bit(const std::uint64_t* bits, std::size_t count, Visit visit)
   }
 }
 
-/// Writes the indices of the set bits, of which `count` is below 2^16, and returns their number.
+/// Writes the indices of the set bits, and returns their number. `count` is below 2^16.
 /// Quickest if there are few. `out` needs `kPadding`.
 std::size_t list_set_bits(const std::uint64_t* bits, std::size_t count, std::uint16_t* out);
 

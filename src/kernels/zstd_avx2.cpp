@@ -283,9 +283,11 @@ class Copier {
 
 bool run_sequences(Sequences& block, std::size_t wanted) {
   for (std::size_t ready = 0; block.count > 0;) {
-    // The last sequence has no next states.
+    // Following must stop before the last sequence, which has no next states, and before the bits
+    // could run out.
     const std::size_t left = block.count - ready;
-    std::size_t count = left == 0 ? 0 : min(kSequenceBatch, min(left - 1, block.bits.count / 56));
+    const std::size_t safe = min(kSequenceBatch, block.bits.count / kBitsOfOneLoad);
+    std::size_t count = left == 0 ? 0 : min(safe, left - 1);
     if (!copy_and_follow(block, ready, count)) return false;
     block.count = left;
     if (left == 0 || static_cast<std::size_t>(block.out - block.out_begin) >= wanted) break;

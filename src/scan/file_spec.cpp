@@ -150,6 +150,7 @@ class Resolver {
     for (std::size_t i = 0; i < matches.size(); ++i) {
       add_strands(path, stored.child(matches[i]), child_type(type, i), type->id == TypeId::Map,
                   open);
+      // The later children build only the lists again.
       std::erase_if(open.parts, [](const auto& part) { return part.type->id == TypeId::Struct; });
     }
   }

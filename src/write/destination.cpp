@@ -79,6 +79,8 @@ Destination::~Destination() {
   for (const std::string& directory : new_directories_) discarded.hold(directory);
   files_.clear();
   for (; !new_directories_.empty(); new_directories_.pop_back()) {
+    if (::rmdir(new_directories_.back().c_str()) == 0 || errno != ENOTEMPTY) continue;
+    discarded.close_now();
     ::rmdir(new_directories_.back().c_str());
   }
 }

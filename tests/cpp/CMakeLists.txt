@@ -30,7 +30,7 @@ endforeach()
 
 if(TARGET faults_test)
   # For faults/disk_changes.cpp.
-  foreach(call writev fsync rename renameat2 mkdir unlink rmdir)
+  foreach(call writev fsync fdatasync rename renameat2 mkdir unlink rmdir)
     target_link_options(faults_test PRIVATE LINKER:--wrap=${call})
   endforeach()
   if(LAMELLA_REMOTE)

@@ -23,7 +23,7 @@ from support.random_data import pick, random_field, random_table, seeds
 from support.random_files import by_pyarrow
 from support.random_scans import random_options
 from support.reading import read, scan
-from support.spec import OPTIONAL, REQUIRED, Codec, Encoding, PageType
+from support.spec import OPTIONAL, REPEATED, REQUIRED, Codec, Encoding, PageType
 
 
 @pytest.fixture(scope="module")
@@ -201,6 +201,21 @@ def test_leaves_that_agree_only_on_their_total(first, second):
     file.chunk(1).meta.update(other.chunk(1).meta, data_page_offset=offset)
     with pytest.raises(lamella.CorruptData, match='"b" has . values where its siblings have'):
         read(file)
+
+
+@pytest.mark.parametrize("rows_before", [0, 1, 63, 4095])
+def test_an_element_of_an_inner_list_that_has_not_begun(rows_before):
+    field = group("outer", REPEATED, leaf("inner", repetition=REPEATED))
+    repetitions, definitions = [0] * rows_before + [0, 2, 0], [2] * rows_before + [0, 2, 2]
+    page = data_page(
+        int32(*range(rows_before + 2)),
+        repetitions=repetitions,
+        definitions=definitions,
+        max_definition=2,
+        max_repetition=2,
+    )
+    with pytest.raises(lamella.CorruptData, match="a list that has not begun"):
+        read(build([field], [[page]]))
 
 
 def test_a_schema_of_absurd_depth():

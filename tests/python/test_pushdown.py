@@ -173,6 +173,15 @@ def test_a_column_that_is_tested_and_returned_is_decoded_once(data, strategy):
         assert table == TABLE.select(["noise"]).filter(passing)
 
 
+@pytest.mark.parametrize("strings", ["plain", "view"])
+def test_few_surviving_strings_do_not_fill_the_cache_with_their_pages(strings):
+    texts = [f"{row:0100}" if row % 3 else str(row) for row in range(100_000)]
+    data = bytes(written({"s": texts}))
+    request = {"where": "s LIKE '%777'", "strings": strings, "cache_bytes": 200_000}
+    assert report(data, **request)["cache_misses"] == 0
+    assert read(data, **request)["s"].to_pylist() == texts[777::1000]
+
+
 def test_few_survivors_are_decoded_alone(data):
     explained = report(data, columns=["payload"], where="noise = 7")
     assert total(explained, "values_decoded", "payload") < ROWS / 10

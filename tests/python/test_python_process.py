@@ -308,19 +308,45 @@ def test_ten_thousand_scans_leak_no_objects_or_handles(path):
     assert handles == 0
 
 
-def test_a_large_aborted_file_loses_its_name_at_once_and_then_its_handle(tmp_path):
-    def open_files():
-        links = (os.path.realpath(link) for link in glob.glob("/proc/self/fd/*"))
-        return [link for link in links if link.startswith(str(tmp_path.resolve()))]
+def files_open_in(directory):
+    links = (os.path.realpath(link) for link in glob.glob("/proc/self/fd/*"))
+    return {link for link in links if link.startswith(str(directory.resolve()))}
 
+
+def assert_all_get_closed(directory):
+    deadline = time.monotonic() + 60
+    while files_open_in(directory) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not files_open_in(directory)
+
+
+def test_a_large_replaced_file_loses_its_handle(tmp_path):
+    for first in range(2):
+        table = pa.table({"x": np.arange(first, 2_000_000)})
+        lamella.write(table, tmp_path / "t", compression="none")
+    assert lamella.scan(tmp_path / "t").to_arrow() == table
+    assert_all_get_closed(tmp_path)
+
+
+def test_many_aborted_partitions_lose_their_names_at_once_and_then_their_handles(tmp_path):
+    table = pa.table({"key": np.arange(200), "x": np.arange(200)})
+    with (
+        pytest.raises(KeyError),
+        lamella.Writer(tmp_path / "t", table.schema, partition_by="key") as writer,
+    ):
+        writer.write(table)
+        assert len(list((tmp_path / "t").iterdir())) > 100
+        raise KeyError
+    assert list(tmp_path.iterdir()) == []
+    assert_all_get_closed(tmp_path)
+
+
+def test_a_large_aborted_file_loses_its_name_at_once_and_then_its_handle(tmp_path):
     table = pa.table({"x": np.arange(4_000_000)})
     options = {"compression": "none", "row_group_rows": 500_000}
     with pytest.raises(KeyError), lamella.Writer(tmp_path / "t", table.schema, **options) as writer:
         writer.write(table)
-        assert os.path.getsize(*open_files()) > 8 << 20
+        assert os.path.getsize(*files_open_in(tmp_path)) > 8 << 20
         raise KeyError
     assert list(tmp_path.iterdir()) == []
-    deadline = time.monotonic() + 60
-    while open_files() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert open_files() == []
+    assert_all_get_closed(tmp_path)

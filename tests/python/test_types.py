@@ -173,6 +173,18 @@ def test_text_that_is_not_utf8_is_refused_but_readable_as_binary(stored, encodin
     assert values(file, strings=strings, text_as_binary=True) == stored
 
 
+@pytest.mark.parametrize("selection", ["runs", "bitmap"])
+@pytest.mark.parametrize("kept", [1, 40, 99])
+@pytest.mark.parametrize("bad_row", [0, 4100, 9900])
+def test_one_bad_text_is_refused_only_if_it_is_returned(bad_row, kept, selection):
+    stored = [b"\xff" if row == bad_row else b"fine" for row in range(10_000)]
+    file = written({"s": stored, "n": np.arange(10_000) % 100})
+    file.annotate("s", converted_type=Converted.UTF8)
+    with pytest.raises(lamella.CorruptData, match="text_as_binary"):
+        read(file, where=f"n < {kept}", selection=selection)
+    assert len(read(file, where=f"n >= {kept}", selection=selection)) == 100 * (100 - kept)
+
+
 def test_five_kinds_of_nothing_stay_apart():
     type_ = pa.struct({"l": pa.list_(pa.int8()), "n": pa.int8()})
     rows = [None, {"l": None, "n": None}, {"l": [], "n": 1}, {"l": [None], "n": None}]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/bitmap.h"
@@ -9,8 +10,9 @@
 namespace lamella {
 namespace {
 
-/// Gives strings a heap of their own if they are a small part of the stretch of `heap` that they
-/// come from, so that a few survivors do not keep a page in memory and out of the CPU's cache.
+/// Gives strings a heap of their own if they are few bytes, or a small part of the stretch of
+/// `heap` that they come from. Survivors then do not keep a page in memory and out of the CPU's
+/// cache.
 void release_page(std::span<StringView> views, Buffer& heap) {
   constexpr std::size_t kFewBytes = 4096;
   std::size_t used = 0;
@@ -29,7 +31,6 @@ void release_page(std::span<StringView> views, Buffer& heap) {
 }  // namespace
 
 void HeldColumn::consume(const Window& window) {
-  const std::uint8_t* const last_heap = windows_.empty() ? nullptr : windows_.back().heap.data();
   HeldWindow& held = windows_.emplace_back();
   held.window = window;
   held.heap = *window.heap;
@@ -59,8 +60,12 @@ void HeldColumn::consume(const Window& window) {
   });
   bytes_ += sizeof(held) + total;
   if (held.dictionary || held.heap.size() == 0) return;
+  // Only strings have a heap, and their views come first in the storage.
   release_page({held.storage.as<StringView>(), window.value_count}, held.heap);
-  if (held.heap.data() != last_heap) bytes_ += held.heap.size();
+  const bool keeps_page = held.heap.data() == window.heap->data();
+  if (!keeps_page || std::exchange(last_page_, held.heap.data()) != held.heap.data()) {
+    bytes_ += held.heap.size();
+  }
 }
 
 void HeldColumn::consume_some(const Window& window, const std::uint64_t* entries) {

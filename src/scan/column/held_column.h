@@ -43,6 +43,8 @@ class HeldColumn final : public WindowSink {
   RowMask rows_;
   std::deque<HeldWindow> windows_;
   std::size_t bytes_ = 0;
+  /// The latest heap that is kept whole, and so counted.
+  const std::uint8_t* last_page_ = nullptr;
   MemoryBudget::Charge charge_;
 };
 

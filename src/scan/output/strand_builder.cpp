@@ -50,6 +50,24 @@ class LevelBitmaps {
     return out.data();
   }
 
+  /// Throws CorruptData if one of the list's `members` neither starts it nor follows an entry that
+  /// is inside it, and so would join an earlier row's. `is_inside` tells of the entry before the
+  /// window.
+  void check_members(FieldLevels list, const std::uint64_t* starts, const std::uint64_t* members,
+                     bool& is_inside) const {
+    if (window_.size == 0) return;
+    WindowBits spare;
+    const std::uint64_t* inside = or_ones(defined_to(list.slot, spare), spare);
+    std::uint64_t carry = is_inside ? 1 : 0;
+    for (std::size_t i = 0; starts != nullptr && i < kernels::words_for(window_.size); ++i) {
+      if ((members[i] & ~starts[i] & ~((inside[i] << 1) | carry)) != 0) {
+        fail<CorruptData>("a repetition level continues a list that has not begun");
+      }
+      carry = inside[i] >> 63;
+    }
+    is_inside = kernels::get_bit(inside, window_.size - 1);
+  }
+
  private:
   const std::uint64_t* defined_to(unsigned level, WindowBits& out) const {
     if (level == 0) return nullptr;
@@ -147,6 +165,7 @@ class Assembler {
       check_length(field, again.length, list->length);
       const std::span offsets = offsets_of(again);
       if (std::memcmp(offsets.data(), list->values.data(), offsets.size_bytes()) == 0) continue;
+      // Both start at zero.
       const auto [own, others] = std::ranges::mismatch(offsets, offsets_of(*list));
       check_length(field, own[0] - own[-1], others[0] - others[-1]);
     }
@@ -202,8 +221,12 @@ void StrandBuilder::consume(const Window& window) {
       if (ancestor.element_count + below.count > INT32_MAX) {
         fail<ArrayTooLarge>("the lists have over {} elements", INT32_MAX);
       }
-      kernels::rank_set_bits(starts, levels.or_ones(members, valid_bits), window.size,
-                             ancestor.element_count,
+      members = levels.or_ones(members, valid_bits);
+      // Every row starts an outermost list.
+      if (part.levels.repetition > 0) {
+        levels.check_members(part.levels, starts, members, ancestor.is_inside);
+      }
+      kernels::rank_set_bits(starts, members, window.size, ancestor.element_count,
                              ancestor.offsets.extend<std::uint32_t>(here.count));
       ancestor.element_count += below.count;
       check_size(ancestor);

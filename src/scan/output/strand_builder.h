@@ -42,6 +42,8 @@ class StrandBuilder final : public WindowSink {
     /// Of a list.
     MutableBuffer offsets;
     std::size_t element_count = 0;
+    /// Whether the last entry lay in one of its slots.
+    bool is_inside = false;
     /// What each null will take to fill in, if this is a fixed-size list.
     std::uint64_t bytes_per_null = 0;
   };

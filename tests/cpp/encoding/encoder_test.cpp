@@ -119,6 +119,32 @@ TEST(DictionaryEncoder, stores_each_value_once_across_pages) {
   }
 }
 
+TEST(DictionaryEncoder, writes_codes_that_read_the_same_under_a_mask) {
+  std::mt19937 random(4);
+  const Column column{PhysicalType::Int32, 4};
+  for (int round = 0; round < 200; ++round) {
+    DictionaryEncoder encoder(column.width);
+    const Buffer page = encode(encoder, column, random_values(column, 3000, random), random);
+    const Values codes = decode(Encoding::RleDictionary, column, page, 3000);
+    const auto decoder = make_value_decoder(Encoding::RleDictionary, column.type, 4, page);
+    for (std::size_t first = 0, count = 0; first < codes.size(); first += count) {
+      count = std::min<std::size_t>(1 + (random() % 1000), codes.size() - first);
+      const std::size_t rarity = std::array{2, 30, 300}[random() % 3];
+      std::vector<std::uint64_t> mask(divide_up(count, 64));
+      std::string expected;
+      for (std::size_t i = 0; i < count; ++i) {
+        if (random() % rarity != 0) continue;
+        mask[i / 64] |= std::uint64_t{1} << (i % 64);
+        expected += codes[first + i];
+      }
+      MutableBuffer spare(count * 4);
+      MutableBuffer out(expected.size());
+      decoder->read_masked(count, mask.data(), spare.data(), out.data());
+      ASSERT_EQ(as_text(out.bytes()), expected) << "round " << round;
+    }
+  }
+}
+
 /// Integers are found directly while they lie close together, and by hashing at other times.
 template <class T>
 void check_codes_of_spreading_integers(T center, std::mt19937_64& random) {

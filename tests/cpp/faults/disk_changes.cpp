@@ -22,6 +22,8 @@ bool is_refused() {
 DiskHook::DiskHook(std::function<int()> hook) { disk_hook = std::move(hook); }
 DiskHook::~DiskHook() { disk_hook = nullptr; }
 
+std::atomic<int> flush_failure{0};
+
 extern "C" {
 
 ssize_t __real_writev(int file, const iovec* parts, int count);
@@ -36,6 +38,10 @@ ssize_t __wrap_writev(int file, const iovec* parts, int count) {
   return is_refused() ? -1 : __real_writev(file, parts, disk_hook && count > 4 ? count / 2 : count);
 }
 int __wrap_fsync(int /*file*/) { return is_refused() ? -1 : 0; }
+int __wrap_fdatasync(int /*file*/) {
+  errno = flush_failure.exchange(0);
+  return errno != 0 ? -1 : 0;
+}
 int __wrap_rename(const char* from, const char* to) {
   return is_refused() ? -1 : __real_rename(from, to);
 }

@@ -1,6 +1,7 @@
 // A hook on the system calls by which the library changes files. The linker sends them here.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 namespace lamella::faults {
@@ -16,5 +17,9 @@ class DiskHook {
   DiskHook& operator=(const DiskHook&) = delete;
   ~DiskHook();
 };
+
+/// The next flush that another thread makes of a file while it is being written fails with this
+/// `errno` value, and sets it back to 0.
+extern std::atomic<int> flush_failure;
 
 }  // namespace lamella::faults

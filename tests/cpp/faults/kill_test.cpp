@@ -145,5 +145,19 @@ INSTANTIATE_TEST_SUITE_P(
                              WriteOptions{.partition_by = {"key"}, .mode = WriteMode::Overwrite}}),
     testing::PrintToStringParamName());
 
+TEST_F(Workshop, a_write_fails_if_a_flush_on_the_way_did) {
+  const Files before = files_in(folder_);
+  const Batch rows = sample_rows(0, 5000);
+  Writer writer(folder_ + "t.parquet", rows.schema(),
+                {.compression = Compression::None, .row_group_rows = 5000, .threads = 1});
+  flush_failure = EIO;
+  for (int written = 0; flush_failure != 0; ++written) {
+    ASSERT_LT(written, 10'000) << "nothing was flushed";
+    writer.write(rows);
+  }
+  EXPECT_THROW(writer.close(), IoError);
+  EXPECT_EQ(files_in(folder_), before);
+}
+
 }  // namespace
 }  // namespace lamella::faults
