@@ -2,6 +2,7 @@
 //
 // Each kernel calls its entry if there is one, and otherwise runs its portable loop. So an
 // instruction set fills in only what it does better, and an empty table is the portable set.
+// Zstandard's kernels have no such loop: without them, its library decodes.
 #pragma once
 
 #include <cstddef>

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <utility>
+#include <vector>
 
+#include "base/ascii.h"
 #include "base/fail.h"
 #include "encoding/value_encoder.h"
 
@@ -27,18 +30,17 @@ constexpr auto kEncodings = std::to_array<NamedEncoding>({
     {Encoding::ByteStreamSplit, "byte_stream_split", "numbers and other fixed-width values"},
 });
 
-char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 /// The leaves at or under `name`, matched exactly, or else without case if that is unambiguous.
 std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name,
                                const char* option) {
   const auto stem = [&](const Leaf* leaf) {
     return std::string_view(leaf->name).substr(0, name.size());
   };
+  const auto is_same_letter = [](char a, char b) { return to_upper(a) == to_upper(b); };
   std::vector<Leaf*> found;
   for (Leaf& leaf : leaves) {
     const bool ends_there = leaf.name.size() <= name.size() || leaf.name[name.size()] == '.';
-    if (ends_there && std::ranges::equal(stem(&leaf), name, {}, lower, lower)) {
+    if (ends_there && std::ranges::equal(stem(&leaf), name, is_same_letter)) {
       found.push_back(&leaf);
     }
   }
@@ -61,9 +63,12 @@ bool suits_bloom_filter(const Leaf* leaf) {
 }  // namespace
 
 void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves) {
-  // The map's order puts a struct before its fields, so the more precise name wins.
   if (const auto* encodings = std::get_if<ColumnEncodings>(&options.encodings)) {
-    for (const auto& [name, choice] : *encodings) {
+    // A struct goes before its fields, so that the more precise name wins.
+    std::vector<std::pair<std::string, ColumnEncoding>> choices(encodings->begin(),
+                                                                encodings->end());
+    std::ranges::stable_sort(choices, {}, [](const auto& named) { return named.first.size(); });
+    for (const auto& [name, choice] : choices) {
       const NamedEncoding& chosen = kEncodings.at(static_cast<std::size_t>(choice));
       for (Leaf* leaf : find_leaves(leaves, name, "encodings")) {
         leaf->encoding = chosen.encoding;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "arrow/splice.h"
 #include "format/bloom_filter.h"
 #include "format/serialize.h"
 #include "write/choose_encoding.h"
@@ -84,7 +85,7 @@ void ColumnWriter::declare_categories(const ArrayData& array) {
   }
   Slots valid;
   for (std::size_t slot = all.begin; slot < all.end; ++slot) {
-    if (is_valid(entries, slot)) valid.push_back({slot, slot + 1});
+    if (is_valid_slot(entries, slot)) valid.push_back({slot, slot + 1});
   }
   PhysicalValues values(0);
   ValueGatherer(leaf_.storage).gather(entries, valid, values);

@@ -5,7 +5,6 @@
 
 #include "arrow/array_data.h"
 #include "base/interruption.h"
-#include "write/file_writer.h"
 #include "write/shredder.h"
 
 namespace lamella::writing {
@@ -67,33 +66,6 @@ Array lift_field(Array array, std::span<const std::size_t> steps) {
   return take({&array, 1}, rows);
 }
 
-class SortedWriter final : public RowWriter {
- public:
-  SortedWriter(WriteJob& job, const Schema& schema, std::vector<SortTerm> terms,
-               const std::string& temp_directory)
-      : job_(job),
-        rows_(job, schema, std::move(terms), temp_directory),
-        files_(job, job.settings.memory_limit / 2) {}
-
-  void write(const Batch& batch) override {
-    for_each_step(job_, batch, [&](std::size_t first, std::size_t count) {
-      std::vector<RowRef> all(count);
-      for (std::uint32_t row = 0; row < count; ++row) all[row] = {0, row};
-      rows_.add(batch.slice(first, count), all, std::vector<std::uint32_t>(count));
-    });
-  }
-
-  void close() override {
-    rows_.drain([&](const Batch& batch, auto /*groups*/) { files_.write(batch); });
-    files_.close();
-  }
-
- private:
-  WriteJob& job_;
-  DeferredRows rows_;
-  FileWriter files_;
-};
-
 }  // namespace
 
 DeferredRows::DeferredRows(const WriteJob& job, const Schema& schema, std::vector<SortTerm> terms,
@@ -146,12 +118,6 @@ void for_each_step(const WriteJob& job, const Batch& batch,
     take(first, count);
     check_interruption();
   }
-}
-
-std::unique_ptr<RowWriter> make_sorted_writer(WriteJob& job, const Schema& schema,
-                                              std::vector<SortTerm> terms,
-                                              const std::string& temp_directory) {
-  return std::make_unique<SortedWriter>(job, schema, std::move(terms), temp_directory);
 }
 
 }  // namespace lamella::writing

@@ -41,9 +41,4 @@ class DeferredRows {
 void for_each_step(const WriteJob& job, const Batch& batch,
                    const std::function<void(std::size_t first, std::size_t count)>& take);
 
-/// Writes one table, or its shards, in the order of the terms.
-std::unique_ptr<RowWriter> make_sorted_writer(WriteJob& job, const Schema& schema,
-                                              std::vector<SortTerm> terms,
-                                              const std::string& temp_directory);
-
 }  // namespace lamella::writing

@@ -42,8 +42,6 @@ class Destination {
   ByteSink& add_file(const std::string& partition = {});
   /// Adds a complete file that lies elsewhere in the storage.
   void adopt_file(const std::string& partition, const StoredFile& staged);
-  /// Makes a directory below `folder()` where the storage has such, with any above it.
-  void make_directory(const std::string& directory);
   /// Names the files, which are all closed, and returns their paths in order.
   std::vector<std::string> publish();
   std::uint64_t bytes() const;
@@ -52,6 +50,8 @@ class Destination {
   bool names_directory(const WriteOptions& options) const;
   void choose_names(const WriteOptions& options);
   void refuse_other_data() const;
+  /// Makes a directory below `folder()` where the storage has such, with any above it.
+  void make_directory(const std::string& directory);
   std::string next_location(const std::string& partition);
   ByteSink& keep(std::string location, std::unique_ptr<ByteSink> sink);
   void publish_all(std::vector<std::string> locations);

@@ -14,7 +14,7 @@ namespace lamella::writing {
 /// While one row group is being encoded, a task writes the one before it to the file.
 class FileWriter final : public RowWriter {
  public:
-  /// Opens the first file. A partition's writer is used by tasks, so it does not poll the job.
+  /// Opens the first file.
   FileWriter(WriteJob& job, std::uint64_t memory_limit, std::string partition = {});
 
   void write(const Batch& batch) override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arrow/splice.h"
 #include "base/fail.h"
 #include "kernels/bitmap.h"
 
@@ -111,7 +112,8 @@ bool Shredder::collect_validity(const ArrayData& array, std::size_t slot_count) 
       continue;
     }
     for (std::size_t slot = begin; slot < end; ++slot, ++at) {
-      if (is_valid(array, slot) && is_valid(array.children[0].data(), entry_slot(array, slot))) {
+      if (is_valid_slot(array, slot) &&
+          is_valid_slot(array.children[0].data(), entry_slot(array, slot))) {
         kernels::set_bit(valid_.data(), at);
       }
     }

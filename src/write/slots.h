@@ -51,9 +51,4 @@ SlotRange child_slots(const ArrayData& array, std::size_t index, SlotRange range
 /// The slot of a Dictionary array's entries that a valid slot refers to.
 std::size_t entry_slot(const ArrayData& array, std::size_t slot);
 
-inline bool is_valid(const ArrayData& array, std::size_t slot) {
-  return array.null_count == 0 || (array.null_count != array.length &&
-                                   ((array.validity.data()[slot / 8] >> (slot % 8)) & 1) != 0);
-}
-
 }  // namespace lamella::writing

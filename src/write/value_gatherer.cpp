@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arrow/splice.h"
 #include "arrow/string_view.h"
 #include "base/fail.h"
 #include "kernels/compact.h"
@@ -260,7 +261,7 @@ std::uint64_t byte_array_bytes(const ArrayData& array, SlotRange range) {
   }
   std::uint64_t bytes = 0;
   for (std::size_t slot = range.begin; slot < range.end; ++slot) {
-    if (!is_valid(array, slot)) continue;
+    if (!is_valid_slot(array, slot)) continue;
     if (id != TypeId::Dictionary) {
       bytes += view_at(array, slot).length;
     } else {

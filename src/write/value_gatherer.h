@@ -10,7 +10,7 @@
 
 namespace lamella::writing {
 
-/// Reads no byte beyond the values that it takes, since imported memory has no padding. A value
+/// Reads no byte beyond an array's buffers, since imported memory has no padding. A value
 /// that its storage cannot hold exactly is an InvalidArgument.
 class ValueGatherer {
  public:

@@ -100,6 +100,13 @@ def test_huge_values_after_tiny_ones_do_not_overflow_a_page(path):
     assert total.fetchall() == [(900 * (3 << 20),)]
 
 
+@pytest.mark.parametrize("field", ["device.os", "Device.os"])
+def test_the_encoding_of_a_field_wins_over_that_of_its_struct(field, path):
+    columns = {"device": [{"os": "linux", "name": "desk"}]}
+    file = write(columns, path, encodings={"device": "plain", field: "delta_byte_array"})
+    assert list(map(data_encodings, file.chunks)) == [[Encoding.DELTA_BYTE_ARRAY], [Encoding.PLAIN]]
+
+
 def test_defaults_suit_every_reader(table, path):
     file = write(table, path)
     assert file.footer["version"] == 1

@@ -13,8 +13,8 @@
 #include "dataset/writing/partitioned_writer.h"
 #include "format/pandas_metadata.h"
 #include "lamella/write.h"
-#include "write/deferred_rows.h"
 #include "write/file_writer.h"
+#include "write/sorted_writer.h"
 
 namespace lamella {
 namespace {
