@@ -65,10 +65,9 @@ std::optional<Format> row_format(const Request& request) {
   const std::string& path = request.output_path;
   const WriteOptions& write = request.write;
   std::optional<Format> named = format_named_by(path);
-  const bool makes_directory =
-      !write.partition_by.empty() || std::ranges::count(request.write_options_given, "mode") != 0;
-  if (write.max_rows_per_file || (!named && (makes_directory || is_directory(path))))
-    named = Format::Parquet;
+  const bool makes_directory = write.max_rows_per_file || !write.partition_by.empty() ||
+                               std::ranges::count(request.write_options_given, "mode") != 0;
+  if (!named && (makes_directory || is_directory(path))) named = Format::Parquet;
 
   const std::optional<Format> format =
       reconcile(request, named, ".parquet, .csv, .tsv, .jsonl, .json, .arrow, .txt or /");

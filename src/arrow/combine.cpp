@@ -78,4 +78,14 @@ std::size_t retained_bytes(const Array& array) {
   return bytes;
 }
 
+Array struct_field(const Array& parent, std::size_t position) {
+  Array field = parent.child(position);
+  if (parent.null_count() == 0) return field;
+  std::vector<RowRef> rows(parent.size());
+  for (std::uint32_t row = 0; row < rows.size(); ++row) {
+    rows[row] = {parent.is_null(row) ? RowRef::kNull : 0, row};
+  }
+  return take({&field, 1}, rows);
+}
+
 }  // namespace lamella

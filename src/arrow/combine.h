@@ -55,4 +55,7 @@ std::size_t retained_bytes(const Array& array);
 /// Heaps no larger than the views themselves are kept without a look.
 Array release_unused_heaps(const Array& views);
 
+/// A struct's field, null wherever the struct is.
+Array struct_field(const Array& parent, std::size_t position);
+
 }  // namespace lamella

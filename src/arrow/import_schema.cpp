@@ -102,6 +102,9 @@ Type parse_format(std::string_view format) {
   } else if (type.id == TypeId::Decimal128) {
     type.precision = take_number(parameters);
     type.scale = take_number(parameters);
+    // Text and arithmetic take time and room in proportion to these.
+    if (type.precision < 1 || type.precision > 76 || type.scale < -76 || type.scale > 76)
+      refuse(format);
     switch (parameters.empty() ? 128 : take_number(parameters)) {
       case 32: type.id = TypeId::Decimal32; break;
       case 64: type.id = TypeId::Decimal64; break;

@@ -26,7 +26,8 @@ inline constexpr auto kLength = slot(0), kNodes = slot(1), kBuffers = slot(2),
                       kCompression = slot(3), kHeapCounts = slot(4);
 /// Of the compression table.
 inline constexpr auto kCodec = slot(0), kMethod = slot(1);
-inline constexpr std::uint8_t kLz4Frame = 0, kZstd = 1;
+/// The only other codec, and the default, is LZ4.
+inline constexpr std::uint8_t kZstd = 1;
 }  // namespace batch
 
 namespace dictionary_batch {

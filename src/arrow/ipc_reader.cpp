@@ -18,7 +18,7 @@ class Reader final : public BatchReader::Producer {
       : input_(std::move(input)),
         is_file_(file_size.has_value()),
         unread_bytes_(file_size.value_or(0)) {
-    naming_file([&] {
+    naming_file(input_.name, [&] {
       decoder_.emplace(is_file_ ? read_footer(*file_size) : read_schema(), input_.max_message_bytes,
                        input_.limits);
     });
@@ -28,7 +28,7 @@ class Reader final : public BatchReader::Producer {
 
   std::optional<Batch> next() override {
     std::optional<Batch> batch;
-    naming_file([&] {
+    naming_file(input_.name, [&] {
       while (!batch && !has_ended_) {
         check_interruption();
         const std::optional<Buffer> metadata = is_file_ ? next_listed() : next_in_stream();
@@ -42,15 +42,6 @@ class Reader final : public BatchReader::Producer {
   }
 
  private:
-  void naming_file(const std::function<void()>& work) const {
-    try {
-      work();
-    } catch (Error& error) {
-      error.set_file(input_.name);
-      throw;
-    }
-  }
-
   Buffer take(std::uint64_t count) {
     if (count > input_.max_message_bytes) {
       fail<LimitExceeded>("the message at byte {} claims {} bytes, which is over the memory limit",

@@ -1,4 +1,4 @@
-// Schemas as Arrow IPC messages, which is how Parquet files store "ARROW:schema".
+// Schemas as Arrow IPC has them: in its streams and footers, and in Parquet's "ARROW:schema".
 #pragma once
 
 #include <cstdint>

@@ -52,4 +52,16 @@ std::optional<std::string_view> find_value(const Metadata& metadata, std::string
   return std::nullopt;
 }
 
+bool is_uuid(const Field& field) {
+  const Type& type = value_type(field.type);
+  return type.id == TypeId::FixedBinary && type.fixed_size == 16 &&
+         find_value(field.metadata, kExtensionNameKey) == kUuidExtension;
+}
+
+Metadata metadata_of_values(const Field& field) {
+  if (!is_uuid(field)) return {};
+  return {{std::string(kExtensionNameKey), std::string(kUuidExtension)},
+          {std::string(kExtensionMetadataKey), ""}};
+}
+
 }  // namespace lamella

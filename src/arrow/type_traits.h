@@ -52,8 +52,13 @@ constexpr std::int64_t ticks_per_second(TimeUnit unit) {
 
 inline constexpr std::string_view kExtensionNameKey = "ARROW:extension:name";
 inline constexpr std::string_view kExtensionMetadataKey = "ARROW:extension:metadata";
+inline constexpr std::string_view kUuidExtension = "arrow.uuid";
 inline constexpr std::string_view kFieldIdKey = "PARQUET:field_id";
 
 std::optional<std::string_view> find_value(const Metadata& metadata, std::string_view key);
+
+bool is_uuid(const Field& field);
+/// What a value that was taken from the field keeps of its metadata: that it is a UUID.
+Metadata metadata_of_values(const Field& field);
 
 }  // namespace lamella

@@ -1,17 +1,38 @@
-// Throwing a formatted error without growing the function that throws it.
+// Throwing errors, and naming their files.
 #pragma once
 
 #include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
 
 #include "lamella/error.h"
 
 namespace lamella {
 
-/// Takes its arguments by value, so that a hot loop's variables can stay in registers.
+/// Does not grow the function that throws. Takes its arguments by value, so that a hot loop's
+/// variables can stay in registers.
 template <class Failure, class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args&...> reason,
                                                  Args... args) {
   throw Failure(fmt::vformat(reason, fmt::make_format_args(args...)));
+}
+
+template <class Failure>
+[[noreturn]] void fail_in_file(std::string_view file, Failure error) {
+  error.set_file(file);
+  throw Failure(std::move(error));
+}
+
+/// Runs `work`, and names the file in any Error that it throws.
+template <class Work>
+auto naming_file(std::string_view file, const Work& work) {
+  try {
+    return work();
+  } catch (Error& error) {
+    error.set_file(file);
+    throw;
+  }
 }
 
 }  // namespace lamella

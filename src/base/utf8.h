@@ -9,6 +9,23 @@
 
 namespace lamella {
 
+/// A byte that is not the first of its character.
+constexpr bool is_continuation(char c) { return (c & 0xC0) == 0x80; }
+
+/// The start of the character after the one at `at`, which is inside the text.
+inline std::size_t next_character(std::string_view text, std::size_t at) {
+  ++at;
+  while (at < text.size() && is_continuation(text[at])) ++at;
+  return at;
+}
+
+/// The start of the character before `at`, which is above zero.
+inline std::size_t previous_character(std::string_view text, std::size_t at) {
+  --at;
+  while (at > 0 && is_continuation(text[at])) --at;
+  return at;
+}
+
 struct Character {
   char32_t code = 0;
   /// The bytes of its encoding, or 0 if the text does not start with UTF-8.
@@ -24,7 +41,7 @@ inline Character first_character(std::string_view text) {
   char32_t code = lead & (0x7FU >> size);
   for (std::size_t i = 1; i < size; ++i) {
     const auto byte = static_cast<std::uint8_t>(text[i]);
-    if ((byte & 0xC0) != 0x80) return {};
+    if (!is_continuation(text[i])) return {};
     code = (code << 6) | (byte & 0x3F);
   }
   constexpr std::array<char32_t, 3> kLowest = {0x80, 0x800, 0x10000};

@@ -43,9 +43,7 @@ struct Candidate {
 };
 
 [[noreturn]] void fail_missing(const std::string& path, const char* reason) {
-  IoError error(reason, ENOENT);
-  error.set_file(display_name(path));
-  throw IoError(error);
+  fail_in_file(display_name(path), IoError(reason, ENOENT));
 }
 
 bool has_wildcard(std::string_view path) {

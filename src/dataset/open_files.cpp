@@ -76,8 +76,9 @@ class Opener {
         kept_bytes_.fetch_add(std::max<std::uint64_t>(
             opened.tail.size(), std::min(tail_bytes, opened.bytes->size()))) < budget;
     try {
-      results_[index].file =
-          ParquetFile::open(std::move(opened), tail_bytes, keeps_tail, options_.limits);
+      auto file = ParquetFile::open(std::move(opened), tail_bytes, keeps_tail, options_.limits);
+      file->check_total_rows();
+      results_[index].file = std::move(file);
     } catch (const CorruptData&) {
       results_[index].damage = std::current_exception();
     }

@@ -12,9 +12,11 @@
 
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
+#include "arrow/validate.h"
 #include "base/fail.h"
 #include "dataset/partition_value.h"
 #include "expr/characters.h"
+#include "kernels/text.h"
 #include "scan/table_view.h"
 
 namespace lamella {
@@ -29,9 +31,7 @@ struct KeyTexts {
 using Values = std::vector<std::optional<std::string>>;
 
 [[noreturn]] void fail_in(const FoundFile& file, std::string reason) {
-  InvalidArgument error(std::move(reason));
-  error.set_file(display_name(file.stored.location));
-  throw InvalidArgument(error);
+  fail_in_file(display_name(file.stored.location), InvalidArgument(std::move(reason)));
 }
 
 std::vector<KeyTexts> gather_keys(std::span<const FoundFile> files, std::string_view null_marker) {
@@ -40,6 +40,7 @@ std::vector<KeyTexts> gather_keys(std::span<const FoundFile> files, std::string_
     for (const PartitionSegment& segment : files[i].partitions) {
       auto key = std::ranges::find(keys, segment.key, &KeyTexts::name);
       if (key == keys.end()) {
+        if (!kernels::is_utf8(segment.key)) fail_in(files[i], "a partition's key is not UTF-8");
         key = keys.insert(key, {segment.key, std::vector<const std::string*>(files.size())});
       }
       if (key->texts[i] != nullptr && *key->texts[i] != segment.value) {
@@ -80,9 +81,9 @@ bool is_spelled_as_date(std::string_view text) {
 }
 
 /// The types to try, in order. The last holds anything.
-std::vector<Field> likely_fields(const KeyTexts& key, const std::optional<Schema>& recorded) {
+std::vector<Field> likely_fields(const KeyTexts& key, std::span<const Field> recorded) {
   std::vector<Field> fields;
-  for (const Field& field : recorded ? std::span(recorded->fields) : std::span<const Field>()) {
+  for (const Field& field : recorded) {
     if (field.name == key.name && !is_nested(value_type(field.type).id)) fields.push_back(field);
   }
   const auto all = [&](bool (*test)(std::string_view)) {
@@ -135,7 +136,7 @@ std::pair<Field, Values> read_as(Field field, const KeyTexts& key,
   return {std::move(field), std::move(values)};
 }
 
-std::pair<Field, Values> infer(const KeyTexts& key, const std::optional<Schema>& recorded) {
+std::pair<Field, Values> infer(const KeyTexts& key, std::span<const Field> recorded) {
   std::pair<Field, Values> column;
   for (const Field& field : likely_fields(key, recorded)) {
     column = {field, parse_values(key, field)};
@@ -153,10 +154,26 @@ bool is_spelled_as_integer(std::string_view text) {
          (text.size() == 2 && text[0] == '0' && is_digit(text[1]));
 }
 
+std::vector<Field> recorded_partition_keys(const Metadata& footer) {
+  const std::optional<std::string_view> stored = find_value(footer, kPartitionsKey);
+  std::optional<Schema> recorded = stored ? decode_stored_schema(*stored) : std::nullopt;
+  if (!recorded) return {};
+  try {
+    validate_fields(recorded->fields);
+  } catch (const CorruptData&) {
+    return {};
+  }
+  // No name holds a longer value, and nulls of any size would take memory that no byte justifies.
+  constexpr std::int32_t kLongestName = 255;
+  std::erase_if(recorded->fields, [](const Field& field) {
+    return value_type(field.type).fixed_size > kLongestName;
+  });
+  return std::move(recorded->fields);
+}
+
 Batch partition_columns(std::span<const FoundFile> files, const ReadOptions& options,
                         const Metadata& footer) {
-  const std::optional<std::string_view> stored = find_value(footer, kPartitionsKey);
-  const std::optional<Schema> recorded = stored ? decode_stored_schema(*stored) : std::nullopt;
+  const std::vector<Field> recorded = recorded_partition_keys(footer);
   auto schema = std::make_shared<Schema>();
   std::vector<Array> columns;
   const std::vector<KeyTexts> keys = gather_keys(files, options.partition_null);

@@ -13,6 +13,9 @@ namespace lamella {
 /// to two digits. Zeros before a longer number make it a code.
 bool is_spelled_as_integer(std::string_view text);
 
+/// The partition columns that our writer recorded in a footer. None if the record is damaged.
+std::vector<Field> recorded_partition_keys(const Metadata& footer);
+
 /// A row for each file and a flat column for each key, in order of appearance; null where a file
 /// lacks the key. A column's type is that in `options.partition_types`, else in `options.schema`,
 /// else the one that our writer recorded in `footer` if every value fits it, else inferred from all

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "expr/expr_node.h"
-#include "scan/file_spec.h"
+#include "expr/fold_constants.h"
 #include "scan/string_options.h"
 
 namespace lamella {

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "dataset/schema_union.h"
+#include "kernels/text.h"
 #include "lamella/build.h"
 #include "scan/scan_recorder.h"
 #include "scan/scan_spec.h"
@@ -129,7 +130,11 @@ void Table::add_file_names(const std::string& column, TableView& view) const {
     fail<InvalidArgument>("filename_column \"{}\" is already the name of a column", column);
   }
   std::vector<std::string> names;
-  for (const TableFile& entry : *files_) names.push_back(entry.file->source().name());
+  for (const TableFile& entry : *files_) {
+    if (kernels::is_utf8(names.emplace_back(entry.file->source().name()))) continue;
+    fail_in_file(names.back(),
+                 InvalidArgument("filename_column cannot hold a name that is not UTF-8"));
+  }
   view.constants.resize(view.schema->fields.size());
   view.constants.emplace_back(array_of(names));
   auto schema = std::make_shared<Schema>(*view.schema);

@@ -26,7 +26,7 @@ class Table {
   /// rows, and none that lie between the files.
   Table(TableView resolved, TimeUnit int96_unit);
 
-  /// Whether no file was left out that way.
+  /// Whether the filter that `open` was given left no file out.
   bool is_whole() const { return is_whole_; }
   /// The files' columns, then partitions, then the file's name if asked for. Not the row number.
   std::shared_ptr<const Schema> schema(const ReadOptions& options) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/int128.h"
 #include "expr/flat_values.h"
 #include "expr/key_domain.h"
 #include "expr/literal.h"
@@ -14,8 +15,6 @@
 
 namespace lamella {
 namespace {
-
-__extension__ using Int128 = __int128;
 
 /// With swapped sides and an inverted result, these give every comparison.
 enum class Relation : std::uint8_t { Equal, Less };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrow/constant.h"
 #include "expr/analysis.h"
 #include "expr/functions/functions.h"
 #include "expr/literal.h"
@@ -91,8 +92,7 @@ NodePtr folded(const NodePtr& node, const Schema& schema) {
 }
 
 bool passes_null(const steps::Step& condition, const Type& type, Goal goal) {
-  const Array null = steps::to_array(steps::Vector::of_nulls(steps::lane_of(type), 1),
-                                     steps::cheapest_layout(type));
+  const Array null = null_array(std::make_shared<const Type>(type), 1);
   return passing_rows(condition, {&null, 1}, 1, goal).has(0);
 }
 
@@ -128,7 +128,7 @@ Term bind_computed(const ExprNode& condition, const Schema& schema, Goal goal) {
     return Term({.kind = Predicate::Kind::Column,
                  .fields = binder.fields(),
                  .test = std::make_shared<ComputedTest>(step, stored, goal),
-                 .passes_null = passes_null(*step, steps::computing_type(stored), goal)});
+                 .passes_null = passes_null(*step, stored, goal)});
   }
   if (step->inputs.size() == 1) step = steps::per_entry(step);
   return Term({.kind = Predicate::Kind::General,

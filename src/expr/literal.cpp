@@ -145,12 +145,6 @@ Type type_of(const Value& value) {
   return {.id = kByAlternative[value.variant().index()]};
 }
 
-bool is_uuid(const Field& field) {
-  const Type& type = value_type(field.type);
-  return type.id == TypeId::FixedBinary && type.fixed_size == 16 &&
-         find_value(field.metadata, kExtensionNameKey) == kUuidExtension;
-}
-
 std::optional<Value> try_parse(std::string_view text, const Field& field) {
   const Type& type = value_type(field.type);
   if (type.id == TypeId::Boolean) return parse_boolean(trimmed(text));
@@ -173,7 +167,7 @@ std::string_view noun_for(const Field& field) {
   switch (family_of(field.type)) {
     case Family::Instant: return "a date (YYYY-MM-DD)";
     case Family::Time: return "a time (HH:MM:SS)";
-    case Family::Duration: return "a duration, which only a parameter can give";
+    case Family::Duration: return "a duration, such as INTERVAL '5 seconds'";
     case Family::Binary: return is_uuid(field) ? "a UUID" : "a blob";
     case Family::Text: return "a string";
     case Family::Nested: return "a list";

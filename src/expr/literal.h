@@ -13,8 +13,6 @@
 
 namespace lamella {
 
-inline constexpr std::string_view kUuidExtension = "arrow.uuid";
-
 /// Types whose values share one scale of comparison.
 enum class Family : std::uint8_t {
   Null,
@@ -63,7 +61,6 @@ Value number_literal(std::string_view text);
 
 /// The kind of a value, without a precision or a unit.
 Type type_of(const Value& value);
-bool is_uuid(const Field& field);
 
 /// Text as a value of the field's type, rounded to its precision but of any size.
 std::optional<Value> try_parse(std::string_view text, const Field& field);

@@ -2,14 +2,12 @@
 
 #include <utility>
 
+#include "base/int128.h"
 #include "expr/member_table.h"
 #include "kernels/compare.h"
 
 namespace lamella {
 namespace {
-
-__extension__ using Int128 = __int128;
-__extension__ using UInt128 = unsigned __int128;
 
 using Ranges = std::vector<NumberRange>;
 

@@ -91,7 +91,20 @@ class Binder {
         return false;
       }
     }
-    return true;
+    return !rounds_to_float(node);
+  }
+
+  /// A FLOAT constant rounds the exact column that it meets, which is a computation.
+  bool rounds_to_float(const ExprNode& node) const {
+    const auto is_float = [](const NodePtr& each) {
+      return each->kind == Kind::Literal && each->type && each->type->type.id == TypeId::Float32;
+    };
+    const auto is_exact_column = [&](const NodePtr& each) {
+      return each->kind != Kind::Literal &&
+             Operand::resolve(*each, schema_).family() == Family::Exact;
+    };
+    return std::ranges::any_of(node.operands, is_float) &&
+           std::ranges::any_of(node.operands, is_exact_column);
   }
 
   Term bind_leaf(const ExprNode& node, Goal goal) const {

@@ -69,14 +69,14 @@ class Thresholds {
     const steps::StepPtr test =
         steps::Binder(schema_).bind(*make_comparison(comparison, function_, literal));
     const steps::Range range(*type_);
-    steps::Int128 low = range.min;
-    steps::Int128 end = range.max + 1;
+    Int128 low = range.min;
+    Int128 end = range.max + 1;
     while (low < end) {
       const auto middle = static_cast<std::int64_t>((low + end) >> 1);
       if (holds_at(*test, middle)) {
         end = middle;
       } else {
-        low = steps::Int128{middle} + 1;
+        low = Int128{middle} + 1;
       }
     }
     if (low == range.min) return KeySet::all();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "arrow/type_traits.h"
 #include "expr/steps/arrays.h"
 #include "expr/steps/binder.h"
 #include "expr/steps/cast.h"
@@ -22,7 +23,10 @@ Scalar::Scalar(std::shared_ptr<const Program> program, std::vector<FieldPath> fi
     : program_(std::move(program)), fields_(std::move(fields)) {}
 
 const Type& Scalar::type() const { return program_->type; }
-bool Scalar::may_fail() const { return program_->root && program_->root->may_fail; }
+
+Metadata Scalar::metadata() const {
+  return program_->root ? metadata_of_values(program_->root->field) : Metadata();
+}
 
 Array Scalar::evaluate(std::span<const Array> fields, std::size_t row_count) const {
   const steps::StepPtr& root = program_->root;

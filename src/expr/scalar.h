@@ -21,10 +21,10 @@ class Scalar {
 
   /// Never a Dictionary. Computed text is String, and only a bare reference can be nested.
   const Type& type() const;
+  /// Of a computed value: whether it is a UUID.
+  Metadata metadata() const;
   /// What it reads, without repeats; nothing if it names no column.
   const std::vector<FieldPath>& fields() const { return fields_; }
-  /// Whether some values make `evaluate` throw.
-  bool may_fail() const;
 
   /// Takes an array of `row_count` rows for each of `fields()`, in any layout: strings plain, large
   /// or views, and any flat type as a Dictionary. A field of a null struct is null. Padding

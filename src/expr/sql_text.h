@@ -7,7 +7,8 @@
 
 namespace lamella {
 
-/// Parses back to the same meaning, but for callbacks and durations, which SQL text cannot give.
+/// Parses back to the same meaning, but for callbacks and nanosecond durations, which SQL text
+/// cannot give.
 std::string sql_text(const ExprNode& node);
 /// The same for `NOT node`.
 std::string negated_sql_text(const ExprNode& node);

@@ -6,6 +6,7 @@
 
 #include "arrow/type_traits.h"
 #include "base/calendar.h"
+#include "base/int128.h"
 #include "expr/characters.h"
 
 namespace lamella {
@@ -21,7 +22,8 @@ class TimeReader {
   /// Days since 1970.
   std::int64_t date() {
     CivilDate date;
-    date.year = accept("-") ? -number<std::int64_t>(4, 12) : number<std::int64_t>(4, 12);
+    const bool is_negative = !accept("+") && accept("-");
+    date.year = number<std::int64_t>(4, 12) * (is_negative ? -1 : 1);
     require(accept("-"));
     date.month = number(1, 2);
     require(accept("-"));
@@ -109,7 +111,6 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   const std::int64_t days = reader.date();
   const std::int64_t nanos = reader.time_in_utc();
   if (!reader.is_done()) return std::nullopt;
-  __extension__ using Int128 = __int128;
   for (const TimeUnit unit : {TimeUnit::Nano, TimeUnit::Micro, TimeUnit::Milli, TimeUnit::Second}) {
     const std::int64_t ticks = ticks_per_second(unit);
     const Int128 count =

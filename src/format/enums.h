@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace lamella {
+
+/// Starts and ends a file.
+inline constexpr std::string_view kParquetMagic = "PAR1";
 
 enum class PhysicalType : std::int32_t {
   Boolean = 0,

@@ -30,6 +30,7 @@ Footer::Footer(Buffer bytes, const Limits& limits) : bytes_(std::move(bytes)) {
   if (declared_rows > 0 && row_groups_.empty()) {
     fail<CorruptData>("the footer promises {} rows but lists no row group", *declared_rows);
   }
+  declared_rows_ = declared_rows.value_or(0);
 }
 
 void Footer::read_schema(ThriftReader& in, const Limits& limits) {

@@ -29,6 +29,8 @@ class Footer {
   const std::vector<RowGroup>& row_groups() const { return row_groups_; }
   /// Summed over the row groups, because the footer's own count is sometimes zero.
   std::uint64_t row_count() const { return row_count_; }
+  /// That count.
+  std::int64_t declared_rows() const { return declared_rows_; }
   const std::string& created_by() const { return created_by_; }
   const Metadata& key_values() const { return key_values_; }
   /// Empty, or one for each leaf unless the file is faulty.
@@ -50,6 +52,7 @@ class Footer {
   std::vector<RowGroup> row_groups_;
   std::vector<std::uint32_t> chunk_offsets_;
   std::uint64_t row_count_ = 0;
+  std::int64_t declared_rows_ = 0;
   std::string created_by_;
   Metadata key_values_;
   std::vector<ColumnOrder> column_orders_;

@@ -29,5 +29,7 @@ struct IndexOffsets {
 
 void serialize_footer(const TableRecord& table, std::span<const RowGroupRecord> row_groups,
                       IndexOffsets indexes, MutableBuffer& out);
+/// What ends a file after its footer, which is all that `footer` holds so far.
+void append_trailer(MutableBuffer& footer);
 
 }  // namespace lamella

@@ -2,6 +2,7 @@
 #include <bit>
 #include <set>
 
+#include "base/fail.h"
 #include "format/serialize.h"
 #include "format/thrift_writer.h"
 
@@ -179,6 +180,13 @@ void serialize_footer(const TableRecord& table, std::span<const RowGroupRecord> 
       to.empty_structure(static_cast<int>(ColumnOrder::TypeDefined));
     });
   });
+}
+
+void append_trailer(MutableBuffer& footer) {
+  const std::size_t length = footer.size();
+  if (length > INT32_MAX) fail<LimitExceeded>("the footer would take over 2 GiB");
+  store(footer.extend(4), static_cast<std::uint32_t>(length));
+  footer.append(bytes_of(kParquetMagic));
 }
 
 }  // namespace lamella

@@ -6,6 +6,7 @@
 
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
+#include "kernels/text.h"
 
 namespace lamella {
 namespace {
@@ -78,7 +79,9 @@ bool apply_to_type(const Type& hint, Type& type) {
   } else if (is_decimal(type.id) && is_decimal(hint.id)) {
     if (type.precision <= max_precision(hint.id)) type.id = hint.id;
   } else if (type.id == TypeId::Timestamp && hint.id == TypeId::Timestamp) {
-    if (!type.timezone.empty() && !hint.timezone.empty()) type.timezone = hint.timezone;
+    if (!type.timezone.empty() && !hint.timezone.empty() && kernels::is_utf8(hint.timezone)) {
+      type.timezone = hint.timezone;
+    }
   } else if (type.id == TypeId::Int64 && hint.id == TypeId::Duration) {
     type = hint;
   }

@@ -6,13 +6,12 @@
 #include "base/buffer.h"
 #include "base/calendar.h"
 #include "base/fail.h"
+#include "base/int128.h"
 #include "format/legacy_calendar.h"
 #include "kernels/reshape.h"
 
 namespace lamella {
 namespace {
-
-using Int128 = __int128;
 
 std::size_t stored_width_of(const SchemaElement& leaf) {
   switch (*leaf.type) {

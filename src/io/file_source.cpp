@@ -12,6 +12,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/fail.h"
 #include "io/posix.h"
 #include "lamella/error.h"
 
@@ -112,9 +113,8 @@ class FileSource final : public ByteSource {
   }
 
   [[noreturn]] void fail(int code, const char* reason = nullptr) const {
-    IoError error(reason != nullptr ? reason : std::generic_category().message(code), code);
-    error.set_file(name_);
-    throw IoError(error);
+    fail_in_file(name_,
+                 IoError(reason != nullptr ? reason : std::generic_category().message(code), code));
   }
 
   std::string name_;

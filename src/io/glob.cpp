@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/utf8.h"
 #include "io/hive_names.h"
 #include "io/paths.h"
 
@@ -17,7 +18,7 @@ bool is_literal(std::string_view segment) { return segment.find_first_of(kWildca
 /// UTF-8 sequences compare as their code points do.
 std::string_view take_character(std::string_view& text) {
   std::size_t size = 1;
-  while (size < text.size() && (text[size] & 0xC0) == 0x80) ++size;
+  while (size < text.size() && is_continuation(text[size])) ++size;
   const std::string_view character = text.substr(0, size);
   text.remove_prefix(size);
   return character;

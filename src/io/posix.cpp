@@ -11,6 +11,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/fail.h"
 #include "lamella/error.h"
 
 namespace lamella {
@@ -22,9 +23,9 @@ void Descriptor::reset(int number) {
 
 void fail_with_errno(std::string_view action, std::string_view file) {
   const int code = errno;
-  IoError error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), code);
-  error.set_file(file);
-  throw IoError(error);
+  fail_in_file(
+      file,
+      IoError(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), code));
 }
 
 std::uint64_t descriptor_limit() {

@@ -25,7 +25,7 @@ struct StoredFile {
 };
 
 struct OpenedFile {
-  /// Holds no descriptor or connection for good, so any number may exist. It reads one version of
+  /// Any number may exist, for only a bounded few keep a descriptor. It reads one version of
   /// the file or fails.
   std::shared_ptr<const ByteSource> bytes{};
   /// The file's last bytes, if opening it fetched any, and the requests that this took.

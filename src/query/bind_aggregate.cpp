@@ -1,5 +1,6 @@
 #include "query/bind_aggregate.h"
 
+#include "arrow/type_traits.h"
 #include "expr/scalar.h"
 
 namespace lamella {
@@ -25,7 +26,7 @@ BoundAggregate bind_aggregate(const ExprNode& call, const Schema& schema) {
 
   const std::span<const NodePtr> arguments = call.arguments();
   const std::size_t expected = function == AggregateFunction::QuantileCont ? 2 : 1;
-  Type argument_type;
+  Field argument;
   if (function == AggregateFunction::Count && arguments.empty()) {
     bound.call.function = AggregateFunction::CountRows;
   } else if (arguments.size() != expected) {
@@ -33,7 +34,7 @@ BoundAggregate bind_aggregate(const ExprNode& call, const Schema& schema) {
             expected == 1 ? "one argument" : "two arguments");
   } else {
     bound.argument = formula_of(arguments[0], schema);
-    argument_type = field_of(*bound.argument, schema).type;
+    argument = field_of(*bound.argument, schema);
     if (expected == 2) bound.call.quantile = bind_quantile(arguments[1], schema);
   }
   if (const NodePtr filter = call.filter()) {
@@ -41,7 +42,8 @@ BoundAggregate bind_aggregate(const ExprNode& call, const Schema& schema) {
     field_of(*bound.filter, schema);
   }
   bound.type = blaming(call.location,
-                       [&] { return aggregate_result_type(bound.call.function, argument_type); });
+                       [&] { return aggregate_result_type(bound.call.function, argument.type); });
+  if (bound.type == value_type(argument.type)) bound.metadata = metadata_of_values(argument);
   return bound;
 }
 

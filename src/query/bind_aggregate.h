@@ -15,6 +15,7 @@ struct BoundAggregate {
   std::optional<Formula> argument{};
   std::optional<Formula> filter{};
   Type type{};
+  Metadata metadata{};
 };
 
 /// Throws InvalidArgument or Unsupported, pointing at the place.

@@ -29,7 +29,8 @@ std::string name_of(const Formula& formula, const Schema& schema) {
 
 Field field_of(const Formula& formula, const Schema& schema) {
   if (formula.computed) {
-    return {name_of(formula, schema), bind_scalar(Expr(formula.computed), schema).type()};
+    const Scalar scalar = bind_scalar(Expr(formula.computed), schema);
+    return {.name = name_of(formula, schema), .type = scalar.type(), .metadata = scalar.metadata()};
   }
   Field field = field_at(schema, formula.path);
   for (FieldPath outer = formula.path; outer.pop_back(), !outer.empty();) {

@@ -202,8 +202,9 @@ void LogicalQuery::group(const std::vector<Formula>& keys, const std::vector<Nod
     outputs.push_back(substitute(key));
   }
   for (const NodePtr& call : calls) {
+    const BoundAggregate bound = bind_aggregate(*call, *schema());
     groups->fields.push_back(
-        {take_name(result_name(*call)), bind_aggregate(*call, *schema()).type});
+        {.name = take_name(result_name(*call)), .type = bound.type, .metadata = bound.metadata});
     outputs.push_back({.computed = substitute(call)});
   }
   QueryStage& stage = stages_.back();

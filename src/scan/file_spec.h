@@ -75,10 +75,4 @@ struct FileSpec {
   std::vector<LeafTest> tests;
 };
 
-/// The verdict of a predicate on every row of a file, if that follows from `constant_of`, which
-/// gives a field's value as one row if it is the same throughout the file.
-std::optional<bool> fold_constants(
-    const Predicate& predicate,
-    const std::function<std::optional<Array>(const FieldPath&)>& constant_of);
-
 }  // namespace lamella

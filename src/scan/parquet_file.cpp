@@ -11,7 +11,7 @@
 namespace lamella {
 namespace {
 
-constexpr const char* kConvertHint = "; lamella convert reads CSV and JSON";
+constexpr const char* kConvertHint = "; lamella convert reads CSV, JSON and Arrow";
 
 /// The file's last `length` bytes, fetching only those that `tail` lacks.
 Buffer extend_tail(RangeReader& reader, const Buffer& tail, std::uint64_t length) {
@@ -43,8 +43,8 @@ Buffer fetch_footer(RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes,
   const std::string_view magic = as_text(trailer.last(4));
   std::uint64_t tally = 0;
   if (magic == "PARE") fail<Unsupported>("the file is encrypted, and decryption is not supported");
-  if (magic != "PAR1") {
-    if (as_text(reader.fetch({0, 4}, tally).bytes()) == "PAR1") {
+  if (magic != kParquetMagic) {
+    if (as_text(reader.fetch({0, 4}, tally).bytes()) == kParquetMagic) {
       fail<CorruptData>("the Parquet file is truncated or still being written: it has no footer");
     }
     fail<CorruptData>("not a Parquet file: it neither starts nor ends with \"PAR1\"{}",
@@ -125,14 +125,28 @@ void ParquetFile::check_row_counts() const {
   naming_errors([this] {
     for (std::size_t i = 0; i < footer_.row_groups().size() && !leaves_.empty(); ++i) {
       const std::uint64_t rows = footer_.row_groups()[i].row_count;
+      if (footer_.row_groups()[i].chunk_count == 0) continue;
       try {
-        if (rows > 0 && footer_.column_chunk(i, 0).entry_count < rows) {
-          fail<CorruptData>("row group {} has fewer values than its {} rows", i, rows);
+        const std::uint64_t values = footer_.column_chunk(i, 0).entry_count;
+        if (values < rows || (values > rows && (rows == 0 || leaves_[0].levels.repetition == 0))) {
+          fail<CorruptData>("row group {} has {} values than its {} rows", i,
+                            values < rows ? "fewer" : "more", rows);
         }
       } catch (const Unsupported&) {
         return;  // the column is encrypted, or in another file
       }
     }
+  });
+}
+
+void ParquetFile::check_total_rows() const {
+  const auto listed = static_cast<std::int64_t>(footer_.row_count());
+  if (footer_.declared_rows() == listed) return;
+  // Some writers leave the total at zero, and then only the columns can tell.
+  if (footer_.declared_rows() < listed) return check_row_counts();
+  naming_errors([&] {
+    fail<CorruptData>("the footer counts {} rows, but its row groups have {}",
+                      footer_.declared_rows(), listed);
   });
 }
 

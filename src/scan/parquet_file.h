@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/fail.h"
 #include "format/file_schema.h"
 #include "format/footer.h"
 #include "format/writer_version.h"
@@ -44,9 +45,11 @@ class ParquetFile {
   const std::vector<LeafColumn>& leaves() const { return leaves_; }
   ColumnOrder column_order(std::size_t leaf) const;
 
-  /// Throws CorruptData if a row group claims more rows than its first column has values. For
-  /// answers that rest on the row counts alone.
+  /// Throws CorruptData if a row group's count of rows does not fit its first column's count of
+  /// values. For answers that rest on the row counts alone.
   void check_row_counts() const;
+  /// Throws CorruptData if the footer's total shows that its row groups leave rows out.
+  void check_total_rows() const;
 
   /// The Arrow schema, with INT96 timestamps in this unit.
   std::shared_ptr<const Schema> schema(TimeUnit int96_unit) const;
@@ -54,12 +57,7 @@ class ParquetFile {
   /// Runs `action`, adding this file to the place of any Error.
   template <class Action>
   auto naming_errors(Action action) const {
-    try {
-      return action();
-    } catch (Error& error) {
-      error.set_file(source_->name());
-      throw;
-    }
+    return naming_file(source_->name(), action);
   }
 
   /// What opening cost.

@@ -18,7 +18,8 @@ RowSelection rows_of(const TableRequest& request, std::uint64_t row_count) {
   if (!request.rows) return RowSelection::all(row_count);
   RowSelection rows = request.rows->slice({0, row_count});
   if (rows.selected_count() != request.rows->selected_count()) {
-    check_row_exists(request.rows->ranges().back().end - 1, row_count);
+    check_row_exists(request.rows->offset(request.rows->selected_count() - 1).ranges()[0].begin,
+                     row_count);
   }
   return rows;
 }

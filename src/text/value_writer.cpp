@@ -8,12 +8,6 @@
 namespace lamella {
 namespace {
 
-bool is_uuid(const Field& field) {
-  const Type& type = value_type(field.type);
-  return type.id == TypeId::FixedBinary && type.fixed_size == 16 &&
-         find_value(field.metadata, kExtensionNameKey) == "arrow.uuid";
-}
-
 Array as_struct(const Batch& batch) {
   static const auto& kType = immortal(std::make_shared<const Type>(Type{.id = TypeId::Struct}));
   return make_array({.type = kType, .length = batch.row_count()});

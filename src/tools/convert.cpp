@@ -1,6 +1,7 @@
 #include "lamella/convert.h"
 
 #include "arrow/process_bound_reader.h"
+#include "arrow/readers.h"
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "io/storage.h"
@@ -10,21 +11,6 @@
 
 namespace lamella {
 namespace {
-
-class CountedRows final : public BatchReader::Producer {
- public:
-  CountedRows(BatchReader rows, std::uint64_t& count) : rows_(std::move(rows)), count_(count) {}
-
-  std::optional<Batch> next() override {
-    std::optional<Batch> batch = rows_.next();
-    if (batch) count_ += batch->row_count();
-    return batch;
-  }
-
- private:
-  BatchReader rows_;
-  std::uint64_t& count_;
-};
 
 FileFormat output_format(const std::string& output, const ConvertOptions& options) {
   const WriteOptions& how = options.write;
@@ -78,8 +64,11 @@ WriteResult write_as(FileFormat format, BatchReader rows, const std::string& out
   };
   WriteResult result{.files = {output}};
   auto schema = std::make_shared<const Schema>(rows.schema());
-  BatchReader counted(std::move(schema),
-                      std::make_unique<CountedRows>(std::move(rows), result.rows));
+  BatchReader counted = reader_of(std::move(schema), [&] {
+    std::optional<Batch> batch = rows.next();
+    if (batch) result.rows += batch->row_count();
+    return batch;
+  });
   if (const std::optional<TextFormat> text = text_format(format)) {
     write_text(
         std::move(counted), sink,

@@ -129,6 +129,10 @@ void InputTable::open(Part& part) {
     part.name = first.bytes ? first.bytes->name() : display_name(first.path);
     return;
   }
+  const ReadOptions& read = options_.read;
+  if (read.schema || !read.filename_column.empty() || !read.row_number_column.empty()) {
+    read.warn("--schema, --filename-column and --row-number-column apply to Parquet inputs alone");
+  }
   part.name = bytes->name();
   part.size = bytes->file() ? bytes->file()->size() : 0;
   if (is_arrow(part.input.format)) return;

@@ -1,5 +1,7 @@
 #include "tools/open_inputs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -77,10 +79,15 @@ class Opener {
     for (const FoundFile& file : files) {
       auto bytes = std::make_unique<InputBytes>(open(file));
       const FileFormat format = format_for(*bytes);
+      const bool is_whole = format == FileFormat::Parquet && &file == &files.front();
+      if (is_whole) return add_parquet(source);
+      if (!file.partitions.empty() && options_.read.warn) {
+        options_.read.warn(fmt::format(
+            "\"{}\" is left out: only directories of nothing but Parquet give partition columns",
+            file.partitions[0].key));
+      }
       if (format != FileFormat::Parquet) {
         opened_.push_back({format, std::move(bytes)});
-      } else if (&file == &files.front()) {
-        return add_parquet(source);
       } else {
         add_parquet(bytes->file());
       }

@@ -55,15 +55,8 @@ std::vector<SortKey> sort_keys(std::size_t own_columns, std::span<const SortTerm
 
 /// A struct's field, null wherever a struct above it is.
 Array lift_field(Array array, std::span<const std::size_t> steps) {
-  std::vector<RowRef> rows(array.size());
-  for (std::uint32_t row = 0; row < rows.size(); ++row) rows[row] = {0, row};
-  for (const std::size_t step : steps) {
-    for (RowRef& ref : rows) {
-      if (array.is_null(ref.row)) ref.array = RowRef::kNull;
-    }
-    array = array.child(step);
-  }
-  return take({&array, 1}, rows);
+  for (const std::size_t step : steps) array = struct_field(array, step);
+  return array;
 }
 
 }  // namespace

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "format/enums.h"
 #include "format/serialize.h"
 #include "write/bounds.h"
 
 namespace lamella::writing {
 namespace {
-
-constexpr std::string_view kMagic = "PAR1";
 
 void count_page(const PageRecord& page, ChunkRecord& chunk) {
   chunk.uncompressed_bytes += page.header_bytes + page.uncompressed_bytes;
@@ -35,7 +34,7 @@ FileAssembler::FileAssembler(const TablePlan& table, ByteSink& sink)
       sink_(sink),
       categories_(table.leaves.size()),
       most_categories_(table.leaves.size()) {
-  sink_.append(std::vector{bytes_of(kMagic)});
+  sink_.append(std::vector{bytes_of(kParquetMagic)});
 }
 
 void FileAssembler::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
@@ -111,10 +110,7 @@ void FileAssembler::finish() {
   MutableBuffer footer;
   serialize_footer(file_record(table_, most_categories_), row_groups_,
                    {sink_.size(), sink_.size() + column_indexes_.size()}, footer);
-  const std::size_t length = footer.size();
-  if (length > INT32_MAX) fail<LimitExceeded>("the footer would take over 2 GiB");
-  store(footer.extend(4), static_cast<std::uint32_t>(length));
-  footer.append(bytes_of(kMagic));
+  append_trailer(footer);
   sink_.append(std::vector{column_indexes_.bytes(), offset_indexes_.bytes(), footer.bytes()});
   sink_.close();
 }

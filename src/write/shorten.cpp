@@ -1,15 +1,14 @@
 #include "write/shorten.h"
 
+#include "base/utf8.h"
 #include "kernels/text.h"
 
 namespace lamella::writing {
 namespace {
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 /// The longest prefix of up to `size` bytes that splits no character.
 std::string_view cut(std::string_view value, std::size_t size, bool is_text) {
-  while (is_text && size > 0 && continues_character(value[size])) --size;
+  while (is_text && size > 0 && is_continuation(value[size])) --size;
   return value.substr(0, size);
 }
 

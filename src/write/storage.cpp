@@ -108,7 +108,7 @@ Storage choose_storage(Type& type, const Metadata& metadata,
     case TypeId::Duration: return integer_storage(8);
     case TypeId::FixedBinary: {
       if (type.fixed_size < 1) break;
-      const bool is_uuid = extension == "arrow.uuid" && type.fixed_size == 16;
+      const bool is_uuid = extension == kUuidExtension && type.fixed_size == 16;
       return fixed_storage(type.fixed_size, {is_uuid ? LogicalKind::Uuid : LogicalKind::None},
                            Order::Binary);
     }

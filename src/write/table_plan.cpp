@@ -59,6 +59,7 @@ class SchemaBuilder {
   void add_field(Field& field, std::size_t index, const std::string& stored_name, Position at) {
     try {
       if (at.parquet_path.size() >= kMaxDepth) fail<Unsupported>("the type is nested too deeply");
+      if (!kernels::is_utf8(stored_name)) fail<InvalidArgument>("the name is not UTF-8");
       if (field.type.id == TypeId::Null) field.nullable = true;
       at.leaf.path.push_back({index, field.nullable});
       at.leaf.max_definition += field.nullable ? 1 : 0;

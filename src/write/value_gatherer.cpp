@@ -5,6 +5,7 @@
 #include "arrow/splice.h"
 #include "arrow/string_view.h"
 #include "base/fail.h"
+#include "base/utf8.h"
 #include "kernels/compact.h"
 #include "kernels/fixed_width.h"
 #include "kernels/text.h"
@@ -165,7 +166,7 @@ void check_utf8(const PhysicalValues& values, std::size_t first) {
   const std::string_view text = as_text(data.subspan(values.offsets()[first]));
   if (kernels::is_ascii(text)) return;
   const auto splits_character = [&](std::uint32_t start) {
-    return start < data.size() && (data[start] & 0xC0) == 0x80;
+    return start < data.size() && is_continuation(as_text(data)[start]);
   };
   if (!kernels::is_utf8(text) ||
       std::any_of(values.offsets() + first, values.offsets() + values.count(), splits_character)) {

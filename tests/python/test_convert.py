@@ -250,3 +250,20 @@ def test_an_arrow_file_may_not_list_one_message_twice(tmp_path):
     source.write_bytes(data[: block + 24] + data[block : block + 24] + data[block + 48 :])
     with pytest.raises(lamella.CorruptData, match="overlap"):
         lamella.convert(source, tmp_path / "out.parquet")
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("us")], ids=str)
+def test_years_beyond_four_digits_come_back_from_text(convert, tmp_path, kind):
+    table = pa.table({"d": pa.array([-800_000, 0, 3_000_000], pa.date32()).cast(kind)})
+    pq.write_table(table, tmp_path / "far.parquet")
+    lamella.convert(tmp_path / "far.parquet", tmp_path / "far.csv")
+    assert_same_table(convert(tmp_path / "far.csv"), table)
+    for text in (tmp_path / "far.csv").read_text().splitlines()[1:]:
+        assert lamella.scan(tmp_path / "far.parquet", where="d = ?", params=[text]).count() == 1
+
+
+def test_partitions_that_are_left_out_get_a_warning(convert, tmp_path):
+    (tmp_path / "in/p=1").mkdir(parents=True)
+    (tmp_path / "in/p=1/a.csv").write_text("x\n1\n")
+    assert convert(tmp_path / "in/*/*").column_names == ["x"]
+    assert convert.warned('"p" is left out')

@@ -1,5 +1,6 @@
 """Reading Hive directories as columns."""
 
+import base64
 import datetime as dt
 from decimal import Decimal
 
@@ -210,3 +211,28 @@ def test_what_others_write_is_read_back(tmp_path, write):
     table = pa.table({"x": range(8), "s": texts, "d": days, "n": [-1, 10, 9, None] * 2})
     write(table, tmp_path / "t")
     assert read(tmp_path / "t").sort_by("x").to_pydict() == table.to_pydict()
+
+
+@pytest.mark.parametrize(
+    ("recorded", "damage", "text", "inferred"),
+    [
+        (pa.decimal128(37, 2), b"\x25\0\0\x80", "1", pa.array([1])),
+        (pa.decimal128(37, 2), b"\x64\0\0\0", "1", pa.array([1])),
+        (pa.binary(37), b"\0\0\0\x70", NULL, pa.nulls(1, pa.string())),
+    ],
+)
+def test_a_damaged_record_of_types_is_ignored(tmp_path, recorded, damage, text, inferred):
+    record = pa.schema({"k": recorded}).serialize().to_pybytes().replace(b"\x25\0\0\0", damage)
+    metadata = {"lamella:partitions": base64.b64encode(record)}
+    put(tmp_path / f"k={text}/t.parquet", pa.table({"x": [1]}, metadata=metadata))
+    assert read(tmp_path)["k"].combine_chunks() == inferred
+
+
+def test_names_that_are_not_utf8_stay_out_of_the_table(tmp_path):
+    put(tmp_path / "keys/%FF=1/t.parquet", [1])
+    with pytest.raises(lamella.InvalidArgument, match=r"t\.parquet: a partition's key is not"):
+        read(tmp_path / "keys")
+    put(tmp_path / "names/t.parquet", [1]).rename(tmp_path / "names/\udcff.parquet")
+    assert column(tmp_path / "names") == [1]
+    with pytest.raises(lamella.InvalidArgument, match="filename_column cannot hold"):
+        read(tmp_path / "names", filename_column="f")

@@ -18,6 +18,7 @@ from pyarrow import csv
 
 import lamella
 from support.craft import data_page, one_column, text
+from support.files import written
 from support.spec import REQUIRED, Encoding
 from support.thrift import varint, zigzag
 
@@ -267,6 +268,22 @@ def test_running_out_of_memory_is_an_error_that_passes(path):
         print(sum(map(len, lamella.scan(path).order_by("name").batches())))
     """
     assert run(path, program) == "True out of memory\n10000"
+
+
+@pytest.mark.parametrize("where", ["s > 'a'", "s || s > s"])
+def test_a_filter_holds_no_more_strings_than_the_limit_allows(tmp_path, where):
+    strings = pa.chunked_array([["x" * 16_000 + str(row) for row in range(100)]] * 200)
+    file = written({"s": strings}, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    file.chunk().meta["size_statistics"] = None  # which alone tells of their 320 MB
+    (tmp_path / "long.parquet").write_bytes(bytes(file))
+    program = f"""
+        rows = lamella.scan(path, where={where!r}, memory_limit=32 << 20, threads=1, pruning=[])
+        print(sum(map(len, rows.batches())))
+        print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    """
+    rows, peak_kilobytes = map(int, run(tmp_path / "long.parquet", program).split())
+    assert rows == 20_000
+    assert peak_kilobytes < 160_000
 
 
 def test_ten_thousand_scans_leak_no_objects_or_handles(path):

@@ -192,3 +192,21 @@ def test_a_footer_that_ends_after_its_schema_is_no_empty_table():
     file.footer.update(num_rows=None, row_groups=None)
     with pytest.raises(lamella.CorruptData, match="ends after its schema"):
         read(file)
+
+
+@pytest.mark.parametrize("total", [150, 0])
+@pytest.mark.parametrize("rows", [0, 10])
+def test_a_row_group_that_claims_too_few_rows_loses_none(rows, total):
+    file = written({"a": range(150)}, row_group_size=50)
+    file.footer["num_rows"] = total
+    file.footer["row_groups"][2]["num_rows"] = rows
+    for work in (lamella.Scan.count, lamella.Scan.to_arrow):
+        with pytest.raises(lamella.CorruptData, match=r"counts 150 rows|group 2 has more values"):
+            work(scan(file))
+
+
+def test_a_row_group_that_is_missing_from_the_footer_is_noticed():
+    file = written({"a": range(150)}, row_group_size=50)
+    del file.footer["row_groups"][2]
+    with pytest.raises(lamella.CorruptData, match="counts 150 rows, but its row groups have 100"):
+        read(file)

@@ -113,6 +113,13 @@ def test_a_stored_schema_that_is_damaged_or_does_not_fit_is_dropped(stored):
     assert_same_table(read(file), pa.table({"x": [1, 2]}))
 
 
+def test_a_stored_zone_that_is_not_utf8_is_dropped():
+    zoned = pa.timestamp("us", "Europe/Paris")
+    stored = base64.b64encode(base64.b64decode(hint(x=zoned)).replace(b"Paris", b"P\xffris"))
+    file = written({"x": pa.array([1], zoned)}).set_key_values({"ARROW:schema": stored.decode()})
+    assert read(file)["x"].type == pa.timestamp("us", "UTC")
+
+
 def test_field_ids_and_key_values_are_kept():
     child = pa.field("c", pa.int8(), metadata={"PARQUET:field_id": "8"})
     field = pa.field("s", pa.struct([child]), metadata={"PARQUET:field_id": "7"})

@@ -92,3 +92,20 @@ def test_ctrl_c_removes_the_unfinished_file(tmp_path):
             os.sched_yield()
         process.send_signal(signal.SIGINT)
     assert (process.returncode, os.listdir(tmp_path)) == (-signal.SIGINT, ["long"])
+
+
+def test_shards_do_not_override_an_extension(tmp_path):
+    pq.write_table(pa.table({"x": [1, 2]}), tmp_path / "in.parquet")
+    result = run(
+        "scan", tmp_path / "in.parquet", "-o", tmp_path / "o.csv", "--max-rows-per-file", "1"
+    )
+    assert "flags for Parquet output" in result.stderr
+    assert not (tmp_path / "o.csv").exists()
+
+
+def test_flags_that_text_input_ignores_get_a_warning(tmp_path):
+    (tmp_path / "in.csv").write_text("x\n1\n")
+    result = run(
+        "convert", tmp_path / "in.csv", "-o", tmp_path / "o.parquet", "--filename-column", "f"
+    )
+    assert (result.returncode, "Parquet inputs alone" in result.stderr) == (0, True)

@@ -400,3 +400,12 @@ def test_binary_metadata_stays_out_of_the_footers_strings(path):
     assert set(pq.read_metadata(path).metadata) == {b"text", b"ARROW:schema"}
     assert pq.read_schema(path).metadata == metadata
     assert pl.read_parquet(path)["a"].to_list() == [1]
+
+
+@pytest.mark.parametrize("scale", [2_000_000, -(2**31)])
+def test_a_decimal_of_an_absurd_scale_is_refused_before_it_is_spelled(tmp_path, scale):
+    keys = pa.Array.from_buffers(
+        pa.decimal128(5, scale), 1, [None, pa.py_buffer(b"\1" + bytes(15))]
+    )
+    with pytest.raises(lamella.Unsupported, match='column "k"'):
+        lamella.write(pa.table({"k": keys, "x": [1]}), tmp_path / "out", partition_by=["k"])

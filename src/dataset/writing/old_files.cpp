@@ -27,34 +27,26 @@ namespace {
 template <class... Args>
 [[noreturn]] void refuse(std::string_view location, fmt::format_string<Args&...> reason,
                          Args... args) {
-  InvalidArgument error(fmt::vformat(reason, fmt::make_format_args(args...)));
-  error.set_file(display_name(location));
-  throw InvalidArgument(error);
+  fail_in_file(display_name(location),
+               InvalidArgument(fmt::vformat(reason, fmt::make_format_args(args...))));
 }
 
 /// Data files may lack an extension, and a directory may hold notes.
 bool is_parquet(const lamella::Storage& storage, const StoredFile& file) {
   if (file.location.ends_with(".parquet")) return true;
-  constexpr std::string_view kMagic = "PAR1";
-  const auto bytes = storage.open(file, kMagic.size()).bytes;
-  if (bytes->size() < 2 * kMagic.size()) return false;
-  std::array<char, kMagic.size()> end{};
+  const auto bytes = storage.open(file, kParquetMagic.size()).bytes;
+  if (bytes->size() < 2 * kParquetMagic.size()) return false;
+  std::array<char, kParquetMagic.size()> end{};
   bytes->read(bytes->size() - end.size(), std::as_writable_bytes(std::span(end)));
-  return std::ranges::equal(end, kMagic);
+  return std::ranges::equal(end, kParquetMagic);
 }
 
 auto open_old_file(const lamella::Storage& storage, const StoredFile& file) {
   return ParquetFile::open(storage.open(file, kTailBytes), kTailBytes, false, {});
 }
 
-/// The partition columns, as our writer notes them.
-std::optional<Schema> recorded_keys(const ParquetFile& file) {
-  const auto record = find_value(file.footer().key_values(), kPartitionsKey);
-  return record ? decode_stored_schema(*record) : std::nullopt;
-}
-
 bool is_recorded_as_integer(const ParquetFile& file, const std::string& key) {
-  return std::ranges::any_of(recorded_keys(file).value_or(Schema()).fields,
+  return std::ranges::any_of(recorded_partition_keys(file.footer().key_values()),
                              [&](const Field& field) {
                                return field.name == key && is_integer(value_type(field.type).id);
                              });
@@ -175,11 +167,10 @@ void OldFiles::check_columns(const Schema& stored) const {
     return std::ranges::count(keys_, field.name, &Field::name) != 0;
   });
   std::optional<std::string> found = difference(old, stored.fields);
-  if (const std::optional<Schema> keys = recorded_keys(*file); keys && !found) {
-    // The file may have been moved since, to other directories.
-    if (std::ranges::equal(keys->fields, keys_, {}, &Field::name, &Field::name)) {
-      found = difference(keys->fields, keys_);
-    }
+  // The file may have been moved since, to other directories.
+  const std::vector<Field> keys = recorded_partition_keys(file->footer().key_values());
+  if (!found && std::ranges::equal(keys, keys_, {}, &Field::name, &Field::name)) {
+    found = difference(keys, keys_);
   }
   if (found) refuse(last.location, "cannot add to this dataset: {}", *found);
 }
@@ -224,6 +215,18 @@ void OldFiles::remove_empty_directories(std::span<const std::string> removed) co
       sync_directory(path);
     }
   }
+}
+
+WriteResult publish(Destination& destination, WriteMode mode, std::span<const Field> keys,
+                    std::uint64_t rows) {
+  // Others may have written meanwhile. Mere appending need not know.
+  std::optional<OldFiles> old;
+  if (mode != WriteMode::Append) old.emplace(destination, mode, keys);
+  WriteResult result{destination.publish(), rows, destination.bytes()};
+  // To stop now would leave both the old rows and the new.
+  const InterruptionScope uninterrupted;
+  if (old) old->remove_replaced(result.files);
+  return result;
 }
 
 }  // namespace lamella::writing

@@ -38,4 +38,8 @@ class OldFiles {
   std::vector<StoredFile> files_;
 };
 
+/// Names the destination's new files, and then removes the old ones that the mode replaces.
+WriteResult publish(Destination& destination, WriteMode mode, std::span<const Field> keys,
+                    std::uint64_t rows);
+
 }  // namespace lamella::writing

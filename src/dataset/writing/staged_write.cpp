@@ -60,9 +60,9 @@ class StagingArea {
       if (error.code() != ENOENT) throw;
     }
     if (std::optional<Schema> schema = decode_stored_schema(text)) return std::move(*schema);
-    IoError error("the write has ended, or this process does not share its storage", ENOENT);
-    error.set_file(display_name(directory_));
-    throw IoError(error);
+    fail_in_file(
+        display_name(directory_),
+        IoError("the write has ended, or this process does not share its storage", ENOENT));
   }
 
   /// Gives the destination the parts' files, each under the partition that it has in its attempt.
@@ -161,14 +161,8 @@ class StagedWrite::Implementation {
 
     writing::Destination destination(directory_, options_);
     const writing::PartitionKeys keys(schema_, options_.partition_by);
-    std::optional<writing::OldFiles> old;
-    if (options_.mode != WriteMode::Append) old.emplace(destination, options_.mode, keys.fields());
     area_.hand_over(parts, destination);
-    WriteResult result{destination.publish(), rows, destination.bytes()};
-    // To stop now would leave both the old rows and the new.
-    const InterruptionScope uninterrupted;
-    if (old) old->remove_replaced(result.files);
-    return result;
+    return writing::publish(destination, options_.mode, keys.fields(), rows);
   }
 
  private:

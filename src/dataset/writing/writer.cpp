@@ -85,14 +85,7 @@ class Writer::Implementation {
     const InterruptionScope scope(job_.interrupted, job_.queue.stop_flag());
     rows_->close();
     check_interruption();
-    // Others may have written meanwhile. Mere appending need not know.
-    std::optional<writing::OldFiles> old;
-    if (mode_ != WriteMode::Append) old.emplace(job_.destination, mode_, keys_.fields());
-    WriteResult result{job_.destination.publish(), row_count_, job_.destination.bytes()};
-    // To stop now would leave both the old rows and the new.
-    const InterruptionScope uninterrupted;
-    if (old) old->remove_replaced(result.files);
-    return result;
+    return writing::publish(job_.destination, mode_, keys_.fields(), row_count_);
   }
 
  private:

@@ -32,18 +32,9 @@ StepPtr Binder::bind(const ExprNode& node) {
     case Kind::Not: return negate(node, bind_condition(node.operand()));
     case Kind::And:
     case Kind::Or: return bind_chain(node);
-    case Kind::Compare: {
-      const std::vector<StepPtr> sides = bind_operands(node);
-      return compare(node, sides[0], node.comparison, sides[1]);
-    }
-    case Kind::IsDistinct: {
-      const std::vector<StepPtr> sides = bind_operands(node);
-      return is_distinct(node, sides[0], sides[1]);
-    }
-    case Kind::Between: {
-      const std::vector<StepPtr> parts = bind_operands(node);
-      return is_between(node, parts[0], parts[1], parts[2]);
-    }
+    case Kind::Compare:
+    case Kind::IsDistinct:
+    case Kind::Between: return bind_comparison(node);
     case Kind::IsNull: return bind_null_test(node);
     case Kind::IsTrue:
     case Kind::IsFalse:
@@ -114,6 +105,28 @@ StepPtr Binder::bind_reference(const ExprNode& node) {
               to_vector);
 }
 
+StepPtr Binder::bind_comparand(const ExprNode& node) {
+  StepPtr step = bind(node);
+  if (step->id() != TypeId::Float64 || !is_operand(node, schema_)) return step;
+  const Operand operand = Operand::resolve(node, schema_);
+  if (operand.family() != Family::Exact) return step;
+  Step exact = *step;
+  if (operand.literal != nullptr) {
+    exact.constant = *operand.literal;
+  } else {
+    exact.long_decimal = value_type(operand.field->type);
+  }
+  return make_step(std::move(exact));
+}
+
+StepPtr Binder::bind_comparison(const ExprNode& node) {
+  const StepPtr left = bind_comparand(node.operand(0));
+  const StepPtr right = bind_comparand(node.operand(1));
+  if (node.kind == Kind::Compare) return compare(node, left, node.comparison, right);
+  if (node.kind == Kind::IsDistinct) return is_distinct(node, left, right);
+  return is_between(node, left, right, bind_comparand(node.operand(2)));
+}
+
 StepPtr Binder::bind_null_test(const ExprNode& node) {
   if (!is_nested_reference(node.operand())) return is_null(node, bind(node.operand()));
   return read(node, node.operand(), boolean_field(), [](const Array& array) {
@@ -122,7 +135,7 @@ StepPtr Binder::bind_null_test(const ExprNode& node) {
 }
 
 StepPtr Binder::bind_in(const ExprNode& node) {
-  const StepPtr value = bind(node.operand());
+  const StepPtr value = bind_comparand(node.operand());
   std::vector<StepPtr> members;
   std::vector<Value> literals;
   for (const NodePtr& member : std::span(node.operands).subspan(1)) {
@@ -131,7 +144,7 @@ StepPtr Binder::bind_in(const ExprNode& node) {
     } else if (member->kind == Kind::Literal) {
       literals.push_back(member->value);
     } else {
-      members.push_back(bind(*member));
+      members.push_back(bind_comparand(*member));
     }
   }
   return is_among(node, value, members, std::move(literals));

@@ -29,6 +29,9 @@ class Binder {
                std::function<Vector(const Array&)> function);
 
   StepPtr bind_reference(const ExprNode& node);
+  /// As `bind`, but a column or literal that is too long for any lane keeps its exact value.
+  StepPtr bind_comparand(const ExprNode& node);
+  StepPtr bind_comparison(const ExprNode& node);
   StepPtr bind_null_test(const ExprNode& node);
   StepPtr bind_in(const ExprNode& node);
   StepPtr bind_length(const ExprNode& node);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "arrow/type_traits.h"
 #include "expr/literal.h"
 #include "expr/sql_text.h"
 #include "expr/steps/cast.h"

@@ -5,6 +5,7 @@
 
 #include "expr/characters.h"
 #include "expr/compare_arrays.h"
+#include "expr/flat_values.h"
 #include "expr/key_domain.h"
 #include "expr/literal.h"
 #include "expr/membership.h"
@@ -36,7 +37,9 @@ StepPtr outcome(const ExprNode& source, const Value& truth) {
 /// One double among the constants of an IN or a BETWEEN makes doubles of the others.
 void widen_together(const Step& subject, std::span<Value> constants) {
   const auto is_double = [](const Value& value) { return family_of(value) == Family::Float; };
-  if (!is_floating(subject.id()) || std::ranges::none_of(constants, is_double)) return;
+  if (!is_floating(subject.id()) || subject.long_decimal ||
+      std::ranges::none_of(constants, is_double))
+    return;
   for (Value& value : constants) {
     if (family_of(value) == Family::Exact) value = double_value(value);
   }
@@ -47,6 +50,7 @@ KeySet keys_for(const ExprNode& source, const Step& subject, Comparison comparis
                 const Value& constant) {
   return blaming(source.location, [&] {
     Field field = subject.field;
+    if (subject.long_decimal) field.type = *subject.long_decimal;
     if (!are_comparable(family_of(constant), family_of(field.type))) {
       field.name = clipped(sql_text(*subject.source));
     }
@@ -62,7 +66,35 @@ KeySet keys_for(const ExprNode& source, const Step& subject, Comparison comparis
   });
 }
 
+/// A condition on the operands' values as arrays of their own types, which no lane has rounded.
+StepPtr test_arrays(const ExprNode& source, std::vector<StepPtr> operands,
+                    std::function<void(std::span<const Array>, std::uint64_t*)> test) {
+  const auto body = [test = std::move(test)](const Step& self, const Frame& frame) {
+    Vector result{.valid = {frame.size(), true}, .truth = {frame.size(), false}};
+    std::vector<Array> arrays;
+    for (const StepPtr& operand : self.operands) {
+      const Vector values = operand->run(frame);
+      result.valid = result.valid & values.valid;
+      arrays.push_back(operand->long_decimal ? frame.fields[operand->inputs[0]]
+                                             : to_array(values, cheapest_layout(operand->type())));
+    }
+    test(arrays, result.truth.words());
+    return result;
+  };
+  return make_step({.source = source.shared_from_this(),
+                    .field = boolean_field(),
+                    .operands = std::move(operands),
+                    .body = body});
+}
+
 StepPtr is_in_keys(const ExprNode& source, const StepPtr& subject, KeySet keys) {
+  if (subject->long_decimal) {
+    return test_arrays(source, {subject},
+                       [test = make_membership_test(*subject->long_decimal, std::move(keys))](
+                           std::span<const Array> arrays, std::uint64_t* passed) {
+                         test->evaluate(FlatValues(arrays[0]).span(), passed);
+                       });
+  }
   if (subject->lane() != Lane::Truth) {
     return passes(source, subject,
                   make_membership_test(lane_type(subject->lane()), std::move(keys)));
@@ -78,13 +110,10 @@ StepPtr is_in_keys(const ExprNode& source, const StepPtr& subject, KeySet keys) 
 /// For types that have no common one to hold them both.
 StepPtr compare_exactly(const ExprNode& source, StepPtr left, Comparison comparison,
                         StepPtr right) {
-  const std::array types{cheapest_layout(left->type()), cheapest_layout(right->type())};
-  return make_call(source, boolean_field(), {std::move(left), std::move(right)}, [=](Call& call) {
-    Mask truth(call.size(), false);
-    compare_arrays(to_array(call[0], types[0]), comparison, to_array(call[1], types[1]),
-                   truth.words());
-    return Vector{.truth = std::move(truth)};
-  });
+  return test_arrays(source, {std::move(left), std::move(right)},
+                     [comparison](std::span<const Array> sides, std::uint64_t* passed) {
+                       compare_arrays(sides[0], comparison, sides[1], passed);
+                     });
 }
 
 StepPtr compare_rows(const ExprNode& source, StepPtr left, Comparison comparison, StepPtr right) {
@@ -94,8 +123,9 @@ StepPtr compare_rows(const ExprNode& source, StepPtr left, Comparison comparison
       fail_at(source.location, "cannot compare {} with {}", to_string(left->type()),
               to_string(right->type()));
     }
-    const bool rounds =
-        is_decimal(common->id) && common->scale < std::max(left->type().scale, right->type().scale);
+    const bool rounds = left->long_decimal || right->long_decimal ||
+                        (is_decimal(common->id) &&
+                         common->scale < std::max(left->type().scale, right->type().scale));
     StepPtr a = cast(source, left, *common);
     StepPtr b = cast(source, right, *common);
     // An operand that may fail itself hides whether its cast does.

@@ -79,8 +79,11 @@ StepPtr per_entry(const StepPtr& step) {
     const Buffer codes = codes_of(frame.fields[self.inputs[0]], results->vector.size() - 1);
     return gather(results->vector, self.lane(), codes.as<std::uint32_t>(), frame.size());
   };
-  return make_step(
-      {.source = step->source, .field = step->field, .operands = {step}, .body = body});
+  return make_step({.source = step->source,
+                    .field = step->field,
+                    .operands = {step},
+                    .body = body,
+                    .long_decimal = step->long_decimal});
 }
 
 }  // namespace lamella::steps

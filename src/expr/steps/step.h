@@ -54,6 +54,9 @@ struct Step {
   std::optional<Value> constant{};
   /// Whether that was typed without a type, so that it takes on the type of what it meets.
   bool adapts = false;
+  /// Of a bare column that is compared, if it is a decimal too long for any lane: its own type.
+  /// Comparisons then read the column, and not the doubles that this step gives.
+  std::optional<Type> long_decimal{};
   /// The steps that one run takes.
   std::size_t weight = 1;
 };

@@ -6,12 +6,10 @@
 #include <optional>
 
 #include "arrow/type_traits.h"
+#include "base/int128.h"
 #include "lamella/type.h"
 
 namespace lamella::steps {
-
-__extension__ using Int128 = __int128;
-__extension__ using UInt128 = unsigned __int128;
 
 /// The digits of the decimals that 64 and 128 bits hold.
 inline constexpr std::int32_t kNarrowDigits = 18;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fail.h"
 #include "io/remote/service.h"
 #include "io/storage.h"
 #include "lamella/error.h"
@@ -71,12 +72,7 @@ class Client {
 /// Runs `work`, and names the location in any Error that it throws.
 template <class Work>
 auto naming(std::string_view location, const Work& work) {
-  try {
-    return work();
-  } catch (Error& error) {
-    error.set_file(display_name(location));
-    throw;
-  }
+  return naming_file(display_name(location), work);
 }
 
 }  // namespace lamella::remote

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <limits>
 
-namespace lamella::aggregate {
+#include "base/int128.h"
 
-__extension__ using Int128 = __int128;
+namespace lamella::aggregate {
 
 /// A signed integer in two's complement, least significant word first.
 template <std::size_t kWords>

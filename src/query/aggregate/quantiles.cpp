@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arrow/type_traits.h"
+#include "base/calendar.h"
 #include "base/fail.h"
 #include "base/int256.h"
 #include "base/interruption.h"
@@ -60,7 +61,6 @@ Int256 interpolate_integer(const Neighbours& around, bool rounds) {
 
 /// The ticks of the result's type in one of the argument's.
 std::int64_t ticks_per_value(const Output& output) {
-  constexpr std::int64_t kSecondsPerDay = 86'400;
   const std::int64_t per_second = ticks_per_second(output.type->unit);
   if (output.argument.id == TypeId::Date32) return per_second * kSecondsPerDay;
   if (output.argument.id == TypeId::Date64) return per_second / ticks_per_second(TimeUnit::Milli);

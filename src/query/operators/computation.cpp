@@ -3,20 +3,6 @@
 #include "arrow/combine.h"
 
 namespace lamella {
-namespace {
-
-/// Null wherever the struct is.
-Array struct_field(const Array& parent, std::size_t position) {
-  Array field = parent.child(position);
-  if (parent.null_count() == 0) return field;
-  std::vector<RowRef> rows(parent.size());
-  for (std::uint32_t row = 0; row < rows.size(); ++row) {
-    rows[row] = {parent.is_null(row) ? RowRef::kNull : 0, row};
-  }
-  return take({&field, 1}, rows);
-}
-
-}  // namespace
 
 Computation::Computation(const Formula& formula, const Schema& schema, const FlowPositions& flow) {
   if (formula.computed) scalar_ = bind_scalar(Expr(formula.computed), schema);

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::size_t kPieceRows = 8192;
 
-class CallingProducer final : public BatchReader::Producer {
- public:
-  explicit CallingProducer(std::function<std::optional<Batch>()> next) : next_(std::move(next)) {}
-  std::optional<Batch> next() override { return next_(); }
-
- private:
-  std::function<std::optional<Batch>()> next_;
-};
-
 }  // namespace
 
 QueryRun::QueryRun(const ReadOptions& options, ScanRecorder* recorder)
@@ -74,29 +65,6 @@ std::uint64_t Operator::count(QueryRun& run) const {
   std::atomic<std::uint64_t> rows{0};
   for_each_piece(run, [&](unsigned, std::span<const Array>, std::size_t count) { rows += count; });
   return rows;
-}
-
-BatchReader reader_of(std::shared_ptr<const Schema> schema,
-                      std::function<std::optional<Batch>()> next) {
-  return {std::move(schema), std::make_unique<CallingProducer>(std::move(next))};
-}
-
-BatchReader reader_of(std::shared_ptr<const Schema> schema, std::vector<Batch> batches) {
-  std::ranges::reverse(batches);
-  return reader_of(std::move(schema), [left = std::move(batches)]() mutable {
-    if (left.empty()) return std::optional<Batch>();
-    std::optional<Batch> batch = std::move(left.back());
-    left.pop_back();
-    return batch;
-  });
-}
-
-BatchReader deferred(std::shared_ptr<const Schema> schema, std::function<BatchReader()> start) {
-  std::shared_ptr<BatchReader> started;
-  return reader_of(std::move(schema), [start = std::move(start), started]() mutable {
-    if (!started) started = std::make_shared<BatchReader>(start());
-    return started->next();
-  });
 }
 
 BatchReader noting_output(BatchReader reader, const Operator& step, QueryRun& run) {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "arrow/readers.h"
 #include "dataset/table_scan.h"
 #include "lamella/report.h"
 
@@ -80,13 +81,6 @@ class Operator {
   OperatorPtr input_;
 };
 
-/// A reader whose batches come from `next`, which is not called again once it has given nothing.
-BatchReader reader_of(std::shared_ptr<const Schema> schema,
-                      std::function<std::optional<Batch>()> next);
-/// A reader that calls `start` when it is first read, and then passes that one's batches on.
-BatchReader deferred(std::shared_ptr<const Schema> schema, std::function<BatchReader()> start);
-/// A reader of `batches`, which lets go of each as it gives it.
-BatchReader reader_of(std::shared_ptr<const Schema> schema, std::vector<Batch> batches);
 /// Notes the rows that `reader` gives, and the time that it takes, as the work of `step`.
 BatchReader noting_output(BatchReader reader, const Operator& step, QueryRun& run);
 

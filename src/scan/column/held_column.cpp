@@ -31,6 +31,11 @@ void release_page(std::span<StringView> views, Buffer& heap) {
 }  // namespace
 
 void HeldColumn::consume(const Window& window) {
+  if (!has_overflowed()) keep(window);
+  if (has_overflowed()) windows_.clear();
+}
+
+void HeldColumn::keep(const Window& window) {
   HeldWindow& held = windows_.emplace_back();
   held.window = window;
   held.heap = *window.heap;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 
@@ -14,14 +15,17 @@ namespace lamella {
 /// Filled as a sink, then told which rows it was given; immutable from then on. Codes stay codes.
 class HeldColumn final : public WindowSink {
  public:
-  /// `width` is that of the values' working form.
-  explicit HeldColumn(std::size_t width) : width_(width) {}
+  /// `width` is that of the values' working form. Past `most_bytes`, it lets go of everything.
+  explicit HeldColumn(std::size_t width, std::size_t most_bytes = SIZE_MAX)
+      : width_(width), most_bytes_(most_bytes) {}
 
   void consume(const Window& window) override;
   /// Keeps only the chosen entries.
   void consume_some(const Window& window, const std::uint64_t* entries);
   void seal(RowMask rows) { rows_ = std::move(rows); }
 
+  /// If so, it is of no use.
+  bool has_overflowed() const { return bytes_ > most_bytes_; }
   const RowMask& rows() const { return rows_; }
   bool covers(const RowMask& rows) const;
   /// Hands rows that it covers to `sink`, as a reader of the chunk would.
@@ -39,7 +43,10 @@ class HeldColumn final : public WindowSink {
     Buffer heap;
   };
 
+  void keep(const Window& window);
+
   std::size_t width_;
+  std::size_t most_bytes_;
   RowMask rows_;
   std::deque<HeldWindow> windows_;
   std::size_t bytes_ = 0;

@@ -63,7 +63,7 @@ PageEntry PageDirectory::find(std::uint64_t row, std::uint64_t& tally) {
 std::optional<PageEntry> PageDirectory::after(std::size_t ordinal, std::uint64_t entry_count,
                                               std::uint64_t& tally) {
   if (ordinal + 1 >= pages_.size()) {
-    if (is_indexed_ || entries_passed_ >= entry_count) return std::nullopt;
+    if (entries_passed_ >= entry_count) return std::nullopt;
     if (!walk(tally)) {
       fail<CorruptData>("the pages end after {} of {} values", entries_passed_, entry_count);
     }

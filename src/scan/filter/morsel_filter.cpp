@@ -21,7 +21,7 @@ void MorselFilter::decode_everything(const RowMask& rows) {
   for (std::size_t leaf = 0; leaf < spec_.leaves.size(); ++leaf) {
     // A value that is neither tested nor returned must not fail the scan.
     if (spec_.leaves[leaf].converter.may_refuse()) continue;
-    if (run_.reads(leaf)) hold(leaf, rows);
+    if (run_.reads(leaf)) hold(leaf, rows, SIZE_MAX);
   }
 }
 
@@ -99,14 +99,14 @@ RowMask MorselFilter::test_leaf(const FilterNode& node, const RowMask& rows,
   const bool holds = run_.rereads(test.leaf) && !is_held(test.leaf, step_rows);
   const RowMask& tested = holds ? step_rows : rows;
   TestSink sink(test, group_.verdicts(node.test), width, tested.count());
-  const auto holder = holds ? std::make_shared<HeldColumn>(width) : nullptr;
+  const auto holder = holds ? std::make_shared<HeldColumn>(width, most_bytes()) : nullptr;
   if (holds) sink.hold(*holder, is_whole_step);
 
   group_.read(Stage::Filter, test.leaf, tested, held_, settled_before_, sink);
   RowMask passed = tested.and_then(sink.passed());
   if (holds) {
     holder->seal(is_whole_step ? passed : tested);
-    held_[test.leaf] = holder;
+    if (!holder->has_overflowed()) held_[test.leaf] = holder;
     passed.intersect(rows);
   }
   return passed;
@@ -138,7 +138,7 @@ Array MorselFilter::read_field(const FieldReading& field, const RowMask& rows, b
   }
   const BuildLimits limits{
       .expected_slots = rows.count(),
-      .max_bytes = 2 * run_.scan.task_bytes,
+      .max_bytes = most_bytes(),
       .validates_text = is_for_user,
       // Functions of text are worth evaluating once for each entry of a dictionary.
       .keeps_codes = !is_for_user && is_string_like(field.type->id)};
@@ -146,14 +146,14 @@ Array MorselFilter::read_field(const FieldReading& field, const RowMask& rows, b
 }
 
 void MorselFilter::hold_if_reread(std::size_t leaf, const RowMask& rows) {
-  if (run_.rereads(leaf) && !is_held(leaf, rows)) hold(leaf, rows);
+  if (run_.rereads(leaf) && !is_held(leaf, rows)) hold(leaf, rows, most_bytes());
 }
 
-void MorselFilter::hold(std::size_t leaf, const RowMask& rows) {
-  auto holder = std::make_shared<HeldColumn>(spec_.leaves[leaf].converter.width());
+void MorselFilter::hold(std::size_t leaf, const RowMask& rows, std::size_t most_bytes) {
+  auto holder = std::make_shared<HeldColumn>(spec_.leaves[leaf].converter.width(), most_bytes);
   group_.read(Stage::Filter, leaf, rows, held_, settled_before_, *holder);
   holder->seal(rows);
-  held_[leaf] = std::move(holder);
+  if (!holder->has_overflowed()) held_[leaf] = std::move(holder);
 }
 
 bool MorselFilter::is_held(std::size_t leaf, const RowMask& rows) const {

@@ -9,7 +9,7 @@
 namespace lamella {
 
 /// A column that will be read again stays decoded in `held()`. That is the first layer of the
-/// cache: it is bounded by the morsel's size and always hits.
+/// cache. Morsels are sized for it, so it misses only where the footer hides how long strings are.
 class MorselFilter {
  public:
   /// No task will want a row of the group before `settled_before` again.
@@ -34,7 +34,9 @@ class MorselFilter {
   Array read_field(const FieldReading& field, const RowMask& rows, bool is_for_user);
   /// Decodes `rows` into `held_`, unless they are there or no one else will want them.
   void hold_if_reread(std::size_t leaf, const RowMask& rows);
-  void hold(std::size_t leaf, const RowMask& rows);
+  void hold(std::size_t leaf, const RowMask& rows, std::size_t most_bytes);
+  /// For one column of the morsel.
+  std::size_t most_bytes() const { return 2 * run_.scan.task_bytes; }
   bool is_held(std::size_t leaf, const RowMask& rows) const;
 
   RowGroupScan& group_;

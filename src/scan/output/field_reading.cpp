@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "arrow/constant.h"
+#include "scan/output/assemble_field.h"
 #include "scan/output/strand_builder.h"
 #include "scan/table_view.h"
 

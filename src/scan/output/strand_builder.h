@@ -56,8 +56,4 @@ class StrandBuilder final : public WindowSink {
   std::unique_ptr<ValueBuilder> values_;
 };
 
-/// Joins what the builders of a field's strands made, in order. Throws CorruptData if the leaves
-/// disagree on the field's shape.
-Array assemble_field(std::span<std::vector<ArrayData>> strands);
-
 }  // namespace lamella

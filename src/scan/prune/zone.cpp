@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
-#include "base/float16.h"
+#include "expr/key_domain.h"
 
 namespace lamella {
 namespace {
@@ -54,13 +53,10 @@ Zone constant_zone(const FieldReading& field, RowRange rows) {
 }
 
 std::uint64_t ordered_bits(TypeId type, std::string_view bytes) {
-  const double value = type == TypeId::Float16   ? half_to_float(load<std::uint16_t>(bytes.data()))
-                       : type == TypeId::Float32 ? load<float>(bytes.data())
-                                                 : load<double>(bytes.data());
-  if (std::isnan(value)) return UINT64_MAX;
-  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-  return value < 0 ? ~std::bit_cast<std::uint64_t>(value)
-                   : std::bit_cast<std::uint64_t>(value) | kSign;
+  const std::int64_t key = type == TypeId::Float16   ? float_key(load<std::uint16_t>(bytes.data()))
+                           : type == TypeId::Float32 ? float_key(load<std::uint32_t>(bytes.data()))
+                                                     : float_key(load<std::uint64_t>(bytes.data()));
+  return static_cast<std::uint64_t>(key) ^ (std::uint64_t{1} << 63);
 }
 
 }  // namespace

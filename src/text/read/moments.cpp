@@ -78,12 +78,27 @@ bool is_date(const CivilDate& date) {
          date.day <= days_in_month(date.year, date.month);
 }
 
+/// A year before 0 or after 9999 has a sign. Five digits keep it within a timestamp's range.
+bool take_far_date(std::string_view& text, Moment& moment) {
+  const int sign = text[0] == '-' ? -1 : 1;
+  text.remove_prefix(1);
+  const std::optional<int> year = take_number(text, 4, 5);
+  const std::optional<int> month = take(text, "-") ? take_number(text, 2, 2) : std::nullopt;
+  const std::optional<int> day = take(text, "-") ? take_number(text, 2, 2) : std::nullopt;
+  if (!year || !month || !day) return false;
+  const CivilDate date{std::int64_t{sign} * *year, *month, *day};
+  if (!is_date(date)) return false;
+  moment.seconds = days_from_civil(date) * kSecondsPerDay;
+  return true;
+}
+
 bool take_date(std::string_view& text, std::optional<DateOrder> order, Moment& moment) {
   if (std::int32_t days = 0; text.size() >= 10 && parse_iso_date(text.data(), days)) {
     text.remove_prefix(10);
     moment.seconds = days * kSecondsPerDay;
     return true;
   }
+  if (text.starts_with('+') || text.starts_with('-')) return take_far_date(text, moment);
   std::optional<Parts> parts = take_parts(text);
   if (parts) parts = arrange(*parts, order);
   if (!parts) return false;

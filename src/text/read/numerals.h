@@ -9,10 +9,9 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/int128.h"
 
 namespace lamella::reading {
-
-__extension__ using Int128 = __int128;
 
 struct NumberStyle {
   /// '.' or ','. The other one groups thousands, as do apostrophes and no-break spaces.

@@ -261,7 +261,7 @@ Type parse_column_type(const std::string& spelling) {
   TokenStream tokens(spelling, {});
   Type type = parse_type(tokens).type;
   if (tokens.peek().kind != Token::Kind::End) tokens.fail_expecting("the end of the type");
-  if (type.id == TypeId::Decimal256 || type.id == TypeId::Binary || type.id == TypeId::Duration ||
+  if (type.id == TypeId::Decimal256 || type.id == TypeId::Binary ||
       type.id == TypeId::FixedBinary) {
     fail<Unsupported>("--type: text cannot be read as {}", spelling);
   }

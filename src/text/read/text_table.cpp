@@ -17,16 +17,6 @@ namespace {
 constexpr std::uint64_t kSampleBytes = std::uint64_t{2} << 20;
 constexpr std::uint64_t kStreamSampleBytes = std::uint64_t{16} << 20;
 
-template <class Work>
-auto naming(const InputBytes& input, Work work) {
-  try {
-    return work();
-  } catch (Error& error) {
-    error.set_file(input.name());
-    throw;
-  }
-}
-
 }  // namespace
 
 /// Holds back rows of bare separators until some other row follows them.
@@ -44,7 +34,8 @@ class TextTable::Rows final : public BatchReader::Producer {
 
   std::optional<Batch> next() override {
     while (!held_) {
-      std::optional<ParsedBlock> parsed = naming(input_, [&] { return pipeline_.next(); });
+      std::optional<ParsedBlock> parsed =
+          naming_file(input_.name(), [&] { return pipeline_.next(); });
       if (!parsed) return finish();
       progress_(blocks_.decoder().offset());
       take(*parsed);
@@ -105,7 +96,7 @@ class TextTable::Rows final : public BatchReader::Producer {
 
 std::size_t TextTable::add(InputBytes& input, FileFormat format, Progress progress) {
   const bool is_json = format == FileFormat::Json || format == FileFormat::JsonLines;
-  parts_.push_back({&input, std::move(progress), is_json, naming(input, [&] {
+  parts_.push_back({&input, std::move(progress), is_json, naming_file(input.name(), [&] {
                       return is_json ? open_json(input, options_)
                                      : open_csv(input, options_, format == FileFormat::Tsv);
                     })});
@@ -140,7 +131,8 @@ void TextTable::plan(std::uint64_t file_bytes) {
   for (Part& part : parts_) {
     const bool is_stream = !part.input->file();
     if (!part.is_surveyed || (!part.is_complete && !is_stream)) {
-      naming(*part.input, [&] { survey(part, is_stream ? kStreamSampleBytes : file_bytes); });
+      naming_file(part.input->name(),
+                  [&] { survey(part, is_stream ? kStreamSampleBytes : file_bytes); });
     }
     by_separator[part.file->separator()].merge(part.shape);
     // The columns keep the order in which they first appear.

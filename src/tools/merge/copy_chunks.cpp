@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "format/enums.h"
 #include "format/page_index.h"
+#include "format/serialize.h"
 #include "io/storage.h"
 #include "tools/merge/copied_footer.h"
 #include "tools/progress.h"
@@ -19,7 +21,6 @@
 namespace lamella::tools {
 namespace {
 
-constexpr std::string_view kMagic = "PAR1";
 constexpr std::uint64_t kIndexBlockBytes = 256 << 10;
 
 /// A file's chunks, its column indexes and its offset indexes each come in order.
@@ -38,7 +39,7 @@ class ChunkCopier {
  public:
   ChunkCopier(const CopyPlan& plan, ByteSink& sink, Progress& progress)
       : plan_(plan), sink_(sink), progress_(progress) {
-    append(bytes_of(kMagic));
+    append(bytes_of(kParquetMagic));
   }
 
   void add_file(const InputFile& file) {
@@ -74,10 +75,7 @@ class ChunkCopier {
     }
     MutableBuffer footer;
     serialize_copied_footer(first, plan_, key_values, row_groups_, footer);
-    const std::size_t length = footer.size();
-    if (length > INT32_MAX) fail<LimitExceeded>("the footer would take over 2 GiB");
-    store(footer.extend(4), static_cast<std::uint32_t>(length));
-    footer.append(bytes_of(kMagic));
+    append_trailer(footer);
     append(footer.bytes());
   }
 

@@ -21,7 +21,7 @@ class FooterCheck {
   FooterCheck(const InputFile& file, Findings& findings) : file_(file), findings_(findings) {}
 
   void run() {
-    if (as_text(fetch(file_, {0, 4}).bytes()) != "PAR1") {
+    if (as_text(fetch(file_, {0, 4}).bytes()) != kParquetMagic) {
       findings_.fault(Check::Structure, "the file does not start with \"PAR1\"");
     }
     check_length();

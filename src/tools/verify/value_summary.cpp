@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/utf8.h"
 #include "kernels/min_max.h"
 #include "lamella/text.h"
 
@@ -134,7 +135,7 @@ std::string quote(const StoredType& type, Bytes value) {
   std::string text = type.text(value);
   if (text.size() > kMostBytes) {
     std::size_t end = kMostBytes;
-    while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // keeps a character whole
+    while (end > 0 && is_continuation(text[end])) --end;  // keeps a character whole
     text = text.substr(0, end) + "...";
   }
   return type.order() == Order::Bytes ? '"' + printable(text) + '"' : printable(text);

@@ -116,12 +116,15 @@ TEST(Scalar, names_the_expression_and_the_values_that_overflow) {
 }
 
 TEST(Scalar, says_whether_it_may_fail) {
+  const auto may_fail = [](const std::string& text) {
+    return filter_of("(" + text + ") IS NULL").may_fail;
+  };
   for (const char* text : {"i + 1", "n // i", "s::INT", "price * price", "n::INT", "abs(i)"}) {
-    EXPECT_TRUE(scalar_of(text).may_fail()) << text;
+    EXPECT_TRUE(may_fail(text)) << text;
   }
   for (const char* text :
        {"i + 1000", "n % 10", "n / i", "TRY_CAST(s AS INT)", "1 - price", "year(ts)", "s"}) {
-    EXPECT_FALSE(scalar_of(text).may_fail()) << text;
+    EXPECT_FALSE(may_fail(text)) << text;
   }
 }
 
