@@ -199,7 +199,7 @@ def test_leaves_that_agree_only_on_their_total(first, second):
     extent = other.chunk(1).extent
     offset = file.append(other.body[extent.start : extent.stop])
     file.chunk(1).meta.update(other.chunk(1).meta, data_page_offset=offset)
-    with pytest.raises(lamella.CorruptData, match='"b" has . values where its siblings have'):
+    with pytest.raises(lamella.CorruptData, match=r'"b" has . values where its siblings have'):
         read(file)
 
 

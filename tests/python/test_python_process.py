@@ -154,8 +154,8 @@ def test_exit_while_a_daemon_thread_writes_or_verifies(path, tmp_path, call):
         print(started.wait())
     """
     assert run(path, program) == "True"
-    for written in tmp_path.glob("out*"):
-        rows = csv.read_csv(written) if written.suffix else pq.read_table(written)
+    for output in tmp_path.glob("out*"):
+        rows = csv.read_csv(output) if output.suffix else pq.read_table(output)
         assert len(rows) == ROWS
 
 
