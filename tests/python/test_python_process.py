@@ -3,7 +3,6 @@
 Each program runs in its own process, where a hang or a crash shows.
 """
 
-import glob
 import os
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from pyarrow import csv
 import lamella
 from support.craft import data_page, one_column, text
 from support.files import written
+from support.handles import files_open_in
 from support.spec import REQUIRED, Encoding
 from support.thrift import varint, zigzag
 
@@ -323,11 +323,6 @@ def test_ten_thousand_scans_leak_no_objects_or_handles(path):
     objects, handles = map(int, run(path, program).split())
     assert objects < 500
     assert handles == 0
-
-
-def files_open_in(directory):
-    links = (os.path.realpath(link) for link in glob.glob("/proc/self/fd/*"))
-    return {link for link in links if link.startswith(str(directory.resolve()))}
 
 
 def assert_all_get_closed(directory):

@@ -10,6 +10,7 @@ import pytest
 import lamella
 from support.compare import assert_same_values
 from support.files import pyarrow_bytes
+from support.handles import files_open_in
 from support.random_queries import assert_same_rows, loaded, rows_of
 
 SALES = pa.table(
@@ -359,11 +360,6 @@ def large(tmp_path_factory):
     return table, path
 
 
-def open_files_in(directory):
-    links = (os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd"))
-    return [link for link in links if link.startswith(str(directory))]
-
-
 @pytest.mark.parametrize(("threads", "strings"), [(1, "plain"), (3, "view"), (2, "dictionary")])
 def test_a_sort_spills_past_the_limit(large, tmp_path, threads, strings):
     table, path = large
@@ -380,9 +376,10 @@ def test_an_abandoned_sort_frees_its_files(large, tmp_path):
     scan = lamella.scan(large[1], memory_limit=4 << 20, temp_directory=tmp_path).order_by("key")
     batches = scan.batches()
     next(batches)
-    assert open_files_in(tmp_path) != []
+    assert files_open_in(tmp_path)
     batches.close()
-    assert open_files_in(tmp_path) == os.listdir(tmp_path) == []
+    assert not files_open_in(tmp_path)
+    assert os.listdir(tmp_path) == []
 
 
 def test_a_sort_names_the_directory_that_it_cannot_use(large, tmp_path):
