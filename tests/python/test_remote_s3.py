@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -222,6 +223,36 @@ def test_a_failing_source_aborts_the_upload(bucket, s3_proxy, proxied, large):
             writer.write(large)
         raise KeyError
     assert not bucket.keys() and not bucket.unfinished_uploads("t.parquet")
+
+
+@pytest.mark.parametrize(("storing_seconds", "is_awaited"), [(0.5, True), (60, False)])
+def test_an_abort_awaits_a_part_that_is_being_stored_but_not_for_ever(
+    bucket, s3_proxy, proxied, large, storing_seconds, is_awaited
+):
+    arrived, aborted, stored_first = threading.Event(), threading.Event(), threading.Event()
+
+    def answer(request):
+        if request.method == "DELETE":
+            aborted.set()
+        if request.method == "PUT":
+            arrived.set()
+            if aborted.wait(storing_seconds):
+                return Reply(None)
+            stored_first.set()
+        return s3_proxy.forward(request)
+
+    s3_proxy.answer = answer
+    options = {"compression": "none", "row_group_rows": 100_000}
+    options["storage_options"] = proxied | {"timeout_seconds": 600}
+    with (
+        pytest.raises(KeyError),
+        lamella.Writer(bucket.url("t.parquet"), large.schema, **options) as writer,
+    ):
+        writer.write(large)
+        assert arrived.wait(60)
+        raise KeyError
+    assert stored_first.is_set() == is_awaited
+    assert bucket.unfinished_uploads("t.parquet") == 0
 
 
 def test_a_damaged_upload_is_refused(bucket, s3_proxy, proxied):

@@ -16,6 +16,7 @@ namespace lamella::remote {
 
 struct Pending::State {
   std::atomic<bool> is_abandoned{false};
+  std::atomic<bool> has_grace{false};
   std::mutex mutex;
   std::condition_variable finished;
   bool is_finished = false;
@@ -24,6 +25,8 @@ struct Pending::State {
 };
 
 namespace {
+
+constexpr Seconds kGrace{5};
 
 class BufferedCall final : public Call {
  public:
@@ -34,6 +37,7 @@ class BufferedCall final : public Call {
         state_(std::move(state)) {}
 
   bool is_abandoned() const override { return state_->is_abandoned; }
+  Seconds grace() const override { return state_->has_grace ? kGrace : Seconds(); }
 
  private:
   bool settle_for(const HttpReply& refusal) override {
@@ -101,8 +105,12 @@ Pending::~Pending() {
   if (state_) state_->is_abandoned = true;
 }
 
-void Pending::stop() {
+void Pending::withdraw() {
+  state_->has_grace = true;
   state_->is_abandoned = true;
+}
+
+void Pending::await_end() const {
   std::unique_lock lock(state_->mutex);
   state_->finished.wait(lock, [this] { return state_->is_finished; });
 }
@@ -122,7 +130,7 @@ Answer Client::wait(const Pending& pending) const {
     check_interruption();
   } while (!wait_briefly(state));
   if (state.failure) std::rethrow_exception(state.failure);
-  return std::move(state.answer);
+  return std::exchange(state.answer, {});
 }
 
 }  // namespace lamella::remote

@@ -42,8 +42,11 @@ class Pending {
   Pending& operator=(Pending&&) = delete;
   ~Pending();
 
-  /// Abandons the call, and returns once nothing more of it is sent.
-  void stop();
+  /// Abandons the call, unless its request has left whole. The server will act on that whatever we
+  /// do, so it gets a few seconds to answer. It is not tried again.
+  void withdraw();
+  /// Returns once the call has ended, however it did. Heeds no interruption.
+  void await_end() const;
 
  private:
   friend class Client;
@@ -59,7 +62,8 @@ class Client {
   const std::shared_ptr<Service>& service() const { return service_; }
 
   Pending start(Request request, Expectation expected = {}) const;
-  /// Throws an Error that names the location, or Cancelled if interrupted. Call it once.
+  /// Throws an Error that names the location, or Cancelled if interrupted. Once an answer has been
+  /// returned, a further wait returns an empty one.
   Answer wait(const Pending& pending) const;
   Answer ask(Request request, Expectation expected = {}) const {
     return wait(start(std::move(request), std::move(expected)));

@@ -117,7 +117,10 @@ class EventLoop {
     for (auto next = jobs_.begin(); next != jobs_.end();) {
       const auto job = next++;
       try {
-        if (job->task->is_abandoned()) throw Cancelled("the request was abandoned");
+        if (job->task->is_abandoned() &&
+            !(job->transfer && job->transfer->is_in_grace(reviewed_at_))) {
+          throw Cancelled("the request was abandoned");
+        }
         if (job->transfer) {
           if (job->transfer->has_stalled(reviewed_at_)) conclude(job, CURLE_OPERATION_TIMEDOUT);
         } else if (job->due <= reviewed_at_ && running_.size() < kMaxConnections) {

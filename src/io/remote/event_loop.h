@@ -42,6 +42,8 @@ class Task {
   virtual const StorageOptions& options() const = 0;
   /// Polled, also between attempts.
   virtual bool is_abandoned() const = 0;
+  /// If it is abandoned when its request has left whole, how long a silent server is waited for.
+  virtual Seconds grace() const { return {}; }
 
   virtual HttpRequest begin() = 0;
   /// These two return false to do without the rest of the reply.

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "base/fail.h"
@@ -46,7 +47,7 @@ class S3Sink final : public ByteSink {
   ~S3Sink() override {
     bytes_waiting -= waiting_.size();
     // A forked child must leave its parent's upload alone.
-    if (!upload_id_.empty() && getpid() == process_) abort_upload();
+    if ((start_ || !upload_id_.empty()) && getpid() == process_) abort_upload();
   }
 
   /// Instead of `append` and `close`.
@@ -179,8 +180,27 @@ class S3Sink final : public ByteSink {
   }
 
   void start_upload() {
-    const Answer answer = client_->ask(request("POST", {{"uploads", ""}}));
-    upload_id_ = parse_upload_id(as_text(answer.body.bytes()));
+    take_upload_id(start_.emplace(client_->start(request("POST", {{"uploads", ""}}))));
+    start_.reset();
+  }
+
+  void take_upload_id(const Pending& start) {
+    upload_id_ = parse_upload_id(as_text(client_->wait(start).body.bytes()));
+  }
+
+  /// A part that is stored after an abort may revive the upload, and a start that was interrupted
+  /// may have made one.
+  void end_calls() noexcept {
+    for (Pending& part : in_flight_) part.withdraw();
+    for (const Pending& part : in_flight_) part.await_end();
+    if (!start_) return;
+    start_->withdraw();
+    try {
+      const InterruptionScope heed_nothing;
+      take_upload_id(*start_);
+    } catch (...) {
+      return;  // There is no upload, or none that we can name.
+    }
   }
 
   void complete_upload() {
@@ -195,8 +215,9 @@ class S3Sink final : public ByteSink {
   /// It has a deadline instead of heeding interruptions, which are a usual reason for it. Once an
   /// abort has failed, the storage's other sinks, which may be thousands, do not each wait for one.
   void abort_upload() noexcept {
-    for (Pending& part : in_flight_) part.stop();
     if (service_.cannot_abort()) return;
+    end_calls();
+    if (upload_id_.empty()) return;
     try {
       const auto deadline = std::chrono::steady_clock::now() + kAbortPatience;
       const std::function<bool()> is_late = [&] {
@@ -205,7 +226,7 @@ class S3Sink final : public ByteSink {
       const InterruptionScope scope(is_late);
       const Request abort = request("DELETE", {{"uploadId", upload_id_}});
       client_->ask(abort, {.also = {404}});
-      // A part that S3 was still storing may survive the first abort, and be billed.
+      // A part that was never answered may survive the first abort, and be billed.
       if (!in_flight_.empty()) client_->ask(abort, {.also = {404}});
     } catch (...) {
       service_.cannot_abort() = true;
@@ -224,6 +245,8 @@ class S3Sink final : public ByteSink {
   Buffer waiting_;
   /// Empty unless the bytes are another object's.
   std::string copy_source_;
+  /// The call for an upload's id, until that is known.
+  std::optional<Pending> start_;
   /// Empty unless an upload is under way.
   std::string upload_id_;
   std::vector<std::string> etags_;

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <new>
+#include <utility>
 
 #include "base/ascii.h"
 #include "base/fail.h"
@@ -155,13 +156,22 @@ bool Transfer::take_body(std::string_view bytes) {
   return task_.take_body(bytes_of(bytes));
 }
 
-bool Transfer::has_stalled(std::chrono::steady_clock::time_point now) {
+Seconds Transfer::silence(std::chrono::steady_clock::time_point now) {
   const std::uint64_t moved = bytes_received_ + get<curl_off_t>(CURLINFO_SIZE_UPLOAD_T);
   if (moved != bytes_moved_) {
     bytes_moved_ = moved;
     moved_at_ = now;
   }
-  return Seconds(now - moved_at_).count() > task_.options().timeout_seconds;
+  return now - moved_at_;
+}
+
+bool Transfer::has_stalled(std::chrono::steady_clock::time_point now) {
+  return silence(now).count() > task_.options().timeout_seconds;
+}
+
+bool Transfer::is_in_grace(std::chrono::steady_clock::time_point now) {
+  return silence(now) < task_.grace() &&
+         std::cmp_greater_equal(get<curl_off_t>(CURLINFO_SIZE_UPLOAD_T), request_.body.size());
 }
 
 Outcome Transfer::conclude(CURLcode result) {

@@ -27,6 +27,8 @@ class Transfer {
 
   /// Whether no byte has moved for longer than the task allows. To be asked often.
   bool has_stalled(std::chrono::steady_clock::time_point now);
+  /// Whether the request has left whole, and a byte has moved within the task's grace.
+  bool is_in_grace(std::chrono::steady_clock::time_point now);
   /// What came of it, given libcurl's result. Throws what the task threw meanwhile.
   Outcome conclude(CURLcode result);
 
@@ -39,6 +41,8 @@ class Transfer {
   void configure_connection();
   void configure_request();
   void add_header(const std::string& line);
+
+  Seconds silence(std::chrono::steady_clock::time_point now);
 
   bool take_header(std::string_view line);
   bool take_body(std::string_view bytes);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <thread>
 
 #include "base/interruption.h"
 #include "base/thread_pool.h"
@@ -247,6 +248,25 @@ TEST_F(Upload, cannot_be_published_after_a_part_failed) {
   sink.reset();
   EXPECT_EQ(count("DELETE /b/k?uploadId=u"), 2);
   EXPECT_EQ(count("POST /b/k?uploadId=u"), 0);
+}
+
+TEST_F(Upload, is_aborted_if_interrupted_as_it_starts) {
+  std::atomic<bool> has_started = false;
+  server_.follow([&](const MockRequest& r) {
+    if (!has_started.exchange(true)) std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return accept(r);
+  });
+  const std::function<bool()> interrupted = [&] { return has_started.load(); };
+  const InterruptionScope scope(interrupted);
+  EXPECT_THROW(sink_with(8 << 20)->close(), Cancelled);
+  EXPECT_GE(count("DELETE /b/k?uploadId=u"), 1);
+}
+
+TEST_F(Upload, without_an_id_is_not_aborted) {
+  server_.follow([](const MockRequest&) { return reply(200, "<html/>"); });
+  EXPECT_EQ(message_of([&] { sink_with(8 << 20); }),
+            "s3://b/k: the reply to starting an upload has no UploadId");
+  EXPECT_EQ(count("DELETE"), 0);
 }
 
 TEST_F(Upload, is_not_aborted_where_that_has_just_failed) {
