@@ -38,6 +38,7 @@ class ThreadPool {
     std::unique_lock lock(mutex_);
     if (idle_ <= queue_.size()) {
       std::thread([this] { serve(); }).detach();
+      ++threads_;
       ++idle_;
     }
     queue_.push_back(std::move(work));
@@ -45,10 +46,21 @@ class ThreadPool {
     work_waiting_.notify_one();
   }
 
+  void drain() {
+    std::unique_lock lock(mutex_);
+    ++drainers_;
+    work_waiting_.notify_all();
+    thread_ended_.wait(lock, [this] { return threads_ == 0; });
+    --drainers_;
+  }
+
  private:
   void serve() {
     std::unique_lock lock(mutex_);
-    while (work_waiting_.wait_for(lock, kIdleLifetime, [this] { return !queue_.empty(); })) {
+    for (;;) {
+      work_waiting_.wait_for(lock, kIdleLifetime,
+                             [this] { return !queue_.empty() || drainers_ != 0; });
+      if (queue_.empty()) break;
       std::function<void()> work = std::move(queue_.front());
       queue_.pop_front();
       --idle_;
@@ -59,12 +71,17 @@ class ThreadPool {
       ++idle_;
     }
     --idle_;
+    --threads_;
+    if (drainers_ != 0) std::notify_all_at_thread_exit(thread_ended_, std::move(lock));
   }
 
   std::mutex mutex_;
   std::condition_variable work_waiting_;
+  std::condition_variable thread_ended_;
   std::deque<std::function<void()>> queue_;
+  std::size_t threads_ = 0;
   std::size_t idle_ = 0;
+  std::size_t drainers_ = 0;
 };
 
 /// One `parallel_for`. Helpers share its ownership, because one may start after the loop is over.
@@ -144,6 +161,8 @@ unsigned usable_cores() {
 void detail::submit_to_pool(std::function<void()> work) {
   ThreadPool::instance().submit(std::move(work));
 }
+
+void drain_thread_pool() { ThreadPool::instance().drain(); }
 
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)>& body) {

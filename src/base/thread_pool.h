@@ -32,6 +32,11 @@ bool run_in_background(const Work& work) noexcept {
   }
 }
 
+/// Waits for all background work, then for the threads to end and free their scratch space, as
+/// they would after half a minute of idleness. What the process holds then does not depend on
+/// timing.
+void drain_thread_pool();
+
 /// Calls `body(i)` for every i below `count`, in rising order of start, on up to `threads` threads
 /// with the caller's among them. After a failure no more calls start, and the exception of the
 /// lowest i is rethrown. An interruption is such a failure, and the calls heed the caller's scope.

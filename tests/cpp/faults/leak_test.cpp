@@ -2,11 +2,10 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <chrono>
 #include <string_view>
-#include <thread>
 
 #include "base/memory_pool.h"
+#include "base/thread_pool.h"
 #include "faults/allocations.h"
 #include "faults/workshop.h"
 
@@ -62,25 +61,31 @@ std::int64_t count_failures(std::int64_t scans) {
   return failures;
 }
 
+/// Without the workers, whose number varies and each of which has scratch space.
+Holdings holdings_at_rest() {
+  drain_thread_pool();
+  return {};
+}
+
 TEST(TenThousandScans, leak_no_memory_handles_or_threads) {
   const std::int64_t scans = scaled(10'000);
   count_failures(240);
-  const Holdings before;
+  const Holdings warm;
+  const Holdings before = holdings_at_rest();
   EXPECT_GT(count_failures(scans), scans / 5);
 
-  // The last requests that were abandoned end in the background.
-  Holdings after;
-  for (int waits = 0; after.handles > before.handles && waits < 1000; ++waits) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    after = {};
-  }
-  fmt::print("before: {}\nafter {} scans: {}\n", before.text(), scans, after.text());
+  // More threads start if those that were called are slow to come.
+  const Holdings working;
+  EXPECT_LE(working.threads, warm.threads + 32);
+
+  const Holdings after = holdings_at_rest();
+  fmt::print("before: {}\nafter {} scans: {}\nat rest: {}\n", before.text(), scans, working.text(),
+             after.text());
   EXPECT_LE(after.handles, before.handles);
-  // More threads start if those that were called are slow to come, and each has scratch space. The
-  // margins are less than what one kind of scan would leak with one ending, once in each.
-  EXPECT_LE(after.threads, before.threads + 32);
+  // This thread keeps its scratch space, and the pool its extents. The margin is less than what one
+  // kind of scan would leak with one ending, once in each.
   EXPECT_LE(after.allocations, before.allocations + 150);
-  EXPECT_LE(after.buffer_bytes, before.buffer_bytes + (1 << 20));
+  EXPECT_LE(after.buffer_bytes, before.buffer_bytes + (64 << 10));
 }
 
 }  // namespace
