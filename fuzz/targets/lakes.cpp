@@ -41,7 +41,8 @@ class PackedFiles final : public internal::io::Storage {
 
   bool can_list() const override { return true; }
 
-  internal::io::Listing list(const std::string& directory, bool /*is_recursive*/) const override {
+  internal::io::Listing list(const std::string& directory, bool /*is_recursive*/,
+                             const GoesOn& /*goes_on*/) const override {
     internal::io::Listing listing;
     for (const auto& [location, contents] : files_) {
       if (location.starts_with(directory)) listing.files.push_back({location, contents.size()});

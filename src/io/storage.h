@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -71,6 +72,9 @@ class ByteSink {
 /// what is denied. Sources and sinks may outlive the storage that made them.
 class Storage {
  public:
+  /// Takes the first page of a listing that has more, and returns whether to fetch the rest.
+  using GoesOn = std::function<bool(const Listing& first_page)>;
+
   virtual ~Storage() = default;
 
   /// Opens a file. Remote storage fetches about `tail_bytes` of its end, by the request that tells
@@ -80,7 +84,9 @@ class Storage {
   /// Returns whether locations here may be directories and globs.
   virtual bool can_list() const = 0;
   /// Lists `directory`, which is empty or ends with a slash. A missing one gives an empty listing.
-  virtual Listing list(const std::string& directory, bool is_recursive) const = 0;
+  /// A storage that lists page by page asks `goes_on`, if it is given, before the second page.
+  virtual Listing list(const std::string& directory, bool is_recursive,
+                       const GoesOn& goes_on = {}) const = 0;
   /// Returns, by one request, the first entries of a remote directory that start with `prefix`.
   virtual Listing peek(const std::string& prefix) const { return list(prefix, false); }
 

@@ -18,7 +18,8 @@ OpenedFile WebStorage::open(const StoredFile& file, std::uint64_t tail_bytes) co
   return open_file(client_, file, tail_bytes);
 }
 
-Listing WebStorage::list(const std::string& directory, bool /*is_recursive*/) const {
+Listing WebStorage::list(const std::string& directory, bool /*is_recursive*/,
+                         const GoesOn& /*goes_on*/) const {
   refuse("list", directory);
 }
 

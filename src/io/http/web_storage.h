@@ -16,7 +16,8 @@ class WebStorage : public Storage {
   OpenedFile open(const StoredFile& file, std::uint64_t tail_bytes) const override;
 
   bool can_list() const override { return false; }
-  Listing list(const std::string& directory, bool is_recursive) const override;
+  Listing list(const std::string& directory, bool is_recursive,
+               const GoesOn& goes_on) const override;
 
   std::unique_ptr<ByteSink> create(const std::string& location) const final;
   std::unique_ptr<ByteSink> adopt(const StoredFile& staged,

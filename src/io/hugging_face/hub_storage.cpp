@@ -40,9 +40,10 @@ class HubStorage final : public http::WebStorage {
 
   bool can_list() const override { return true; }
 
-  Listing list(const std::string& directory, bool is_recursive) const override {
+  Listing list(const std::string& directory, bool is_recursive,
+               const GoesOn& goes_on) const override {
     const std::string commit = http::naming(directory, [&] { return settle_commit(directory); });
-    Listing listing = store::list_directory(service_, directory, is_recursive);
+    Listing listing = store::list_directory(service_, directory, is_recursive, goes_on);
     for (StoredFile& file : listing.files) file.version = commit;
     return listing;
   }
@@ -55,7 +56,7 @@ class HubStorage final : public http::WebStorage {
     std::optional<Listing> listing =
         peeked_.with_lock([&](auto& listings) { return listings[directory]; });
     if (!listing) {
-      listing = list(directory, false);
+      listing = list(directory, false, {});
       peeked_.with_lock([&](auto& listings) { listings[directory] = listing; });
     }
     return store::entries_with_prefix(*std::move(listing), prefix);

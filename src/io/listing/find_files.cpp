@@ -10,7 +10,6 @@
 
 #include "base/thread_pool.h"
 #include "io/listing/hive_names.h"
-#include "io/listing/paged_storage.h"
 #include "io/local/local_storage.h"
 #include "io/local/posix.h"
 #include "io/paths.h"
@@ -36,7 +35,7 @@ class Finder {
   Finder(const Storage& storage, const std::string& root, const Glob& glob, bool stops_at_log)
       : storage_(storage),
         local_(dynamic_cast<const LocalStorage*>(&storage)),
-        stoppable_(stops_at_log ? dynamic_cast<const PagedStorage*>(&storage) : nullptr),
+        stops_at_log_(stops_at_log),
         glob_(glob),
         root_(root),
         real_root_(real_directory(storage, root)) {
@@ -112,7 +111,7 @@ class Finder {
 
   /// A log's name may sort after those of millions of files, so it is asked for by itself.
   Listing list_unless_logged() {
-    return stoppable_->list_tree(root_, [this](const Listing& first_page) {
+    return storage_.list(root_, true, [this](const Listing& first_page) {
       if (!may_have_log(first_page)) return true;
       found_.marks.tables = probe(storage_, {&root_, 1}).tables;
       return found_.marks.tables.empty();
@@ -125,7 +124,7 @@ class Finder {
       // A request gives a thousand names, however deep they lie. Local trees are walked instead,
       // which passes over hidden directories.
       const bool is_recursive = local_ == nullptr && glob_.is_wide(directory.state);
-      return is_recursive && stoppable_ != nullptr && directory.location == root_
+      return is_recursive && stops_at_log_ && directory.location == root_
                  ? list_unless_logged()
                  : storage_.list(directory.location, is_recursive);
     }
@@ -188,7 +187,7 @@ class Finder {
 
   const Storage& storage_;
   const LocalStorage* local_;
-  const PagedStorage* stoppable_;
+  bool stops_at_log_;
   const Glob& glob_;
   std::string root_;
   std::string real_root_;

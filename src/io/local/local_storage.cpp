@@ -78,7 +78,8 @@ OpenedFile LocalStorage::open(const StoredFile& file, std::uint64_t /*tail_bytes
                    descriptors_);
 }
 
-Listing LocalStorage::list(const std::string& directory, bool is_recursive) const {
+Listing LocalStorage::list(const std::string& directory, bool is_recursive,
+                           const GoesOn& /*goes_on*/) const {
   Listing listing;
   add_entries(directory, is_recursive, listing);
   std::ranges::sort(listing.files, {}, &StoredFile::location);

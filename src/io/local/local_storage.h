@@ -21,7 +21,8 @@ class LocalStorage final : public Storage {
   bool can_list() const override { return true; }
   /// Gives no sizes, and leaves out pipes, devices and links that only lead to themselves. A
   /// dangling link counts as a file. A recursive listing does not follow links to directories.
-  Listing list(const std::string& directory, bool is_recursive) const override;
+  Listing list(const std::string& directory, bool is_recursive,
+               const GoesOn& goes_on) const override;
   /// Creates a file in a directory that must exist.
   std::unique_ptr<ByteSink> create(const std::string& location) const override;
   std::unique_ptr<ByteSink> adopt(const StoredFile& staged,

@@ -70,7 +70,7 @@ class ListingBuilder {
 enum class Extent : std::uint8_t { FirstEntries, Directory, Tree };
 
 Listing list_pages(const std::shared_ptr<ListingService>& service, const std::string& prefix,
-                   Extent extent, PagedStorage::GoesOn goes_on = {}) {
+                   Extent extent, Storage::GoesOn goes_on = {}) {
   return http::naming(prefix, [&] {
     const std::optional<std::string> key = service->key_of(prefix);
     if (!key) return Listing();
@@ -98,13 +98,8 @@ void fail_listing(std::string_view fault) {
 }
 
 Listing list_directory(const std::shared_ptr<ListingService>& service, const std::string& directory,
-                       bool is_recursive) {
-  return list_pages(service, directory, is_recursive ? Extent::Tree : Extent::Directory);
-}
-
-Listing list_tree(const std::shared_ptr<ListingService>& service, const std::string& directory,
-                  const PagedStorage::GoesOn& goes_on) {
-  return list_pages(service, directory, Extent::Tree, goes_on);
+                       bool is_recursive, const Storage::GoesOn& goes_on) {
+  return list_pages(service, directory, is_recursive ? Extent::Tree : Extent::Directory, goes_on);
 }
 
 Listing peek_prefix(const std::shared_ptr<ListingService>& service, const std::string& prefix) {

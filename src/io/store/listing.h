@@ -7,7 +7,6 @@
 
 #include "io/auth/signed_service.h"
 #include "io/http/client.h"
-#include "io/listing/paged_storage.h"
 #include "io/storage.h"
 
 namespace lamella::internal::io::store {
@@ -44,11 +43,8 @@ class ListingService : public auth::SignedService {
 
 /// `list_directory` and `peek_prefix` have the contracts of `Storage::list` and `Storage::peek`.
 Listing list_directory(const std::shared_ptr<ListingService>& service, const std::string& directory,
-                       bool is_recursive);
+                       bool is_recursive, const Storage::GoesOn& goes_on = {});
 Listing peek_prefix(const std::shared_ptr<ListingService>& service, const std::string& prefix);
-/// Has the contract of `PagedStorage::list_tree`.
-Listing list_tree(const std::shared_ptr<ListingService>& service, const std::string& directory,
-                  const PagedStorage::GoesOn& goes_on);
 
 /// Returns those of a listing's entries that start with the prefix.
 Listing entries_with_prefix(Listing listing, std::string_view prefix);

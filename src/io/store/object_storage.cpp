@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "io/http/open_file.h"
-#include "io/listing/paged_storage.h"
 #include "io/store/lease.h"
 #include "io/store/object_sink.h"
 
@@ -13,7 +12,7 @@ namespace {
 
 constexpr std::size_t kRemovalsInFlight = 64;
 
-class ObjectStorage final : public PagedStorage {
+class ObjectStorage final : public Storage {
  public:
   explicit ObjectStorage(std::shared_ptr<ObjectService> service) : service_(std::move(service)) {}
 
@@ -24,12 +23,9 @@ class ObjectStorage final : public PagedStorage {
 
   bool can_list() const override { return true; }
 
-  Listing list(const std::string& directory, bool is_recursive) const override {
-    return list_directory(service_, directory, is_recursive);
-  }
-
-  Listing list_tree(const std::string& directory, const GoesOn& goes_on) const override {
-    return store::list_tree(service_, directory, goes_on);
+  Listing list(const std::string& directory, bool is_recursive,
+               const GoesOn& goes_on) const override {
+    return list_directory(service_, directory, is_recursive, goes_on);
   }
 
   Listing peek(const std::string& prefix) const override { return peek_prefix(service_, prefix); }
