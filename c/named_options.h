@@ -13,9 +13,10 @@ struct ScanRequest {
 };
 
 ReadOptions options_to_open(const lamella_options* options);
-/// `opened` holds the options of the dataset, if the scan is of one.
+/// Returns what a scan is to read, and how. If the scan is of a dataset, `opened` holds the options
+/// that the dataset was opened with.
 ScanRequest options_to_scan(const lamella_options* options, const ReadOptions* opened = nullptr);
-/// Of the request's `what`, only the parameters are set.
+/// Returns how a statement is to run. The result's `what` holds only the statement's parameters.
 ScanRequest options_to_query(const lamella_options* options);
 WriteOptions options_to_write(const lamella_options* options);
 

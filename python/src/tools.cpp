@@ -25,7 +25,8 @@ struct Inspection {
   std::optional<Report> scan{};
 };
 
-/// Of `what`, only the columns, the filter and its parameters count.
+/// Compares two sources, and returns the differing columns, the counts of rows, the differing rows
+/// and a summary. It uses only the columns, the filter and the parameters in `what`.
 nb::tuple diff_sources(const Source& old_rows, const Source& new_rows, std::vector<std::string> key,
                        const ScanOptions& what, bool schema_only, const ReadOptions& how) {
   const DiffOptions options{std::move(key), what.columns, what.where,

@@ -7,11 +7,11 @@
 
 namespace lamella {
 
-// These two take a URL's scheme in lower case, and what follows its "://".
-
-/// Returns the length of the "user:password@" that the URL begins with, or 0.
+/// Returns the length of the "user:password@" that follows a URL's "://", or 0 if it has none.
+/// `scheme` is in lower case.
 std::size_t user_info_length(std::string_view scheme, std::string_view after_scheme);
-/// Returns where the mark is that begins the URL's query or fragment, or else its length.
+/// Returns the position of the mark that begins a URL's query or fragment in `after_scheme`, which
+/// is what follows its "://", or else the length of that. `scheme` is in lower case.
 std::size_t query_start(std::string_view scheme, std::string_view after_scheme);
 
 /// Returns the text with an asterisk for each character of a secret in any URL that it holds. The

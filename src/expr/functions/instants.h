@@ -15,10 +15,13 @@ namespace lamella::internal::expr {
 
 using Number = std::int64_t;
 
-// These lengths are in microseconds.
+/// The microseconds of a second.
 inline constexpr Number kSecond = 1'000'000;
+/// The microseconds of a minute.
 inline constexpr Number kMinute = 60 * kSecond;
+/// The microseconds of an hour.
 inline constexpr Number kHour = 60 * kMinute;
+/// The microseconds of a day on which no clock changes.
 inline constexpr Number kDay = 24 * kHour;
 
 /// A function of days since 1970-01-01.

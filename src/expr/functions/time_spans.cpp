@@ -191,9 +191,11 @@ struct Buckets {
   }
 
   Number months = 0;
-  /// These three are in microseconds. All buckets are moved `shift` later.
+  /// The microseconds of a bucket that is not counted in months.
   Number length = 0;
+  /// The time at which one of the buckets starts, in microseconds since 1970.
   Number origin = kUsualOrigin;
+  /// The microseconds by which every bucket is moved later.
   Number shift = 0;
   text::TimeZonePtr zone{};
 };
