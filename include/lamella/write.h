@@ -50,6 +50,17 @@ enum class ColumnEncoding : std::uint8_t {
   DeltaLengthByteArray,
   DeltaByteArray,
   ByteStreamSplit,
+  /// Stores floats that began as decimals as small integers. Few readers know it yet.
+  Alp,
+};
+
+/// The order that a file declares for the statistics of its floating-point columns.
+enum class FloatOrder : std::uint8_t {
+  /// The order of the type, by which every reader prunes. A chunk that holds NaN gets no bounds.
+  Type,
+  /// The total order of IEEE 754, under which every chunk and page gets bounds. pyarrow 27 and
+  /// Spark 4 ignore those, and DataFusion 55 skips rows of NaN by them.
+  Total,
 };
 
 /// Encodings by column name. The other columns choose among the compatible ones.
@@ -126,6 +137,9 @@ struct WriteOptions {
 
   /// How to reach a destination in a cloud.
   StorageOptions storage_options{};
+
+  /// The order of the statistics of floating-point columns.
+  FloatOrder float_order = FloatOrder::Type;
 };
 
 struct WriteResult {

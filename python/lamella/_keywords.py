@@ -20,6 +20,7 @@ ColumnEncoding = Literal[
     "delta_length_byte_array",
     "delta_byte_array",
     "byte_stream_split",
+    "alp",
 ]
 
 
@@ -139,6 +140,7 @@ class WriteOptions(TypedDict, total=False):
     encodings: Literal["compatible", "modern"] | Mapping[str, ColumnEncoding] | None
     bloom_filter: Iterable[str] | None
     page_version: Literal[1, 2] | None
+    float_order: Literal["type", "total"] | None
     timestamp_unit: Literal["ms", "us", "ns"] | None
     metadata: Mapping[str, str | bytes] | Mapping[bytes, str | bytes] | None
     max_rows_per_file: int | None

@@ -149,6 +149,7 @@ constexpr std::array kWrite = {
                                  "Give these columns Bloom filters"),
     option<&Write::page_version>("page_version", Integer, Layout, "1 or 2",
                                  {.least = 1, .most = 2}),
+    option<&Write::float_order>("float_order", Choice, Layout, "Order of the statistics of floats"),
     option<&Write::timestamp_unit>("timestamp_unit", Choice, Layout,
                                    "Convert timestamps, or fail on loss",
                                    {.choices = std::span(kNames<TimeUnit>).subspan(1)}),

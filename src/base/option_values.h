@@ -38,8 +38,9 @@ constexpr auto names_of(WriteMode) {
 constexpr auto names_of(Encodings) { return names("compatible", "modern"); }
 constexpr auto names_of(ColumnEncoding) {
   return names("plain", "dictionary", "rle", "delta_binary_packed", "delta_length_byte_array",
-               "delta_byte_array", "byte_stream_split");
+               "delta_byte_array", "byte_stream_split", "alp");
 }
+constexpr auto names_of(FloatOrder) { return names("type", "total"); }
 constexpr auto names_of(FileFormat) {
   return names("parquet", "csv", "tsv", "jsonl", "json", "arrow", "feather");
 }

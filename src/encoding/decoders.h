@@ -16,5 +16,6 @@ DecoderPointer make_delta_length_decoder(const Buffer& bytes);
 DecoderPointer make_delta_byte_array_decoder(const Buffer& bytes, format::PhysicalType type,
                                              std::size_t width, std::size_t most_values);
 DecoderPointer make_byte_stream_split_decoder(const Buffer& bytes, std::size_t width);
+DecoderPointer make_alp_decoder(const Buffer& bytes, std::size_t width, std::size_t most_values);
 
 }  // namespace lamella::internal::encoding

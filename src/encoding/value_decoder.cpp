@@ -15,7 +15,6 @@ std::unique_ptr<ValueDecoder> make_value_decoder(format::Encoding encoding,
                                                  format::PhysicalType type, std::size_t width,
                                                  const Buffer& bytes, std::size_t most_values) {
   if (format::is_dictionary_encoding(encoding)) return make_code_decoder(bytes);
-  if (encoding == format::Encoding::Alp) fail<Unsupported>("the ALP encoding is not supported");
   const int number = static_cast<int>(encoding);
   if (encoding != format::Encoding::Plain &&
       (encoding < format::Encoding::Rle || encoding > format::Encoding::Alp)) {
@@ -31,6 +30,7 @@ std::unique_ptr<ValueDecoder> make_value_decoder(format::Encoding encoding,
     case format::Encoding::DeltaByteArray:
       return make_delta_byte_array_decoder(bytes, type, width, most_values);
     case format::Encoding::ByteStreamSplit: return make_byte_stream_split_decoder(bytes, width);
+    case format::Encoding::Alp: return make_alp_decoder(bytes, width, most_values);
     default: return make_plain_decoder(bytes, type, width);
   }
 }

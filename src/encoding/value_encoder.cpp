@@ -13,6 +13,7 @@ std::unique_ptr<ValueEncoder> make_encoder(format::Encoding encoding, format::Ph
     case format::Encoding::DeltaLengthByteArray: return make_delta_length_byte_array_encoder();
     case format::Encoding::DeltaByteArray: return make_delta_byte_array_encoder();
     case format::Encoding::ByteStreamSplit: return make_byte_stream_split_encoder(width);
+    case format::Encoding::Alp: return make_alp_encoder(width);
     default: return make_plain_encoder(type);
   }
 }

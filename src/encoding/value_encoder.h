@@ -44,6 +44,7 @@ std::unique_ptr<ValueEncoder> make_delta_binary_packed_encoder(std::size_t width
 std::unique_ptr<ValueEncoder> make_delta_length_byte_array_encoder();
 std::unique_ptr<ValueEncoder> make_delta_byte_array_encoder();
 std::unique_ptr<ValueEncoder> make_byte_stream_split_encoder(std::size_t width);
+std::unique_ptr<ValueEncoder> make_alp_encoder(std::size_t width);
 
 /// Appends any values but booleans in the PLAIN encoding.
 void write_plain(const PhysicalValues& values, MutableBuffer& out);

@@ -90,8 +90,8 @@ constexpr bool is_dictionary_encoding(Encoding encoding) {
   return encoding == Encoding::PlainDictionary || encoding == Encoding::RleDictionary;
 }
 
-/// Returns whether the encoding can hold values of the type. It is false for the deprecated
-/// encodings and for those that lamella lacks.
+/// Returns whether the encoding can hold values of the type. It is false for deprecated and
+/// unknown encodings.
 constexpr bool can_encode(Encoding encoding, PhysicalType type) {
   using enum PhysicalType;
   switch (encoding) {
@@ -102,6 +102,7 @@ constexpr bool can_encode(Encoding encoding, PhysicalType type) {
     case Encoding::DeltaLengthByteArray: return type == ByteArray;
     case Encoding::DeltaByteArray: return type == ByteArray || type == FixedLenByteArray;
     case Encoding::ByteStreamSplit: return type != Boolean && type != ByteArray;
+    case Encoding::Alp: return type == Float || type == Double;
     default: return false;
   }
 }

@@ -44,6 +44,7 @@ bool has_fast_streaming(CpuModel cpu) { return cpu.family != 6 || cpu.model != 0
 
 VectorKernels avx2_kernels() {
   VectorKernels table{};
+  avx2::add_alp_kernels(table);
   avx2::add_bitmap_kernels(table);
   if (has_fast_pext(cpu_model())) avx2::add_pext_kernels(table);
   avx2::add_compact_kernels(table);

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "kernels/alp.h"
 #include "kernels/min_max.h"
 #include "kernels/snappy.h"
 #include "kernels/zstd.h"
@@ -47,6 +48,9 @@ struct VectorKernels {
   void (*unpack_bits_32)(const Byte* in, unsigned width, Size count, std::uint32_t* out);
   /// `unpack_bits_64` takes widths up to 56.
   void (*unpack_bits_64)(const Byte* in, unsigned width, Size count, std::uint64_t* out);
+
+  void (*scale_alp_float)(const AlpScale<float>& scale, Size count, void* deltas);
+  void (*scale_alp_double)(const AlpScale<double>& scale, Size count, void* deltas);
 
   /// `pack_bits_32` takes widths up to 16.
   void (*pack_bits_32)(const std::uint32_t* in, unsigned width, Size count, Byte* out);
@@ -113,6 +117,7 @@ extern constinit VectorKernels vector_kernels;
 
 // Each *_avx2.cpp file enters its kernels in the table. Call these only on a CPU that has AVX2.
 namespace avx2 {
+void add_alp_kernels(VectorKernels& table);
 void add_bitmap_kernels(VectorKernels& table);
 void add_pext_kernels(VectorKernels& table);
 void add_compact_kernels(VectorKernels& table);

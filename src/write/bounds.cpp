@@ -1,7 +1,7 @@
 #include "write/bounds.h"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 #include <ranges>
 
 #include "base/fail.h"
@@ -28,6 +28,12 @@ std::uint64_t unsigned_of(Bytes value) {
   return number;
 }
 
+/// Returns a number that orders as the float does in the total order of IEEE 754.
+std::uint64_t total_order_key(Bytes value) {
+  const std::uint64_t bits = unsigned_of(value) << (64 - (8 * value.size()));
+  return bits >> 63 != 0 ? ~bits : bits | (std::uint64_t{1} << 63);
+}
+
 /// The first eight bytes of a padded value, as a number that orders as they do.
 std::uint64_t prefix_of(Bytes value) {
   const std::uint64_t kept = kernels::low_bits(8 * value.size());
@@ -42,6 +48,13 @@ void set_sign_if_zero(std::string& bound, bool is_negative) {
 std::weak_ordering compare_bounds(format::SortOrder order, const format::RecordedBound& a,
                                   const format::RecordedBound& b) {
   return compare(order, bytes_of(a.bytes), bytes_of(b.bytes));
+}
+
+void widen_bounds(format::SortOrder order, const format::RecordedBounds& more,
+                  std::optional<format::RecordedBounds>& all) {
+  if (!all) all = more;
+  if (compare_bounds(order, more.min, all->min) < 0) all->min = more.min;
+  if (compare_bounds(order, more.max, all->max) > 0) all->max = more.max;
 }
 
 void check_precision(const LeafStorage& storage, std::string bound) {
@@ -91,7 +104,7 @@ std::weak_ordering compare(format::SortOrder order, Bytes a, Bytes b) {
       return (unsigned_of(a) ^ sign) <=> (unsigned_of(b) ^ sign);
     }
     case format::SortOrder::Unsigned: return unsigned_of(a) <=> unsigned_of(b);
-    case format::SortOrder::Float: return std::weak_order(float_of(a), float_of(b));
+    case format::SortOrder::Float: return total_order_key(a) <=> total_order_key(b);
     case format::SortOrder::Decimal:
       if (a[0] != b[0]) return (a[0] ^ 0x80) <=> (b[0] ^ 0x80);
       [[fallthrough]];
@@ -112,9 +125,7 @@ void BoundsTracker::add(const encoding::PhysicalValues& values) {
     }
     case format::SortOrder::Unsigned:
       return is_long ? add_numbers<std::uint64_t>(values) : add_numbers<std::uint32_t>(values);
-    case format::SortOrder::Float:
-      if (storage_.width == 2) return add_halves(values);
-      return is_long ? add_numbers<double>(values) : add_numbers<float>(values);
+    case format::SortOrder::Float: return add_floats(values);
     default: return add_byte_strings(values, std::views::iota(std::size_t{0}, values.count()));
   }
 }
@@ -132,13 +143,49 @@ void BoundsTracker::add_numbers(const encoding::PhysicalValues& values) {
   if (found.nan_count < values.count()) widen(bytes_of_value(found.min), bytes_of_value(found.max));
 }
 
-void BoundsTracker::add_halves(const encoding::PhysicalValues& values) {
+/// `Bits` is the signed integer of the floats' width.
+template <class Bits>
+void BoundsTracker::add_float_bits(const encoding::PhysicalValues& values, Bits infinity) {
+  constexpr Bits kMagnitude = std::numeric_limits<Bits>::max();
+  // Turns a float's bits into an integer of the same rank in the total order, and back.
+  const auto flip = [](Bits bits) -> Bits { return bits < 0 ? bits ^ kMagnitude : bits; };
+  kernels::Extremes<Bits> numbers;
+  kernels::Extremes<Bits> nans;
+  const auto cover = [](Bits key, kernels::Extremes<Bits>& extremes) {
+    extremes.min = std::min(extremes.min, key);
+    extremes.max = std::max(extremes.max, key);
+  };
   for (std::size_t i = 0; i < values.count(); ++i) {
-    if (std::isnan(float_of(values[i]))) {
-      ++nan_count_;
+    const auto bits = load<Bits>(values.as<Bits>() + i);
+    if ((bits & kMagnitude) > infinity) {
+      ++nans.nan_count;
+      cover(flip(bits), nans);
     } else {
-      widen(values[i], values[i]);
+      cover(flip(bits), numbers);
     }
+  }
+  nan_count_ += nans.nan_count;
+  if (nans.nan_count < values.count()) {
+    widen(bytes_of_value(flip(numbers.min)), bytes_of_value(flip(numbers.max)));
+  } else if (storage_.has_total_order) {
+    const auto bound = [&](Bits key) {
+      return format::RecordedBound{std::string(as_text(bytes_of_value(flip(key))))};
+    };
+    widen_bounds(storage_.order, {bound(nans.min), bound(nans.max)}, nans_);
+  }
+}
+
+/// The kernel is faster than going by the bits, but tells neither zeros nor NaNs apart.
+void BoundsTracker::add_floats(const encoding::PhysicalValues& values) {
+  const bool is_total = storage_.has_total_order;
+  switch (storage_.width) {
+    case 2: return add_float_bits<std::int16_t>(values, 0x7C00);
+    case 4:
+      return is_total ? add_float_bits<std::int32_t>(values, 0x7F80'0000)
+                      : add_numbers<float>(values);
+    default:
+      return is_total ? add_float_bits<std::int64_t>(values, 0x7FF0'0000'0000'0000)
+                      : add_numbers<double>(values);
   }
 }
 
@@ -180,12 +227,13 @@ format::StatisticsRecord BoundsTracker::take() {
   format::StatisticsRecord statistics;
   const bool is_float = storage_.order == format::SortOrder::Float;
   if (is_float) statistics.nan_count = std::exchange(nan_count_, 0);
+  statistics.bounds = std::exchange(nans_, std::nullopt);
   if (!std::exchange(has_bounds_, false)) return statistics;
   if (storage_.logical.kind == format::LogicalKind::Decimal) {
     check_precision(storage_, min_);
     check_precision(storage_, max_);
   }
-  if (is_float) {
+  if (is_float && !storage_.has_total_order) {
     set_sign_if_zero(min_, true);
     set_sign_if_zero(max_, false);
   }
@@ -199,20 +247,21 @@ format::StatisticsRecord BoundsTracker::take() {
   return statistics;
 }
 
-format::StatisticsRecord merge_statistics(format::SortOrder order,
+format::StatisticsRecord merge_statistics(const LeafStorage& storage,
                                           std::span<const format::PageRecord> pages) {
   format::StatisticsRecord all;
+  std::optional<format::RecordedBounds> nans;
   for (const format::PageRecord& page : pages) {
     const auto& [null_count, nan_count, bounds] = page.statistics;
     all.null_count += null_count;
     if (nan_count) all.nan_count = all.nan_count.value_or(0) + *nan_count;
     if (!bounds) continue;
-    if (!all.bounds) all.bounds = bounds;
-    if (compare_bounds(order, bounds->min, all.bounds->min) < 0) all.bounds->min = bounds->min;
-    if (compare_bounds(order, bounds->max, all.bounds->max) > 0) all.bounds->max = bounds->max;
+    const bool has_only_nans = null_count + nan_count.value_or(0) == page.entry_count;
+    widen_bounds(storage.order, *bounds, has_only_nans ? nans : all.bounds);
   }
+  if (!all.bounds) all.bounds = std::move(nans);
   // A reader that ignores the NaN count would take [1, NaN] for a chunk of ones, and skip it.
-  if (all.nan_count.value_or(0) != 0) all.bounds.reset();
+  if (all.nan_count.value_or(0) != 0 && !storage.has_total_order) all.bounds.reset();
   return all;
 }
 

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -12,7 +13,8 @@
 
 namespace lamella::internal::write {
 
-/// Compares physical values that are not NaN. Numbers must be of one width, and not INT96.
+/// Compares physical values. Numbers must be of one width, and not INT96. Floats follow the total
+/// order of IEEE 754.
 std::weak_ordering compare(format::SortOrder order, Bytes a, Bytes b);
 
 /// Follows the values of one page after another.
@@ -36,7 +38,9 @@ class BoundsTracker {
   void add_numbers(const encoding::PhysicalValues& values);
   template <class Positions>
   void add_byte_strings(const encoding::PhysicalValues& values, const Positions& positions);
-  void add_halves(const encoding::PhysicalValues& values);
+  template <class Bits>
+  void add_float_bits(const encoding::PhysicalValues& values, Bits infinity);
+  void add_floats(const encoding::PhysicalValues& values);
   void widen(Bytes min, Bytes max);
 
   const LeafStorage& storage_;
@@ -44,10 +48,12 @@ class BoundsTracker {
   std::string min_;
   std::string max_;
   std::uint64_t nan_count_ = 0;
+  /// The least and greatest NaN, which the total order has for bounds if there is no number.
+  std::optional<format::RecordedBounds> nans_;
 };
 
 /// Returns a chunk's statistics, given its data pages.
-format::StatisticsRecord merge_statistics(format::SortOrder order,
+format::StatisticsRecord merge_statistics(const LeafStorage& storage,
                                           std::span<const format::PageRecord> pages);
 /// Returns whether the bounds of a chunk's data pages ascend or descend.
 format::BoundaryOrder find_boundary_order(format::SortOrder order,

@@ -31,6 +31,7 @@ constexpr auto kEncodings = std::to_array<NamedEncoding>({
     {format::Encoding::DeltaByteArray, "delta_byte_array", "strings, binary and long decimals"},
     {format::Encoding::ByteStreamSplit, "byte_stream_split",
      "numbers and other fixed-width values"},
+    {format::Encoding::Alp, "alp", "float32 and float64"},
 });
 
 /// The leaves at or under `name`, matched exactly, or else without case if that is unambiguous.

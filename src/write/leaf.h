@@ -19,6 +19,8 @@ struct LeafStorage {
   format::LogicalType logical{};
   /// The order of the bounds in statistics. With none, no bounds are written.
   format::SortOrder order = format::SortOrder::None;
+  /// Whether the leaf is a float whose bounds follow the total order of IEEE 754.
+  bool has_total_order = false;
   /// The multiplier and the divisor convert times to a unit that Parquet has. At most one is not 1.
   std::int64_t multiplier = 1;
   std::int64_t divisor = 1;

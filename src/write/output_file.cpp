@@ -20,17 +20,17 @@ void count_page(const format::PageRecord& page, format::ChunkRecord& chunk) {
 }
 
 /// Returns an empty buffer if the chunk is better without a column index.
-Buffer column_index_of(format::SortOrder order, std::span<const format::PageRecord> pages,
+Buffer column_index_of(const LeafStorage& storage, std::span<const format::PageRecord> pages,
                        const format::StatisticsRecord& whole) {
   // Bounds leave out NaN, so a reader that ignores the NaN counts would skip those rows.
-  if (whole.nan_count.value_or(0) != 0) return {};
+  if (whole.nan_count.value_or(0) != 0 && !storage.has_total_order) return {};
   // The index has no way to say that a page's bounds are unknown.
   const auto is_described = [](const format::PageRecord& page) {
     return page.statistics.bounds || page.is_all_null();
   };
   if (!std::ranges::all_of(pages, is_described)) return {};
   MutableBuffer index;
-  format::serialize_column_index(pages, find_boundary_order(order, pages), index);
+  format::serialize_column_index(pages, find_boundary_order(storage.order, pages), index);
   return std::move(index).freeze();
 }
 
@@ -64,9 +64,9 @@ void OutputFile::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
     pages.push_back(std::move(page.record));
   }
 
-  const format::SortOrder order = table_.leaves[leaf].storage.order;
-  record.statistics = merge_statistics(order, pages);
-  parts.column_index = column_index_of(order, pages, record.statistics);
+  const LeafStorage& storage = table_.leaves[leaf].storage;
+  record.statistics = merge_statistics(storage, pages);
+  parts.column_index = column_index_of(storage, pages, record.statistics);
   if (chunk.bloom_filter.size() > 0) {
     parts.bloom_filter = [filter = std::move(chunk.bloom_filter).freeze()](io::ByteSink& sink) {
       sink.append(std::array{filter.bytes()});

@@ -248,6 +248,14 @@ Metadata merge_metadata(const Schema& schema, const WriteOptions& options) {
   return merged;
 }
 
+void declare_total_order(WritePlan& plan) {
+  for (std::size_t i = 0; i < plan.leaves.size(); ++i) {
+    if (plan.leaves[i].storage.order != format::SortOrder::Float) continue;
+    plan.leaves[i].storage.has_total_order = true;
+    plan.record.leaves[i].order = format::ColumnOrder::Ieee754Total;
+  }
+}
+
 void hint_int96(const Type& hint, Field& field) {
   const bool has_nanoseconds = value_type(field.type).unit == TimeUnit::Nano;
   if (has_nanoseconds != (hint.unit == TimeUnit::Nano)) {
@@ -293,6 +301,7 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options, codec::C
   plan.left_out = take_left_out_note(plan.stored.metadata);
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
+  if (options.float_order == FloatOrder::Total) declare_total_order(plan);
   return plan;
 }
 
