@@ -23,7 +23,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lame
 EXTRA_FLAGS = ["-w"]
 # Clang cannot read GCC's precompiled header. Without it, a missing include is also found.
 PRECOMPILED_HEADER = re.compile(r' -include ("[^"]*|\S*)cmake_pch\.hxx"?')
-GCC_ONLY_FLAGS = ("-mtls-dialect=",)
+GCC_ONLY_FLAGS = ("-mtls-dialect=", "--param=")
 
 
 def compile_commands() -> dict[Path, list[str]]:
