@@ -14,10 +14,10 @@ namespace {
 using FormatPair = std::pair<Format, FileFormat>;
 constexpr auto kFileFormats = std::to_array<FormatPair>({
     {Format::Parquet, FileFormat::Parquet},
-    {Format::Csv, FileFormat::Csv},
-    {Format::Tsv, FileFormat::Tsv},
-    {Format::JsonLines, FileFormat::JsonLines},
-    {Format::Json, FileFormat::Json},
+    {TextFormat::Csv, FileFormat::Csv},
+    {TextFormat::Tsv, FileFormat::Tsv},
+    {TextFormat::JsonLines, FileFormat::JsonLines},
+    {TextFormat::Json, FileFormat::Json},
     {Format::Arrow, FileFormat::ArrowStream},
     {Format::Arrow, FileFormat::ArrowFile},
 });
@@ -51,7 +51,7 @@ std::optional<Format> reconcile(const Request& request, std::optional<Format> na
   }
   // Any text may be called .txt, and JSON Lines are often called .json.
   const bool is_loose =
-      named == Format::Table || (named == Format::Json && given == Format::JsonLines);
+      named == TextFormat::Table || (named == TextFormat::Json && given == TextFormat::JsonLines);
   if (named && given && named != given && !is_loose) {
     throw Misuse(named == Format::Parquet ? "--format does not go with Parquet output"
                                           : "--format disagrees with the extension of the output");
@@ -82,8 +82,8 @@ std::optional<Format> format_named_by(const std::string& path) {
       throw Misuse("a compressed file needs a name such as out.csv.gz; Parquet has --compression");
     }
   }
-  if (extension == ".md") return Format::Markdown;
-  if (extension == ".txt") return Format::Table;
+  if (extension == ".md") return TextFormat::Markdown;
+  if (extension == ".txt") return TextFormat::Table;
   if (extension == ".html" || extension == ".htm") return Format::Html;
   const std::optional<FileFormat> format = format_of(path);
   if (!format) return std::nullopt;
@@ -106,7 +106,7 @@ std::optional<Format> row_format(const Request& request) {
   if (format != Format::Parquet && !request.write_options_given.empty()) {
     reject_write_option(request.write_options_given.front());
   }
-  if (request.escape_formulas && format != Format::Csv && format != Format::Tsv) {
+  if (request.escape_formulas && format != TextFormat::Csv && format != TextFormat::Tsv) {
     throw Misuse("--escape-formulas goes with CSV or TSV");
   }
   return format;
@@ -116,9 +116,9 @@ Format report_format(const Request& request, bool allows_html) {
   if (is_url(request.output_path)) throw Misuse("a report cannot be written to a URL");
   const Format format = reconcile(request, format_named_by(request.output_path),
                                   allows_html ? ".txt, .json or .html" : ".txt or .json")
-                            .value_or(Format::Table);
-  const bool is_json = format == Format::Json || format == Format::JsonLines;
-  if (!is_json && format != Format::Table && (format != Format::Html || !allows_html)) {
+                            .value_or(TextFormat::Table);
+  const bool is_json = format == TextFormat::Json || format == TextFormat::JsonLines;
+  if (!is_json && format != TextFormat::Table && (format != Format::Html || !allows_html)) {
     throw Misuse(allows_html ? "this report is written as text, JSON or HTML"
                              : "this report is written as text or JSON");
   }
@@ -127,7 +127,7 @@ Format report_format(const Request& request, bool allows_html) {
     std::erase(paths, "-");
     check_report_path(paths, request.output_path, request.how);
   }
-  return is_json ? Format::Json : format;
+  return is_json ? TextFormat::Json : format;
 }
 
 std::optional<FileFormat> file_format(Format format, const std::string& path) {

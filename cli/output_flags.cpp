@@ -1,4 +1,5 @@
 // The flags that say where output goes, and in what form.
+#include <array>
 #include <utility>
 
 #include "flag_values.h"
@@ -7,12 +8,25 @@
 namespace lamella::cli {
 namespace {
 
+constexpr auto kFormatNames = std::to_array<std::pair<std::string_view, Format>>({
+    {"table", TextFormat::Table},
+    {"csv", TextFormat::Csv},
+    {"tsv", TextFormat::Tsv},
+    {"jsonl", TextFormat::JsonLines},
+    {"json", TextFormat::Json},
+    {"vertical", TextFormat::Vertical},
+    {"markdown", TextFormat::Markdown},
+    {"arrow", Format::Arrow},
+    {"parquet", Format::Parquet},
+    {"html", Format::Html},
+    {"text", TextFormat::Table},
+});
+
 /// Every verb takes every name, so that it can say why one does not suit it.
 void set_format(Text value, Request& request) {
-  // In the order of Format, and then another name for its first member.
-  const Words names = {"table",    "csv",   "tsv",     "jsonl", "json", "vertical",
-                       "markdown", "arrow", "parquet", "html",  "text"};
-  request.format = static_cast<Format>(parse_choice(value, names) % (names.size() - 1));
+  Words names;
+  for (const auto& [name, format] : kFormatNames) names.push_back(name);
+  request.format = kFormatNames[parse_choice(value, names)].second;
 }
 
 void set_output(Text value, Request& request) {

@@ -21,8 +21,8 @@ template <class Facts>
 void print_report(const Facts& facts, Format format, const Request& request,
                   std::string (*as_text)(const Facts&, const Terminal&) = to_string) {
   const Destination destination(request.output_path, request.color);
-  destination.print(format == Format::Json ? to_json(facts) + "\n"
-                                           : as_text(facts, destination.terminal()));
+  destination.print(format == TextFormat::Json ? to_json(facts) + "\n"
+                                               : as_text(facts, destination.terminal()));
 }
 
 /// Where -o names the Parquet that is written, the report goes to standard output.
@@ -86,7 +86,7 @@ Verification verify_any_format(const Request& request) {
 Status change_in_place(const Request& request,
                        const std::function<WriteResult(const Source&)>& change,
                        std::string (*as_text)(const WriteResult&, bool is_dry_run)) {
-  const bool is_json = report_format(request) == Format::Json;
+  const bool is_json = report_format(request) == TextFormat::Json;
   for (const std::string& argument : request.arguments) {
     if (argument == "-" || is_pipe(argument)) throw Misuse("a pipe cannot be changed");
   }
@@ -109,7 +109,7 @@ Status print_summary(const Request& request) {
   // their values are described.
   BatchReader description = scan(source, {}, how).describe().batches();
   const Destination destination(request.output_path, request.color);
-  if (format == Format::Json) {
+  if (format == TextFormat::Json) {
     convert_rows(std::move(description), destination.output(), {.format = FileFormat::Json});
   } else {
     destination.print(description_text(std::move(description), destination.terminal()));
@@ -118,7 +118,7 @@ Status print_summary(const Request& request) {
 }
 
 Status print_count(const Request& request) {
-  const bool is_json = report_format(request) == Format::Json;
+  const bool is_json = report_format(request) == TextFormat::Json;
   const std::string count = std::to_string(scan_for(request).count());
   print(is_json ? "{\"rows\":" + count + "}\n" : count + "\n", request.output_path);
   return Status::Success;
@@ -144,7 +144,7 @@ Status inspect_files(const Request& request) {
   const auto& columns = request.what.columns.names();
   // A screen is spared what was not asked for; a program or a page is not.
   Depth depth = format == Format::Html ? Depth::Pages : request.depth;
-  if (depth == Depth::RowGroups && (format == Format::Json || columns || request.row_groups)) {
+  if (depth == Depth::RowGroups && (format == TextFormat::Json || columns || request.row_groups)) {
     depth = Depth::Chunks;
   }
   if (format == Format::Html && request.row_groups) throw Misuse("a page shows every row group");

@@ -13,6 +13,7 @@
 #include "lamella/maintain.h"
 #include "lamella/merge.h"
 #include "lamella/options.h"
+#include "lamella/text.h"
 #include "lamella/write.h"
 
 namespace lamella::cli {
@@ -31,18 +32,18 @@ class Trouble : public Error {
 
 enum class Status : std::uint8_t { Success, Failure, Misuse };
 
-/// The format of the output. Its first members are those of TextFormat, in the same order.
-enum class Format : std::uint8_t {
-  Table,
-  Csv,
-  Tsv,
-  JsonLines,
-  Json,
-  Vertical,
-  Markdown,
-  Arrow,
-  Parquet,
-  Html
+/// The format of the output. A TextFormat or a Kind converts to it.
+struct Format {
+  enum class Kind : std::uint8_t { Text, Arrow, Parquet, Html };
+  using enum Kind;
+
+  constexpr Format(TextFormat format) : kind(Text), text(format) {}
+  constexpr Format(Kind other) : kind(other) {}
+  bool operator==(const Format& other) const = default;
+
+  Kind kind;
+  /// Which text the output is, if its kind is Text.
+  TextFormat text = TextFormat::Table;
 };
 
 enum class When : std::uint8_t { Auto, Always, Never };

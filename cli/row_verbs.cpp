@@ -53,17 +53,17 @@ void write_rows(std::optional<Format> chosen, const Request& request, bool annou
   }
   const Destination destination(request.output_path, request.color);
   const bool is_terminal = destination.terminal().width != 0;
-  const Format format = chosen.value_or(is_terminal ? Format::Table : Format::JsonLines);
+  const Format format = chosen.value_or(is_terminal ? TextFormat::Table : TextFormat::JsonLines);
   if (is_terminal && format == Format::Arrow) {
     throw Misuse("Arrow is not text; send it to a pipe or a file");
   }
   options.format = file_format(format, request.output_path);
   if (!options.format) {
     options.table = destination.terminal();
-    options.table_style = static_cast<TextFormat>(format);
+    options.table_style = format.text;
   }
   Output output = destination.output();
-  if (is_terminal && (format == Format::Csv || format == Format::Tsv)) {
+  if (is_terminal && (format == TextFormat::Csv || format == TextFormat::Tsv)) {
     output = without_controls(std::get<OutputStream>(output));
   }
   const WriteResult written = write(output, options);
@@ -113,7 +113,7 @@ void report_diff(const Diff& found, std::optional<Format> format, const Request&
   const std::uint64_t shown = std::min(count, request.what.limit.value_or(kShownRows));
   if (shown == 0) return;
   print("\n");
-  write_scan(found.rows.head(shown), Format::Table, request);
+  write_scan(found.rows.head(shown), TextFormat::Table, request);
   if (shown < count) print("More rows differ; -n shows more, and -f or -o all.\n");
 }
 
@@ -144,7 +144,7 @@ Status print_description(const Request& request) {
   const Scan description = scan_for(request).describe();
   if (!request.output_path.empty())
     check_report_path(Source::stream(description.batches()), request.output_path, request.how);
-  if (format ? format != Format::Table : isatty(STDOUT_FILENO) == 0) {
+  if (format ? format != TextFormat::Table : isatty(STDOUT_FILENO) == 0) {
     write_scan(description, format, request);
     return Status::Success;
   }
