@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "arrow/distinct_names.h"
 #include "arrow/readers.h"
 #include "base/ascii.h"
 #include "io/open/storage_for.h"
@@ -63,14 +64,11 @@ void name_columns(const sql::SelectStatement& select, LogicalQuery& query) {
                  select.column_names.size(), schema.fields.size());
   }
   std::vector<ResultItem> items = leading_columns(schema, schema.fields.size());
-  std::set<std::string> taken;
+  std::vector<std::string> names = select.column_names;
+  for (std::size_t i = names.size(); i < items.size(); ++i) names.push_back(schema.fields[i].name);
+  names = with_distinct_names(std::move(names));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const std::string& wanted =
-        i < select.column_names.size() ? select.column_names[i] : schema.fields[i].name;
-    std::string name = wanted;
-    for (int number = 1; !taken.insert(name).second; ++number)
-      name = fmt::format("{}_{}", wanted, number);
-    if (name != schema.fields[i].name) items[i].alias = std::move(name);
+    if (names[i] != schema.fields[i].name) items[i].alias = std::move(names[i]);
   }
   if (std::ranges::any_of(items, [](const ResultItem& item) { return item.alias.has_value(); })) {
     query.select(items);

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "arrow/distinct_names.h"
 #include "base/context.h"
 #include "base/text_buffer.h"
 #include "lamella/text.h"
@@ -165,7 +166,7 @@ void write_separated(BatchReader& rows, Dialect dialect, LineWriter& lines) {
   dialect.is_lone_column = rows.schema().fields.size() == 1;
   // A header alone is a whole, empty result, so it waits for the first read to succeed.
   BatchReader::Iterator batch = rows.begin();
-  write_header(rows.schema(), dialect, lines);
+  write_header(with_distinct_names(rows.schema()), dialect, lines);
   for (; batch != BatchReader::end(); ++batch) {
     const std::vector<text::ValueWriter> columns = text::column_writers(*batch);
     lines.write((*batch).row_count(), [&](std::size_t row, TextBuffer& out) {
@@ -183,7 +184,8 @@ void write_separated(BatchReader& rows, Dialect dialect, LineWriter& lines) {
 }
 
 void write_json_lines(BatchReader& rows, LineWriter& lines) {
-  for (const Batch& batch : rows) {
+  for (const Batch& given : rows) {
+    const Batch batch = with_distinct_names(given);
     const text::ValueWriter objects(batch);
     lines.write(batch.row_count(), [&](std::size_t row, TextBuffer& out) {
       objects.put_json(row, out);
@@ -194,7 +196,8 @@ void write_json_lines(BatchReader& rows, LineWriter& lines) {
 
 void write_json_array(BatchReader& rows, LineWriter& lines) {
   std::uint64_t written = 0;
-  for (const Batch& batch : rows) {
+  for (const Batch& given : rows) {
+    const Batch batch = with_distinct_names(given);
     const text::ValueWriter objects(batch);
     lines.write(batch.row_count(), [&](std::size_t row, TextBuffer& out) {
       out.put(written + row == 0 ? "[\n" : ",\n");

@@ -19,6 +19,7 @@
 #include <tuple>
 #include <utility>
 
+#include "arrow/distinct_names.h"
 #include "arrow/ipc_schema.h"
 #include "base/fail.h"
 #include "base/interruption.h"
@@ -132,7 +133,7 @@ class StagedWrite::Implementation {
         schema_(std::move(schema)),
         options_(std::move(options)),
         id_(std::move(id)),
-        columns_(schema_, options_, {}),
+        columns_(with_distinct_names(schema_), options_, {}),
         destination_(directory_, options_),
         old_(destination_, options_, nullptr),
         area_(staging, options_.storage_options) {

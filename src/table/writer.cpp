@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "arrow/distinct_names.h"
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "base/per_process.h"
@@ -19,10 +20,11 @@ using namespace internal::table;
 
 class Writer::Implementation {
  public:
-  Implementation(const Output& destination, const Schema& schema, const WriteOptions& options,
+  Implementation(const Output& destination, const Schema& given, const WriteOptions& options,
                  std::shared_ptr<const Origin> origin, std::shared_ptr<Context> context)
-      : path_(io::output_name(destination)) {
+      : path_(io::output_name(destination)), has_repeated_names_(has_repeated_names(given)) {
     write::check_options(options);
+    const Schema schema = has_repeated_names_ ? with_distinct_names(given) : given;
     if (const auto* path = std::get_if<std::string>(&destination)) {
       open_files(*path, schema, options, std::move(origin), std::move(context));
     } else {
@@ -33,7 +35,10 @@ class Writer::Implementation {
   const std::string& path() const { return path_; }
   bool is_in_this_process() const { return owning_process_.is_here(); }
 
-  void write(const Batch& batch) { rows_->write(adoption_ ? adoption_->apply(batch) : batch); }
+  void write(const Batch& given) {
+    const Batch batch = has_repeated_names_ ? with_distinct_names(given) : given;
+    rows_->write(adoption_ ? adoption_->apply(batch) : batch);
+  }
 
   void end_row_group() { rows_->end_row_group(); }
 
@@ -81,6 +86,8 @@ class Writer::Implementation {
 
   const OwningProcess owning_process_{};
   const std::string path_;
+  /// Readers refuse a file that has two columns of one name.
+  const bool has_repeated_names_;
   std::optional<Adoption> adoption_;
   /// They outlive the tasks that write.
   std::optional<io::StreamSink> stream_;
