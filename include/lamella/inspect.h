@@ -125,6 +125,10 @@ struct Layout {
     /// The Arrow type of its values.
     std::string type{};
     std::string physical_type{};
+    /// Whether the leaf is a member of a FILE value.
+    bool is_in_file_value = false;
+    /// Whether the leaf is a float whose bounds follow the total order of IEEE 754, in every file.
+    bool has_total_order = false;
     std::vector<std::string> codecs{};
     std::vector<std::string> encodings{};
     std::uint64_t bytes = 0;

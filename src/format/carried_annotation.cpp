@@ -92,7 +92,8 @@ std::optional<CarriedAnnotation> carried_annotation(const Metadata& metadata) {
 Metadata metadata_of_result(const Field& field) {
   Metadata kept = metadata_of_values(field);
   for (const auto& [key, value] : field.metadata) {
-    if (key == kMixedZonesKey || (key == kAnnotationKey && value.starts_with(kInt96Name))) {
+    if (key == kMixedZonesKey ||
+        (key == kAnnotationKey && (value.starts_with(kInt96Name) || value == "FILE"))) {
       kept.emplace_back(key, value);
     }
   }

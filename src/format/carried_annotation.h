@@ -49,7 +49,7 @@ std::optional<std::string> annotation_to_carry(const SchemaElement& element);
 /// Returns the annotation that a field's metadata carries, or std::nullopt if it has no known one.
 std::optional<CarriedAnnotation> carried_annotation(const Metadata& metadata);
 /// Returns the metadata of a result whose values are the field's: what `metadata_of_values` keeps,
-/// and how its timestamps are to be understood.
+/// how its timestamps are to be understood, and whether it is a FILE.
 Metadata metadata_of_result(const Field& field);
 
 }  // namespace lamella::internal::format

@@ -139,6 +139,12 @@ Summary StatisticsTrust::summarize(const Statistics& statistics, std::uint64_t e
   if (no_nulls_claim_ && statistics.null_count == 0) summary.may_have_nulls = false;
   if (statistics.nan_count == 0) summary.may_have_nans = false;
   add_bounds(statistics, summary);
+  // In the order of the type, values that are all NaN have their count and no bounds.
+  if (float_width_ != 0 && statistics.nan_count > 0 && !statistics.min && !statistics.signed_min &&
+      static_cast<std::uint64_t>(*statistics.nan_count) + summary.null_count.value_or(0) ==
+          entry_count) {
+    summary.may_have_ordered = false;
+  }
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include "expr/binder.h"
 #include "expr/bound/constant.h"
 #include "format/carried_annotation.h"
+#include "format/file_values.h"
 
 namespace lamella::internal::query {
 namespace {
@@ -153,6 +154,11 @@ BoundAggregate bind_aggregate(const sql::ExprNode& call, const sql::Scope& scope
       call.location, [&] { return aggregate::aggregate_result_type(bound.call, argument.type); });
   if (bound.type == value_type(argument.type))
     bound.metadata = format::metadata_of_result(argument);
+  // A writer must still know a FILE, whose offsets may refer to the file that it came from.
+  if (format::is_file_type(argument) && is_nested(bound.type.id)) {
+    (bound.type.id == TypeId::Struct ? bound.metadata : bound.type.children[0].metadata) =
+        format::metadata_of_result(argument);
+  }
   return bound;
 }
 

@@ -238,6 +238,8 @@ class ReportJson {
     put("path", column.path);
     put("type", column.type);
     put("physical_type", column.physical_type);
+    put("is_in_file_value", column.is_in_file_value);
+    put("has_total_order", column.has_total_order);
     put("codecs", column.codecs);
     put("encodings", column.encodings);
     put("bytes", column.bytes);

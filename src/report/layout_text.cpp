@@ -178,7 +178,9 @@ Grid column_storage(const Layout& layout) {
     grid.add({name_of(column),
               text::share_text(static_cast<std::uint64_t>(column.share * kParts),
                                static_cast<std::uint64_t>(kParts)),
-              {column.physical_type, Tone::Accent},
+              {column.physical_type + (column.is_in_file_value ? " in FILE" : "") +
+                   (column.has_total_order ? " in total order" : ""),
+               Tone::Accent},
               joined(column.codecs),
               text::ratio_text(static_cast<double>(column.uncompressed_bytes),
                                static_cast<double>(column.bytes)),

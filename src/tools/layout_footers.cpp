@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/interruption.h"
+#include "format/file_values.h"
 #include "format/names.h"
 #include "tools/layout.h"
 
@@ -79,12 +80,26 @@ std::vector<std::string> describe_sorting(const file::ParquetFile& file, std::si
   return keys;
 }
 
+void mark_file_members(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
+                       bool are_members, std::vector<bool>& leaves) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = are_members;
+    mark_file_members(nodes[i].children, fields[i].type.children, format::is_file_type(fields[i]),
+                      leaves);
+  }
+}
+
 /// One column's chunks, added up.
 class ColumnTotal {
  public:
   ColumnTotal(Layout::Column column, const StoredType& type)
       : column_(std::move(column)), type_(type) {
     column_.statistics = {.null_count = 0, .nan_count = 0, .is_trusted = true};
+    column_.has_total_order = type.has_total_order();
+  }
+
+  void add(format::ColumnOrder order) {
+    column_.has_total_order &= order == format::ColumnOrder::Ieee754Total;
   }
 
   void add(const Layout::Chunk& chunk, bool has_dictionary) {
@@ -112,7 +127,9 @@ class ColumnTotal {
     }
     ++column_.with_statistics;
     if (!bounds) return;
-    column_.statistics.is_trusted &= trust.summarize(statistics, entry_count).has_bounds;
+    const format::Summary summary = trust.summarize(statistics, entry_count);
+    if (!summary.may_have_ordered) return;  // its values are all NaN
+    column_.statistics.is_trusted &= summary.has_bounds;
     widen(*bounds);
   }
 
@@ -198,16 +215,20 @@ class LayoutBuilder {
     std::vector<std::size_t> columns;
     std::map<ColumnKey, std::size_t> repeats;
     const std::vector<std::vector<std::string>> paths = file.footer().leaf_paths();
+    std::vector<bool> file_members(paths.size());
+    mark_file_members(file.nodes(), file.schema().fields, false, file_members);
     for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
       Layout::Column column{.name = file.leaves()[leaf].name,
                             .path = fmt::to_string(fmt::join(paths[leaf], ".")),
                             .type = to_string(value_type(file.field(leaf).type)),
-                            .physical_type = format::name_of(*file.leaves()[leaf].element->type)};
+                            .physical_type = format::name_of(*file.leaves()[leaf].element->type),
+                            .is_in_file_value = file_members[leaf]};
       ColumnKey key{paths[leaf], column.type, column.physical_type, 0};
       const std::size_t earlier = repeats[key]++;
       std::get<3>(key) = earlier;
       const auto [entry, is_new] = positions_.try_emplace(std::move(key), totals_.size());
       if (is_new) totals_.emplace_back(std::move(column), StoredType(file, leaf));
+      totals_[entry->second].add(file.column_order(leaf));
       columns.push_back(entry->second);
     }
     return columns;

@@ -46,7 +46,9 @@ std::weak_ordering compare_decimals(Bytes a, Bytes b) {
 StoredType::StoredType(const file::ParquetFile& file, std::size_t leaf)
     : field_(file.field(leaf)),
       converter_(*file.leaves()[leaf].element, field_.type),
-      order_(order_of(file.leaves()[leaf], file.column_order(leaf))) {}
+      order_(order_of(file.leaves()[leaf], file.column_order(leaf))),
+      has_total_order_(order_ == format::SortOrder::Float &&
+                       file.column_order(leaf) == format::ColumnOrder::Ieee754Total) {}
 
 bool StoredType::fits(Bytes value) const {
   switch (order_) {

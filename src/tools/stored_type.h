@@ -22,6 +22,8 @@ class StoredType {
   const format::ValueConverter& converter() const { return converter_; }
   /// The order is None if the format defines no order for the type, or we do not know it.
   format::SortOrder order() const { return order_; }
+  /// Returns whether the leaf is a float whose file declares the total order of IEEE 754 for it.
+  bool has_total_order() const { return has_total_order_; }
 
   /// Returns whether `compare` and `is_nan` can take the value. Strings of any length fit.
   bool fits(Bytes value) const;
@@ -37,6 +39,7 @@ class StoredType {
   const Field& field_;
   format::ValueConverter converter_;
   format::SortOrder order_;
+  bool has_total_order_;
 };
 
 }  // namespace lamella::internal::tools

@@ -4,10 +4,24 @@
 #include <memory>
 #include <utility>
 
+#include "base/fail.h"
 #include "base/interruption.h"
-#include "write/file_references.h"
+#include "format/file_values.h"
 
 namespace lamella::internal::write {
+namespace {
+
+/// The range that a FILE value names in its own file would hold other bytes in a new one.
+void refuse_self_references(const Field& field, const Array& column) {
+  format::for_each_file_value(field, column, [&](const format::FileValue& value) {
+    if (!value.is_self_reference()) return;
+    fail_in_column(field.name,
+                   Unsupported("a FILE value refers to bytes of the file that it was read from, "
+                               "which cannot be copied"));
+  });
+}
+
+}  // namespace
 
 FileWriter::FileWriter(WriteJob& job, std::uint64_t memory_limit, std::string partition)
     : job_(job),
@@ -18,8 +32,8 @@ FileWriter::FileWriter(WriteJob& job, std::uint64_t memory_limit, std::string pa
 }
 
 void FileWriter::write(const Batch& batch) {
-  for (const std::vector<std::size_t>& path : job_.table.file_groups) {
-    check_file_references(batch, path);
+  for (const auto& [column, field] : job_.table.file_columns) {
+    refuse_self_references(field, batch.columns()[column]);
   }
   for (std::size_t first = 0; first < batch.row_count();) {
     const std::uint64_t max_rows = std::min(

@@ -9,6 +9,7 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "format/file_values.h"
 #include "format/geo_metadata.h"
 #include "format/json_pair.h"
 #include "format/leaf_type.h"
@@ -146,8 +147,6 @@ class SchemaBuilder {
     format::LogicalKind kind = format::LogicalKind::None;
     if (carried && carried->logical.kind == format::LogicalKind::File) {
       kind = format::LogicalKind::File;
-      std::vector<std::size_t>& path = plan_.file_groups.emplace_back();
-      for (const Leaf::PathPart& part : at.leaf.path) path.push_back(part.index);
     } else if (is_variant(field) &&
                (!carried || carried->logical.kind == format::LogicalKind::Variant)) {
       kind = format::LogicalKind::Variant;
@@ -299,6 +298,10 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options, codec::C
   WritePlan plan{.record = format::TableRecord{.codec = codec, .created_by = created_by()},
                  .stored = Schema{schema.fields, merge_metadata(schema, options)}};
   plan.left_out = take_left_out_note(plan.stored.metadata);
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    if (format::holds_file_type(schema.fields[i]))
+      plan.file_columns.emplace_back(i, schema.fields[i]);
+  }
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
   if (options.float_order == FloatOrder::Total) declare_total_order(plan);

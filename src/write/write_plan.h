@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "arrow/trim.h"
@@ -18,8 +19,8 @@ struct WritePlan {
   format::TableRecord record{};
   Schema stored{};
   std::vector<Leaf> leaves{};
-  /// The path to each FILE group, as positions in the batch and then in each parent.
-  std::vector<std::vector<std::size_t>> file_groups{};
+  /// The position and the annotated field of each column that holds FILE values.
+  std::vector<std::pair<std::size_t, Field>> file_columns{};
   /// The order in which the rows come.
   std::vector<format::SortingColumn> sorting{};
   LeftOut left_out = LeftOut::Nothing;

@@ -8,7 +8,7 @@
 #include "arrow/type_traits.h"
 #include "base/interruption.h"
 #include "file/page_walker.h"
-#include "format/carried_annotation.h"
+#include "format/file_values.h"
 #include "format/legacy_calendar.h"
 #include "tools/rewriting.h"
 #include "write/created_by.h"
@@ -53,12 +53,9 @@ bool claims_anything(const format::Statistics& statistics) {
 
 bool may_refer_to_itself(const std::vector<Field>& fields) {
   return std::ranges::any_of(fields, [](const Field& field) {
-    const std::optional<format::CarriedAnnotation> carried =
-        format::carried_annotation(field.metadata);
     const std::vector<Field>& members = field.type.children;
-    return carried && carried->logical.kind == format::LogicalKind::File
-               ? std::ranges::count(members, "offset", &Field::name) != 0
-               : may_refer_to_itself(members);
+    return format::is_file_type(field) ? std::ranges::count(members, "offset", &Field::name) != 0
+                                       : may_refer_to_itself(members);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "format/file_values.h"
 #include "kernels/bitmap.h"
 #include "table/table_scan.h"
 #include "tools/verify/checks.h"
@@ -100,13 +101,15 @@ bool is_simple(const Type& type) {
 
 /// Assembling the columns is the check. A scan also knows which unknown annotations it can ignore.
 void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptions& options,
-                   Progress& progress) {
+                   Progress& progress, Findings& findings) {
   const std::vector<Field>& fields = file->schema().fields;
   const bool is_understood =
       std::ranges::all_of(file->leaves(), &format::LeafColumn::is_understood);
   scan::TableRequest request;
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (!is_understood || !is_simple(fields[i].type)) request.columns.push_back({{i}});
+    if (!is_understood || !is_simple(fields[i].type) || format::is_file_type(fields[i])) {
+      request.columns.push_back({{i}});
+    }
   }
   if (request.columns.empty()) return;
   const format::Footer::RowGroup& group = file->footer().row_groups()[row_group];
@@ -123,7 +126,8 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
                         .limits = options.limits};
   const table::TableScan scan(table::Table::of_files({scan::TableFile::of(file.file)}, how),
                               request, how);
-  for (BatchReader batches = scan.batches(); batches.next();) {
+  for (const Batch& batch : scan.batches()) {
+    check_file_values(*file.file, batch, findings);
     progress.poll();
   }
 }
@@ -132,7 +136,8 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
 
 void check_row_group(const InputFile& file, std::size_t row_group, const ReadOptions& options,
                      Progress& progress, Findings& findings) {
-  findings.attempt(Check::Data, [&] { check_nesting(file, row_group, options, progress); });
+  findings.attempt(Check::Data,
+                   [&] { check_nesting(file, row_group, options, progress, findings); });
   findings.attempt(Check::Data, [&] {
     OrderCheck order(file, row_group, options, progress, findings);
     for (const format::SortingColumn& key : file->footer().row_groups()[row_group].sorting) {

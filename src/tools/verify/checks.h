@@ -1,4 +1,4 @@
-// The three parts of a file's verification, none of which waits for another.
+// The parts of a file's verification.
 #pragma once
 
 #include <cstddef>
@@ -20,5 +20,8 @@ void check_chunk(const file::ParquetFile& file, std::size_t row_group, std::size
 /// fit each other. It means something only if the chunks themselves can be decoded.
 void check_row_group(const InputFile& file, std::size_t row_group, const ReadOptions& options,
                      Progress& progress, Findings& findings);
+
+/// Checks that each FILE value among the file's rows says where its bytes are. It opens no URI.
+void check_file_values(const file::ParquetFile& file, const Batch& batch, Findings& findings);
 
 }  // namespace lamella::internal::tools

@@ -18,7 +18,7 @@ void ValueSummary::add(const scan::Window& window, const StoredValues& values) {
     case format::SortOrder::Unsigned:
       return is_wide ? add_numbers<std::uint64_t>(values) : add_numbers<std::uint32_t>(values);
     case format::SortOrder::Float:
-      if (values.width == 2) break;
+      if (values.width == 2 || type_.has_total_order()) break;
       return is_wide ? add_numbers<double>(values) : add_numbers<float>(values);
     default: break;
   }
@@ -65,10 +65,16 @@ void ValueSummary::add_any(const StoredValues& values) {
   }
 }
 
+/// Under the total order, -0 is less than +0.
+std::weak_ordering ValueSummary::compare(Bytes a, Bytes b) const {
+  const std::weak_ordering order = type_.compare(a, b);
+  return order == 0 && type_.has_total_order() ? b.back() <=> a.back() : order;
+}
+
 void ValueSummary::widen(Bytes min, Bytes max) {
   if (!bounds_) bounds_ = {std::string(as_text(min)), std::string(as_text(max))};
-  if (type_.compare(min, bytes_of(bounds_->min)) < 0) bounds_->min = as_text(min);
-  if (type_.compare(max, bytes_of(bounds_->max)) > 0) bounds_->max = as_text(max);
+  if (compare(min, bytes_of(bounds_->min)) < 0) bounds_->min = as_text(min);
+  if (compare(max, bytes_of(bounds_->max)) > 0) bounds_->max = as_text(max);
 }
 
 void ValueSummary::check(const format::Statistics& claimed, Check check, Findings& findings) const {
@@ -77,6 +83,9 @@ void ValueSummary::check(const format::Statistics& claimed, Check check, Finding
       static_cast<std::uint64_t>(*claimed.nan_count) != nan_count_) {
     findings.fault(check, "the NaN count is {}, but the data holds {}", *claimed.nan_count,
                    nan_count_);
+  }
+  if (type_.has_total_order() && claimed.min && !claimed.nan_count) {
+    findings.note(check, "bounds in the total order lack the NaN count that it requires");
   }
   check_bound(Side::Min, claimed.min, claimed.is_min_exact, check, findings);
   check_bound(Side::Max, claimed.max, claimed.is_max_exact, check, findings);
@@ -111,11 +120,15 @@ void ValueSummary::check_bound(Side side, std::optional<Bytes> bound, bool is_ex
   if (!type_.fits(*bound)) {
     return findings.fault(check, "the {} has {} bytes, which no value has", name, bound->size());
   }
+  if (type_.is_nan(*bound) && type_.has_total_order()) {
+    return findings.fault(
+        check, "the {} is NaN, which under the total order says that every value is", name);
+  }
   if (type_.is_nan(*bound)) return findings.note(check, "a bound is NaN, and must be ignored");
 
   const Bytes actual = bytes_of(side == Side::Min ? bounds_->min : bounds_->max);
   const std::weak_ordering room =
-      side == Side::Min ? type_.compare(actual, *bound) : type_.compare(*bound, actual);
+      side == Side::Min ? compare(actual, *bound) : compare(*bound, actual);
   if (room < 0) {
     findings.fault(check, "the {} is {}, but the data holds {}", name, quote(type_, *bound),
                    quote(type_, actual));

@@ -40,6 +40,7 @@ class ValueSummary {
   template <class T>
   void add_numbers(const StoredValues& values);
   void add_any(const StoredValues& values);
+  std::weak_ordering compare(Bytes a, Bytes b) const;
   void widen(Bytes min, Bytes max);
   void check_bound(Side side, std::optional<Bytes> bound, bool is_exact, Check check,
                    Findings& findings) const;
