@@ -39,7 +39,7 @@ Array concatenate(std::span<const Array> arrays) {
 }
 
 Array take(std::span<const Array> arrays, std::span<const RowRef> rows) {
-  if (std::optional<Array> taken = take_flat(arrays, rows)) return std::move(*taken);
+  if (std::optional<Array> taken = take_scattered(arrays, rows)) return std::move(*taken);
   std::vector<Splice::Piece> pieces;
   pieces.reserve(rows.size());
   for (const RowRef& ref : rows) {

@@ -51,9 +51,9 @@ void append_piece(std::vector<Splice::Piece>& pieces, Splice::Piece piece);
 
 Array splice(const Splice& recipe);
 
-/// Does `take` quickly for values of a fixed width and for strings under offsets. Returns
-/// std::nullopt for every other layout.
-std::optional<Array> take_flat(std::span<const Array> arrays, std::span<const RowRef> rows);
+/// Does `take` quickly for values of a fixed width, for strings under offsets, and for structs and
+/// short lists if no row is filler. Returns std::nullopt for everything else.
+std::optional<Array> take_scattered(std::span<const Array> arrays, std::span<const RowRef> rows);
 
 // The next three functions fill in a result that already has its type, length and validity.
 

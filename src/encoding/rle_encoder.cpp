@@ -14,14 +14,18 @@ namespace lamella::internal::encoding {
 namespace {
 
 constexpr std::size_t kSettledValues = 768;
-
-/// Whether eight values all equal `value`, without a branch that narrow random values would defeat.
+/// A run that has reached this length, as the levels of long lists do, is followed in such strides.
 template <class T>
-bool all_eight_are(const T* values, T value) {
+constexpr std::ptrdiff_t kLongRun = 64 / sizeof(T);
+
+/// Whether `kCount` values all equal `value`, without a branch that narrow random values would
+/// defeat.
+template <std::size_t kCount, class T>
+bool all_are(const T* values, T value) {
   const std::uint64_t pattern = value * (UINT64_MAX / std::numeric_limits<T>::max());
   std::uint64_t difference = 0;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < 8; i += 8 / sizeof(T)) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < kCount; i += 8 / sizeof(T)) {
     difference |= load<std::uint64_t>(values + i) ^ pattern;
   }
   return difference == 0;
@@ -46,8 +50,12 @@ void split_into_runs(std::span<const T> values, unsigned width, OnPacked on_pack
   for (const T* next = packed; end - next >= 8;) {
     const T* const start = next;
     next += 8;
-    if (!may_be_run(start) || !all_eight_are(start, *start)) continue;
-    while (end - next >= 8 && all_eight_are(next, *start)) next += 8;
+    if (!may_be_run(start) || !all_are<8>(start, *start)) continue;
+    while (end - next >= 8 && all_are<8>(next, *start)) {
+      next += 8;
+      if (next - start != kLongRun<T>) continue;
+      while (end - next >= kLongRun<T> && all_are<kLongRun<T>>(next, *start)) next += kLongRun<T>;
+    }
     const T* stop = next;
     while (stop != end && *stop == *start) ++stop;
     if (static_cast<std::size_t>(stop - start) < shortest) continue;

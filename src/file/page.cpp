@@ -72,6 +72,12 @@ std::vector<std::uint64_t> find_row_starts(const DataPage& page, unsigned max_le
   return starts;
 }
 
+/// Returns about the most bytes that a V1 page's repetition levels take, which is when packed.
+std::size_t packed_repetition_bytes(const format::PageHeader& header, unsigned max_level) {
+  const std::size_t packed = divide_up(header.entry_count * std::bit_width(max_level), 8);
+  return packed + (packed / 32) + 64;
+}
+
 void describe_strings(const Buffer& page, bool checks_utf8, Dictionary& dictionary) {
   const std::span views(dictionary.values.as<StringView>(), dictionary.size);
   if (!std::ranges::all_of(views, &StringView::is_inline)) dictionary.heap = page;
@@ -150,6 +156,39 @@ DataPage PageOpener::open_data(const Buffer& stored, std::size_t ordinal, std::u
 std::shared_ptr<Dictionary> PageOpener::open_dictionary(const Buffer& stored,
                                                         bool checks_utf8) const {
   return file_.at_chunk(row_group_, leaf_, [&] { return read_dictionary(stored, checks_utf8); });
+}
+
+std::optional<std::size_t> PageOpener::bytes_to_count_rows(const format::PageHeader& header) const {
+  // A codec stops only at the end of a literal or block, which is seldom longer than this.
+  const std::size_t overshoot = (codec_ == codec::Codec::Zstd ? 129 : 65) << 10;
+  std::size_t bytes = header.repetition_bytes;
+  if (header.type == format::PageType::Data) {
+    bytes = packed_repetition_bytes(header, levels_.repetition);
+    if (codec_ != codec::Codec::Uncompressed) {
+      if (!codec::can_stop_early(codec_)) return std::nullopt;
+      bytes += overshoot;
+    }
+  }
+  if (bytes > header.uncompressed_bytes / 2) return std::nullopt;
+  return header.header_bytes + std::min(bytes, header.stored_bytes);
+}
+
+std::optional<std::size_t> PageOpener::count_rows(const format::PageHeader& header,
+                                                  const Buffer& front) const try {
+  check_entry_count(header.entry_count);
+  Buffer rest = front.slice(header.header_bytes, front.size() - header.header_bytes);
+  DataPage page{.entry_count = header.entry_count};
+  if (header.type == format::PageType::Data) {
+    rest = inflate(header, rest, header.uncompressed_bytes,
+                   packed_repetition_bytes(header, levels_.repetition));
+    page.repetition_levels =
+        take_v1_levels(rest, header.repetition_encoding, levels_.repetition, header.entry_count);
+  } else {
+    page.repetition_levels = take_levels(rest, header.repetition_bytes);
+  }
+  return kernels::count_bits(find_row_starts(page, levels_.repetition).data(), 0, page.entry_count);
+} catch (const Error&) {
+  return std::nullopt;  // opening the page will tell whether it is at fault, and name it
 }
 
 void PageOpener::check_stored_bytes(std::uint64_t bytes) const {

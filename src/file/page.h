@@ -88,6 +88,15 @@ class PageOpener {
   /// that its entries are valid text.
   std::shared_ptr<Dictionary> open_dictionary(const Buffer& stored, bool checks_utf8) const;
 
+  /// Returns how many of a data page's first stored bytes `count_rows` is likely to need, or
+  /// std::nullopt if its rows are best counted by opening it.
+  std::optional<std::size_t> bytes_to_count_rows(const format::PageHeader& header) const;
+  /// Returns how many rows start in the data page of a repeated column that starts `front`, by its
+  /// repetition levels alone. No checksum is compared. Returns std::nullopt if the levels are
+  /// damaged or do not end within `front`.
+  std::optional<std::size_t> count_rows(const format::PageHeader& header,
+                                        const Buffer& front) const;
+
   /// Throws LimitExceeded if a page that is stored in this many bytes is too large to fetch.
   void check_stored_bytes(std::uint64_t bytes) const;
   /// Throws LimitExceeded if the file is too small to be allowed this many level entries.

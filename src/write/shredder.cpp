@@ -83,10 +83,12 @@ void split_sub_batch(const Leaf& leaf, const SubBatch& rows, std::size_t part_by
 }
 
 void Shredder::shred(const ArrayData& column, std::size_t first, std::size_t count, SubBatch& out) {
+  const SlotRange rows{column.offset + first, column.offset + first + count};
+  if (leaf_.max_repetition == 1 && count != 0 && shred_full_lists(column, rows, out)) return;
   live_definition_ = list_depth_ = 0;
   fill(definition_, count, 0);
   if (leaf_.max_repetition != 0) fill(repetition_, count, 0);
-  slots_.assign(1, {column.offset + first, column.offset + first + count});
+  slots_.assign(1, rows);
 
   const ArrayData* array = &column;
   for (std::size_t depth = 1; depth < leaf_.path.size(); ++depth) {
@@ -107,6 +109,40 @@ void Shredder::shred(const ArrayData& column, std::size_t first, std::size_t cou
   out.entry_count += definition_.size();
   if (leaf_.max_definition != 0) out.definition.append(definition_.bytes());
   if (leaf_.max_repetition != 0) out.repetition.append(repetition_.bytes());
+}
+
+bool Shredder::shred_full_lists(const ArrayData& column, SlotRange rows, SubBatch& out) {
+  const ArrayData* array = &column;
+  const ArrayData* list = &column;
+  SlotRange range = rows;
+  for (const Leaf::PathPart& part : std::span(leaf_.path).subspan(1)) {
+    if (array->null_count != 0) return false;
+    if (array->type->id != TypeId::Struct) {
+      list = array;
+      rows = range;
+    }
+    range = child_slots(*array, part.index, range);
+    array = &array->children[part.index].data();
+  }
+  if (array->null_count != 0 || array->type->id == TypeId::Dictionary) return false;
+
+  const bool are_full = with_offsets(*list, [&](auto offset) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      if (offset(row + 1) <= offset(row)) return false;
+    }
+    std::uint8_t* const repetition = out.repetition.extend(range.size());
+    std::memset(repetition, 1, range.size());
+    const std::size_t start = offset(rows.begin);
+    for (std::size_t row = rows.begin; row < rows.end; ++row) repetition[offset(row) - start] = 0;
+    return true;
+  });
+  if (!are_full) return false;
+  std::memset(out.definition.extend(range.size()), leaf_.max_definition, range.size());
+  slots_.assign(1, range);
+  gatherer_.gather(*array, slots_, out.values);
+  out.row_count += rows.size();
+  out.entry_count += range.size();
+  return true;
 }
 
 /// Raises the level of the live entries that are not null. Returns whether any is null.

@@ -42,6 +42,9 @@ class Shredder {
   void shred(const ArrayData& column, std::size_t first, std::size_t count, SubBatch& out);
 
  private:
+  /// Does `shred` for a leaf within one list, if no list is empty and nothing is null. The levels
+  /// then say only where rows start. Returns false, and appends nothing, for any other rows.
+  bool shred_full_lists(const ArrayData& column, SlotRange rows, SubBatch& out);
   bool apply_nulls(const ArrayData& array, bool is_nullable);
   bool collect_validity(const ArrayData& array, std::size_t slot_count);
   void drop_null_slots();

@@ -46,14 +46,14 @@ ChunkReader::ChunkReader(std::size_t row_group, const LeafReading& leaf,
     : leaf_(leaf),
       environment_(environment),
       metadata_(environment.file.footer().column_chunk(row_group, leaf.index)),
+      row_count_(environment.file.footer().row_groups()[row_group].row_count),
       opener_(environment.file, row_group, leaf.index, metadata_.codec, leaf.converter,
               {environment.options.limits, environment.context.memory_limit(),
                environment.options.verify_checksums}),
       directory_(row_group, leaf, metadata_, environment) {
   const std::uint64_t entries = metadata_.entry_count;
-  const std::uint64_t rows = environment.file.footer().row_groups()[row_group].row_count;
-  if (entries < rows || (!leaf.is_repeated() && entries > rows)) {
-    fail<CorruptData>("the column has {} values for {} rows", entries, rows);
+  if (entries < row_count_ || (!leaf.is_repeated() && entries > row_count_)) {
+    fail<CorruptData>("the column has {} values for {} rows", entries, row_count_);
   }
   opener_.check_entry_count(entries);
 }
@@ -136,6 +136,7 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, const Row
                                                     bool is_last, ReadTally& tally) {
   for (;;) {
     const PageEntry entry = directory_.find(row, tally.bytes_read);
+    if (!entry.is_counted && count_in_passing(entry, row, tally)) continue;
     try {
       PagePointer page =
           load(entry, leaf_.is_repeated() ? SIZE_MAX : entries_wanted(entry, rows, is_last),
@@ -149,6 +150,29 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, const Row
       if (!entry.is_indexed || !directory_.drop_index()) throw;
     }
   }
+}
+
+bool ChunkReader::count_in_passing(const PageEntry& entry, std::uint64_t row, ReadTally& tally) {
+  // Loading the first page shows whether the chunk starts with a row.
+  if (entry.ordinal == 0 || entry.lead.size() == 0) return false;
+  const format::PageHeader header = format::parse_page_header(entry.lead.bytes());
+  const std::uint64_t likely_rows = header.entry_count / (metadata_.entry_count / row_count_);
+  if (row - entry.rows.begin <= likely_rows) return false;
+  // Damaged levels would shift all later rows. A full scan compares the checksum when it comes to
+  // the page, but any other scan may never do so.
+  if (header.crc && environment_.options.verify_checksums && environment_.is_selective)
+    return false;
+  const std::optional<std::size_t> bytes = opener_.bytes_to_count_rows(header);
+  if (!bytes) return false;
+
+  check_interruption();
+  const ByteRange front{entry.bytes.offset, std::max(*bytes, entry.lead.size())};
+  const std::optional<std::size_t> rows = opener_.count_rows(
+      header, environment_.bytes.borrow(front, tally.bytes_read, entry.lead.bytes()));
+  if (!rows || *rows > row_count_ - entry.rows.begin) return false;
+  directory_.record_rows(entry.ordinal, {entry.rows.begin, entry.rows.begin + *rows});
+  opener_.check_entry_count(directory_.known_entry_count());
+  return true;
 }
 
 ChunkReader::PagePointer ChunkReader::continuation(const file::DataPage& page, RowRange own_rows,

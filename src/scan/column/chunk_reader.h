@@ -50,6 +50,9 @@ class ChunkReader {
   /// Loads the page in which `row` starts. No other reader will want a row in the range of `rows`,
   /// nor after it if this one `is_last`.
   PagePointer page_with_row(std::uint64_t row, const RowMask& rows, bool is_last, ReadTally& tally);
+  /// Counts the rows of a page that seems to end before `row`, without decompressing its values.
+  /// Returns false if the page has to be loaded instead.
+  bool count_in_passing(const PageEntry& entry, std::uint64_t row, ReadTally& tally);
   /// Returns the next page, if the last row of `page` goes on there.
   PagePointer continuation(const file::DataPage& page, RowRange own_rows, ReadTally& tally);
   /// Loads a page, of which at least the first `wanted_count` entries will be readable.
@@ -63,6 +66,7 @@ class ChunkReader {
   const LeafReading& leaf_;
   const ReadEnvironment& environment_;
   const format::ColumnChunk metadata_;
+  const std::uint64_t row_count_;
   const file::PageOpener opener_;
   PageDirectory directory_;
 

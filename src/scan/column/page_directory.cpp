@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "file/fixed_lists.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -18,11 +19,15 @@ ByteRange extent_in_file(const format::ColumnChunk& chunk, const ReadEnvironment
   return file::chunk_extent(chunk, environment.file.writer(), file_size);
 }
 
+bool trusts_page_metadata(const ReadEnvironment& environment) {
+  return std::ranges::count(environment.options.pruning, Pruning::PageIndex) > 0;
+}
+
 /// Whether rows of a repeated column may be found on the writer's word, without reading the pages
 /// before them. A row that went on in a skipped page would be cut short, and nothing would show it.
 bool may_jump_in_lists(const ReadEnvironment& environment) {
   return environment.is_selective && environment.file.writer().starts_indexed_pages_with_rows() &&
-         std::ranges::count(environment.options.pruning, Pruning::PageIndex) > 0;
+         trusts_page_metadata(environment);
 }
 
 [[noreturn]] void fail_with_spare_rows(std::uint64_t row_count) {
@@ -38,6 +43,10 @@ PageDirectory::PageDirectory(std::size_t row_group, const LeafReading& leaf,
       extent_(extent_in_file(chunk, environment)),
       row_count_(environment.file.footer().row_groups()[row_group].row_count),
       is_repeated_(leaf.is_repeated()),
+      entries_per_row_(
+          is_repeated_ && trusts_page_metadata(environment)
+              ? file::fixed_entries_per_row(environment.file, row_group, leaf.index, chunk)
+              : std::nullopt),
       index_(environment.file, row_group, leaf.index, chunk, environment.bytes) {
   clear();
 }
@@ -224,10 +233,18 @@ void PageDirectory::add_page(const file::WalkedPage& page) {
   if (!is_repeated_ && header.entry_count > row_count_ - counted_rows_) {
     fail_with_spare_rows(row_count_);
   }
+  const std::uint64_t first_entry = walker_->entries_passed();
+  if (entries_per_row_ && first_entry + header.entry_count > chunk_.entry_count) {
+    fail_with_spare_rows(row_count_);
+  }
   pages_.push_back(entry);
   walker_->pass(page);
   if (!is_repeated_) {
     count_rows(page.ordinal, {counted_rows_, walker_->entries_passed()});
+  } else if (entries_per_row_) {
+    pages_.back().starts_row = first_entry % *entries_per_row_ == 0;
+    count_rows(page.ordinal,
+               {counted_rows_, divide_up(walker_->entries_passed(), *entries_per_row_)});
   } else if (header.row_count > 0 && may_jump_in_lists(environment_) &&
              environment_.file.writer().counts_v2_rows()) {
     pages_.back().starts_row = true;

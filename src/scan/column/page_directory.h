@@ -30,8 +30,8 @@ struct PageEntry {
 };
 
 /// Goes by the offset index, or else walks from header to header as far as is asked. V1 headers do
-/// not tell the rows of a repeated column, so there the caller reads each page and counts them.
-/// Thread-safe. The number of bytes that a call fetches is added to its `tally`.
+/// not tell the rows of a repeated column, so the caller counts those, unless the lists have a
+/// fixed size. Thread-safe. The number of bytes that a call fetches is added to its `tally`.
 class PageDirectory {
  public:
   /// Borrows the chunk and what the environment refers to.
@@ -86,6 +86,8 @@ class PageDirectory {
   const ByteRange extent_;
   const std::uint64_t row_count_;
   const bool is_repeated_;
+  /// The level entries of every row of a repeated column, if the metadata proves their number.
+  const std::optional<std::uint64_t> entries_per_row_;
 
   std::mutex mutex_;
   file::PageIndex index_;

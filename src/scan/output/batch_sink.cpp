@@ -36,6 +36,18 @@ double output_bytes_per_row(RowGroupScan& group) {
   return bytes;
 }
 
+/// Returns the slots that `rows` rows of a leaf are likely to fill. Lists get a margin, and the
+/// file's word for their lengths counts only up to `most_bytes`.
+std::size_t expected_slots(RowGroupScan& group, std::size_t leaf, std::size_t rows,
+                           std::uint64_t most_bytes) {
+  const double entries = group.entries_per_row(leaf);
+  if (entries <= 1) return rows;
+  const std::size_t width = group.run().spec.leaves[leaf].converter.width();
+  const std::uint64_t most_slots = most_bytes / std::max<std::size_t>(width, 1);
+  return static_cast<std::size_t>(
+      1.05 * std::min(entries * static_cast<double>(rows), static_cast<double>(most_slots)));
+}
+
 std::uint64_t bytes_of_parts(std::span<const ArrayData> parts) {
   std::uint64_t bytes = 0;
   for (const ArrayData& part : parts) {
@@ -172,11 +184,8 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   const Strand& strand = file.strands[task];
   const std::size_t rows = job.piece.row_count;
   RowGroupScan& group = *job.segments.front().group;
-  // Lists are given a margin, and the file's word for their lengths a limit.
-  const double entries = group.entries_per_row(strand.leaf);
-  const double slots_per_row = entries > 1 ? std::min(entries * 1.05, 64.0) : 1;
   const BuildLimits limits{
-      .expected_slots = static_cast<std::size_t>(slots_per_row * static_cast<double>(rows)),
+      .expected_slots = expected_slots(group, strand.leaf, rows, gauge_.batch_bytes()),
       .max_bytes = 2 * gauge_.batch_bytes(),
       .goes_past_cache = memory_pool::bytes_in_use() > kCachedBytes};
   StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));

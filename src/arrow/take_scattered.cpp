@@ -16,6 +16,11 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kPrefetchDistance = 16;
+/// Lists count as short if their mean length is at most this.
+constexpr std::uint32_t kShortList = 4;
+/// A string of up to this many bytes is copied by one move of that size, where its heap allows.
+constexpr std::ptrdiff_t kStringMove = 32;
+static_assert(kStringMove <= kPadding);
 
 bool is_filler(const RowRef& ref) { return ref.array == RowRef::kNull; }
 
@@ -69,9 +74,9 @@ void take_slots(std::span<const Array> arrays, std::span<const RowRef> rows, Arr
 template <class Offset>
 void take_strings(std::span<const Array> arrays, std::span<const RowRef> rows, ArrayData& out) {
   const std::vector<const std::uint8_t*> starts = first_slots(arrays, sizeof(Offset));
-  std::vector<const std::uint8_t*> heaps;
+  std::vector<Bytes> heaps;
   heaps.reserve(arrays.size());
-  for (const Array& array : arrays) heaps.push_back(array.data().heaps[0].data());
+  for (const Array& array : arrays) heaps.push_back(array.data().heaps[0].bytes());
 
   MutableBuffer offsets((rows.size() + 1) * sizeof(Offset));
   MutableBuffer places((rows.size() + kPrefetchDistance) * sizeof(const std::uint8_t*));
@@ -83,7 +88,7 @@ void take_strings(std::span<const Array> arrays, std::span<const RowRef> rows, A
     sources[i] = nullptr;
     if (!is_filler(rows[i])) {
       const std::uint8_t* pair = starts[rows[i].array] + (rows[i].row * sizeof(Offset));
-      sources[i] = heaps[rows[i].array] + load<Offset>(pair);
+      sources[i] = heaps[rows[i].array].data() + load<Offset>(pair);
       total += load<Offset>(pair + sizeof(Offset)) - load<Offset>(pair);
     }
     ends[i + 1] = static_cast<Offset>(total);
@@ -94,24 +99,84 @@ void take_strings(std::span<const Array> arrays, std::span<const RowRef> rows, A
 
   std::fill_n(sources + rows.size(), kPrefetchDistance, nullptr);
   MutableBuffer heap(total);
+  std::uint8_t* const to = heap.data();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     __builtin_prefetch(sources[i + kPrefetchDistance]);
-    if (const std::size_t length = ends[i + 1] - ends[i]; length != 0) {
-      std::memcpy(heap.data() + ends[i], sources[i], length);
+    if (is_filler(rows[i])) continue;
+    const std::size_t length = ends[i + 1] - ends[i];
+    const Bytes from = heaps[rows[i].array];
+    if (length <= kStringMove && from.data() + from.size() - sources[i] >= kStringMove) {
+      std::memcpy(to + ends[i], sources[i], kStringMove);
+    } else if (length != 0) {
+      std::memcpy(to + ends[i], sources[i], length);
     }
   }
   out.values = std::move(offsets).freeze();
   out.heaps.push_back(std::move(heap).freeze());
 }
 
+std::vector<Array> children_at(std::span<const Array> arrays, std::size_t position) {
+  std::vector<Array> children;
+  children.reserve(arrays.size());
+  for (const Array& array : arrays) children.push_back(array.data().children[position]);
+  return children;
+}
+
+/// Returns false if some struct is a slice, whose rows are not those of its fields.
+bool take_fields(std::span<const Array> arrays, std::span<const RowRef> rows, ArrayData& out) {
+  const auto has_offset = [](const Array& array) { return array.data().offset != 0; };
+  if (std::ranges::any_of(arrays, has_offset)) return false;
+  for (std::size_t i = 0; i < out.type->children.size(); ++i) {
+    out.children.push_back(take(children_at(arrays, i), rows));
+  }
+  return true;
+}
+
+/// Takes the lists' elements one by one. Returns false if they are so many that copying them in
+/// runs is quicker.
+bool take_short_lists(std::span<const Array> arrays, std::span<const RowRef> rows, ArrayData& out) {
+  const std::vector<const std::uint8_t*> starts = first_slots(arrays, sizeof(std::uint32_t));
+  MutableBuffer offsets((rows.size() + 1) * sizeof(std::uint32_t));
+  MutableBuffer places(rows.size() * sizeof(std::uint32_t));
+  auto* ends = offsets.as<std::uint32_t>();
+  auto* firsts = places.as<std::uint32_t>();
+  std::size_t total = 0;
+  ends[0] = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::uint8_t* pair = starts[rows[i].array] + (rows[i].row * sizeof(std::uint32_t));
+    firsts[i] = load<std::uint32_t>(pair);
+    total += load<std::uint32_t>(pair + sizeof(std::uint32_t)) - firsts[i];
+    ends[i + 1] = static_cast<std::uint32_t>(total);
+  }
+  if (total > std::min<std::size_t>(kShortList * rows.size(), INT32_MAX)) return false;
+
+  // Each list writes as many references as a short one may need, whatever its length.
+  MutableBuffer room((total + kShortList) * sizeof(RowRef));
+  auto* elements = room.as<RowRef>();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const RowRef first{rows[i].array, firsts[i]};
+    const std::uint32_t length = ends[i + 1] - ends[i];
+    RowRef* to = elements + ends[i];
+    for (std::uint32_t k = 0; k < kShortList; ++k) to[k] = {first.array, first.row + k};
+    for (std::uint32_t k = kShortList; k < length; ++k) to[k] = {first.array, first.row + k};
+  }
+  out.children.push_back(take(children_at(arrays, 0), {elements, total}));
+  out.values = std::move(offsets).freeze();
+  return true;
+}
+
 }  // namespace
 
-std::optional<Array> take_flat(std::span<const Array> arrays, std::span<const RowRef> rows) {
+std::optional<Array> take_scattered(std::span<const Array> arrays, std::span<const RowRef> rows) {
   const Type& type = arrays[0].type();
   if (is_view(type.id) || type.id == TypeId::Dictionary) return std::nullopt;
   ArrayData out{.type = arrays[0].data().type, .length = rows.size()};
   if (slot_width(type) != 0) {
     take_slots(arrays, rows, out);
+  } else if (type.id == TypeId::Struct || type.id == TypeId::List) {
+    const auto take_children = type.id == TypeId::Struct ? take_fields : take_short_lists;
+    if (std::ranges::any_of(rows, is_filler) || !take_children(arrays, rows, out))
+      return std::nullopt;
   } else if (!is_string_like(type.id)) {
     return std::nullopt;
   } else if (offset_width(type.id) == 4) {
