@@ -1,14 +1,9 @@
 """Sorts 5 GB under a 512 MB limit in a fresh process, and checks the order and the rows."""
 
 import argparse
-import json
 import statistics
-import subprocess
-import sys
-import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,54 +11,21 @@ import pyarrow.parquet as pq
 
 from harness import datasets
 from harness.arguments import arguments, generated
+from harness.limited_run import ENGINES, quoted, run_limited
 from harness.tables import print_header, print_row
-from harness.timing import THREADS
 
 GROUP_ROWS = 500_000
 DATA_BYTES = 5e9
 
-# Both engines stream their result into the same check. The peak is VmHWM, because ru_maxrss starts
-# from that of the parent process. Whatever the process writes meanwhile is spilled.
-PROGRAM = """
-import json, sys, time
-import numpy as np
-import pyarrow as pa
-import {engine}
-
-def counter(file, name):
-    return next(int(line.split()[1]) for line in open(file) if line.startswith(name))
-
-path, folder, limit, threads = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
-pa.array([0]).to_numpy()  # Imports whatever the check needs.
-before, written = counter("/proc/self/status", "VmRSS"), counter("/proc/self/io", "wchar")
-start = time.perf_counter()
-{start}
+CHECK = """
 last, in_order, rows, checksum = 0, True, 0, 0
 for batch in batches:
     keys, numbers = (batch[name].to_numpy().view("uint64") for name in ("key", "number"))
     in_order &= bool(last <= keys[0] and np.all(keys[:-1] <= keys[1:]))
     last, rows = keys[-1], rows + len(keys)
     checksum += int((keys * numbers).sum())
-print(json.dumps({{
-    "answer": [in_order, rows, checksum % 2**64],
-    "seconds": time.perf_counter() - start,
-    "before": before * 1024,
-    "peak": counter("/proc/self/status", "VmHWM") * 1024,
-    "spilled": counter("/proc/self/io", "wchar") - written,
-}}))
+answer = [in_order, rows, checksum % 2**64]
 """
-STARTS = {
-    "lamella": """
-scan = lamella.scan(path, memory_limit=limit, temp_directory=folder, threads=threads)
-batches = pa.RecordBatchReader.from_stream(scan.order_by("key"))
-""",
-    "duckdb": """
-config = {"memory_limit": f"{limit}B", "temp_directory": folder, "threads": threads}
-database = duckdb.connect(config=config)
-database.sql("SET enable_progress_bar = false")
-batches = database.read_parquet(path).order("key").to_arrow_reader(65536)
-""",
-}
 
 
 def write_file(args: argparse.Namespace, path: Path) -> None:
@@ -98,27 +60,18 @@ def survey(path: Path) -> tuple[list[object], int]:
     return [True, rows, checksum % 2**64], size
 
 
-def sort(engine: str, path: Path, args: argparse.Namespace) -> dict[str, Any] | None:
-    """The figures of one run, or None if a peer fails."""
-    program = PROGRAM.format(engine=engine, start=STARTS[engine])
-    with tempfile.TemporaryDirectory(dir=args.data) as folder:
-        values = [path, folder, args.limit, THREADS]
-        command = [sys.executable, "-c", program, *map(str, values)]
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=engine == "lamella")
-    return json.loads(done.stdout) if done.returncode == 0 else None
-
-
 def main() -> None:
     parser = arguments(__doc__, rounds=3)
     parser.add_argument("--limit", type=int, default=512_000_000, help="in bytes")
     args = parser.parse_args()
     path = generated("sorting", args, partial(write_file, args))
     answer, size = survey(path)
-    rounds = [{engine: sort(engine, path, args) for engine in STARTS} for _ in range(args.rounds)]
+    job = f"SELECT * FROM {quoted(path)} ORDER BY key", CHECK, args.limit, args.data
+    rounds = [{engine: run_limited(engine, *job) for engine in ENGINES} for _ in range(args.rounds)]
 
     label = f"{size / 1e9:.2f} GB, {answer[1]:,} rows, limit {args.limit / 1e6:.0f} MB"
     print_header(label, ["time (s)", "peak RSS (MB)", "of which imports (MB)", "spilled (GB)"])
-    for engine in STARTS:
+    for engine in ENGINES:
         runs = [run for figures in rounds if (run := figures[engine])]
         if any(run["answer"] != answer for run in runs):
             raise SystemExit(f"wrong result: {engine}")
