@@ -20,7 +20,7 @@ import pyarrow.csv
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests" / "python"))
 
-from support import craft, encodings, lakes, random_files, random_queries  # noqa: E402
+from support import alp, craft, encodings, lakes, random_files, random_queries  # noqa: E402
 from support.files import written  # noqa: E402
 from support.random_data import (  # noqa: E402
     COMMON_TYPES,
@@ -258,6 +258,12 @@ def delta_lengths() -> bytes:
     return encodings.delta_binary_packed([len(value) for value in values]) + b"".join(values)
 
 
+def alp_page() -> bytes:
+    dtype, log_size = np.dtype(pick(rng, ["float32", "float64"])), int(rng.integers(3, 9))
+    vectors = alp.random_vectors(rng, dtype, int(rng.integers(1, 400)), log_size)
+    return alp.page(vectors, dtype, log_size)
+
+
 def snappy_stream() -> bytes:
     data = pick(rng, [encodings.int64(*integers()), encodings.prefixed(*strings()), runs()])
     return pa.compress(data * pick(rng, [1, 1, 30]), "snappy", asbytes=True)
@@ -326,6 +332,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "delta_length_byte_array": delta_lengths,
     "delta_byte_array": lambda: encodings.delta_byte_array(strings()),
     "byte_stream_split": lambda: rng.bytes(48 * rng.integers(1, 100)),
+    "alp": alp_page,
     "snappy": snappy_stream,
     "zstd": zstd_frame,
     "ipc": arrow_data,

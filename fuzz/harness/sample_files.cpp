@@ -174,7 +174,8 @@ ColumnEncoding choose_encoding(const Type& type, Choices& choices) {
   using enum ColumnEncoding;
   if (type.id == TypeId::Boolean) return choices.pick({Plain, Rle});
   if (is_integer(type.id)) return choices.pick({DeltaBinaryPacked, ByteStreamSplit, Dictionary});
-  if (is_floating(type.id)) return choices.pick({ByteStreamSplit, Dictionary});
+  if (type.id == TypeId::Float16) return choices.pick({ByteStreamSplit, Dictionary});
+  if (is_floating(type.id)) return choices.pick({ByteStreamSplit, Alp, Dictionary});
   if (is_string_like(type.id))
     return choices.pick({DeltaByteArray, DeltaLengthByteArray, Dictionary});
   if (type.id == TypeId::FixedBinary) return choices.pick({DeltaByteArray, ByteStreamSplit});

@@ -161,4 +161,12 @@ void fuzz_byte_stream_split(Choices& choices, Bytes page) {
                 page);
 }
 
+void fuzz_alp(Choices& choices, Bytes page) {
+  using internal::format::Encoding;
+  using internal::format::PhysicalType;
+  check_decoder(choices.pick<PageKind>({{Encoding::Alp, PhysicalType::Float, 4},
+                                        {Encoding::Alp, PhysicalType::Double, 8}}),
+                choices, page);
+}
+
 }  // namespace lamella::fuzz

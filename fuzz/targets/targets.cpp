@@ -32,6 +32,7 @@ std::span<const Target> all_targets() {
       {"delta_length_byte_array", fuzz_delta_length_byte_array},
       {"delta_byte_array", fuzz_delta_byte_array},
       {"byte_stream_split", fuzz_byte_stream_split},
+      {"alp", fuzz_alp},
       {"snappy", fuzz_snappy},
       {"zstd", fuzz_zstd},
       {"ipc", fuzz_ipc},

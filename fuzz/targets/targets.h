@@ -37,6 +37,7 @@ void fuzz_delta_binary_packed(Choices& choices, Bytes page);
 void fuzz_delta_length_byte_array(Choices& choices, Bytes page);
 void fuzz_delta_byte_array(Choices& choices, Bytes page);
 void fuzz_byte_stream_split(Choices& choices, Bytes page);
+void fuzz_alp(Choices& choices, Bytes page);
 void fuzz_snappy(Choices& choices, Bytes stream);
 void fuzz_zstd(Choices& choices, Bytes stream);
 

@@ -89,7 +89,8 @@ TEST(Encoders, write_pages_that_decode_to_their_values) {
   using enum internal::format::Encoding;
   std::mt19937 random(1);
   for (const internal::format::Encoding encoding :
-       {Plain, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit}) {
+       {Plain, Rle, DeltaBinaryPacked, DeltaLengthByteArray, DeltaByteArray, ByteStreamSplit,
+        Alp}) {
     for (const Column column : kColumns) {
       if (!internal::format::can_encode(encoding, column.type)) continue;
       const auto encoder = make_encoder(encoding, column.type, column.width);

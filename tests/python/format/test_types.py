@@ -239,12 +239,12 @@ def test_a_plain_chunk_does_not_overflow_a_narrow_index():
     assert values(written({"s": strings}).set_key_values({"ARROW:schema": stored})) == strings
 
 
-@pytest.mark.parametrize("fault", ["alp", "encoding", "lzo", "codec", "time_unit"])
+@pytest.mark.parametrize("fault", ["alp_mode", "encoding", "lzo", "codec", "time_unit"])
 def test_an_unknown_feature_fails_only_its_column(fault):
-    encoding = {"alp": Encoding.ALP, "encoding": 77}.get(fault, Encoding.PLAIN)
+    encoding = {"alp_mode": Encoding.ALP, "encoding": 77}.get(fault, Encoding.PLAIN)
     physical = Type.INT64 if fault == "time_unit" else Type.DOUBLE
     fields = [leaf("good"), leaf("bad", physical, REQUIRED)]
-    file = build(fields, [[int_page([1])], [data_page(bytes(8), 1, encoding)]])
+    file = build(fields, [[int_page([1])], [data_page(b"\1" + bytes(7), 1, encoding)]])
     file.chunk(1).meta["codec"] = {"lzo": Codec.LZO, "codec": 77}.get(fault, Codec.UNCOMPRESSED)
     if fault == "time_unit":
         unknown = {"is_adjusted_to_utc": True, "unit": {9: EMPTY_STRUCT}}
