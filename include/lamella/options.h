@@ -134,6 +134,9 @@ struct ReadOptions {
   std::optional<std::uint64_t> memory_limit{};
   /// Bounds the decoded values kept between testing a column and returning it.
   std::uint64_t cache_bytes = std::uint64_t{64} << 20;
+  /// Bounds the page indexes, dictionaries and pages that a Dataset keeps between calls of `take`.
+  /// A quarter of `memory_limit` bounds them too.
+  std::uint64_t page_cache_bytes = std::uint64_t{256} << 20;
   Strings strings = Strings::Plain;
   Strategy strategy = Strategy::Auto;
   SelectionForm selection = SelectionForm::Auto;

@@ -25,7 +25,17 @@
 #pragma GCC visibility push(default)
 namespace lamella {
 
-enum class Compression : std::uint8_t { None, Snappy, Gzip, Lz4, Brotli, Zstd };
+enum class Compression : std::uint8_t {
+  None,
+  Snappy,
+  Gzip,
+  Lz4,
+  Brotli,
+  Zstd,
+  /// Zstd, except for the column chunks that it hardly shrinks, such as those of hashes and
+  /// embeddings. With a `compression_level` or TwoPass, it is Zstd for all.
+  Auto,
+};
 
 enum class WriteStrategy : std::uint8_t {
   /// Picks each column chunk's encoding from its first values.
@@ -83,13 +93,13 @@ enum class WriteMode : std::uint8_t {
 /// Where an option names a column, "device.os" is a struct's field, and the name of a nested
 /// column stands for everything in it.
 struct WriteOptions {
-  Compression compression = Compression::Zstd;
+  Compression compression = Compression::Auto;
   /// The level for Zstd (default 2), Gzip (6), Brotli (4) and Lz4 (1). By default TwoPass also
   /// tries Zstd at 1 and 9.
   std::optional<int> compression_level{};
 
-  /// The target for a page's encoded bytes before compression. By default pages end at 256 KiB or
-  /// 65,536 rows.
+  /// The target for a page's encoded bytes before compression. By default pages end at 32 KiB or
+  /// 65,536 rows, and those of strings without a dictionary at 64 KiB.
   std::optional<std::uint64_t> page_bytes{};
   /// The target for a row group's stored bytes.
   std::uint64_t row_group_bytes = std::uint64_t{128} << 20;
@@ -98,6 +108,7 @@ struct WriteOptions {
   /// A row group's size is checked at multiples of this many rows.
   std::size_t batch_rows = 4096;
   /// A page's size is checked at multiples of this many rows, or of `batch_rows` if that is less.
+  /// It is checked sooner where that many rows have over 16 KiB and would overfill a page.
   std::size_t sub_batch_rows = 1024;
 
   WriteStrategy strategy = WriteStrategy::SinglePass;

@@ -98,6 +98,7 @@ class ReadOptions(InputOptions, total=False):
     batch_rows: int | None
     memory_limit: int | str | None
     cache_bytes: int | str | None
+    page_cache_bytes: int | str | None
     strings: Literal["plain", "view", "dictionary"] | None
     strategy: Literal["auto", "pipelined", "parallel", "eager"] | None
     selection: Literal["auto", "runs", "bitmap"] | None
@@ -129,7 +130,7 @@ class ReadOptions(InputOptions, total=False):
 class WriteOptions(TypedDict, total=False):
     """Described in docs/writing.md. None stands for an option's default."""
 
-    compression: Literal["zstd", "snappy", "gzip", "lz4", "brotli", "none"] | None
+    compression: Literal["auto", "zstd", "snappy", "gzip", "lz4", "brotli", "none"] | None
     compression_level: int | None
     page_bytes: int | str | None
     row_group_bytes: int | str | None

@@ -29,7 +29,7 @@ constexpr auto names_of(LegacyCalendar) { return names("error", "rebase", "ignor
 constexpr auto names_of(TableFormat) { return names("auto", "none"); }
 constexpr auto names_of(Addressing) { return names("auto", "path", "virtual"); }
 constexpr auto names_of(Compression) {
-  return names("none", "snappy", "gzip", "lz4", "brotli", "zstd");
+  return names("none", "snappy", "gzip", "lz4", "brotli", "zstd", "auto");
 }
 constexpr auto names_of(WriteStrategy) { return names("single_pass", "two_pass"); }
 constexpr auto names_of(WriteMode) {

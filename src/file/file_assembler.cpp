@@ -58,7 +58,7 @@ void FileAssembler::end_row_group(std::uint64_t row_count,
       chunk.bloom_filter = {start, sink_.size() - start};
     }
     const std::size_t before = metadata.size();
-    format::serialize_column_metadata(chunk, table_.leaves[leaf], table_.codec, metadata);
+    format::serialize_column_metadata(chunk, table_.leaves[leaf], metadata);
     open_group_.chunks[leaf].metadata = stated_size(metadata.size() - before);
   }
   open_group_.row_count = row_count;

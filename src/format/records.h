@@ -72,6 +72,7 @@ struct ChunkRecord {
   std::uint64_t data_offset = 0;
 
   /// Only an encoded chunk has the following.
+  codec::Codec codec = codec::Codec::Uncompressed;
   std::uint64_t entry_count = 0;
   std::vector<PageKindCount> page_kinds{};
   StatisticsRecord statistics{};
@@ -120,7 +121,6 @@ struct TableRecord {
   /// Another file's footer, if its schema and version are to be copied in place of `schema`.
   Bytes copied_footer{};
   std::vector<Leaf> leaves{};
-  codec::Codec codec = codec::Codec::Uncompressed;
   std::string created_by{};
 };
 

@@ -20,7 +20,7 @@ void serialize_column_index(std::span<const PageRecord> pages, BoundaryOrder ord
                             MutableBuffer& out);
 
 void serialize_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& leaf,
-                               codec::Codec codec, MutableBuffer& out);
+                               MutableBuffer& out);
 
 /// Where a file's indexes begin. Those of each kind lie back to back, in the order of their chunks.
 struct IndexOffsets {

@@ -131,7 +131,7 @@ void write_copied_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& le
 }
 
 void write_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& leaf,
-                           codec::Codec codec, ThriftWriter& to) {
+                           ThriftWriter& to) {
   if (!chunk.copied_metadata.empty()) return write_copied_metadata(chunk, leaf, to);
   std::set<Encoding> encodings = {Encoding::Rle};  // of the levels
   for (const PageKindCount& kind : chunk.page_kinds) encodings.insert(kind.encoding);
@@ -139,7 +139,7 @@ void write_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& le
   to.i32(1, leaf.type);
   to.list(2, ThriftType::I32, encodings, [&](Encoding encoding) { to.integer_item(encoding); });
   write_path(leaf, to);
-  to.i32(4, codec);
+  to.i32(4, chunk.codec);
   to.i64(5, chunk.entry_count);
   to.i64(6, chunk.uncompressed_bytes);
   to.i64(7, chunk.pages.length);
@@ -184,9 +184,9 @@ void write_row_group(const RowGroupRecord& group, std::optional<std::int16_t> or
 }  // namespace
 
 void serialize_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& leaf,
-                               codec::Codec codec, MutableBuffer& out) {
+                               MutableBuffer& out) {
   ThriftWriter to(out);
-  to.struct_item([&] { write_column_metadata(chunk, leaf, codec, to); });
+  to.struct_item([&] { write_column_metadata(chunk, leaf, to); });
 }
 
 void serialize_footer(const TableRecord& table, const Metadata& key_values,

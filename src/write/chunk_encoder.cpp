@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "write/sub_batch_splitter.h"
+
 namespace lamella::internal::write {
 namespace {
 
@@ -11,9 +13,20 @@ constexpr std::size_t kHeaderBytes = 32;
 /// Sealing a larger page takes long enough to be worth keeping off the thread that feeds the rest.
 constexpr std::size_t kLongTaskBytes = std::size_t{2} << 20;
 
-/// A sub-batch of over twice a page's size is cut into parts of that size, but no smaller than
-/// this.
-constexpr std::size_t kLeastPartBytes = std::size_t{256} << 10;
+/// A sub-batch that would overfill a page is cut, unless it has no more than this.
+constexpr std::size_t kUncutBytes = (std::size_t{16} << 10) + 512;
+/// A dictionary is judged between the parts of a sub-batch, so those are no larger than this.
+constexpr std::size_t kMostCodedPartBytes = std::size_t{1} << 20;
+
+/// While a chunk is stored without its codec, one page in so many tries that codec again.
+constexpr std::size_t kPagesPerTrial = 16;
+/// A chunk whose first page is smaller than this is compressed without a trial.
+constexpr std::size_t kLeastTrialBytes = std::size_t{4} << 10;
+/// A codec has to save one part in so many. Where rows are wide, as embeddings and images are,
+/// decompressing is nearly all that it costs to read them, so there it has to save more.
+constexpr std::size_t kLeastSaving = 32;
+constexpr std::size_t kLeastSavingOfWideRows = 8;
+constexpr std::size_t kWideRowBytes = 256;
 
 /// A tentative dictionary is judged from the first size on, once in so many values, and ends at the
 /// second size.
@@ -40,6 +53,7 @@ void add_to_histogram(Bytes levels, std::size_t count, std::vector<std::uint64_t
 ChunkEncoder::ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan plan,
                            TaskQueue* queue)
     : leaf_(leaf), settings_(settings), plan_(plan), queue_(queue), bounds_(leaf.storage) {
+  if (plan.uses_dictionary || !settings.may_skip_codec) chunk_->codec = settings.codec;
   if (plan.uses_dictionary) {
     auto dictionary =
         std::make_unique<encoding::DictionaryEncoder>(leaf.storage.width, plan.aligns_codes);
@@ -62,9 +76,23 @@ void ChunkEncoder::declare(const encoding::PhysicalValues& entries) {
 }
 
 void ChunkEncoder::put(const SubBatch& rows) {
-  const std::size_t part_bytes = std::max(settings_.page_bytes, kLeastPartBytes);
-  if (rows.bytes() <= 2 * part_bytes || rows.row_count == 1) return put_whole(rows);
-  split_sub_batch(leaf_, rows, part_bytes, [this](const SubBatch& part) { put_whole(part); });
+  const std::size_t most = std::max(room_for(rows, page_target()), kUncutBytes);
+  if (SubBatchSplitter::plain_bytes(rows) <= most || rows.row_count == 1) return put_whole(rows);
+  for (SubBatchSplitter splitter(leaf_, rows); splitter.has_more();) {
+    // Values may take far less than their plain size, so the last of the room is not measured out.
+    const std::size_t target = page_target();
+    const std::size_t room = std::max(target - std::min(target, page_size()), target / 16);
+    put_whole(splitter.next(room_for(rows, room)));
+  }
+}
+
+/// Returns how many plain bytes of rows like these would fill `page_bytes` of a page.
+std::size_t ChunkEncoder::room_for(const SubBatch& rows, std::size_t page_bytes) const {
+  if (dictionary_ == nullptr || rows.values.count() == 0) return page_bytes;
+  const std::size_t code_bits = std::bit_width(dictionary_->entries().count() + 255);
+  const std::size_t value_bits = 8 * divide_up(rows.values.plain_bytes(), rows.values.count());
+  const std::size_t ratio = std::max<std::size_t>(1, value_bits / code_bits);
+  return std::min(page_bytes * ratio, std::max(page_bytes, kMostCodedPartBytes));
 }
 
 void ChunkEncoder::put_whole(const SubBatch& rows) {
@@ -80,7 +108,7 @@ void ChunkEncoder::put_whole(const SubBatch& rows) {
 
   if (dictionary_ != nullptr && plan_.is_tentative && is_dictionary_spent(rows.values.count())) {
     end_dictionary();
-  } else if (page_size() >= settings_.page_bytes || page_.row_count >= settings_.page_rows ||
+  } else if (page_size() >= page_target() || page_.row_count >= settings_.page_rows ||
              page_.entry_count >= settings_.page_entries) {
     end_page();
   }
@@ -159,7 +187,32 @@ void ChunkEncoder::end_page() {
   repetition_.clear();
   definition_.clear();
   values_->clear();
-  seal(page);
+  if (chunk_->pages.size() == 1 && page.encoded.bytes.size() < kLeastTrialBytes) {
+    chunk_->codec = settings_.codec;
+  }
+  const bool is_trial =
+      chunk_->codec != settings_.codec && chunk_->pages.size() % kPagesPerTrial == 1;
+  is_trial ? try_codec(page) : seal(page);
+}
+
+/// Seals the latest page of a chunk that is not compressed so far. A chunk has one codec, so if
+/// this page gains enough by it, the earlier ones are sealed again.
+void ChunkEncoder::try_codec(Page& page) {
+  const std::size_t bytes = page.encoded.bytes.size();
+  const bool is_wide = bytes >= page.record.row_count * kWideRowBytes;
+  page.seal(settings_.codec, settings_.level,
+            divide_up(bytes, is_wide ? kLeastSavingOfWideRows : kLeastSaving));
+  ended_bytes_ += page.size();
+  if (!page.record.is_compressed) return;
+  chunk_->codec = settings_.codec;
+  if (chunk_->pages.size() == 1) return;
+  if (queue_ != nullptr) queue_->wait(chunk_->sealing);
+  ended_bytes_ = page.size();
+  counted_bytes_ = counted_pages_ = 0;
+  for (std::size_t i = 0; i + 1 < chunk_->pages.size(); ++i) {
+    chunk_->pages[i].unseal();
+    seal(chunk_->pages[i]);
+  }
 }
 
 void ChunkEncoder::write_page(format::PageRecord& record, encoding::EncodedBytes& out) const {
@@ -184,14 +237,20 @@ void ChunkEncoder::write_page(format::PageRecord& record, encoding::EncodedBytes
 
 void ChunkEncoder::seal(Page& page) {
   if (queue_ == nullptr) {
-    page.seal(settings_);
+    page.seal(chunk_->codec, settings_.level);
     ended_bytes_ += page.size();
     return;
   }
   const bool is_long = page.encoded.bytes.size() >= kLongTaskBytes;
   ended_bytes_ += kHeaderBytes + page.encoded.bytes.size();
   queue_->add(chunk_->sealing, is_long ? TaskQueue::Length::Long : TaskQueue::Length::Short,
-              [&page, &settings = settings_] { page.seal(settings); });
+              [&page, codec = chunk_->codec, level = settings_.level] { page.seal(codec, level); });
+}
+
+std::size_t ChunkEncoder::page_target() const {
+  const bool is_text = leaf_.storage.type == format::PhysicalType::ByteArray &&
+                       dictionary_ == nullptr && chunk_->codec != codec::Codec::Uncompressed;
+  return is_text ? settings_.text_page_bytes : settings_.page_bytes;
 }
 
 std::size_t ChunkEncoder::page_size() const {

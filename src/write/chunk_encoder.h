@@ -58,6 +58,7 @@ class ChunkEncoder {
     double estimate(std::size_t size, const Settings& settings, Write write);
   };
 
+  std::size_t room_for(const SubBatch& rows, std::size_t page_bytes) const;
   void put_whole(const SubBatch& rows);
   void put_levels(const SubBatch& rows);
   void track_bounds(const encoding::PhysicalValues& values);
@@ -65,7 +66,9 @@ class ChunkEncoder {
   void end_dictionary();
   void end_page();
   void write_page(format::PageRecord& record, encoding::EncodedBytes& out) const;
+  void try_codec(Page& page);
   void seal(Page& page);
+  std::size_t page_target() const;
   std::size_t page_size() const;
   std::size_t dictionary_size() const;
 

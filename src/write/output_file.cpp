@@ -45,7 +45,7 @@ OutputFile::OutputFile(const WritePlan& table, io::ByteSink& sink)
 void OutputFile::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
   const std::size_t leaf = assembler_.open_chunks().size();
   follow_categories(leaf, chunk);
-  format::ChunkRecord record{.sizes = std::move(chunk.sizes)};
+  format::ChunkRecord record{.codec = chunk.codec, .sizes = std::move(chunk.sizes)};
   std::vector<Bytes> stored;
   file::ChunkParts parts{.pages = [&](io::ByteSink& sink) { sink.append(stored); }};
   const auto add_page = [&](const Page& page) {

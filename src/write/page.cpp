@@ -1,29 +1,30 @@
 #include "write/page.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "format/serialize.h"
 
 namespace lamella::internal::write {
 
-void Page::seal(const Settings& settings) {
+void Page::seal(codec::Codec codec, int level, std::size_t least_saving) {
   check_interruption();
   const bool is_v2 = record.type == format::PageType::DataV2;
   const std::size_t level_bytes = record.repetition_bytes + record.definition_bytes;
   record.uncompressed_bytes = encoded.bytes.size();
   // Some readers fail on a compressed stream of nothing.
-  record.is_compressed =
-      settings.codec != codec::Codec::Uncompressed && !(is_v2 && record.is_all_null());
+  record.is_compressed = codec != codec::Codec::Uncompressed && !(is_v2 && record.is_all_null());
 
   auto [body, breaks] = std::exchange(encoded, {});
   if (record.is_compressed) {
     MutableBuffer compressed;
     if (level_bytes != 0) compressed.append(body.bytes().first(level_bytes));
     for (std::size_t& at : breaks) at -= level_bytes;
-    codec::compress(settings.codec, settings.level, body.bytes().subspan(level_bytes), breaks,
-                    compressed);
-    // Only V2 can say that compression was of no use.
-    record.is_compressed = !is_v2 || compressed.size() < body.size();
+    codec::compress(codec, level, body.bytes().subspan(level_bytes), breaks, compressed);
+    // Within a compressed chunk, only V2 can say that compression was of no use.
+    if (is_v2) least_saving = std::max<std::size_t>(least_saving, 1);
+    record.is_compressed = least_saving == 0 || compressed.size() + least_saving <= body.size();
     if (record.is_compressed) std::swap(body, compressed);
   }
   stored = std::move(body).freeze();
@@ -34,6 +35,11 @@ void Page::seal(const Settings& settings) {
   if (size() > INT32_MAX || record.uncompressed_bytes > INT32_MAX) {
     fail<LimitExceeded>("a page would hold over 2 GiB");
   }
+}
+
+void Page::unseal() {
+  encoded.bytes.append(std::exchange(stored, {}).bytes());
+  header.clear();
 }
 
 std::uint64_t EncodedChunk::size() const {

@@ -22,12 +22,16 @@ struct Page {
   Buffer stored{};
 
   /// Turns `encoded` into `header` and `stored`.
-  void seal(const Settings& settings);
+  /// If the codec saves less than `least_saving` bytes, the page is sealed as if it had none.
+  void seal(codec::Codec codec, int level, std::size_t least_saving = 0);
+  /// Undoes a `seal` that did not compress.
+  void unseal();
   /// Returns the stored size of a sealed page.
   std::size_t size() const { return header.size() + stored.size(); }
 };
 
 struct EncodedChunk {
+  codec::Codec codec = codec::Codec::Uncompressed;
   std::optional<Page> dictionary{};
   std::deque<Page> pages{};
   std::optional<format::SizeRecord> sizes{};

@@ -13,6 +13,9 @@ constexpr double kCachedEntries = 65536;
 constexpr double kCachedAllowance = 0.25;
 /// A larger one must make the chunk this much of its size.
 constexpr double kLargeDictionaryShare = 0.85;
+/// Whoever wants one row must read the whole dictionary, so one of this size has to do better.
+constexpr double kHugeDictionaryBytes = 1 << 20;
+constexpr double kHugeDictionaryShare = 0.7;
 
 /// The distinct values in the first quarter, the first half and all of a sample.
 struct DistinctCounts {
@@ -54,17 +57,21 @@ class SampleStudy {
     const DistinctCounts counts = count_distinct();
     const double distinct = extrapolate(counts, growth);
     const double distinct_share = distinct / (growth * static_cast<double>(value_count_));
+    const auto sampled_bytes = static_cast<double>(dictionary_.entries().plain_bytes());
+    const bool is_huge = distinct * sampled_bytes / counts.all > kHugeDictionaryBytes;
+    const bool is_cached = distinct <= kCachedEntries && !is_huge;
     // The clear cases need no trial.
     if (!settings_.may_use_modern_encodings) {
       if (distinct_share > kLargeDictionaryShare) return {};
-      if (distinct <= kCachedEntries && distinct_share <= 1.0 / 256) return with_dictionary;
+      if (is_cached && distinct_share <= 1.0 / 256) return with_dictionary;
     }
     const Trial direct = best_direct();
     const double cost = dictionary_cost(counts.all, distinct, distinct_share);
     with_dictionary.encoding = direct.encoding;
-    const double affordable = distinct <= kCachedEntries && distinct_share <= 0.5
-                                  ? direct.cost + kCachedAllowance
-                                  : direct.cost * kLargeDictionaryShare;
+    const double affordable =
+        is_cached && distinct_share <= 0.5
+            ? direct.cost + kCachedAllowance
+            : direct.cost * (is_huge ? kHugeDictionaryShare : kLargeDictionaryShare);
     return cost <= affordable ? with_dictionary : ChunkPlan{.encoding = direct.encoding};
   }
 
@@ -82,13 +89,24 @@ class SampleStudy {
            static_cast<double>(value_count_);
   }
 
+  /// A codec finds repeats only within a page, so the sample is compressed page by page.
+  double paged_cost_of(encoding::ValueEncoder& encoder) const {
+    double cost = 0;
+    for (const SubBatch& rows : sample_) {
+      encoder.put(rows.values);
+      if (encoder.size() < settings_.text_page_bytes && &rows != &sample_.back()) continue;
+      if (encoder.size() > 0) cost += cost_of(encoder);
+      encoder.clear();
+    }
+    return cost;
+  }
+
   Trial best_direct() const {
     Trial best{format::Encoding::Plain, HUGE_VAL};
     for (const format::Encoding encoding : direct_encodings(leaf_, settings_)) {
       const auto encoder =
           encoding::make_encoder(encoding, leaf_.storage.type, leaf_.storage.width);
-      for (const SubBatch& rows : sample_) encoder->put(rows.values);
-      const double cost = cost_of(*encoder);
+      const double cost = paged_cost_of(*encoder);
       // Earlier encodings are quicker to read, so a later one must win by a margin.
       if (cost < 0.98 * best.cost) best = {encoding, cost};
     }

@@ -9,8 +9,10 @@ namespace lamella::internal::write {
 namespace {
 
 constexpr std::uint64_t kMiB = 1 << 20;
-/// A page this size stays in a core's L2 cache while it is decompressed and decoded.
-constexpr std::size_t kDefaultPageBytes = 256 << 10;
+/// Finding one row costs a whole page of each column. Below this size, scans slow down.
+constexpr std::size_t kDefaultPageBytes = 32 << 10;
+/// Text compresses by what it has in common with earlier text, so it loses more to small pages.
+constexpr std::size_t kDefaultTextPageBytes = 64 << 10;
 /// Well-packed columns would otherwise have too few pages for their index to rule any out.
 constexpr std::size_t kDefaultPageRows = 65536;
 
@@ -21,7 +23,8 @@ codec::Codec codec_of(Compression compression) {
     case Compression::Gzip: return codec::Codec::Gzip;
     case Compression::Lz4: return codec::Codec::Lz4Raw;
     case Compression::Brotli: return codec::Codec::Brotli;
-    case Compression::Zstd: return codec::Codec::Zstd;
+    case Compression::Zstd:
+    case Compression::Auto: return codec::Codec::Zstd;
   }
   fail<InvalidArgument>("unknown compression {}", static_cast<int>(compression));
 }
@@ -87,6 +90,8 @@ Settings check_options(const WriteOptions& options, std::uint64_t share) {
       .codec = codec,
       .level = level_for(codec, options.compression_level),
       .may_vary_level = codec == codec::Codec::Zstd && !options.compression_level,
+      .may_skip_codec = options.compression == Compression::Auto && !options.compression_level &&
+                        options.strategy != WriteStrategy::TwoPass,
       .uses_v2_pages = within("page_version", options.page_version, 1, 2) == 2,
       .is_two_pass = options.strategy == WriteStrategy::TwoPass,
       .may_use_modern_encodings = choice != nullptr && *choice == Encodings::Modern,
@@ -95,6 +100,7 @@ Settings check_options(const WriteOptions& options, std::uint64_t share) {
           "page_bytes", options.page_bytes.value_or(kDefaultPageBytes), 1, kMaxPageBytes),
       .page_rows = options.page_bytes ? SIZE_MAX : kDefaultPageRows,
       .page_entries = std::size_t{1} << (options.page_bytes ? 26 : 20),
+      .text_page_bytes = options.page_bytes.value_or(kDefaultTextPageBytes),
       .row_group_bytes = row_group_bytes,
       .row_group_rows = at_least("row_group_rows", options.row_group_rows),
       .file_rows = at_least("max_rows_per_file", options.max_rows_per_file.value_or(UINT64_MAX)),

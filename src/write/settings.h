@@ -18,6 +18,8 @@ struct Settings {
   int level;
   /// Whether a second pass may try other levels.
   bool may_vary_level;
+  /// Whether a chunk that the codec hardly shrinks is stored without it.
+  bool may_skip_codec;
   bool uses_v2_pages;
   bool is_two_pass;
   bool may_use_modern_encodings;
@@ -28,6 +30,8 @@ struct Settings {
   std::size_t page_bytes;
   std::size_t page_rows;
   std::size_t page_entries;
+  /// Stands in for `page_bytes` where byte arrays are compressed without a dictionary.
+  std::size_t text_page_bytes;
 
   std::uint64_t row_group_bytes;
   std::uint64_t row_group_rows;

@@ -44,44 +44,6 @@ void SubBatch::clear() {
   values.clear();
 }
 
-void split_sub_batch(const Leaf& leaf, const SubBatch& rows, std::size_t part_bytes,
-                     const std::function<void(const SubBatch&)>& take) {
-  const Bytes repetition = rows.repetition.bytes();
-  const Bytes definition = rows.definition.bytes();
-  const std::size_t width = rows.values.width();
-  const std::size_t level_bytes = (repetition.empty() ? 0 : 1) + (definition.empty() ? 0 : 1);
-  SubBatch part(width);
-  std::size_t first_entry = 0;
-  std::size_t first_value = 0;
-  std::size_t bytes = 0;
-  for (std::size_t entry = 0, value = 0; entry < rows.entry_count;) {
-    do {
-      bytes += level_bytes;
-      if (definition.empty() || definition[entry] == leaf.max_definition) {
-        bytes += rows.values[value++].size();
-      }
-      ++entry;
-    } while (entry < repetition.size() && repetition[entry] != 0);
-    ++part.row_count;
-    if (bytes < part_bytes && entry < rows.entry_count) continue;
-
-    part.entry_count = entry - first_entry;
-    if (!repetition.empty())
-      part.repetition.append(repetition.subspan(first_entry, part.entry_count));
-    if (!definition.empty())
-      part.definition.append(definition.subspan(first_entry, part.entry_count));
-    if (const std::size_t count = value - first_value; width != 0 && count != 0) {
-      std::memcpy(part.values.extend(count), rows.values[first_value].data(), count * width);
-      first_value = value;
-    }
-    while (first_value < value) part.values.append(rows.values[first_value++]);
-    take(part);
-    part.clear();
-    first_entry = entry;
-    bytes = 0;
-  }
-}
-
 void Shredder::shred(const ArrayData& column, std::size_t first, std::size_t count, SubBatch& out) {
   const SlotRange rows{column.offset + first, column.offset + first + count};
   if (leaf_.max_repetition == 1 && count != 0 && shred_full_lists(column, rows, out)) return;

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "write/value_gatherer.h"
@@ -24,11 +23,6 @@ struct SubBatch {
   std::size_t bytes() const { return repetition.size() + definition.size() + values.plain_bytes(); }
   void clear();
 };
-
-/// Calls `take` with each part of the rows. A part ends with the row that brings it to
-/// `part_bytes`.
-void split_sub_batch(const Leaf& leaf, const SubBatch& rows, std::size_t part_bytes,
-                     const std::function<void(const SubBatch&)>& take);
 
 /// Works from the column down to the leaf, an array at a time. At each array the entries whose
 /// definition level is the highest so far are *live*: they stand, in order, for the slots in hand.

@@ -294,8 +294,8 @@ Field& leaf_field(Schema& schema, const Leaf& leaf) {
   return *field;
 }
 
-WritePlan plan_write(const Schema& schema, const WriteOptions& options, codec::Codec codec) {
-  WritePlan plan{.record = format::TableRecord{.codec = codec, .created_by = created_by()},
+WritePlan plan_write(const Schema& schema, const WriteOptions& options) {
+  WritePlan plan{.record = format::TableRecord{.created_by = created_by()},
                  .stored = Schema{schema.fields, merge_metadata(schema, options)}};
   plan.left_out = take_left_out_note(plan.stored.metadata);
   for (std::size_t i = 0; i < schema.fields.size(); ++i) {

@@ -30,7 +30,7 @@ Field& leaf_field(Schema& schema, const Leaf& leaf);
 
 /// Plans a write. Throws Unsupported for a type that Parquet cannot hold, and InvalidArgument for
 /// options that do not fit the columns.
-WritePlan plan_write(const Schema& schema, const WriteOptions& options, codec::Codec codec);
+WritePlan plan_write(const Schema& schema, const WriteOptions& options);
 
 /// Chooses the storage for values of `type`, and changes `type` to what they become if that has
 /// another unit. `metadata` is their field's, for its extension type. A `carried`

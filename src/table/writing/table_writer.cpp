@@ -34,7 +34,7 @@ write::WriteJob plan_job(Schema stored, std::span<const write::SortTerm> terms,
   context = writing_context(std::move(context), options.threads, options.memory_limit);
   const write::Settings settings =
       write::check_options(options, context->writer_bytes().value_or(UINT64_MAX));
-  write::WritePlan table = write::plan_write(stored, options, settings.codec);
+  write::WritePlan table = write::plan_write(stored, options);
   table.sorting = write::sorting_columns(terms, table.leaves);
   return {.settings = settings,
           .table = std::move(table),

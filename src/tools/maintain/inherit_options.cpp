@@ -20,6 +20,19 @@ Compression compression_of(codec::Codec codec) {
   }
 }
 
+/// Goes by the first compressed chunk of the first row group.
+Compression compression_of(const file::ParquetFile& file) {
+  std::vector<codec::Codec> codecs;
+  codecs.reserve(file.leaves().size());
+  for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
+    codecs.push_back(file.footer().column_chunk(0, leaf).codec);
+  }
+  const bool has_uncompressed = std::erase(codecs, codec::Codec::Uncompressed) > 0;
+  if (codecs.empty()) return Compression::None;
+  const Compression first = compression_of(codecs.front());
+  return first == Compression::Zstd && has_uncompressed ? Compression::Auto : first;
+}
+
 /// Adds the names of the flat columns and struct fields that have a Bloom filter.
 void find_bloom_filters(const file::ParquetFile& file, std::span<const format::SchemaNode> nodes,
                         std::span<const Field> fields, std::set<std::string>& names) {
@@ -49,7 +62,7 @@ WriteOptions inherit_options(std::span<const scan::TableFile> files, WriteOption
       find_bloom_filters(file, file.nodes(), file.schema(std::nullopt)->fields, bloom_filters);
       if (file.source().size() > most_bytes && is_open("compression") &&
           is_open("compression_level")) {
-        options.compression = compression_of(file.footer().column_chunk(0, 0).codec);
+        options.compression = compression_of(file);
       }
     });
     most_bytes = std::max(most_bytes, file.source().size());
