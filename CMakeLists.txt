@@ -7,7 +7,7 @@ option(LAMELLA_BUILD_PYTHON "Build the Python module" OFF)
 option(LAMELLA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 option(LAMELLA_BUILD_FUZZER "Link the fuzz targets with libFuzzer, as the fuzz preset does" OFF)
 option(LAMELLA_INSTALL "Add the rules that install lamella" ${PROJECT_IS_TOP_LEVEL})
-option(LAMELLA_REMOTE "Reach web servers and clouds" ON)
+option(LAMELLA_REMOTE "Reach web servers and clouds, and read and write encrypted files" ON)
 option(LAMELLA_UNITY "Compile each folder as one unit, which is far quicker from scratch" ON)
 option(LAMELLA_WERROR "Treat warnings as errors" OFF)
 

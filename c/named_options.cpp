@@ -1,6 +1,7 @@
 #include "named_options.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <iterator>
 #include <map>
@@ -23,6 +24,8 @@ struct lamella_options {
   std::vector<lamella::Value> params;
   std::function<bool()> interrupted;
   std::function<void(const std::string&)> warn;
+  std::map<std::string, std::string> keys;
+  lamella::Keys::Lookup key_function;
   /// What the first setter to fail has thrown, for the call that takes the options.
   std::exception_ptr failure;
 };
@@ -90,7 +93,27 @@ void take_table(lamella_options& rest, const std::string& prefix, Options& out) 
   }
 }
 
+template <class T>
+std::optional<T> take(lamella_options& rest, const std::string& name, const char* setter) {
+  const auto given = rest.values.extract(name);
+  if (!given) return std::nullopt;
+  if (const T* value = std::get_if<T>(&given.mapped())) return *value;
+  throw InvalidArgument(name + ": the value is of the wrong kind; use lamella_options_" + setter);
+}
+
+Keys take_keys(lamella_options& rest) {
+  const std::optional<std::string> path = take<std::string>(rest, "keys", "set_text");
+  if (std::ranges::count(std::array{path.has_value(), !rest.keys.empty(), bool(rest.key_function)},
+                         true) > 1) {
+    throw InvalidArgument("give keys in one way only: as a file, one by one, or by a function");
+  }
+  if (path) return Keys::from_file(*path);
+  return rest.key_function ? Keys::from_function(rest.key_function) : Keys(rest.keys);
+}
+
 void take_read_options(lamella_options& rest, ReadOptions& how) {
+  if (Keys keys = take_keys(rest)) how.keys = std::move(keys);
+  if (auto prefix = take<std::string>(rest, "aad_prefix", "set_text")) how.aad_prefix = *prefix;
   take_table(rest, "", how);
   take_table(rest, "storage_options.", how.storage_options);
   take_table(rest, "limits.", how.limits);
@@ -100,24 +123,19 @@ void take_read_options(lamella_options& rest, ReadOptions& how) {
 
 /// A dataset's files and their storage are settled when it is opened.
 void refuse_table_options(const lamella_options& given, const ReadOptions& opened) {
+  if (!given.keys.empty() || given.key_function) {
+    throw InvalidArgument("keys are for lamella_open, not for a scan of the dataset");
+  }
   for (const auto& entry : given.values) {
     const std::string& name = entry.first;
     const auto defines_table = [&](const OptionInfo& option) {
       return option.name == name && option.group == OptionGroup::Table;
     };
-    if (name.starts_with("storage_options.") ||
+    if (name.starts_with("storage_options.") || name == "keys" || name == "aad_prefix" ||
         std::ranges::any_of(option_table(opened), defines_table)) {
       throw InvalidArgument(name + " is for lamella_open, not for a scan of the dataset");
     }
   }
-}
-
-template <class T>
-std::optional<T> take(lamella_options& rest, const std::string& name, const char* setter) {
-  const auto given = rest.values.extract(name);
-  if (!given) return std::nullopt;
-  if (const T* value = std::get_if<T>(&given.mapped())) return *value;
-  throw InvalidArgument(name + ": the value is of the wrong kind; use lamella_options_" + setter);
 }
 
 std::optional<std::uint64_t> take_count(lamella_options& rest, const std::string& name) {
@@ -170,6 +188,9 @@ WriteOptions options_to_write(const lamella_options* options) {
   how.interrupted = rest.interrupted;
   take_table(rest, "", how);
   take_table(rest, "storage_options.", how.storage_options);
+  how.keys = take_keys(rest);
+  if (auto text = take<std::string>(rest, "encrypt", "set_text"))
+    how.encrypt = parse_encrypt(*text);
   refuse_rest(rest, "lamella_write");
   return how;
 }
@@ -264,6 +285,30 @@ void lamella_options_set_cancellation(lamella_options* options,
   change(options, [&](lamella_options& self) {
     self.interrupted = [is_set = required(cancellation, "the cancellation")->is_set] {
       return is_set->load();
+    };
+  });
+}
+
+void lamella_options_add_key(lamella_options* options, const char* id, const uint8_t* key,
+                             size_t size) noexcept {
+  change(options, [&](lamella_options& self) {
+    self.keys[required(id, "a key's id")].assign(
+        reinterpret_cast<const char*>(required(key, "the key")), size);
+  });
+}
+
+void lamella_options_set_key_function(lamella_options* options,
+                                      size_t (*find)(void*, const uint8_t*, size_t, uint8_t*),
+                                      void* context) noexcept {
+  change(options, [&](lamella_options& self) {
+    self.key_function = [call = required(find, "the function for keys"),
+                         context](const std::string& metadata) -> std::optional<std::string> {
+      std::array<std::uint8_t, 32> key{};
+      const std::size_t size = call(context, reinterpret_cast<const std::uint8_t*>(metadata.data()),
+                                    metadata.size(), key.data());
+      if (size > key.size()) throw InvalidArgument("the function for keys gave over 32 bytes");
+      if (size == 0) return std::nullopt;
+      return std::string(reinterpret_cast<const char*>(key.data()), size);
     };
   });
 }

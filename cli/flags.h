@@ -35,6 +35,10 @@ FlagGroup rewrite_output_flags();
 FlagGroup column_flags();
 FlagGroup table_flags();
 FlagGroup storage_flags();
+/// Returns the flags that open encrypted files.
+FlagGroup key_flags();
+/// Returns --encrypt, which is for every verb that writes rows to files.
+Flag encrypt_flag();
 /// Returns the flags for threads and memory, which apply to reading and writing alike.
 FlagGroup resource_flags();
 FlagGroup engine_flags();

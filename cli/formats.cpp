@@ -149,6 +149,7 @@ WriteOptions write_options(const Request& request) {
   options.temp_directory = request.how.temp_directory;
   options.storage_options = request.how.storage_options;
   options.interrupted = request.how.interrupted;
+  options.keys = request.how.keys;
   return options;
 }
 

@@ -29,7 +29,7 @@ FlagGroup file_flags() {
 
 /// Adds the flags of every verb that looks at files.
 Groups opening(Groups own) {
-  own.insert(own.end(), {storage_flags(), resource_flags()});
+  own.insert(own.end(), {key_flags(), storage_flags(), resource_flags()});
   return own;
 }
 
@@ -81,6 +81,7 @@ FlagGroup optimize_flags() {
 /// Adds the flags of a verb that changes a table's files, which keep their places and their types.
 Groups changing(FlagGroup own) {
   own.flags.push_back(dry_run_flag("Change nothing, and only say what would be removed"));
+  own.flags.push_back(encrypt_flag());
   return opening(
       {std::move(own), only(report_output_flags(false), false, {"-o,--output"}),
        only(write_flags(), false,

@@ -58,6 +58,7 @@ FlagGroup row_output_flags(bool of_scan) {
   group.flags.push_back({"--escape-formulas", "",
                          "Keep text in CSV and TSV from running in a spreadsheet",
                          [](Text, Request& request) { request.escape_formulas = true; }});
+  group.flags.push_back(encrypt_flag());
   if (of_scan) {
     group.flags.push_back({"--explain", "",
                            "Then run the scan again, and report its work on standard error",
@@ -73,7 +74,10 @@ FlagGroup report_output_flags(bool with_html) {
 }
 
 FlagGroup rewrite_output_flags() {
-  return output_flags({"text", "json"}, "text, for the report", "The Parquet file to write");
+  FlagGroup group =
+      output_flags({"text", "json"}, "text, for the report", "The Parquet file to write");
+  group.flags.push_back(encrypt_flag());
+  return group;
 }
 
 }  // namespace lamella::cli

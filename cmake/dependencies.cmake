@@ -74,7 +74,7 @@ lamella_link_library(cctz cctz/time_zone.h libcctz-dev)
 
 if(LAMELLA_REMOTE)
   lamella_link_package(pugixml pugixml::pugixml libpugixml-dev pugixml)
-  # Only the headers of these two: src/io/http/libraries.h loads them when a URL is first used.
+  # Only the headers of these two: src/base/shared_library.h loads each when it is first needed.
   lamella_need_package(CURL libcurl4-openssl-dev)
   lamella_need_package(OpenSSL libssl-dev)
   target_include_directories(lamella_dependencies SYSTEM INTERFACE

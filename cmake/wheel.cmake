@@ -15,7 +15,7 @@ set_property(TARGET lamella_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
 set_property(TARGET lamella APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 
 # auditwheel bundles only what some file is linked with, and nothing is linked with libcurl and
-# libcrypto. This empty library is, and src/io/http/libraries.cpp loads it in their place.
+# libcrypto. This empty library is, and src/base/shared_library.cpp loads it in their place.
 if(LAMELLA_REMOTE)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
   add_library(lamella_remote MODULE ${PROJECT_BINARY_DIR}/empty.cpp)

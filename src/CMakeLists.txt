@@ -23,14 +23,15 @@ else()
 endif()
 
 if(LAMELLA_REMOTE)
-  set_source_files_properties(io/open/storage_for.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_REMOTE)
+  set_source_files_properties(crypto/openssl.cpp io/open/storage_for.cpp PROPERTIES
+    COMPILE_DEFINITIONS LAMELLA_REMOTE)
   if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
-    set_source_files_properties(io/http/libraries.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_WHEEL)
+    set_source_files_properties(base/shared_library.cpp PROPERTIES COMPILE_DEFINITIONS LAMELLA_WHEEL)
   endif()
 else()
   file(GLOB remote_sources CONFIGURE_DEPENDS io/*/*.cpp)
   list(FILTER remote_sources EXCLUDE REGEX "/io/(listing|local|open)/[^/]*$")
-  list(REMOVE_ITEM sources ${remote_sources})
+  list(REMOVE_ITEM sources ${remote_sources} ${CMAKE_CURRENT_SOURCE_DIR}/base/shared_library.cpp)
 endif()
 
 add_library(lamella ${sources})

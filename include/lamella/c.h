@@ -127,6 +127,21 @@ void lamella_options_set_warn(lamella_options* options,
                               void (*warn)(void* context, const char* message),
                               void* context) LAMELLA_NOEXCEPT;
 
+// Encryption. The text option "keys" is the path of a file of keys, and "aad_prefix" is text too. A
+// write's "encrypt" is "none", a key's id or a JSON object, as for the command's --encrypt. Each of
+// the next two functions takes the place of "keys".
+
+/// Adds a key of 16, 24 or 32 bytes, which is copied.
+void lamella_options_add_key(lamella_options* options, const char* id, const uint8_t* key,
+                             size_t size) LAMELLA_NOEXCEPT;
+/// Sets the function that finds the key for a file's key metadata, on any thread. It writes the key
+/// to `key`, which has room for 32 bytes, and returns its size, or 0 if it has no such key.
+/// `context` must outlive the datasets and streams that are made with these options.
+void lamella_options_set_key_function(lamella_options* options,
+                                      size_t (*find)(void* context, const uint8_t* metadata,
+                                                     size_t metadata_size, uint8_t* key),
+                                      void* context) LAMELLA_NOEXCEPT;
+
 // Reading. A stream in `out` is the caller's to release, and may outlive its dataset and options.
 
 /// A table whose footers have been read, for any number of scans. Safe to share between threads.

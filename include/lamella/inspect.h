@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lamella/encryption.h"
 #include "lamella/options.h"
 #include "lamella/report.h"
 #include "lamella/scan.h"
@@ -92,6 +93,9 @@ struct Layout {
     std::vector<Page> pages{};
     /// A chunk's fate is Read if any of its pages is read.
     Fate fate = Fate::Unused;
+    /// Whether the chunk is encrypted with a key that was not given. Only what the footer shows in
+    /// the clear is then known of it, and it lists no pages.
+    bool is_locked = false;
   };
 
   struct RowGroup {
@@ -114,6 +118,8 @@ struct Layout {
     std::string created_by{};
     Metadata key_values{};
     std::vector<RowGroup> row_groups{};
+    /// How the file is encrypted, if it is. An AAD prefix that it does not store is left out.
+    std::optional<Encryption> encryption{};
   };
 
   /// A leaf column, summed over all files in which it has this path and these types.
@@ -146,6 +152,9 @@ struct Layout {
     std::uint64_t with_fallback = 0;
     std::uint64_t with_page_index = 0;
     std::uint64_t with_bloom_filter = 0;
+    std::uint64_t with_encryption = 0;
+    /// The number of encrypted chunks whose key was not given.
+    std::uint64_t locked_chunks = 0;
   };
 
   std::uint64_t row_count = 0;

@@ -6,6 +6,7 @@
 #include "lamella/convert.h"
 #include "lamella/describe.h"
 #include "lamella/diff.h"
+#include "lamella/encryption.h"
 #include "lamella/error.h"
 #include "lamella/expression.h"
 #include "lamella/history.h"

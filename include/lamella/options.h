@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "lamella/encryption.h"
 #include "lamella/expression.h"
 #include "lamella/limits.h"
 #include "lamella/row_selection.h"
@@ -186,6 +187,12 @@ struct ReadOptions {
   /// time without an offset is in UTC.
   std::string as_of{};
   StorageOptions storage_options{};
+  /// The keys of encrypted files. Without any, only the unencrypted columns of a file with a
+  /// plaintext footer can be read, and that footer's signature is not checked.
+  Keys keys{};
+  /// The AAD prefix that every file must have been encrypted with. A file that does not store its
+  /// prefix cannot be read without this.
+  std::string aad_prefix{};
 
   // The next options apply only to remote sources.
 

@@ -134,11 +134,13 @@ class Scan {
 
   /// Returns the scan as bytes, for another process with the same version of lamella. They name its
   /// files, hold those that are in memory, and hold the `storage_options` that were given, secrets
-  /// included. Throws Unsupported for a callback in a filter, or a ByteSource of your own.
+  /// included. Of `keys` they hold only the path of a file. Throws Unsupported for a callback in a
+  /// filter, or a ByteSource of your own.
   std::string serialize() const;
   /// Reads the footers of the scan's files. Throws InvalidArgument for bytes that are damaged or
   /// from another version, and IoError if a file has changed. The scan has the options that it had,
-  /// with the `interrupted`, `progress` and `warn` of `callbacks`.
+  /// with the `interrupted`, `progress` and `warn` of `callbacks`. If it had keys, it now has those
+  /// of `callbacks`, or else those of the file that it had them from.
   ///
   /// Like a pickle, the bytes must come from someone you trust: they say which files to open, and
   /// only a checksum guards them.

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "lamella/batch.h"
+#include "lamella/encryption.h"
 #include "lamella/source.h"
 #include "lamella/streams.h"
 #include "lamella/type.h"
@@ -149,6 +150,12 @@ struct WriteOptions {
   /// How to reach a destination in a cloud.
   StorageOptions storage_options{};
 
+  /// The keys that `encrypt` names. If the rows come from a scan, these are by default its keys.
+  Keys keys{};
+  /// How to encrypt the files. A write that has keys throws InvalidArgument unless this is set, so
+  /// decrypted rows are stored in the clear only if it is Plaintext.
+  Encrypt encrypt{};
+
   /// The order of the statistics of floating-point columns.
   FloatOrder float_order = FloatOrder::Type;
 };
@@ -186,6 +193,9 @@ class Writer {
 
   /// The batch has the schema's names and types, and any number of rows. Its values are copied.
   void write(const Batch& batch);
+  /// Writes all batches of a reader. Throws InvalidArgument if they come from a scan with keys, and
+  /// the writer's `encrypt` is not set.
+  void write(BatchReader& rows);
   /// Ends the row group, if it has rows. Throws InvalidArgument if the rows are sorted or
   /// partitioned.
   void end_row_group();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/bloom_filter.h"
+#include "format/module_cipher.h"
 
 namespace lamella::internal::file {
 namespace {
@@ -16,20 +17,46 @@ bool is_affordable(const format::ColumnChunk& chunk, std::uint64_t bloom_filter_
   return bloom_filter_bytes <= std::max(chunk.pages.length, kAlwaysAffordableBytes);
 }
 
+/// Returns how many bytes at the start of the chunk's Bloom filter hold its header.
+std::uint64_t header_probe_bytes(const format::ColumnChunk& chunk) {
+  return kHeaderProbeBytes + (chunk.crypto ? format::ModuleCipher::kOverheadBytes : 0);
+}
+
+/// An encrypted bitset is authenticated as a whole, so no single block of it can be believed.
+bool needs_whole_bitset(const format::ColumnChunk& chunk, std::span<const std::uint64_t> hashes) {
+  return hashes.size() > kSingleProbes || chunk.crypto;
+}
+
+Buffer decrypted(const format::ColumnChunk& chunk, format::Module kind, const Buffer& stored) {
+  return chunk.cipher != nullptr ? chunk.cipher->decrypt(kind, stored.bytes()) : stored;
+}
+
 }  // namespace
 
 std::optional<BloomFilterPlace> locate_bloom_filter(const ParquetFile& file,
                                                     const format::ColumnChunk& chunk,
                                                     io::RangeReader& reader, std::uint64_t& tally) {
   const std::uint64_t offset = chunk.bloom_filter.offset;
-  if (!file.holds({offset, kHeaderProbeBytes})) return std::nullopt;
-  const auto header =
-      format::bloom::parse_header(reader.fetch({offset, kHeaderProbeBytes}, tally).bytes());
+  const ByteRange probe{offset, header_probe_bytes(chunk)};
+  if (!file.holds(probe)) return std::nullopt;
+  Buffer front = reader.fetch(probe, tally);
+  if (chunk.crypto)
+    front = front.slice(0, format::ModuleCipher::first_module(front.bytes()).size());
+  const auto header = format::bloom::parse_header(
+      decrypted(chunk, format::Module::BloomFilterHeader, front).bytes());
   if (!header) return std::nullopt;
-  const ByteRange bitset{offset + header->header_bytes,
-                         header->block_count * format::bloom::kBlockBytes};
+  const std::uint64_t bitset_bytes = header->block_count * format::bloom::kBlockBytes;
+  const ByteRange bitset =
+      chunk.crypto
+          ? ByteRange{offset + front.size(), bitset_bytes + format::ModuleCipher::kOverheadBytes}
+          : ByteRange{offset + header->header_bytes, bitset_bytes};
   if (!file.holds(bitset)) return std::nullopt;
   return BloomFilterPlace{{offset, bitset.end() - offset}, bitset};
+}
+
+Buffer fetch_bitset(const format::ColumnChunk& chunk, const BloomFilterPlace& place,
+                    io::RangeReader& reader, std::uint64_t& tally) {
+  return decrypted(chunk, format::Module::BloomFilterBitset, reader.fetch(place.bitset, tally));
 }
 
 std::optional<bool> probe_bloom_filter(const ParquetFile& file, const format::ColumnChunk& chunk,
@@ -39,13 +66,14 @@ std::optional<bool> probe_bloom_filter(const ParquetFile& file, const format::Co
   const std::optional<BloomFilterPlace> place = locate_bloom_filter(file, chunk, reader, tally);
   if (!place || !place->is_stated_by(chunk)) return std::nullopt;
   const ByteRange bitset = place->bitset;
-  const std::size_t block_count = bitset.length / format::bloom::kBlockBytes;
 
   Buffer whole;
-  if (hashes.size() > kSingleProbes) {
+  if (needs_whole_bitset(chunk, hashes)) {
     if (!is_affordable(chunk, bitset.length)) return true;
-    whole = reader.fetch(bitset, tally);
+    whole = fetch_bitset(chunk, *place, reader, tally);
   }
+  const std::size_t block_count =
+      (whole.size() > 0 ? whole.size() : bitset.length) / format::bloom::kBlockBytes;
   return std::ranges::any_of(hashes, [&](std::uint64_t hash) {
     const std::size_t offset =
         format::bloom::block_index(hash, block_count) * format::bloom::kBlockBytes;
@@ -60,11 +88,11 @@ void add_bloom_filter_ranges(const format::ColumnChunk& chunk,
                              std::vector<ByteRange>& ranges) {
   const ByteRange place = chunk.bloom_filter;
   if (place.offset == 0) return;
-  ranges.push_back({place.offset, kHeaderProbeBytes});
+  ranges.push_back({place.offset, header_probe_bytes(chunk)});
   // A header is shorter than a block, so the whole length tells where the blocks are.
   const std::uint64_t block_count = place.length / format::bloom::kBlockBytes;
   const std::uint64_t bitset = place.offset + (place.length % format::bloom::kBlockBytes);
-  if (hashes.size() > kSingleProbes) {
+  if (needs_whole_bitset(chunk, hashes)) {
     if (is_affordable(chunk, block_count * format::bloom::kBlockBytes)) ranges.push_back(place);
   } else if (block_count > 0) {
     for (const std::uint64_t hash : hashes) {
@@ -73,6 +101,16 @@ void add_bloom_filter_ranges(const format::ColumnChunk& chunk,
            format::bloom::kBlockBytes});
     }
   }
+}
+
+Buffer fetch_offset_index(const format::ColumnChunk& chunk, io::RangeReader& reader,
+                          std::uint64_t& tally) {
+  return decrypted(chunk, format::Module::OffsetIndex, reader.fetch(chunk.offset_index, tally));
+}
+
+Buffer fetch_column_index(const format::ColumnChunk& chunk, io::RangeReader& reader,
+                          std::uint64_t& tally) {
+  return decrypted(chunk, format::Module::ColumnIndex, reader.fetch(chunk.column_index, tally));
 }
 
 PageIndex::PageIndex(const ParquetFile& file, std::size_t row_group, std::size_t leaf,
@@ -87,14 +125,14 @@ const std::vector<PageLocation>& PageIndex::locations(std::uint64_t& tally) {
   if (locations_) return *locations_;
   const ByteRange place = chunk_.offset_index;
   if (place.length == 0 || !file_.holds(place)) return locations_.emplace();
-  return locations_.emplace(
-      format::parse_offset_index(reader_.fetch(place, tally).bytes(), chunk_.pages, row_count_));
+  return locations_.emplace(format::parse_offset_index(
+      fetch_offset_index(chunk_, reader_, tally).bytes(), chunk_.pages, row_count_));
 }
 
 std::vector<format::PageStatistics> PageIndex::statistics(std::uint64_t& tally) {
   const ByteRange place = chunk_.column_index;
   if (locations(tally).empty() || place.length == 0 || !file_.holds(place)) return {};
-  if (column_index_.size() == 0) column_index_ = reader_.fetch(place, tally);
+  if (column_index_.size() == 0) column_index_ = fetch_column_index(chunk_, reader_, tally);
   return format::parse_column_index(column_index_.bytes(), *locations_, row_count_,
                                     levels_.defined > 0, levels_.repetition > 0);
 }

@@ -1,5 +1,6 @@
 // Reading what a file stores beside a column chunk's pages: its page index and its Bloom filter.
 // All of that is optional, so whatever is faulty or lies outside the file's body counts as absent.
+// An encrypted part that is not authentic is an error, though.
 // The number of bytes that a call fetches is added to its `tally`.
 #pragma once
 
@@ -16,6 +17,7 @@ namespace lamella::internal::file {
 struct BloomFilterPlace {
   /// The header and the bitset, by the header's account.
   ByteRange whole;
+  /// The bitset, or the module that holds it.
   ByteRange bitset;
 
   /// Returns whether the footer gives the chunk's filter this length, or none.
@@ -28,6 +30,9 @@ struct BloomFilterPlace {
 std::optional<BloomFilterPlace> locate_bloom_filter(const ParquetFile& file,
                                                     const format::ColumnChunk& chunk,
                                                     io::RangeReader& reader, std::uint64_t& tally);
+/// Fetches all of a filter's bitset, and decrypts it if need be.
+Buffer fetch_bitset(const format::ColumnChunk& chunk, const BloomFilterPlace& place,
+                    io::RangeReader& reader, std::uint64_t& tally);
 /// Returns whether the chunk may hold a value with one of the hashes, or std::nullopt if it has no
 /// filter to use. A filter that is dearer to read than the chunk is taken to say that it may.
 std::optional<bool> probe_bloom_filter(const ParquetFile& file, const format::ColumnChunk& chunk,
@@ -36,6 +41,12 @@ std::optional<bool> probe_bloom_filter(const ParquetFile& file, const format::Co
 /// Adds the bytes that `probe_bloom_filter` is likely to read.
 void add_bloom_filter_ranges(const format::ColumnChunk& chunk,
                              std::span<const std::uint64_t> hashes, std::vector<ByteRange>& ranges);
+
+/// Fetches the Thrift of a chunk's offset index or column index, and decrypts it if need be.
+Buffer fetch_offset_index(const format::ColumnChunk& chunk, io::RangeReader& reader,
+                          std::uint64_t& tally);
+Buffer fetch_column_index(const format::ColumnChunk& chunk, io::RangeReader& reader,
+                          std::uint64_t& tally);
 
 /// A chunk's offset index and column index, each fetched once, when it is first needed. Not
 /// thread-safe.

@@ -4,12 +4,16 @@
 //     each row group: its chunks, then their Bloom filters
 //     every ColumnIndex, then every OffsetIndex
 //     the footer, its length, "PAR1"
+//
+// If the footer is encrypted, "PARE" stands in both places.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
+#include "file/file_encryptor.h"
 #include "format/records.h"
 #include "io/storage.h"
 #include "lamella/row_selection.h"
@@ -33,8 +37,14 @@ struct ChunkParts {
 
 class FileAssembler {
  public:
-  /// Starts a file in `sink`, which is empty. `table` outlives the assembler.
-  FileAssembler(const format::TableRecord& table, io::ByteSink& sink);
+  /// Starts a file in `sink`, which is empty. `table` outlives the assembler, as does `encryption`
+  /// if the file is to be encrypted.
+  FileAssembler(const format::TableRecord& table, io::ByteSink& sink,
+                const EncryptionPlan* encryption = nullptr);
+
+  /// Returns the cipher of the next leaf's chunk, if that is encrypted. The caller encrypts its
+  /// pages and its Bloom filter, and the assembler the rest.
+  std::optional<format::ModuleCipher> next_cipher() const;
 
   /// Appends the next leaf's chunk. The offsets of its pages, in `record` and in `parts`, may count
   /// from any one origin; they are moved to where the pages come to lie.
@@ -48,8 +58,11 @@ class FileAssembler {
   std::size_t row_group_count() const { return row_groups_.size(); }
 
  private:
+  std::string_view magic() const;
+
   const format::TableRecord& table_;
   io::ByteSink& sink_;
+  std::optional<FileEncryptor> encryptor_;
   std::vector<format::RowGroupRecord> row_groups_;
   format::RowGroupRecord open_group_;
   std::vector<format::ChunkRecord> open_chunks_;

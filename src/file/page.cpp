@@ -9,6 +9,7 @@
 #include "base/limit_checks.h"
 #include "encoding/rle_decoder.h"
 #include "encoding/value_decoder.h"
+#include "file/encrypted_page.h"
 #include "file/page_limits.h"
 #include "kernels/bitmap.h"
 #include "kernels/compare.h"
@@ -141,13 +142,15 @@ PageOpener::PageOpener(const ParquetFile& file, std::size_t row_group, std::size
       codec_(codec),
       levels_(file.leaves()[leaf].levels),
       converter_(converter),
-      checks_(checks) {}
+      checks_(checks),
+      cipher_(file.decryptor() != nullptr ? file.footer().column_chunk(row_group, leaf).cipher
+                                          : nullptr) {}
 
 DataPage PageOpener::open_data(const Buffer& stored, std::size_t ordinal, std::uint64_t first_row,
                                std::size_t wanted_count) const {
   DataPage page = at_page(ordinal, [&] {
     return file_.at_chunk(row_group_, leaf_,
-                          [&] { return read_data(stored, first_row, wanted_count); });
+                          [&] { return read_data(stored, ordinal, first_row, wanted_count); });
   });
   page.ordinal = ordinal;
   return page;
@@ -212,16 +215,35 @@ void PageOpener::check_memory(std::uint64_t bytes) const {
   }
 }
 
-/// Returns the bytes after the header, compared with its checksum.
-Buffer PageOpener::checked_body(const Buffer& stored, const format::PageHeader& header) const {
+format::PageHeader PageOpener::read_header(const Buffer& stored, std::size_t ordinal) const {
+  if (cipher_ == nullptr) return format::parse_page_header(stored.bytes());
+  format::PageHeader header =
+      decrypt_page_header(*cipher_, stored.bytes(), ordinal, ordinal == 0).header;
+  header.statistics = {};  // which would outlive their bytes
+  return header;
+}
+
+/// Returns the bytes after the header, compared with its checksum and decrypted.
+Buffer PageOpener::checked_body(const Buffer& stored, const format::PageHeader& header,
+                                std::size_t ordinal) const {
   if (header.stored_bytes > stored.size() - header.header_bytes) {
     fail<CorruptData>("a page of {} bytes does not fit its place", header.stored_bytes);
   }
   check_page_bytes(header.header_bytes + header.stored_bytes);
   Buffer body = stored.slice(header.header_bytes, header.stored_bytes);
-  if (header.crc && checks_.verifies_checksums &&
+  const bool has_tag = cipher_ != nullptr && is_authenticated(*cipher_, header, body.bytes());
+  if (header.crc && checks_.verifies_checksums && !has_tag &&
       codec::crc32(body.bytes()) != static_cast<std::uint32_t>(*header.crc)) {
     fail<CorruptData>("the page does not match its checksum");
+  }
+  if (cipher_ == nullptr) return body;
+  body = decrypt_page_body(*cipher_, header, body.bytes(), ordinal);
+  // The algorithm's name is not authenticated. If a GCM page were passed off as CTR, it would
+  // decrypt to noise that is too long by its tag, and here no codec would reject that.
+  const bool is_raw = codec_ == codec::Codec::Uncompressed || !header.is_compressed;
+  if (is_raw && body.size() != header.uncompressed_bytes) {
+    fail<CorruptData>("the page decrypts to {} bytes, but its header says {}", body.size(),
+                      header.uncompressed_bytes);
   }
   return body;
 }
@@ -283,11 +305,11 @@ std::optional<std::size_t> PageOpener::front_bytes(const format::PageHeader& hea
   return bytes < size / 8 * 7 ? std::optional(bytes) : std::nullopt;
 }
 
-DataPage PageOpener::read_data(const Buffer& stored, std::uint64_t first_row,
+DataPage PageOpener::read_data(const Buffer& stored, std::size_t ordinal, std::uint64_t first_row,
                                std::size_t wanted_count) const {
-  const format::PageHeader header = format::parse_page_header(stored.bytes());
+  const format::PageHeader header = read_header(stored, ordinal);
   if (!header.is_data()) fail<CorruptData>("there is no data page where one should be");
-  const Buffer body = checked_body(stored, header);
+  const Buffer body = checked_body(stored, header, ordinal);
   check_entry_count(header.entry_count);
 
   DataPage page{.rows = {first_row, first_row + header.entry_count},
@@ -325,7 +347,7 @@ DataPage PageOpener::read_data(const Buffer& stored, std::uint64_t first_row,
 
 std::shared_ptr<Dictionary> PageOpener::read_dictionary(const Buffer& stored,
                                                         bool checks_utf8) const {
-  const format::PageHeader header = format::parse_page_header(stored.bytes());
+  const format::PageHeader header = read_header(stored, 0);
   if (header.type != format::PageType::Dictionary)
     fail<CorruptData>("the header is that of another kind of page");
   if (header.encoding != format::Encoding::Plain &&

@@ -19,7 +19,7 @@
 
 namespace lamella::internal::file {
 
-/// A data page, checked and decompressed.
+/// A data page, checked, decrypted and decompressed.
 struct DataPage {
   std::size_t ordinal = 0;
   /// Where the page lies in the file. Like `charge`, this is the caller's to set.
@@ -103,12 +103,15 @@ class PageOpener {
   void check_entry_count(std::uint64_t count) const;
 
  private:
-  DataPage read_data(const Buffer& stored, std::uint64_t first_row, std::size_t wanted_count) const;
+  format::PageHeader read_header(const Buffer& stored, std::size_t ordinal) const;
+  DataPage read_data(const Buffer& stored, std::size_t ordinal, std::uint64_t first_row,
+                     std::size_t wanted_count) const;
   std::shared_ptr<Dictionary> read_dictionary(const Buffer& stored, bool checks_utf8) const;
 
   void check_page_bytes(std::uint64_t bytes) const;
   void check_memory(std::uint64_t bytes) const;
-  Buffer checked_body(const Buffer& stored, const format::PageHeader& header) const;
+  Buffer checked_body(const Buffer& stored, const format::PageHeader& header,
+                      std::size_t ordinal = 0) const;
   Buffer inflate(const format::PageHeader& header, const Buffer& stored, std::size_t size,
                  std::size_t wanted) const;
   void split_v1(const format::PageHeader& header, const Buffer& body, std::size_t wanted_bytes,
@@ -124,6 +127,8 @@ class PageOpener {
   format::FieldLevels levels_;
   const format::ValueConverter& converter_;
   PageChecks checks_;
+  /// Null unless the chunk is encrypted.
+  const format::ModuleCipher* cipher_;
 };
 
 /// Returns how many of the page's first `entry_count` entries have a value.

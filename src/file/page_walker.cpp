@@ -1,8 +1,10 @@
 #include "file/page_walker.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
+#include "file/encrypted_page.h"
 #include "format/thrift_reader.h"
 
 namespace lamella::internal::file {
@@ -45,6 +47,7 @@ PageWalker::PageWalker(io::RangeReader& reader, const format::ColumnChunk& chunk
     : extent_(extent),
       stated_end_(std::min(chunk.pages.end(), extent.end())),
       entry_count_(chunk.entry_count),
+      cipher_(chunk.cipher),
       bytes_(reader, block_bytes, extent.end()),
       position_(extent.offset) {}
 
@@ -59,7 +62,8 @@ std::optional<WalkedPage> PageWalker::next() {
 
 std::optional<WalkedPage> PageWalker::peek() {
   if (position_ >= (has_all_values() ? stated_end_ : extent_.end())) return std::nullopt;
-  return at_page(ordinal_, [this] { return read_header(); });
+  return at_page(ordinal_,
+                 [this] { return cipher_ != nullptr ? read_encrypted_header() : read_header(); });
 }
 
 void PageWalker::pass(const WalkedPage& page) {
@@ -85,15 +89,38 @@ WalkedPage PageWalker::read_header() {
   for (;; wanted *= 8) {
     const Buffer front = bytes_.fetch({position_, std::min(wanted, left)});
     try {
-      const format::PageHeader header = format::parse_page_header(front.bytes());
-      const std::size_t length = header.header_bytes + header.stored_bytes;
-      if (length > left) fail<CorruptData>("a page of {} bytes overruns its column chunk", length);
-      return {
-          header, front.slice(0, std::min(length, front.size())), {position_, length}, ordinal_};
+      return found(format::parse_page_header(front.bytes()), front, front);
     } catch (const format::ThriftTruncated&) {
       if (wanted >= left) throw;
     }
   }
+}
+
+WalkedPage PageWalker::read_encrypted_header() {
+  const std::uint64_t left = extent_.end() - position_;
+  Buffer front = bytes_.fetch({position_, std::min(kProbeBytes, left)});
+  const std::uint64_t size = format::ModuleCipher::stated_size(front.bytes()).value_or(0);
+  if (size > front.size() && size <= left) front = bytes_.fetch({position_, size});
+  auto [header, thrift] =
+      decrypt_page_header(*cipher_, front.bytes(), ordinal_, position_ == extent_.offset);
+  // The AAD of later pages would count this one, and their ordinals here do not.
+  if (header.is_data() && header.entry_count == 0 && !has_all_values()) {
+    fail<Unsupported>("an encrypted data page without values is followed by others");
+  }
+  return found(header, front, std::move(thrift));
+}
+
+WalkedPage PageWalker::found(const format::PageHeader& header, const Buffer& front,
+                             Buffer thrift) const {
+  const std::size_t length = header.header_bytes + header.stored_bytes;
+  if (length > extent_.end() - position_) {
+    fail<CorruptData>("a page of {} bytes overruns its column chunk", length);
+  }
+  return {header,
+          front.slice(0, std::min(length, front.size())),
+          {position_, length},
+          ordinal_,
+          std::move(thrift)};
 }
 
 }  // namespace lamella::internal::file

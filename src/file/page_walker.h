@@ -24,7 +24,7 @@ inline bool understates_chunks(const format::WriterVersion& writer) {
 void check_chunk_range(const ParquetFile& file, const format::ColumnChunk& chunk);
 
 struct WalkedPage {
-  /// The header's statistics borrow from `lead`.
+  /// The header's statistics borrow from `thrift`.
   format::PageHeader header{};
   /// The page's first bytes, which finding it has fetched.
   Buffer lead{};
@@ -32,6 +32,8 @@ struct WalkedPage {
   ByteRange bytes{};
   /// The number of data pages before it, not counting those without values.
   std::size_t ordinal = 0;
+  /// Starts with the header's Thrift. It is `lead`, unless the page is encrypted.
+  Buffer thrift{};
 
   bool holds_values() const { return header.is_data() && header.entry_count > 0; }
 };
@@ -70,11 +72,15 @@ class PageWalker {
 
  private:
   WalkedPage read_header();
+  WalkedPage read_encrypted_header();
+  WalkedPage found(const format::PageHeader& header, const Buffer& front, Buffer thrift) const;
 
   ByteRange extent_;
   /// Where the pages end by the footer's word. Only missing values are sought beyond that.
   std::uint64_t stated_end_;
   std::uint64_t entry_count_;
+  /// Null unless the chunk is encrypted.
+  const format::ModuleCipher* cipher_;
   ReadAhead bytes_;
 
   std::uint64_t position_;

@@ -6,6 +6,7 @@
 #include "arrow/type_limits.h"
 #include "base/fail.h"
 #include "base/limit_checks.h"
+#include "file/file_decryptor.h"
 #include "file/int96_sample.h"
 #include "format/int96.h"
 #include "format/legacy_calendar.h"
@@ -34,7 +35,8 @@ Buffer extend_tail(io::RangeReader& reader, const Buffer& tail, std::uint64_t le
   return std::move(whole).freeze();
 }
 
-/// A file is "PAR1", its pages, the footer, the footer's length in 4 bytes, and "PAR1".
+/// A file is "PAR1", its pages, the footer, the footer's length in 4 bytes, and "PAR1". It has
+/// "PARE" in both places if its footer is encrypted.
 Buffer fetch_footer(io::RangeReader& reader, Buffer& tail, std::uint64_t tail_bytes,
                     const Limits& limits) {
   const std::uint64_t size = reader.file_size();
@@ -47,9 +49,8 @@ Buffer fetch_footer(io::RangeReader& reader, Buffer& tail, std::uint64_t tail_by
   }
   const Bytes trailer = tail.bytes().last(kTrailerBytes);
   const std::string_view magic = as_text(trailer.last(4));
-  if (magic == "PARE") fail<Unsupported>("the file is encrypted, and decryption is not supported");
-  if (magic != format::kParquetMagic) {
-    if (as_text(reader.fetch({0, 4}).bytes()) == format::kParquetMagic) {
+  if (!format::is_magic(magic)) {
+    if (format::is_magic(as_text(reader.fetch({0, 4}).bytes()))) {
       fail<CorruptData>("the Parquet file is truncated or still being written: it has no footer");
     }
     fail<CorruptData>("not a Parquet file: it neither starts nor ends with \"PAR1\"{}",
@@ -76,13 +77,17 @@ void find_leaf_fields(const std::vector<format::SchemaNode>& nodes,
 }  // namespace
 
 std::shared_ptr<const ParquetFile> ParquetFile::open(io::OpenedFile file, std::uint64_t tail_bytes,
-                                                     bool keeps_tail, const Limits& limits) {
+                                                     bool keeps_tail, const Limits& limits,
+                                                     const Decryption& decryption) {
   const std::shared_ptr<const ByteSource> bytes = file.bytes;
   return naming_file(bytes->name(), [&] {
     io::RangeReader reader(*bytes);
     const bool is_remote = bytes->request_cost().has_value();
     const std::uint64_t fetched = file.tail.size();
-    Buffer footer = fetch_footer(reader, file.tail, is_remote ? tail_bytes : 0, limits);
+    const Buffer stored = fetch_footer(reader, file.tail, is_remote ? tail_bytes : 0, limits);
+    const bool is_encrypted = as_text(file.tail.bytes()).ends_with(format::kEncryptedMagic);
+    OpenedFooter footer =
+        open_footer(stored, is_encrypted, decryption, file.origin.location, limits);
     if (!is_remote || !keeps_tail) file.tail = {};
     file.requests += reader.requests();
     return std::make_shared<const ParquetFile>(std::move(file), std::move(footer),
@@ -90,13 +95,15 @@ std::shared_ptr<const ParquetFile> ParquetFile::open(io::OpenedFile file, std::u
   });
 }
 
-ParquetFile::ParquetFile(io::OpenedFile file, Buffer footer, std::uint64_t bytes_read,
+ParquetFile::ParquetFile(io::OpenedFile file, OpenedFooter footer, std::uint64_t bytes_read,
                          const Limits& limits)
     : source_(std::move(file.bytes)),
       reader_(*source_),
       origin_(std::move(file.origin)),
       tail_(std::move(file.tail)),
-      footer_(std::move(footer), limits),
+      footer_(std::move(footer.footer)),
+      footer_bytes_(footer.stored_bytes),
+      decryptor_(std::move(footer.decryptor)),
       writer_(format::WriterVersion::parse(footer_.created_by())),
       bytes_read_(bytes_read),
       requests_(file.requests) {
@@ -146,13 +153,15 @@ void ParquetFile::check_row_counts() const {
       const std::uint64_t rows = footer_.row_groups()[i].row_count;
       if (footer_.row_groups()[i].chunk_count == 0) continue;
       try {
-        const std::uint64_t values = footer_.column_chunk(i, 0).entry_count;
+        const format::ColumnChunk chunk = footer_.locked_chunk(i, 0);
+        if (chunk.stored_metadata.empty()) return;  // the footer is authentic, and hides the count
+        const std::uint64_t values = chunk.entry_count;
         if (values < rows || (values > rows && (rows == 0 || leaves_[0].levels.repetition == 0))) {
           fail<CorruptData>("row group {} has {} values than its {} rows", i,
                             values < rows ? "fewer" : "more", rows);
         }
       } catch (const Unsupported&) {
-        return;  // the column is encrypted, or in another file
+        return;  // the column is in another file
       }
     }
   });
@@ -170,7 +179,7 @@ void ParquetFile::check_total_rows() const {
 }
 
 ByteRange ParquetFile::body() const {
-  return {kMagicBytes, size() - kFramingBytes - footer_.bytes().size()};
+  return {kMagicBytes, size() - kFramingBytes - footer_bytes_};
 }
 
 bool ParquetFile::holds(ByteRange range) const {

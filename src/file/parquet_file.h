@@ -20,6 +20,21 @@ namespace lamella::internal::file {
 /// most, and still far less to wait for than a round trip.
 inline constexpr std::uint64_t kTailBytes = 512 << 10;
 
+class FileDecryptor;
+struct OpenedFooter;
+
+/// What it takes to open an encrypted file.
+struct Decryption {
+  static Decryption of(const ReadOptions& options, const io::Storage* storage) {
+    return {options.keys, options.aad_prefix, storage};
+  }
+
+  Keys keys{};
+  std::string aad_prefix{};
+  /// The storage in which to look for key material beside the file; by default the local disk.
+  const io::Storage* storage = nullptr;
+};
+
 /// An open Parquet file. It is immutable, so any number of scans may share it.
 class ParquetFile {
  public:
@@ -28,10 +43,12 @@ class ParquetFile {
   /// For a remote file whose tail has not come with its opening, `tail_bytes` are asked for at
   /// once. Unless `keeps_tail`, what they hold besides the footer is dropped.
   static std::shared_ptr<const ParquetFile> open(io::OpenedFile file, std::uint64_t tail_bytes,
-                                                 bool keeps_tail, const Limits& limits);
+                                                 bool keeps_tail, const Limits& limits,
+                                                 const Decryption& decryption = {});
 
   /// Use `open`.
-  ParquetFile(io::OpenedFile file, Buffer footer, std::uint64_t bytes_read, const Limits& limits);
+  ParquetFile(io::OpenedFile file, OpenedFooter footer, std::uint64_t bytes_read,
+              const Limits& limits);
 
   std::string name() const { return source_->name(); }
   std::uint64_t size() const { return reader_.file_size(); }
@@ -49,6 +66,10 @@ class ParquetFile {
   /// Returns the end of a remote file, where the page indexes are, if it was kept.
   const Buffer& tail() const { return tail_; }
   const format::Footer& footer() const { return footer_; }
+  /// Returns the size of the footer as it is stored.
+  std::uint64_t footer_bytes() const { return footer_bytes_; }
+  /// Returns null unless the file is encrypted.
+  const FileDecryptor* decryptor() const { return decryptor_.get(); }
   const format::WriterVersion& writer() const { return writer_; }
   const std::vector<format::SchemaNode>& nodes() const { return nodes_; }
   const std::vector<format::LeafColumn>& leaves() const { return leaves_; }
@@ -108,6 +129,8 @@ class ParquetFile {
   io::StoredFile origin_;
   Buffer tail_;
   format::Footer footer_;
+  std::uint64_t footer_bytes_;
+  std::shared_ptr<const FileDecryptor> decryptor_;
   format::WriterVersion writer_;
   std::shared_ptr<const Schema> schema_;
   std::vector<format::SchemaNode> nodes_;

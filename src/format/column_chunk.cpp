@@ -125,6 +125,7 @@ ColumnChunk read_column_chunk(Bytes stored) {
   ThriftReader in(stored);
   ColumnChunk chunk;
   std::string other_file;
+  Bytes encrypted_metadata;
   in.read_struct([&](int field) {
     switch (field) {
       case 1: return in.read(other_file);
@@ -135,15 +136,25 @@ ColumnChunk read_column_chunk(Bytes stored) {
       case 5: return read_size_or_zero(in, chunk.offset_index.length);
       case 6: return read_size_or_zero(in, chunk.column_index.offset);
       case 7: return read_size_or_zero(in, chunk.column_index.length);
-      case 8: fail<Unsupported>("the column is encrypted, and decryption is not supported");
+      case 8: return read_chunk_crypto(in, chunk.crypto.emplace());
+      case 9: return in.read(encrypted_metadata);
       default: return in.skip();
     }
   });
   if (!other_file.empty()) {
     fail<Unsupported>("the column's pages are in another file, \"{}\"; read that one", other_file);
   }
-  if (chunk.stored_metadata.empty()) fail<CorruptData>("the column chunk has no metadata");
+  if (chunk.crypto) chunk.crypto->encrypted_metadata = encrypted_metadata;
+  if (chunk.stored_metadata.empty() && (!chunk.crypto || encrypted_metadata.empty())) {
+    fail<CorruptData>("the column chunk has no metadata");
+  }
   return chunk;
+}
+
+void read_decrypted_metadata(Bytes metadata, ColumnChunk& chunk) {
+  ThriftReader in(metadata);
+  chunk.stored_metadata = metadata;
+  read_column_metadata(in, chunk);
 }
 
 }  // namespace lamella::internal::format

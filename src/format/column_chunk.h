@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "codec/codec.h"
+#include "format/crypto_metadata.h"
 #include "format/statistics.h"
 #include "lamella/source.h"
 
 namespace lamella::internal::format {
+
+class ModuleCipher;
 
 /// How many of a chunk's pages have one type and encoding: the spec's PageEncodingStats.
 struct PageKindCount {
@@ -46,6 +49,12 @@ struct ColumnChunk {
   /// The footer's bytes from the start of the chunk's ColumnMetaData on.
   Bytes stored_metadata{};
 
+  /// What the footer says of the chunk's encryption, if it is encrypted.
+  std::optional<ChunkCrypto> crypto{};
+  /// Decrypts the chunk's pages, indexes and Bloom filter, and lives as long as the footer. It is
+  /// null unless the chunk is encrypted and has been unlocked.
+  const ModuleCipher* cipher = nullptr;
+
   // Scans have no use for the following, so each call parses `stored_metadata` again.
   std::optional<PhysicalType> type() const;
   std::vector<std::string> path() const;
@@ -59,7 +68,10 @@ struct ColumnChunk {
 };
 
 /// Parses the entry at the start of `stored`, from which the result borrows. Throws Unsupported if
-/// the chunk is encrypted or lies in another file.
+/// the chunk lies in another file. Of an encrypted chunk it gives only what is stored in the clear,
+/// which may be no more than `crypto`.
 ColumnChunk read_column_chunk(Bytes stored);
+/// Gives a chunk the ColumnMetaData that has been decrypted for it, from which it then borrows.
+void read_decrypted_metadata(Bytes metadata, ColumnChunk& chunk);
 
 }  // namespace lamella::internal::format

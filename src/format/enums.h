@@ -8,6 +8,12 @@ namespace lamella::internal::format {
 
 /// These bytes start and end a file.
 inline constexpr std::string_view kParquetMagic = "PAR1";
+/// Takes the place of `kParquetMagic` in a file whose footer is encrypted.
+inline constexpr std::string_view kEncryptedMagic = "PARE";
+
+constexpr bool is_magic(std::string_view bytes) {
+  return bytes == kParquetMagic || bytes == kEncryptedMagic;
+}
 
 enum class PhysicalType : std::int32_t {
   Boolean = 0,

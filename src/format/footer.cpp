@@ -24,6 +24,7 @@ void add_paths(const SchemaElement*& next, std::vector<std::string>& path,
 Footer::Footer(Buffer bytes, const Limits& limits) : bytes_(std::move(bytes)) {
   ThriftReader in(bytes_.bytes());
   std::optional<std::int64_t> declared_rows;
+  std::string signing_key;
   in.read_struct([&](int field) {
     switch (field) {
       case 2: return read_schema(in, limits);
@@ -38,9 +39,12 @@ Footer::Footer(Buffer bytes, const Limits& limits) : bytes_(std::move(bytes)) {
       case 7:
         return in.read_list(
             [&] { column_orders_.push_back(static_cast<ColumnOrder>(in.read_union_tag())); });
+      case 8: return read_algorithm(in, signing_.emplace());
+      case 9: return in.read(signing_key);
       default: return in.skip();
     }
   });
+  if (signing_) signing_->key_metadata = std::move(signing_key);
   if (schema_.empty()) fail<CorruptData>("the footer has no schema");
   // One stray byte can end the footer after its schema, which must not pass for an empty table.
   if (!declared_rows && row_groups_.empty()) fail<CorruptData>("the footer ends after its schema");
@@ -92,9 +96,19 @@ void Footer::read_row_group(ThriftReader& in) {
   row_count_ += rows;
 }
 
-ColumnChunk Footer::column_chunk(std::size_t row_group, std::size_t leaf) const {
+ColumnChunk Footer::locked_chunk(std::size_t row_group, std::size_t leaf) const {
   return read_column_chunk(
       bytes().subspan(chunk_offsets_[row_groups_[row_group].first_chunk + leaf]));
+}
+
+ColumnChunk Footer::column_chunk(std::size_t row_group, std::size_t leaf) const {
+  ColumnChunk chunk = locked_chunk(row_group, leaf);
+  if (!chunk.crypto) return chunk;
+  if (!unlocker_) fail<CorruptData>("the column is encrypted, but the footer names no algorithm");
+  const auto [cipher, metadata] = unlocker_->unlock(*this, row_group, leaf, *chunk.crypto);
+  chunk.cipher = cipher;
+  if (!chunk.crypto->encrypted_metadata.empty()) read_decrypted_metadata(metadata, chunk);
+  return chunk;
 }
 
 std::vector<std::vector<std::string>> Footer::leaf_paths() const {

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.h"
@@ -16,6 +19,24 @@ struct SortingColumn {
   std::int32_t leaf = -1;
   bool is_descending = false;
   bool nulls_first = false;
+};
+
+class Footer;
+
+/// Finds the keys of a file's encrypted column chunks.
+class ChunkUnlocker {
+ public:
+  /// Both members live as long as the unlocker.
+  struct Unlocked {
+    const ModuleCipher* cipher;
+    /// The decrypted ColumnMetaData, or nothing if the chunk has no encrypted one.
+    Bytes metadata;
+  };
+
+  virtual ~ChunkUnlocker() = default;
+  /// Throws MissingKey or NotAuthentic.
+  virtual Unlocked unlock(const Footer& footer, std::size_t row_group, std::size_t leaf,
+                          const ChunkCrypto& chunk) const = 0;
 };
 
 class Footer {
@@ -45,13 +66,21 @@ class Footer {
   const std::vector<ColumnOrder>& column_orders() const { return column_orders_; }
 
   /// Parses one column chunk. `leaf` is below the row group's chunk count. The statistics borrow
-  /// from the footer.
+  /// from the footer. An encrypted chunk is unlocked, or else this throws as the unlocker does.
   ColumnChunk column_chunk(std::size_t row_group, std::size_t leaf) const;
+  /// Works as `column_chunk` does but asks for no key, and so gives only what is in the clear.
+  ColumnChunk locked_chunk(std::size_t row_group, std::size_t leaf) const;
   /// Returns, for each leaf, the names of the elements from below the root down to it. The schema
   /// must be known to form a tree.
   std::vector<std::vector<std::string>> leaf_paths() const;
 
-  /// Returns the footer as it is stored.
+  /// Returns what a plaintext footer says of its file's encryption, if that is encrypted.
+  const std::optional<FileCrypto>& signing() const { return signing_; }
+  void set_unlocker(std::shared_ptr<const ChunkUnlocker> unlocker) {
+    unlocker_ = std::move(unlocker);
+  }
+
+  /// Returns the footer as it is stored, or as it was before it was encrypted.
   Bytes bytes() const { return bytes_.bytes(); }
   /// Returns how many of the stored bytes follow the FileMetaData.
   std::size_t trailing_bytes() const { return trailing_bytes_; }
@@ -70,6 +99,8 @@ class Footer {
   std::string created_by_;
   Metadata key_values_;
   std::vector<ColumnOrder> column_orders_;
+  std::optional<FileCrypto> signing_;
+  std::shared_ptr<const ChunkUnlocker> unlocker_;
 };
 
 }  // namespace lamella::internal::format

@@ -95,6 +95,8 @@ struct RowGroupRecord {
     std::uint32_t metadata = 0;
     std::uint32_t column_index = 0;
     std::uint32_t offset_index = 0;
+    /// The bytes of an encrypted chunk's fields of encryption, which follow its ColumnMetaData.
+    std::uint32_t encryption = 0;
   };
 
   std::uint64_t row_count = 0;

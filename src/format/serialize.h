@@ -29,8 +29,10 @@ struct IndexOffsets {
 };
 
 /// Serializes a FileMetaData. `drain` is called after each row group, and may empty `out`.
+/// `signing` is null unless this is the plaintext footer of an encrypted file.
 void serialize_footer(const TableRecord& table, const Metadata& key_values,
                       std::span<const RowGroupRecord> row_groups, IndexOffsets indexes,
-                      MutableBuffer& out, const std::function<void()>& drain);
+                      const FileCrypto* signing, MutableBuffer& out,
+                      const std::function<void()>& drain);
 
 }  // namespace lamella::internal::format

@@ -160,10 +160,11 @@ void write_row_group(const RowGroupRecord& group, std::optional<std::int16_t> or
   Bytes metadata = group.metadata.bytes();
   to.struct_list(1, group.chunks, [&](const RowGroupRecord::ChunkSizes& sizes) {
     to.i64(2, 0);  // file_offset is deprecated, but required
-    to.stored(3, ThriftType::Struct, metadata.first(sizes.metadata));
+    if (sizes.metadata != 0) to.stored(3, ThriftType::Struct, metadata.first(sizes.metadata));
     write_range(4, {next.offset_indexes, sizes.offset_index}, to);
     write_range(6, {next.column_indexes, sizes.column_index}, to);
-    metadata = metadata.subspan(sizes.metadata);
+    if (sizes.encryption != 0) StoredStruct(metadata.subspan(sizes.metadata)).copy({8, 9}, to);
+    metadata = metadata.subspan(sizes.metadata + sizes.encryption);
     next.offset_indexes += sizes.offset_index;
     next.column_indexes += sizes.column_index;
   });
@@ -191,7 +192,8 @@ void serialize_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf
 
 void serialize_footer(const TableRecord& table, const Metadata& key_values,
                       std::span<const RowGroupRecord> row_groups, IndexOffsets indexes,
-                      MutableBuffer& out, const std::function<void()>& drain) {
+                      const FileCrypto* signing, MutableBuffer& out,
+                      const std::function<void()>& drain) {
   std::uint64_t row_count = 0;
   for (const RowGroupRecord& group : row_groups) row_count += group.row_count;
 
@@ -218,12 +220,14 @@ void serialize_footer(const TableRecord& table, const Metadata& key_values,
       to.binary(2, pair.second);
     });
     if (!table.created_by.empty()) to.binary(6, table.created_by);
-    if (std::ranges::count(table.leaves, ColumnOrder::Undefined, &TableRecord::Leaf::order) > 0) {
-      return;
+    if (std::ranges::count(table.leaves, ColumnOrder::Undefined, &TableRecord::Leaf::order) == 0) {
+      to.struct_list(7, table.leaves, [&](const TableRecord::Leaf& leaf) {
+        to.empty_structure(static_cast<int>(leaf.order));
+      });
     }
-    to.struct_list(7, table.leaves, [&](const TableRecord::Leaf& leaf) {
-      to.empty_structure(static_cast<int>(leaf.order));
-    });
+    if (signing == nullptr) return;
+    write_algorithm(8, *signing, to);
+    if (!signing->key_metadata.empty()) to.binary(9, signing->key_metadata);
   });
 }
 

@@ -59,7 +59,10 @@ FileMetadata Dataset::metadata() const { return table_->metadata(); }
 
 Scan Dataset::scan(const ScanOptions& what) const { return scan(what, options_); }
 
-Scan Dataset::scan(const ScanOptions& what, const ReadOptions& how) const {
+Scan Dataset::scan(const ScanOptions& what, const ReadOptions& given) const {
+  ReadOptions how = given;
+  how.keys = options_.keys;
+  how.aad_prefix = options_.aad_prefix;
   return scan_table({table_, how, what.rows}, what,
                     parse_filter(what.where, what.params, how.limits), false);
 }
@@ -80,7 +83,7 @@ BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& co
   const auto next = [taken] { return taken->next(); };
   BatchReader reader =
       bound_to_process(trimmed(reader_of(schema, next), options_.strings == Strings::Plain));
-  reader.set_origin(table_->origin());
+  reader.set_origin(table::with_keys(table_->origin(), options_.keys));
   return reader;
 }
 

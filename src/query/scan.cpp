@@ -91,7 +91,7 @@ BatchReader Scan::batches() const {
     rows = trimmed(std::move(rows), query.options().strings == Strings::Plain);
   }
   rows = bound_to_process(std::move(rows));
-  rows.set_origin(origin_of_rows(query));
+  rows.set_origin(table::with_keys(origin_of_rows(query), query.options().keys));
   rows.set_context(std::move(context));
   return rows;
 }

@@ -77,7 +77,7 @@ double bytes_to_read(const ReadPlan::RowGroup& group) {
 /// footers has row groups enough to leave them uncut.
 bool is_read_in_parts(const scan::TableFile& entry, const ReadPlan::RowGroup& group) {
   return !entry.is_remote() || group.columns.empty() ||
-         (entry.file && entry.file->footer().column_chunk(group.index, 0).offset_index.length != 0);
+         (entry.file && entry.file->footer().locked_chunk(group.index, 0).offset_index.length != 0);
 }
 
 /// Returns the rows that may pass, as the table numbers them.

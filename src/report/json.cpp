@@ -212,6 +212,7 @@ class ReportJson {
     put_if_present("bloom_filter", chunk.bloom_filter);
     put("pages", chunk.pages);
     put("fate", chunk.fate);
+    put("is_locked", chunk.is_locked);
   }
 
   void members(const Layout::RowGroup& group) {
@@ -223,6 +224,16 @@ class ReportJson {
     put("chunks", group.chunks);
   }
 
+  void members(const Encryption& encryption) {
+    put("footer", encryption.footer);
+    put("columns", Metadata(encryption.columns.begin(), encryption.columns.end()));
+    put("algorithm", std::string(to_string(encryption.algorithm)));
+    put("plaintext_footer", encryption.plaintext_footer);
+    put("aad_prefix", encryption.aad_prefix);
+    put("store_aad_prefix", encryption.store_aad_prefix);
+    put("wrapping", std::string(to_string(encryption.wrapping)));
+  }
+
   void members(const Layout::File& file) {
     put("name", file.name);
     put("bytes", file.bytes);
@@ -231,6 +242,7 @@ class ReportJson {
     put("created_by", file.created_by);
     put("key_values", file.key_values);
     put("row_groups", file.row_groups);
+    put("encryption", file.encryption);
   }
 
   void members(const Layout::Column& column) {
@@ -254,6 +266,8 @@ class ReportJson {
     put("with_fallback", column.with_fallback);
     put("with_page_index", column.with_page_index);
     put("with_bloom_filter", column.with_bloom_filter);
+    put("with_encryption", column.with_encryption);
+    put("locked_chunks", column.locked_chunks);
   }
 
   void members(const Layout& layout) {

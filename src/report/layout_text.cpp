@@ -79,8 +79,9 @@ Grid chunk_list(const Layout& layout, const Layout::RowGroup& group, const std::
   for (const Layout::Chunk& chunk : group.chunks) {
     const Layout::Column& column = layout.columns[chunk.column];
     const Layout::Statistics& statistics = chunk.statistics;
-    grid.add({name_of(column), fate_of(chunk.fate), text::bytes_text(chunk.bytes.length),
-              count_or_nothing(chunk.page_count), count_or_nothing(statistics.null_count),
+    grid.add({name_of(column), chunk.is_locked ? "locked" : fate_of(chunk.fate),
+              text::bytes_text(chunk.bytes.length), count_or_nothing(chunk.page_count),
+              count_or_nothing(statistics.null_count),
               bound_cell(column, statistics, statistics.min),
               bound_cell(column, statistics, statistics.max), dictionary_of(chunk),
               indexes_of(chunk), text::count_text(chunk.bytes.offset), joined(chunk.encodings)});
@@ -160,7 +161,8 @@ Grid column_values(const Layout& layout, std::size_t count) {
     const Layout::Statistics& statistics = column.statistics;
     grid.add({name_of(column),
               {column.type, Tone::Accent},
-              text::bytes_text(column.bytes),
+              column.locked_chunks != 0 ? Cell("locked", Tone::Faint)
+                                        : Cell(text::bytes_text(column.bytes)),
               {text::bar_text(column.bytes, largest, kBarWidth), Tone::Accent},
               {count_or_nothing(statistics.null_count),
                statistics.null_count > 0 ? Tone::Plain : Tone::Faint},

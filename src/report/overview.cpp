@@ -92,6 +92,33 @@ std::string evidence_fact(const Layout& layout) {
   return joined(present) + (present.empty() || absent.empty() ? "" : "; ") + joined(absent);
 }
 
+std::string encryption_fact(const Layout& layout) {
+  std::vector<std::string> ways;
+  std::vector<std::string> keys;
+  std::size_t plain_files = 0;
+  for (const Layout::File& file : layout.files) {
+    plain_files += file.encryption ? 0 : 1;
+    if (!file.encryption) continue;
+    add_once(ways, fmt::format("{} with {} footer", to_string(file.encryption->algorithm),
+                               file.encryption->plaintext_footer ? "a signed" : "an encrypted"));
+    add_once(keys, file.encryption->footer);
+    for (const auto& [column, key] : file.encryption->columns) add_once(keys, key);
+  }
+  if (ways.empty()) return "";
+  const auto columns_with = [&](std::uint64_t Layout::Column::* chunks) -> std::size_t {
+    return std::ranges::count_if(layout.columns,
+                                 [&](const Layout::Column& column) { return column.*chunks != 0; });
+  };
+  std::string fact = fmt::format(
+      "{} by {}", text::count_text(columns_with(&Layout::Column::with_encryption), "column"),
+      joined(ways));
+  if (!keys.empty()) fact += "; keys " + joined(keys);
+  if (const std::size_t locked = columns_with(&Layout::Column::locked_chunks); locked != 0)
+    fact += "; no key for " + text::count_text(locked, "column");
+  if (plain_files != 0) fact += "; " + text::count_text(plain_files, "file") + " not encrypted";
+  return fact;
+}
+
 /// The end of a path says more than its start.
 std::string clip_start(std::string text, std::size_t width) {
   if (width == 0 || text::display_width(text) <= width) return text;
@@ -150,6 +177,7 @@ Grid facts(const Layout& layout, Align overflow) {
   add("partitions", partitions_fact(layout));
   add("sorted by", order_fact(layout));
   add("skips by", evidence_fact(layout));
+  add("encrypted", encryption_fact(layout));
   add("written by", joined(writers));
   add("key-values", joined(keys));
   return grid;

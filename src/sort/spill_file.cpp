@@ -118,13 +118,22 @@ SpillFile::SpillFile(std::string directory)
 
 SpillFile::~SpillFile() { io::discard(descriptor_); }
 
-ByteRange SpillFile::write(Bytes bytes) {
-  const std::uint64_t start = size_.fetch_add(bytes.size());
+void SpillFile::write_at(std::uint64_t start, Bytes bytes) {
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count = ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done,
                                    static_cast<off_t>(start + done));
     if (count < 0 && errno != EINTR) fail_to("write");
     if (count > 0) done += count;
+  }
+}
+
+ByteRange SpillFile::write(Bytes bytes) {
+  const std::uint64_t start = size_.fetch_add(bytes.size());
+  if (cipher_) {
+    cipher_->encrypt(start, bytes,
+                     [&](std::uint64_t offset, Bytes piece) { write_at(offset, piece); });
+  } else {
+    write_at(start, bytes);
   }
   return {start, bytes.size()};
 }
@@ -138,6 +147,7 @@ MutableBuffer SpillFile::read(ByteRange place) const {
     if (count <= 0 && errno != EINTR) fail_to("read");
     if (count > 0) done += count;
   }
+  if (cipher_) cipher_->decrypt(place.offset, {stored.data(), stored.size()});
   return stored;
 }
 

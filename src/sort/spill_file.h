@@ -4,16 +4,19 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/buffer.h"
+#include "crypto/scratch_cipher.h"
 #include "lamella/batch.h"
 #include "lamella/source.h"
 
 namespace lamella::internal::sort {
 
 /// A file without a name, which the system frees when it is closed or the process ends. Threads may
-/// write and read at once. Failures are IoErrors that name the directory.
+/// write and read at once. Failures are IoErrors that name the directory. In a process that has
+/// keys, the file is encrypted.
 class SpillFile {
  public:
   /// An empty `directory` means TMPDIR, or else /tmp.
@@ -31,9 +34,11 @@ class SpillFile {
   Batch read(ByteRange place, const std::shared_ptr<const Schema>& schema) const;
 
  private:
+  void write_at(std::uint64_t start, Bytes bytes);
   [[noreturn]] void fail_to(const char* action) const;
 
   std::string directory_;
+  std::optional<crypto::ScratchCipher> cipher_ = crypto::ScratchCipher::if_needed();
   int descriptor_ = -1;
   std::atomic<std::uint64_t> size_{0};
 };

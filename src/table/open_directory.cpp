@@ -39,6 +39,7 @@ class ListedDirectory {
     if (!list_.constants.columns().empty()) list_.check = key_check();
 
     const auto origin = std::make_shared<Origin>(std::move(listed));
+    origin->set_keys(options_.keys);
     auto table = std::make_shared<const Table>(std::move(list_), origin, options_, footers);
     note_versions(*table, *origin);
     return table;

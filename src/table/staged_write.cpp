@@ -21,6 +21,7 @@
 
 #include "arrow/distinct_names.h"
 #include "arrow/ipc_schema.h"
+#include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "base/per_process.h"
@@ -42,17 +43,41 @@ using namespace internal::table;
 
 namespace {
 
+constexpr const char* kHiddenSchemaKey = "schema";
+
+/// Returns a Parquet file without rows, whose encrypted footer holds the text.
+std::string hidden(std::string text, const Encryption& encryption, const Keys& keys) {
+  std::string file;
+  const OutputStream stream{.write = [&](std::string_view piece) { file += piece; }};
+  const Schema columns{{Field{"none", Type{.id = TypeId::Boolean}}}};
+  Writer(stream, columns,
+         {.metadata = {{kHiddenSchemaKey, std::move(text)}},
+          .keys = keys,
+          .encrypt = Encryption{.footer = encryption.footer, .wrapping = encryption.wrapping}})
+      .close();
+  return file;
+}
+
+std::string revealed(const std::string& text, const Keys& keys) {
+  const auto bytes = Source::memory(std::as_bytes(std::span(text))).open();
+  const auto file = file::ParquetFile::open({bytes}, 0, false, {}, {keys});
+  return std::string(find_value(file->footer().key_values(), kHiddenSchemaKey).value_or(""));
+}
+
 class StagingArea {
  public:
-  StagingArea(std::string directory, const StorageOptions& options)
+  StagingArea(std::string directory, const WriteOptions& options)
       : directory_(std::move(directory)),
+        keys_(options.keys),
         marker_(directory_ + "schema"),
-        storage_(io::storage_for(directory_, options)) {}
+        storage_(io::storage_for(directory_, options.storage_options)) {}
 
   const std::string& directory() const { return directory_; }
 
-  void mark(const Schema& schema) const {
-    const std::string text = encode_stored_schema(schema);
+  void mark(const Schema& schema, const Encrypt& encrypt) const {
+    std::string text = encode_stored_schema(schema);
+    if (const auto* encryption = std::get_if<Encryption>(&encrypt))
+      text = hidden(std::move(text), *encryption, keys_);
     const std::unique_ptr<io::ByteSink> sink = storage_->create(marker_);
     sink->append(std::array{bytes_of(text)});
     sink->close();
@@ -61,7 +86,8 @@ class StagingArea {
 
   /// Throws IoError if there is no marker.
   Schema schema() const {
-    const std::string text = io::read_held_file(*storage_, marker_).value_or("");
+    std::string text = io::read_held_file(*storage_, marker_).value_or("");
+    if (text.starts_with(format::kEncryptedMagic)) text = revealed(text, keys_);
     if (std::optional<Schema> schema = decode_stored_schema(text)) return std::move(*schema);
     fail_in_file(
         io::display_name(directory_),
@@ -108,6 +134,7 @@ class StagingArea {
 
  private:
   std::string directory_;
+  Keys keys_;
   std::string marker_;
   std::shared_ptr<const io::Storage> storage_;
 };
@@ -136,7 +163,7 @@ class StagedWrite::Implementation {
         columns_(with_distinct_names(schema_), options_, {}),
         destination_(directory_, options_),
         old_(destination_, options_, nullptr),
-        area_(staging, options_.storage_options) {
+        area_(staging, options_) {
     old_.admit({columns_.keys(), columns_.stored_schema()});
   }
 
@@ -167,7 +194,7 @@ class StagedWrite::Implementation {
         io::fail_with_errno("create the directory", area_.directory());
       }
     }
-    area_.mark(schema_);
+    area_.mark(schema_, options_.encrypt);
   }
 
   WriteResult publish(const std::vector<WriteResult>& parts) {
@@ -244,10 +271,10 @@ WriteResult stage(BatchReader rows, const std::string& staging, const WriteOptio
     fail<InvalidArgument>("{} is not the staging directory of a write", io::display_name(staging));
   }
   const InterruptionScope scope(options.interrupted);
-  const StagingArea area(staging, options.storage_options);
+  WriteOptions own = with_keys_of(rows.origin().get(), options);
+  const StagingArea area(staging, own);
   const Schema schema = area.schema();
   const std::string attempt = staging + io::new_write_id() + '/';
-  WriteOptions own = options;
   own.mode = WriteMode::Create;
   try {
     Writer writer(attempt, schema, own);

@@ -12,6 +12,7 @@
 #include "lamella/write.h"
 #include "table/writing/old_files.h"
 #include "table/writing/table_writer.h"
+#include "write/plan_encryption.h"
 
 namespace lamella {
 
@@ -22,7 +23,9 @@ class Writer::Implementation {
  public:
   Implementation(const Output& destination, const Schema& given, const WriteOptions& options,
                  std::shared_ptr<const Origin> origin, std::shared_ptr<Context> context)
-      : path_(io::output_name(destination)), has_repeated_names_(has_repeated_names(given)) {
+      : path_(io::output_name(destination)),
+        encrypt_(options.encrypt),
+        has_repeated_names_(has_repeated_names(given)) {
     write::check_options(options);
     const Schema schema = has_repeated_names_ ? with_distinct_names(given) : given;
     if (const auto* path = std::get_if<std::string>(&destination)) {
@@ -32,6 +35,7 @@ class Writer::Implementation {
     }
   }
 
+  const Encrypt& encrypt() const { return encrypt_; }
   const std::string& path() const { return path_; }
   bool is_in_this_process() const { return owning_process_.is_here(); }
 
@@ -86,6 +90,7 @@ class Writer::Implementation {
 
   const OwningProcess owning_process_{};
   const std::string path_;
+  const Encrypt encrypt_;
   /// Readers refuse a file that has two columns of one name.
   const bool has_repeated_names_;
   std::optional<Adoption> adoption_;
@@ -108,7 +113,8 @@ Writer::Writer(const Output& destination, const Schema& schema, const WriteOptio
                std::shared_ptr<const Origin> origin, std::shared_ptr<Context> context) {
   const InterruptionScope scope(options.interrupted);
   naming_file(io::output_name(destination), [&] {
-    implementation_ = std::make_unique<Implementation>(destination, schema, options,
+    const WriteOptions keyed = with_keys_of(origin.get(), options);
+    implementation_ = std::make_unique<Implementation>(destination, schema, keyed,
                                                        std::move(origin), std::move(context));
   });
 }
@@ -144,6 +150,13 @@ auto Writer::attempt(Work work) {
 
 void Writer::write(const Batch& batch) {
   attempt([&] { implementation_->write(batch); });
+}
+
+void Writer::write(BatchReader& rows) {
+  if (const auto& origin = rows.origin()) {
+    attempt([&] { write::refuse_unasked_plaintext(origin->keys(), implementation_->encrypt()); });
+  }
+  for (const Batch& batch : rows) write(batch);
 }
 
 void Writer::end_row_group() {

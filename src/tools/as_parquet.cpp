@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "arrow/batch_source.h"
+#include "base/fail.h"
 #include "base/temporary_directory.h"
 #include "io/local/file_source.h"
 #include "io/local/posix.h"
@@ -19,6 +20,12 @@ Source as_parquet(const Source& source, const ReadOptions& how) {
       opened.parts(), [](const Source::Part& part) { return part.batches != nullptr; });
   if (foreign == opened.parts().end()) return opened;
 
+  if (how.keys) {
+    fail<Unsupported>(
+        "a job with keys cannot put {} in a temporary Parquet file, which would not "
+        "be encrypted; use convert",
+        foreign->batches->name);
+  }
   // What these options add or change is left to those who read the copy.
   ReadOptions plain = how;
   plain.row_number_column = plain.filename_column = "";

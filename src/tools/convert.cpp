@@ -10,6 +10,7 @@
 #include "scan/spec/conform.h"
 #include "table/directory/partition_columns.h"
 #include "tools/input_table.h"
+#include "tools/keep_encryption.h"
 #include "tools/rewriting.h"
 #include "tools/write_output.h"
 #include "write/destination.h"
@@ -32,7 +33,8 @@ std::vector<Source> sources_of(const std::vector<Input>& inputs) {
 /// Returns the columns of the dataset at `output`, or none if it has no file yet.
 std::vector<Field> stored_fields(const std::string& output, const ConvertOptions& options) {
   const ReadOptions& read = options.input.read;
-  ReadOptions how;
+  ReadOptions how = with_keys_for(options.write, {});
+  if (!how.keys) how.keys = read.keys;
   how.threads = read.threads;
   how.interrupted = read.interrupted;
   how.storage_options = options.write.storage_options;

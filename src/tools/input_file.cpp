@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/limit_checks.h"
 #include "base/thread_pool.h"
+#include "crypto/errors.h"
 #include "table/directory/discover.h"
 #include "table/logs/open_log.h"
 #include "tools/progress.h"
@@ -71,12 +72,13 @@ std::vector<table::FoundFile> find_inputs(const Source& source, const ReadOption
 }
 
 InputFile open_input(const table::FoundFile& found, const KnownFooters& known,
-                     const Limits& limits) {
+                     const ReadOptions& options) {
   if (auto file = known.find(found)) return {std::move(file), !found.partitions.empty()};
   io::OpenedFile opened =
       found.opened.bytes ? found.opened : found.storage->open(found.stored, file::kTailBytes);
   try {
-    return {file::ParquetFile::open(std::move(opened), file::kTailBytes, false, limits),
+    return {file::ParquetFile::open(std::move(opened), file::kTailBytes, false, options.limits,
+                                    file::Decryption::of(options, found.storage.get())),
             !found.partitions.empty()};
   } catch (const CorruptData&) {
     return {.failure = std::current_exception()};
@@ -100,7 +102,7 @@ std::vector<InputFile> try_open_parquet_files(const Source& source, const ReadOp
   const unsigned threads =
       fetching_thread_count(options, io::is_url(found.front().stored.location));
   parallel_for(found.size(), threads, [&](std::size_t i) {
-    inputs[i] = open_input(found[i], footers, options.limits);
+    inputs[i] = open_input(found[i], footers, options);
     progress.advance(1);
   });
   progress.poll();
@@ -117,6 +119,8 @@ std::vector<InputFile> open_parquet_files(const Source& source, const ReadOption
   for (InputFile& input : inputs) {
     try {
       input.file ? files.push_back(std::move(input)) : std::rethrow_exception(input.failure);
+    } catch (const crypto::NotAuthentic&) {
+      throw;
     } catch (const CorruptData& error) {
       if (!may_skip) throw;
       if (options.warn) options.warn(std::string("skipped ") + error.what());

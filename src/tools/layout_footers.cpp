@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "base/interruption.h"
+#include "crypto/errors.h"
 #include "format/file_values.h"
 #include "format/names.h"
+#include "tools/keep_encryption.h"
 #include "tools/layout.h"
 
 namespace lamella::internal::tools {
@@ -89,6 +91,16 @@ void mark_file_members(std::span<const format::SchemaNode> nodes, std::span<cons
   }
 }
 
+/// Returns an encrypted chunk whose key is missing as far as the footer shows it.
+format::ColumnChunk chunk_as_visible(const format::Footer& footer, std::size_t row_group,
+                                     std::size_t leaf) {
+  try {
+    return footer.column_chunk(row_group, leaf);
+  } catch (const crypto::MissingKey&) {
+    return footer.locked_chunk(row_group, leaf);
+  }
+}
+
 /// One column's chunks, added up.
 class ColumnTotal {
  public:
@@ -131,6 +143,18 @@ class ColumnTotal {
     if (!summary.may_have_ordered) return;  // its values are all NaN
     column_.statistics.is_trusted &= summary.has_bounds;
     widen(*bounds);
+  }
+
+  void count_encryption(bool is_encrypted, bool is_locked) {
+    column_.with_encryption += is_encrypted ? 1 : 0;
+    column_.locked_chunks += is_locked ? 1 : 0;
+  }
+
+  /// Adds a chunk of which nothing is known.
+  void add_unknown() {
+    ++column_.chunk_count;
+    column_.statistics.null_count = column_.statistics.nan_count = std::nullopt;
+    lacks_bounds_ = true;
   }
 
   Layout::Column finish(std::uint64_t all_bytes) && {
@@ -176,10 +200,13 @@ class LayoutBuilder {
     const format::Footer& footer = file.footer();
     Layout::File described{.name = file.name(),
                            .bytes = file.size(),
-                           .footer_bytes = footer.bytes().size(),
+                           .footer_bytes = file.footer_bytes(),
                            .row_count = footer.row_count(),
                            .created_by = footer.created_by(),
-                           .key_values = footer.key_values()};
+                           .key_values = footer.key_values(),
+                           .encryption = encryption_of(file)};
+    if (described.encryption && !described.encryption->store_aad_prefix)
+      described.encryption->aad_prefix.clear();
     const std::vector<std::size_t> columns = find_columns(file);
     for (const format::Footer::RowGroup& place : footer.row_groups()) {
       const std::size_t index = described.row_groups.size();
@@ -236,7 +263,14 @@ class LayoutBuilder {
 
   void add_chunk(const file::ParquetFile& file, std::size_t row_group, std::size_t leaf,
                  std::size_t column, Layout::RowGroup& group) {
-    const format::ColumnChunk chunk = file.footer().column_chunk(row_group, leaf);
+    const format::ColumnChunk chunk = chunk_as_visible(file.footer(), row_group, leaf);
+    const bool is_locked = chunk.crypto && chunk.cipher == nullptr;
+    totals_[column].count_encryption(chunk.crypto.has_value(), is_locked);
+    if (chunk.stored_metadata.empty()) {
+      totals_[column].add_unknown();
+      if (lists_chunks_) group.chunks.push_back({.column = column, .is_locked = true});
+      return;
+    }
     const std::vector<format::Encoding> encodings = chunk.encodings();
     const bool has_dictionary = chunk.dictionary_bytes > 0 ||
                                 std::ranges::any_of(encodings, format::is_dictionary_encoding);
@@ -250,6 +284,7 @@ class LayoutBuilder {
     layout_.bloom_filter_bytes += chunk.bloom_filter.length;
     if (!lists_chunks_) return;
     described.column = column;
+    described.is_locked = is_locked;
     described.statistics =
         describe_statistics(chunk.statistics, chunk.entry_count, StoredType(file, leaf), trust);
     group.chunks.push_back(std::move(described));

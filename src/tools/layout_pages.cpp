@@ -124,7 +124,7 @@ void describe_pages(std::span<const InputFile> files,
     for (std::size_t index = 0; index < layout.files[i].row_groups.size(); ++index) {
       Layout::RowGroup& group = layout.files[i].row_groups[index];
       for (std::size_t leaf = 0; leaf < group.chunks.size(); ++leaf) {
-        if (!is_wanted(group.chunks[leaf])) continue;
+        if (group.chunks[leaf].is_locked || !is_wanted(group.chunks[leaf])) continue;
         tasks.push_back({files[i].file.get(), index, leaf, &group.chunks[leaf],
                          share_of(group.row_count, leaf, group.chunks.size())});
         rows += tasks.back().rows;

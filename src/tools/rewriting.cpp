@@ -16,6 +16,7 @@
 #include "lamella/option_table.h"
 #include "query/planned_query.h"
 #include "table/directory/discover.h"
+#include "tools/keep_encryption.h"
 #include "tools/progress.h"
 #include "write/destination.h"
 
@@ -91,6 +92,14 @@ Scan RewriteSource::rows(const ReadOptions& watched) const {
   ReadOptions how = options;
   how.progress = watched.progress;
   return query::make_scan({table, how}, false);
+}
+
+WriteOptions RewriteSource::encrypting_alike(WriteOptions write) const {
+  std::vector<const file::ParquetFile*> all;
+  all.reserve(files.size());
+  for (const InputFile& input : files) all.push_back(input.file.get());
+  keep_encryption(all, write);
+  return write;
 }
 
 void RewriteSource::note_losses(std::vector<std::string>& notes) const {

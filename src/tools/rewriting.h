@@ -31,6 +31,9 @@ struct RewriteSource {
 
   /// Returns a scan of all rows, which tells the `progress` of `watched` how far it has got.
   Scan rows(const ReadOptions& watched) const;
+  /// Returns the options with the files' encryption, unless they say how to encrypt. Throws
+  /// InvalidArgument if the files differ in it.
+  WriteOptions encrypting_alike(WriteOptions write) const;
   /// Adds a note for each thing that writing the rows again will change.
   void note_losses(std::vector<std::string>& notes) const;
 

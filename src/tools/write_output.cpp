@@ -13,6 +13,7 @@
 #include "table/directory/origin.h"
 #include "table/inputs/open_inputs.h"
 #include "write/destination.h"
+#include "write/plan_encryption.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -51,6 +52,9 @@ std::optional<FileFormat> output_format(const Output& output, const ConvertOptio
   if (format != FileFormat::Parquet && !how.sort_by.empty()) {
     fail<InvalidArgument>(
         "sort_by is only for Parquet output; sort other output with ORDER BY or order_by");
+  }
+  if (format != FileFormat::Parquet && std::holds_alternative<Encryption>(how.encrypt)) {
+    fail<InvalidArgument>("only Parquet output can be encrypted");
   }
   if (is_dataset && std::holds_alternative<OutputStream>(output)) {
     fail<InvalidArgument>("{} is a stream, and cannot be sharded, partitioned or added to", name);
@@ -97,7 +101,8 @@ std::uint64_t write_file(const Output& output, const std::function<void(const Pi
 WriteResult convert_rows(BatchReader rows, const Output& output, const ConvertOptions& options) {
   const std::optional<FileFormat> format = output_format(output, options);
   const std::string* path = std::get_if<std::string>(&output);
-  WriteOptions how = options.write;
+  WriteOptions how = table::with_keys_of(rows.origin().get(), options.write);
+  if (!how.keys) how.keys = options.input.read.keys;
   if (how.threads == 0) how.threads = options.input.read.threads;
   if (!how.interrupted) how.interrupted = options.input.read.interrupted;
   if (format == FileFormat::Parquet) {
@@ -108,6 +113,8 @@ WriteResult convert_rows(BatchReader rows, const Output& output, const ConvertOp
 
   const InterruptionScope scope(how.interrupted);
   WriteResult result;
+  // Text for a stream is there to be read, and leaves no copy behind.
+  if (path != nullptr) write::refuse_unasked_plaintext(how.keys, how.encrypt);
   if (path != nullptr) result.files = {*path};
   if (path != nullptr && rows.origin()) {
     rows.origin()->refuse_spoiling(*io::storage_for(*path, how.storage_options), *path);

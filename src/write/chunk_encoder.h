@@ -31,6 +31,7 @@ class ChunkEncoder {
   ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan plan, TaskQueue* queue);
 
   const ChunkPlan& plan() const { return plan_; }
+  std::size_t page_count() const { return chunk_->pages.size(); }
 
   /// Puts values in the dictionary, if there still is one, whether or not a row will use them.
   /// Every chunk pays for them anew, so `size_bound` and `estimate_size` leave them out.

@@ -34,7 +34,14 @@ constexpr auto kEncodings = std::to_array<NamedEncoding>({
     {format::Encoding::Alp, "alp", "float32 and float64"},
 });
 
-/// The leaves at or under `name`, matched exactly, or else without case if that is unambiguous.
+/// DuckDB loses rows when it probes a float16 column's filter.
+bool suits_bloom_filter(const Leaf* leaf) {
+  return leaf->storage.type != format::PhysicalType::Boolean &&
+         leaf->storage.logical.kind != format::LogicalKind::Float16;
+}
+
+}  // namespace
+
 std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name,
                                const char* option) {
   const auto stem = [&](const Leaf* leaf) {
@@ -57,14 +64,6 @@ std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name,
   }
   return found;
 }
-
-/// DuckDB loses rows when it probes a float16 column's filter.
-bool suits_bloom_filter(const Leaf* leaf) {
-  return leaf->storage.type != format::PhysicalType::Boolean &&
-         leaf->storage.logical.kind != format::LogicalKind::Float16;
-}
-
-}  // namespace
 
 void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves) {
   if (const auto* encodings = std::get_if<ColumnEncodings>(&options.encodings)) {

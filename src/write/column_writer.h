@@ -18,6 +18,8 @@ class ColumnWriter {
   ColumnWriter(const Leaf& leaf, const Settings& settings, TaskQueue& queue);
 
   const Leaf& leaf() const { return leaf_; }
+  /// Returns the number of the open chunk's pages that have ended.
+  std::size_t page_count() const { return encoder_ ? encoder_->page_count() : 0; }
 
   /// Says how many rows the next chunks will probably have.
   void expect_rows(std::uint64_t count) { expected_rows_ = count; }

@@ -34,17 +34,25 @@ Buffer column_index_of(const LeafStorage& storage, std::span<const format::PageR
   return std::move(index).freeze();
 }
 
+void encrypt_chunk(const format::ModuleCipher& cipher, EncodedChunk& chunk) {
+  if (chunk.dictionary) chunk.dictionary->encrypt(cipher, 0);
+  for (std::size_t i = 0; i < chunk.pages.size(); ++i) chunk.pages[i].encrypt(cipher, i);
+  if (chunk.bloom_filter.size() > 0)
+    chunk.bloom_filter = file::encrypt_bloom_filter(cipher, chunk.bloom_filter.bytes());
+}
+
 }  // namespace
 
 OutputFile::OutputFile(const WritePlan& table, io::ByteSink& sink)
     : table_(table),
-      assembler_(table.record, sink),
+      assembler_(table.record, sink, table.encryption.get()),
       dictionaries_(table.leaves.size()),
       categories_(table.leaves.size()) {}
 
 void OutputFile::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
   const std::size_t leaf = assembler_.open_chunks().size();
   follow_categories(leaf, chunk);
+  if (const auto cipher = assembler_.next_cipher()) encrypt_chunk(*cipher, chunk);
   format::ChunkRecord record{.codec = chunk.codec, .sizes = std::move(chunk.sizes)};
   std::vector<Bytes> stored;
   file::ChunkParts parts{.pages = [&](io::ByteSink& sink) { sink.append(stored); }};

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "format/module_cipher.h"
 #include "format/serialize.h"
 
 namespace lamella::internal::write {
@@ -40,6 +41,22 @@ void Page::seal(codec::Codec codec, int level, std::size_t least_saving) {
 void Page::unseal() {
   encoded.bytes.append(std::exchange(stored, {}).bytes());
   header.clear();
+}
+
+void Page::encrypt(const format::ModuleCipher& cipher, std::size_t ordinal) {
+  using enum format::Module;
+  const bool is_dictionary = record.type == format::PageType::Dictionary;
+  MutableBuffer body;
+  cipher.encrypt(is_dictionary ? DictionaryPage : DataPage, stored.bytes(), body, ordinal);
+  stored = std::move(body).freeze();
+  record.stored_bytes = stored.size();
+  record.crc = codec::crc32(stored.bytes());
+  MutableBuffer thrift;
+  format::serialize_page_header(record, thrift);
+  header.clear();
+  cipher.encrypt(is_dictionary ? DictionaryPageHeader : DataPageHeader, thrift.bytes(), header,
+                 ordinal);
+  record.header_bytes = header.size();
 }
 
 std::uint64_t EncodedChunk::size() const {

@@ -26,6 +26,8 @@ struct Page {
   void seal(codec::Codec codec, int level, std::size_t least_saving = 0);
   /// Undoes a `seal` that did not compress.
   void unseal();
+  /// Turns `header` and `stored` of a sealed page into modules. `ordinal` is that of a data page.
+  void encrypt(const format::ModuleCipher& cipher, std::size_t ordinal);
   /// Returns the stored size of a sealed page.
   std::size_t size() const { return header.size() + stored.size(); }
 };

@@ -90,6 +90,10 @@ std::uint64_t RowGroupBuilder::measure(const Batch& batch, std::size_t first, st
 }
 
 bool RowGroupBuilder::is_full() {
+  const auto has_most_pages = [this](const ColumnWriter& column) {
+    return column.page_count() >= settings_.chunk_pages;
+  };
+  if (std::ranges::any_of(columns_, has_most_pages)) return true;
   // The row group before may still be in memory, so each gets half of the limit. Ending somewhat
   // sooner at a check keeps to whole batches wherever they are small enough.
   const bool is_at_check = row_count_ % settings_.batch_rows == 0;

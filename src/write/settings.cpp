@@ -15,6 +15,8 @@ constexpr std::size_t kDefaultPageBytes = 32 << 10;
 constexpr std::size_t kDefaultTextPageBytes = 64 << 10;
 /// Well-packed columns would otherwise have too few pages for their index to rule any out.
 constexpr std::size_t kDefaultPageRows = 65536;
+/// An encrypted chunk can have twice as many pages, which leaves room for the rows of one slice.
+constexpr std::size_t kEncryptedChunkPages = 16384;
 
 codec::Codec codec_of(Compression compression) {
   switch (compression) {
@@ -101,6 +103,8 @@ Settings check_options(const WriteOptions& options, std::uint64_t share) {
       .page_rows = options.page_bytes ? SIZE_MAX : kDefaultPageRows,
       .page_entries = std::size_t{1} << (options.page_bytes ? 26 : 20),
       .text_page_bytes = options.page_bytes.value_or(kDefaultTextPageBytes),
+      .chunk_pages =
+          std::holds_alternative<Encryption>(options.encrypt) ? kEncryptedChunkPages : SIZE_MAX,
       .row_group_bytes = row_group_bytes,
       .row_group_rows = at_least("row_group_rows", options.row_group_rows),
       .file_rows = at_least("max_rows_per_file", options.max_rows_per_file.value_or(UINT64_MAX)),

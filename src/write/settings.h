@@ -33,6 +33,8 @@ struct Settings {
   /// Stands in for `page_bytes` where byte arrays are compressed without a dictionary.
   std::size_t text_page_bytes;
 
+  /// A row group ends once one of its chunks has this many pages.
+  std::size_t chunk_pages;
   std::uint64_t row_group_bytes;
   std::uint64_t row_group_rows;
   std::uint64_t file_rows;

@@ -19,6 +19,7 @@
 #include "format/table_metadata.h"
 #include "kernels/text.h"
 #include "write/created_by.h"
+#include "write/plan_encryption.h"
 
 namespace lamella::internal::write {
 namespace {
@@ -304,6 +305,7 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options) {
   }
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
+  plan.encryption = plan_encryption(options, plan.leaves);
   if (options.float_order == FloatOrder::Total) declare_total_order(plan);
   return plan;
 }

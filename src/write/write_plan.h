@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -12,6 +13,10 @@
 #include "format/records.h"
 #include "lamella/write.h"
 #include "write/leaf.h"
+
+namespace lamella::internal::file {
+struct EncryptionPlan;
+}
 
 namespace lamella::internal::write {
 
@@ -24,6 +29,8 @@ struct WritePlan {
   /// The order in which the rows come.
   std::vector<format::SortingColumn> sorting{};
   LeftOut left_out = LeftOut::Nothing;
+  /// Null unless the files are encrypted.
+  std::shared_ptr<const file::EncryptionPlan> encryption{};
 };
 
 Field& leaf_field(Schema& schema, const Leaf& leaf);
@@ -38,6 +45,10 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options);
 LeafStorage choose_storage(Type& type, const Metadata& metadata,
                            const std::optional<format::CarriedAnnotation>& carried,
                            std::optional<TimeUnit> timestamp_unit);
+
+/// Returns the leaves at or under `name`, matched exactly, or else without case if that is
+/// unambiguous. Throws InvalidArgument, naming the option, if there are none.
+std::vector<Leaf*> find_leaves(std::span<Leaf> leaves, const std::string& name, const char* option);
 
 /// Notes the options `encodings` and `bloom_filter` in the leaves. Throws InvalidArgument.
 void apply_column_options(const WriteOptions& options, std::span<Leaf> leaves);

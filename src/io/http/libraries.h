@@ -1,5 +1,4 @@
-// libcurl and OpenSSL, loaded on first use. Linked in the ordinary way, they and their thirty
-// dependencies would add over 10 ms to the start of every process, even one that reads no URL.
+// The functions of libcurl and OpenSSL that remote storage calls, loaded on first use.
 #pragma once
 
 #include <curl/curl.h>
@@ -7,28 +6,11 @@
 #include <openssl/hmac.h>
 #include <openssl/pem.h>
 
+#include "base/shared_library.h"
+
 namespace lamella::internal::io::http {
 
-/// A shared library that stays loaded for good. Throws Unsupported if it or a function is missing.
-class Library {
- protected:
-  /// The address of a function, which converts to a pointer of the function's type.
-  struct Symbol {
-    void* address;
-    template <class Function>
-    operator Function*() const {
-      return reinterpret_cast<Function*>(address);
-    }
-  };
-
-  Library(const char* name, int version);
-  Symbol find(const char* name) const;
-
- private:
-  void* handle_;
-};
-
-struct Curl : Library {
+struct Curl : SharedLibrary {
   Curl();
 
   decltype(&curl_easy_init) easy_init = find("curl_easy_init");
@@ -55,7 +37,7 @@ struct Curl : Library {
   decltype(&curl_free) free = find("curl_free");
 };
 
-struct Crypto : Library {
+struct Crypto : SharedLibrary {
   Crypto();
 
   decltype(&EVP_md5) md5 = find("EVP_md5");

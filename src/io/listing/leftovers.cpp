@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "format/enums.h"
 #include "io/listing/commit_record.h"
 #include "io/listing/find_files.h"
 #include "io/listing/marks.h"
@@ -64,7 +65,7 @@ bool starts_as_parquet(const Storage& storage, const std::string& location) {
   std::array<char, 4> start{};
   const auto bytes = storage.open({location}, start.size()).bytes;
   if (bytes->size() >= start.size()) bytes->read(0, std::as_writable_bytes(std::span(start)));
-  return std::string_view(start.data(), start.size()) == "PAR1";
+  return format::is_magic({start.data(), start.size()});
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "base/temporary_directory.h"
+#include "crypto/scratch_cipher.h"
 #include "io/local/file_source.h"
 #include "io/local/posix.h"
 #include "lamella/streams.h"
@@ -110,17 +111,44 @@ std::optional<OutputStream> device_output(const std::string& path) {
 
 namespace lamella::internal::io {
 
+namespace {
+
+class DecryptedCopy final : public ByteSource {
+ public:
+  DecryptedCopy(std::shared_ptr<const ByteSource> file, crypto::ScratchCipher cipher)
+      : file_(std::move(file)), cipher_(std::move(cipher)) {}
+
+  std::string name() const override { return file_->name(); }
+  std::uint64_t size() const override { return file_->size(); }
+  void read(std::uint64_t offset, std::span<std::byte> out) const override {
+    file_->read(offset, out);
+    cipher_.decrypt(offset, {reinterpret_cast<std::uint8_t*>(out.data()), out.size()});
+  }
+
+ private:
+  std::shared_ptr<const ByteSource> file_;
+  crypto::ScratchCipher cipher_;
+};
+
+}  // namespace
+
 std::shared_ptr<const ByteSource> seekable(InputBytes& input, const ReadOptions& options) {
   if (input.file()) return input.file();
   const std::string directory = temporary_directory(options.temp_directory);
   Descriptor copy(open_nameless(directory));
   if (!copy) fail_with_errno("create a temporary file", directory);
   std::uint64_t copied = 0;
-  input.drain([&](Bytes bytes) {
+  const std::optional<crypto::ScratchCipher> cipher = crypto::ScratchCipher::if_needed();
+  const auto append = [&](std::uint64_t /*offset*/, Bytes bytes) {
     naming_file(directory, [&] { write_bytes(copy, bytes); });
-    if (options.progress) options.progress(copied += bytes.size(), 0);
+  };
+  input.drain([&](Bytes bytes) {
+    cipher ? cipher->encrypt(copied, bytes, append) : append(copied, bytes);
+    copied += bytes.size();
+    if (options.progress) options.progress(copied, 0);
   });
-  return adopt_file(input.name(), copy);
+  std::shared_ptr<const ByteSource> file = adopt_file(input.name(), copy);
+  return cipher ? std::make_shared<const DecryptedCopy>(std::move(file), *cipher) : file;
 }
 
 }  // namespace lamella::internal::io

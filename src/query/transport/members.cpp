@@ -50,6 +50,7 @@ void transfer(Wire& wire, ReadOptions& options) {
   transfer_options(wire, options);
   transfer_options(wire, options.storage_options);
   transfer_options(wire, options.limits);
+  wire(options.aad_prefix);
 }
 
 static void transfer(Wire& wire, Decimal& value) { wire(value.digits); }

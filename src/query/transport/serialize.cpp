@@ -1,6 +1,6 @@
 // A scan as bytes:
 //
-//     "lamella scan 5 0.1.0\n"   the number of this layout, and lamella's version
+//     "lamella scan 6 0.1.0\n"   the number of this layout, and lamella's version
 //     4 bytes                    the CRC-32 of all that follows
 //     a number and a text        the size of the description, and that under Zstandard
 //     the rest                   the files that are in memory
@@ -15,6 +15,7 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "codec/codec.h"
+#include "crypto/key_store.h"
 #include "lamella/version.h"
 #include "query/planned_query.h"
 #include "query/subqueries.h"
@@ -29,15 +30,19 @@ using namespace internal::query::transport;
 namespace {
 
 constexpr std::string_view kSignature = "lamella scan ";
-constexpr int kLayout = 5;
+constexpr int kLayout = 6;
 constexpr std::uint64_t kMaxDescriptionBytes = std::uint64_t{1} << 30;
 
 std::string heading() { return fmt::format("{}{} {}\n", kSignature, kLayout, version()); }
 
 struct Description {
-  void send_over(Wire& wire) { wire(options, table, branches, rows, stages, split_of_filtered); }
+  void send_over(Wire& wire) {
+    wire(options, key_file, table, branches, rows, stages, split_of_filtered);
+  }
 
   ReadOptions options{};
+  /// Set if the scan has keys, to the path of their file or else to nothing.
+  std::optional<std::string> key_file{};
   /// A union has only the schema of this.
   Manifest table{};
   /// The branches of a union, each serialized by itself.
@@ -79,6 +84,10 @@ Description unpack(Wire& in, const ReadOptions& callbacks) {
   Wire wire(plain.bytes());
   description.send_over(wire);
   if (!wire.rest().empty() || description.stages.empty()) fail_damaged();
+  if (const std::optional<std::string>& path = description.key_file) {
+    description.options.keys =
+        callbacks.keys || path->empty() ? callbacks.keys : Keys::from_file(*path);
+  }
   return description;
 }
 
@@ -104,6 +113,7 @@ std::string serialized(const query::LogicalQuery& query) {
                           .rows = query.rows(),
                           .stages = query::syntax_of(query::with_answers(query).stages()),
                           .split_of_filtered = query.split_of_filtered()};
+  if (const Keys& keys = query.options().keys) description.key_file = keys.store()->path();
   for (const query::LogicalQuery& branch : query.branches()) {
     description.branches.push_back(serialized(branch));
   }
@@ -125,7 +135,8 @@ std::string serialized(const query::LogicalQuery& query) {
 
 query::LogicalQuery deserialized(std::string_view bytes, const ReadOptions& callbacks) {
   Wire in(checked_body(bytes));
-  auto [options, manifest, parts, rows, stages, split_of_filtered] = unpack(in, callbacks);
+  auto [options, key_file, manifest, parts, rows, stages, split_of_filtered] =
+      unpack(in, callbacks);
   std::vector<query::LogicalQuery> branches;
   branches.reserve(parts.size());
   for (const std::string& part : parts) branches.push_back(deserialized(part, callbacks));

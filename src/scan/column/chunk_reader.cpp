@@ -153,6 +153,8 @@ ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, const Row
 }
 
 bool ChunkReader::count_in_passing(const PageEntry& entry, std::uint64_t row, ReadTally& tally) {
+  // An encrypted page can be believed only as a whole.
+  if (metadata_.crypto) return false;
   // Loading the first page shows whether the chunk starts with a row.
   if (entry.ordinal == 0 || entry.lead.size() == 0) return false;
   const format::PageHeader header = format::parse_page_header(entry.lead.bytes());

@@ -56,7 +56,8 @@ void PageDirectory::start_read(std::uint64_t first_row, std::uint64_t& tally) {
   if (environment_.is_selective) load_index(tally);
   while (pages_without_leads_ < counted_pages_ &&
          pages_[pages_without_leads_].rows.end <= first_row) {
-    pages_[pages_without_leads_++].lead = {};
+    PageEntry& page = pages_[pages_without_leads_++];
+    page.lead = page.thrift = {};
   }
 }
 
@@ -114,7 +115,8 @@ std::vector<format::PageStatistics> PageDirectory::header_statistics(std::uint64
   std::vector<format::PageStatistics> pages;
   for (std::uint64_t row = 0; row < row_count_; row = pages.back().rows.end) {
     const PageEntry& entry = locate(row, tally);
-    const format::Statistics statistics = format::parse_page_header(entry.lead.bytes()).statistics;
+    const format::Statistics statistics =
+        format::parse_page_header(entry.thrift.bytes()).statistics;
     if (row == 0 && !statistics.min && !statistics.signed_min && !statistics.null_count) break;
     pages.push_back({entry.rows, statistics});
   }
@@ -222,6 +224,7 @@ void PageDirectory::add_page(const file::WalkedPage& page) {
   const PageEntry entry{.ordinal = page.ordinal,
                         .bytes = page.bytes,
                         .lead = page.lead,
+                        .thrift = page.thrift,
                         .rows = {counted_rows_, counted_rows_}};
   if (header.type == format::PageType::Dictionary) {
     if (dictionary_ || !pages_.empty()) {

@@ -20,6 +20,8 @@ struct PageEntry {
   ByteRange bytes{};
   /// The first of those bytes, if finding the page has already fetched them.
   Buffer lead{};
+  /// Starts with the Thrift of the page's header, for as long as there is a `lead`.
+  Buffer thrift{};
   /// The rows that start in the page. Unless they are counted, only the first is known.
   RowRange rows{};
   bool is_counted = false;

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "crypto/errors.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -144,6 +145,8 @@ FileOpener::Result FileOpener::open(std::size_t index) {
     if (check_) check_(index, result.entry);
   } catch (const Cancelled&) {
     throw;
+  } catch (const crypto::NotAuthentic&) {
+    result.failure = std::current_exception();
   } catch (const CorruptData&) {
     result.failure = std::current_exception();
     result.is_damaged = !result.entry.file;
@@ -159,7 +162,8 @@ std::shared_ptr<const file::ParquetFile> FileOpener::read_footer(const TableFile
   const std::uint64_t tail_bytes =
       std::max<std::uint64_t>(opened.tail.size(), std::min(tail_bytes_, opened.bytes->size()));
   const bool keeps_tail = tails_kept_.fetch_add(tail_bytes) < tail_budget_;
-  auto file = file::ParquetFile::open(std::move(opened), tail_bytes_, keeps_tail, options_.limits);
+  auto file = file::ParquetFile::open(std::move(opened), tail_bytes_, keeps_tail, options_.limits,
+                                      file::Decryption::of(options_, entry.storage.get()));
   file->check_total_rows();
   // A caller's own source has no version by which to tell that it has changed.
   if (entry.row_group_count != 0 && !entry.live && entry.row_count != file->footer().row_count()) {

@@ -14,6 +14,7 @@ void Origin::add_search(std::string name, std::string root, std::string_view pat
 }
 
 void Origin::add(const Origin& other) {
+  if (!keys_) keys_ = other.keys_;
   searches_.insert(searches_.end(), other.searches_.begin(), other.searches_.end());
   for (const auto& [identity, file] : other.files_) {
     files_.emplace(identity, file).first->second.is_named |= file.is_named;
@@ -71,6 +72,18 @@ void Origin::refuse_doubling(const write::Destination& destination, std::string_
                    "the destination lies in the source {}, which would then give these rows twice; "
                    "write elsewhere, or use compact to join the files of a directory",
                    io::display_name(*source))));
+}
+
+std::shared_ptr<const Origin> with_keys(std::shared_ptr<const Origin> origin, const Keys& keys) {
+  if (!keys || (origin && origin->keys())) return origin;
+  const auto keyed = std::make_shared<Origin>(origin ? *origin : Origin());
+  keyed->set_keys(keys);
+  return keyed;
+}
+
+WriteOptions with_keys_of(const Origin* origin, WriteOptions options) {
+  if (!options.keys && origin != nullptr) options.keys = origin->keys();
+  return options;
 }
 
 }  // namespace lamella::internal::table

@@ -34,6 +34,10 @@ class Origin {
   }
   void add(const Origin& other);
 
+  /// Returns the keys that the rows are read with. A write must not drop their protection unasked.
+  const Keys& keys() const { return keys_; }
+  void set_keys(Keys keys) { keys_ = std::move(keys); }
+
   /// Returns the files by identity, including those that a filter ruled out.
   const std::map<std::string, File>& files() const { return files_; }
   /// Whether any of the files lies below a directory, which is given by its identity.
@@ -60,6 +64,12 @@ class Origin {
 
   std::vector<Searched> searches_;
   std::map<std::string, File> files_;
+  Keys keys_;
 };
+
+/// Returns the origin, which may be null, with these keys unless it has some.
+std::shared_ptr<const Origin> with_keys(std::shared_ptr<const Origin> origin, const Keys& keys);
+/// Returns the options with the keys of the origin, which may be null, unless they have some.
+WriteOptions with_keys_of(const Origin* origin, WriteOptions options);
 
 }  // namespace lamella::internal::table

@@ -13,7 +13,6 @@
 #include "table/directory/partition_columns.h"
 #include "table/directory/partition_value.h"
 #include "table/schema/schema_union.h"
-#include "table/writing/old_footers.h"
 
 namespace lamella::internal::table {
 namespace {
@@ -114,7 +113,7 @@ class Comparison {
   bool knows_all_ = true;
 };
 
-bool is_typed_as_integer(const io::Storage& storage, const io::StoredFile& stored,
+bool is_typed_as_integer(const OldStorage& storage, const io::StoredFile& stored,
                          const std::string& key) {
   const auto file = open_old_file(storage, stored);
   return !file || std::ranges::any_of(stated_key_types(*file), [&](const Field& field) {
@@ -122,7 +121,7 @@ bool is_typed_as_integer(const io::Storage& storage, const io::StoredFile& store
   });
 }
 
-void check_partitions(const io::Storage& storage, std::string_view folder,
+void check_partitions(const OldStorage& storage, std::string_view folder,
                       const io::StoredFile& file, std::span<const Field> keys) {
   const std::vector<io::PartitionSegment> segments =
       io::parse_partitions(std::string_view(file.location).substr(folder.size()));
@@ -146,7 +145,7 @@ void check_partitions(const io::Storage& storage, std::string_view folder,
 
 }  // namespace
 
-void check_fit(const io::Storage& storage, std::string_view folder,
+void check_fit(const OldStorage& storage, std::string_view folder,
                std::span<const io::StoredFile> old, const NewColumns& columns) {
   Poller poller(1024);
   for (const io::StoredFile& file : old) {
@@ -156,6 +155,12 @@ void check_fit(const io::Storage& storage, std::string_view folder,
   // The last file is the most likely to have today's columns, and then no other needs to be read.
   for (; !old.empty(); old = old.first(old.size() - 1)) {
     const auto last = open_old_file(storage, old.back());
+    if (!columns.has_chosen_encryption &&
+        (last ? last->decryptor() != nullptr : has_encrypted_footer(storage.storage, old.back()))) {
+      refuse_to_add(old.back().location,
+                    "it is encrypted; give keys and encrypt, or ask for plaintext by encrypt=False "
+                    "or --encrypt none");
+    }
     if (!last) continue;
     if (Comparison(*last, true).run(columns)) return;
     for_each_footer(storage, old.first(old.size() - 1),

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/storage.h"
 #include "lamella/type.h"
+#include "table/writing/old_footers.h"
 
 namespace lamella::internal::table {
 
@@ -14,15 +14,18 @@ namespace lamella::internal::table {
 struct NewColumns {
   std::span<const Field> keys;
   const Schema& stored;
+  /// Whether the write says how to encrypt its files, or that they are to be plaintext.
+  bool has_chosen_encryption = false;
 };
 
 /// Throws InvalidArgument, naming an old file, unless the old files have the same partition keys
 /// and store each column that both have in the same way. Either side may lack columns and struct
-/// fields of the other's, but the new files none that must not be null.
+/// fields of the other's, but the new files none that must not be null. It also throws if
+/// the last old file is encrypted, and the write has not chosen whether to encrypt.
 ///
 /// `old` is in the order of its locations, which are below `folder`. Files that are damaged or have
 /// gone are passed over.
-void check_fit(const io::Storage& storage, std::string_view folder,
+void check_fit(const OldStorage& storage, std::string_view folder,
                std::span<const io::StoredFile> old, const NewColumns& columns);
 
 }  // namespace lamella::internal::table

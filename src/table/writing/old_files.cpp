@@ -15,6 +15,7 @@
 #include "table/directory/snapshot.h"
 #include "table/writing/commit.h"
 #include "table/writing/old_footers.h"
+#include "write/plan_encryption.h"
 
 namespace lamella::internal::table {
 namespace {
@@ -69,7 +70,11 @@ write::Permissions permissions_of(const io::LocalStorage& storage, std::string_v
 
 OldFiles::OldFiles(write::Destination& destination, const WriteOptions& options,
                    std::shared_ptr<const Origin> origin)
-    : destination_(destination), storage_(*destination.storage()), mode_(options.mode) {
+    : destination_(destination),
+      storage_(*destination.storage()),
+      decryption_(write::decryption_for(options)),
+      has_chosen_encryption_(!std::holds_alternative<std::monostate>(options.encrypt)),
+      mode_(options.mode) {
   if (origin) {
     std::vector<io::PartitionSegment> partitions;
     partitions.reserve(options.partition_by.size());
@@ -95,7 +100,7 @@ std::optional<Adoption> OldFiles::adopt(const Schema& given,
   if (!write::adds_to_dataset(mode_)) return std::nullopt;
   const bool is_new_partition = files_.empty();
   const io::StoredFile* latest = latest_of(is_new_partition ? neighbours_ : files_);
-  const auto model = latest != nullptr ? open_old_file(storage_, *latest) : nullptr;
+  const auto model = latest != nullptr ? open_old_file(old_, *latest) : nullptr;
   if (!model) return std::nullopt;
   const std::vector<Field>& columns = model->schema(std::nullopt)->fields;
   const std::size_t lacking =
@@ -111,11 +116,12 @@ std::optional<Adoption> OldFiles::adopt(const Schema& given,
 }
 
 void OldFiles::admit(NewColumns columns) {
+  columns.has_chosen_encryption = has_chosen_encryption_;
   columns_.emplace(columns);
   if (mode_ == WriteMode::Overwrite) {
     refuse_flattening();
   } else {
-    check_fit(storage_, destination_.folder(), files_, columns);
+    check_fit(old_, destination_.folder(), files_, columns);
   }
   if (destination_.local() != nullptr && destination_.is_directory()) choose_permissions();
 }
@@ -268,7 +274,7 @@ void OldFiles::check_staying(std::span<const io::Match> staying) const {
     unchecked.push_back(match.file);
   }
   try {
-    check_fit(storage_, destination_.folder(), unchecked, *columns_);
+    check_fit(old_, destination_.folder(), unchecked, *columns_);
   } catch (const InvalidArgument& error) {
     fail_in_file(error.place().file,
                  Conflict(error.reason() + "; another writer has added this file meanwhile"));
@@ -282,7 +288,7 @@ void OldFiles::remove_placeholder(WriteResult& result) const try {
   const auto keys = io::parse_partitions(below_folder(files_[0].location));
   if (std::ranges::count(keys, io::kHiveNull, &io::PartitionSegment::value) != std::ssize(keys))
     return;
-  const auto file = open_old_file(storage_, files_[0]);
+  const auto file = open_old_file(old_, files_[0]);
   if (!file || file->footer().row_count() != 0) return;
   write::Destination nothing(destination_.storage(), destination_.folder());
   commit(nothing, files_);
@@ -294,7 +300,7 @@ WriteResult OldFiles::publish(std::uint64_t rows) {
   WriteResult result{
       .files = destination_.locations(), .rows = rows, .bytes = destination_.bytes()};
   if (!destination_.is_directory() || destination_.is_staged()) {
-    if (destination_.replaces_file()) note_replaced_file(storage_, result);
+    if (destination_.replaces_file()) note_replaced_file(old_, result);
     destination_.publish();
     destination_.keep_directories();
     return result;
@@ -305,7 +311,7 @@ WriteResult OldFiles::publish(std::uint64_t rows) {
     removed = replaceable();
   std::erase_if(removed, [&](const io::StoredFile& file) { return !is_in_scope(file.location); });
   for (const io::StoredFile& file : removed) result.removed_files.push_back(file.location);
-  result.removed_rows = count_rows(storage_, removed);
+  result.removed_rows = count_rows(old_, removed);
   commit(destination_, removed,
          [this](std::span<const io::Match> staying) { check_staying(staying); });
   if (write::adds_to_dataset(mode_) && rows != 0 && removed.empty()) remove_placeholder(result);

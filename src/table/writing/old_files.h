@@ -63,6 +63,9 @@ class OldFiles {
 
   write::Destination& destination_;
   const io::Storage& storage_;
+  const file::Decryption decryption_;
+  const OldStorage old_{storage_, decryption_};
+  const bool has_chosen_encryption_;
   const WriteMode mode_;
   std::optional<NewColumns> columns_;
   /// Null unless the rows come from files that the mode may replace.

@@ -1,7 +1,6 @@
 #include "table/writing/old_footers.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 
@@ -15,13 +14,24 @@ constexpr unsigned kConcurrentFooters = 32;
 
 bool has_gone(const IoError& error) { return error.code() == ENOENT || error.code() == ESTALE; }
 
+/// Returns the bytes where a Parquet file has its last magic number.
+std::string final_magic(const io::Storage& storage, const io::StoredFile& file) {
+  std::string end(format::kParquetMagic.size(), '\0');
+  const auto bytes = storage.open(file, end.size()).bytes;
+  if (bytes->size() >= 2 * end.size())
+    bytes->read(bytes->size() - end.size(), std::as_writable_bytes(std::span(end)));
+  return end;
+}
+
 }  // namespace
 
-std::shared_ptr<const file::ParquetFile> open_old_file(const io::Storage& storage,
+std::shared_ptr<const file::ParquetFile> open_old_file(const OldStorage& old,
                                                        const io::StoredFile& file) {
+  file::Decryption decryption = old.decryption;
+  decryption.storage = &old.storage;
   try {
-    return file::ParquetFile::open(storage.open(file, kFooterGuessBytes), kFooterGuessBytes, false,
-                                   {});
+    return file::ParquetFile::open(old.storage.open(file, kFooterGuessBytes), kFooterGuessBytes,
+                                   false, {}, decryption);
   } catch (const IoError& error) {
     // A loader may have no right to read what others wrote.
     if (!has_gone(error) && error.code() != EACCES) throw;
@@ -32,40 +42,45 @@ std::shared_ptr<const file::ParquetFile> open_old_file(const io::Storage& storag
   return nullptr;
 }
 
-void for_each_footer(const io::Storage& storage, std::span<const io::StoredFile> files,
+void for_each_footer(const OldStorage& old, std::span<const io::StoredFile> files,
                      const std::function<void(const file::ParquetFile&)>& visit) {
   if (files.empty()) return;
   const unsigned threads = io::is_url(files.front().location) ? kConcurrentFooters : 1;
   parallel_for(files.size(), threads, [&](std::size_t i) {
-    if (const auto file = open_old_file(storage, files[i])) visit(*file);
+    if (const auto file = open_old_file(old, files[i])) visit(*file);
   });
 }
 
-std::uint64_t count_rows(const io::Storage& storage, std::span<const io::StoredFile> files) {
+std::uint64_t count_rows(const OldStorage& old, std::span<const io::StoredFile> files) {
   std::atomic<std::uint64_t> rows = 0;
-  for_each_footer(storage, files,
+  for_each_footer(old, files,
                   [&](const file::ParquetFile& file) { rows += file.footer().row_count(); });
   return rows;
 }
 
-void note_replaced_file(const io::Storage& storage, WriteResult& result) {
-  const auto old = open_old_file(storage, {result.files.front()});
-  if (!old) return;
+void note_replaced_file(const OldStorage& old, WriteResult& result) {
+  const auto file = open_old_file(old, {result.files.front()});
+  if (!file) return;
   result.removed_files = result.files;
-  result.removed_rows = old->footer().row_count();
+  result.removed_rows = file->footer().row_count();
 }
 
 bool is_parquet(const io::Storage& storage, const io::StoredFile& file) {
   if (file.location.ends_with(".parquet")) return true;
   try {
-    const auto bytes = storage.open(file, format::kParquetMagic.size()).bytes;
-    if (bytes->size() < 2 * format::kParquetMagic.size()) return false;
-    std::array<char, format::kParquetMagic.size()> end{};
-    bytes->read(bytes->size() - end.size(), std::as_writable_bytes(std::span(end)));
-    return std::ranges::equal(end, format::kParquetMagic);
+    return format::is_magic(final_magic(storage, file));
   } catch (const IoError& error) {
     if (!has_gone(error)) throw;
     return true;  // Other writers remove nothing else.
+  }
+}
+
+bool has_encrypted_footer(const io::Storage& storage, const io::StoredFile& file) {
+  try {
+    return final_magic(storage, file) == format::kEncryptedMagic;
+  } catch (const IoError& error) {
+    if (!has_gone(error) && error.code() != EACCES) throw;
+    return false;
   }
 }
 

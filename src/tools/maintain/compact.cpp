@@ -8,6 +8,7 @@
 #include "io/paths.h"
 #include "lamella/maintain.h"
 #include "table/schema/schema_union.h"
+#include "tools/keep_encryption.h"
 #include "tools/maintain/replace_files.h"
 
 namespace lamella {
@@ -22,11 +23,16 @@ struct Bin {
   Replacement replacement{};
   std::vector<Field> columns{};
   std::uint64_t bytes = 0;
+  std::optional<Encryption> encryption{};
 
-  /// Returns false if the file does not fit, by its size or by its columns.
+  /// Returns false if the file does not fit, by its size, its encryption or its columns.
   bool add(const scan::TableFile& entry, const CompactOptions& options) {
     const std::uint64_t size = entry.file->source().size();
     if (bytes + size > options.file_bytes) return false;
+    if (std::holds_alternative<std::monostate>(options.write.encrypt)) {
+      if (replacement.files.empty()) encryption = encryption_of(*entry.file);
+      if (encryption != encryption_of(*entry.file)) return false;
+    }
     const std::shared_ptr<const Schema> own = entry.file->schema(options.read.int96_unit);
     if (replacement.files.empty()) columns = own->fields;
     if (columns != own->fields) {

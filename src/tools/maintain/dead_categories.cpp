@@ -130,7 +130,8 @@ void count_neighbours(const table::Table& table, const std::string& location,
        io::find_files(*storage, root, io::Glob("*=*/**/*.parquet")).files) {
     if (census.dead().empty()) return;
     if (table.origin()->files().contains(match.identity)) continue;
-    if (auto file = table::open_old_file(*storage, match.file))
+    if (auto file =
+            table::open_old_file({*storage, file::Decryption::of(options, nullptr)}, match.file))
       census.count(scan::TableFile::of(std::move(file)), {});
   }
 }

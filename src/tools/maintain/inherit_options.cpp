@@ -4,6 +4,7 @@
 #include <set>
 
 #include "arrow/type_traits.h"
+#include "tools/keep_encryption.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -52,6 +53,10 @@ void find_bloom_filters(const file::ParquetFile& file, std::span<const format::S
 WriteOptions inherit_options(std::span<const scan::TableFile> files, WriteOptions options,
                              std::span<const std::string> given) {
   const auto is_open = [&](const char* name) { return std::ranges::count(given, name) == 0; };
+  std::vector<const file::ParquetFile*> all;
+  all.reserve(files.size());
+  for (const scan::TableFile& entry : files) all.push_back(entry.file.get());
+  keep_encryption(all, options);
   std::set<std::string> bloom_filters;
   std::uint64_t most_bytes = 0;
   for (const scan::TableFile& entry : files) {

@@ -26,6 +26,7 @@
 #include "table/writing/commit.h"
 #include "table/writing/old_files.h"
 #include "table/writing/table_writer.h"
+#include "tools/keep_encryption.h"
 #include "tools/maintain/dead_categories.h"
 #include "tools/maintain/inherit_options.h"
 #include "tools/progress.h"
@@ -350,6 +351,7 @@ ReplaceOptions replace_options(bool dry_run, ReadOptions read, WriteOptions writ
   }
   write::check_options(write);
   share_interruption(read, write);
+  share_keys(read, write);
   // The override is for reading alone.
   read.table_format = TableFormat::Auto;
   return {dry_run, std::move(read), std::move(write), std::move(given)};

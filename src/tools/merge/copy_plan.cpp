@@ -92,7 +92,10 @@ std::optional<std::string> CopyPlan::find_obstacle(const MergeOptions& options) 
   if (const auto option = find_reshaping_option(options)) {
     return fmt::format("the option {} asks for a change", *option);
   }
+  // Each encrypted page is tied to its file and to its place there.
+  if (std::holds_alternative<Encryption>(options.write.encrypt)) return "the result is encrypted";
   for (const InputFile& file : files_) {
+    if (file->decryptor() != nullptr) return fmt::format("{} is encrypted", file->name());
     if (file.has_partitions) {
       return fmt::format("the path of {} holds columns that the file does not", file->name());
     }

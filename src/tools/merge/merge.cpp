@@ -8,6 +8,7 @@
 #include "base/stopwatch.h"
 #include "lamella/scan.h"
 #include "text/quantities.h"
+#include "tools/keep_encryption.h"
 #include "tools/merge/copy_plan.h"
 #include "tools/rewriting.h"
 #include "write/settings.h"
@@ -28,7 +29,8 @@ void reencode(const RewriteSource& source, const std::string& destination,
   for (const Batch& batch : rows) writer.write(batch);
   report.written = writer.close();
   for (const std::string& file : report.written.files) {
-    const Dataset written(open_written(file, options.write), {.limits = loosest_limits()});
+    const Dataset written(open_written(file, options.write),
+                          with_keys_for(options.write, {.limits = loosest_limits()}));
     report.row_groups_out += written.metadata().row_group_count;
   }
 }
@@ -50,10 +52,12 @@ MergeReport merge(const Source& source, const std::string& destination, const Me
   const Stopwatch stopwatch;
   MergeOptions options = given;
   share_interruption(options.read, options.write);
+  share_keys(options.read, options.write);
   const InterruptionScope scope(options.read.interrupted);
   write::check_options(options.write);
   const std::string read_version = check_overlap(source, destination, options.read, options.write);
   const RewriteSource input(source, options.read);
+  options.write = input.encrypting_alike(options.write);
   const std::vector<InputFile>& files = input.files;
   MergeReport report{.method = MergeMethod::Compact, .files_in = files.size()};
   for (const file::ParquetFile& file : files) {

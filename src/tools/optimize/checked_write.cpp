@@ -61,6 +61,8 @@ void CheckedWrite::check(const RowDigest& expected, const ReadOptions& how) cons
                           .memory_limit = how.memory_limit,
                           .interrupted = how.interrupted,
                           .progress = how.progress,
+                          .keys = how.keys,
+                          .aad_prefix = how.aad_prefix,
                           .limits = loosest_limits()};
   RowDigest found;
   for (const Batch& batch : lamella::scan(open_written(staged_path_, {}), {}, plain).batches())

@@ -10,6 +10,7 @@
 #include "base/limit_checks.h"
 #include "base/stopwatch.h"
 #include "lamella/option_table.h"
+#include "tools/keep_encryption.h"
 #include "tools/layout.h"
 #include "tools/optimize/advice.h"
 #include "tools/optimize/checked_write.h"
@@ -92,7 +93,7 @@ ReadOptions for_output(ReadOptions how, const WriteOptions& write) {
   }
   how.storage_options = write.storage_options;
   how.limits = loosest_limits();
-  return how;
+  return with_keys_for(write, std::move(how));
 }
 
 }  // namespace
@@ -104,6 +105,7 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   ReadOptions how = without_progress(given.read);
   WriteOptions write = given.write;
   share_interruption(how, write);
+  share_keys(how, write);
   const InterruptionScope scope(write.interrupted);
   std::optional<CheckedWrite> output;
   if (!given.dry_run)
@@ -112,6 +114,7 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   const RewriteSource input(source, how);
   const auto& [reading, table, files] = input;
   how = reading;
+  if (output) write = input.encrypting_alike(write);
   std::vector<std::string> notes;
   input.note_losses(notes);
   const Metadata metadata = common_metadata(files, notes);
@@ -135,11 +138,12 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
     watched.progress = given.read.progress;
     const Scan rows = input.rows(as_phase(watched, 0, 2));
     const RowDigest digest = output->write(rows.batches(), {rows.schema().fields, metadata}, write);
-    output->check(digest, as_phase(watched, 1, 2));
+    output->check(digest, with_keys_for(write, as_phase(watched, 1, 2)));
     output->publish();
     report.files = {io::display_name(destination)};
     const Source written = open_written(destination, write);
-    const FileMetadata after = Dataset(written, {.limits = loosest_limits()}).metadata();
+    const FileMetadata after =
+        Dataset(written, with_keys_for(write, {.limits = loosest_limits()})).metadata();
     report.after = {after.bytes, after.row_group_count};
     for (OptimizeReport::Filter& filter : report.filters) {
       filter.after = measure(io::is_url(destination) ? destination : written, filter.text,

@@ -44,7 +44,7 @@ class ChunkCheck {
         values_(column_, type_) {}
 
   void run(Progress& progress) {
-    read_bloom_filter();
+    findings_.attempt(Check::BloomFilter, [&] { read_bloom_filter(); });
     while (const std::optional<file::WalkedPage> page = next_page()) {
       progress.poll();
       check_page(*page);
@@ -75,7 +75,7 @@ class ChunkCheck {
     }
     // The format does not say how a boolean is hashed.
     if (column_.element->type == format::PhysicalType::Boolean) return;
-    bloom_filter_ = file_.reader().fetch(place->bitset);
+    bloom_filter_ = file::fetch_bitset(chunk_, *place, file_.reader(), tally);
     ++findings_.result.bloom_filters;
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "file/file_decryptor.h"
 #include "format/names.h"
 #include "tools/verify/checks.h"
 
@@ -21,9 +22,12 @@ class FooterCheck {
       : file_(file), paths_(file.footer().leaf_paths()), findings_(findings) {}
 
   void run() {
-    if (as_text(file_.reader().fetch({0, 4}).bytes()) != format::kParquetMagic) {
-      findings_.fault(Check::Structure, "the file does not start with \"PAR1\"");
+    const bool hides_footer = file_.decryptor() != nullptr && !file_.footer().signing();
+    const std::string_view magic = hides_footer ? format::kEncryptedMagic : format::kParquetMagic;
+    if (as_text(file_.reader().fetch({0, 4}).bytes()) != magic) {
+      findings_.fault(Check::Structure, "the file does not start with \"{}\"", magic);
     }
+    if (file_.decryptor() != nullptr) check_protection(*file_.decryptor());
     check_length();
     check_counts();
     for (std::size_t row_group = 0; row_group < file_.footer().row_groups().size(); ++row_group) {
@@ -41,11 +45,19 @@ class FooterCheck {
     findings_.place.column = file_.leaves()[leaf].name;
   }
 
+  void check_protection(const file::FileDecryptor& decryptor) {
+    if (!decryptor.footer_cipher()) {
+      findings_.fault(Check::Unsupported, "the footer's signature cannot be checked without keys");
+    } else if (!decryptor.footer_cipher()->authenticates_pages()) {
+      findings_.note(Check::Checksum,
+                     "AES_GCM_CTR_V1 does not authenticate pages, so a change may go unnoticed");
+    }
+  }
+
   /// What is lost after an early end, such as the Arrow schema, may change the columns' types.
   void check_length() {
-    constexpr std::size_t kSignatureBytes = 28;  // of a file with encrypted columns
     const std::size_t spare = file_.footer().trailing_bytes();
-    if (spare != 0 && spare != kSignatureBytes) {
+    if (spare != (file_.footer().signing() ? crypto::AesKey::kSignatureBytes : 0)) {
       findings_.fault(Check::Structure, "the footer ends {} bytes before its length says", spare);
     }
   }

@@ -3,24 +3,29 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "file/chunk_index.h"
 
 namespace lamella::internal::tools {
 
 PageIndexCheck::PageIndexCheck(const file::ParquetFile& file, const format::ColumnChunk& chunk,
                                const StoredType& type, Findings& findings)
     : chunk_(chunk.pages), type_(type), findings_(findings) {
+  std::uint64_t tally = 0;
   if (chunk.offset_index.length > 0 && file.holds(chunk.offset_index)) {
     ++findings.result.page_indexes;
-    findings.attempt(Check::OffsetIndex,
-                     [&] { read_locations(file.reader().fetch(chunk.offset_index).bytes()); });
+    findings.attempt(Check::OffsetIndex, [&] {
+      read_locations(file::fetch_offset_index(chunk, file.reader(), tally).bytes());
+    });
   }
   if (chunk.column_index.length == 0 || !file.holds(chunk.column_index)) return;
   if (chunk.offset_index.length == 0) {
     findings.note(Check::ColumnIndex, "the column index is useless without an offset index");
   }
   if (!has_offset_index()) return;
-  stored_bounds_ = file.reader().fetch(chunk.column_index);
-  findings.attempt(Check::ColumnIndex, [&] { read_bounds(); });
+  findings.attempt(Check::ColumnIndex, [&] {
+    stored_bounds_ = file::fetch_column_index(chunk, file.reader(), tally);
+    read_bounds();
+  });
 }
 
 void PageIndexCheck::read_locations(Bytes stored) {
