@@ -29,7 +29,8 @@
 namespace lamella {
 namespace internal::query {
 struct PlannedQuery;
-}
+struct TakeCache;
+}  // namespace internal::query
 namespace internal::table {
 class Table;
 }
@@ -192,7 +193,9 @@ class Dataset {
   Scan scan(const ScanOptions& what = {}) const;
   Scan scan(const ScanOptions& what, const ReadOptions& how) const;
 
-  /// The given rows in the given order, repeats included. Reads only the pages that hold them.
+  /// Returns the given rows in the given order, repeats included. It reads only the pages that hold
+  /// them, and keeps those for later calls, with their indexes and dictionaries, up to
+  /// `page_cache_bytes`. Copies of a dataset share that cache, and a forked child starts afresh.
   BatchReader take(std::span<const std::uint64_t> rows, const Columns& columns = {}) const;
 
   /// Returns the table behind the bytes of `Scan::serialize`, with that scan's options and exactly
@@ -200,10 +203,11 @@ class Dataset {
   static Dataset deserialize(std::string_view bytes, const ReadOptions& callbacks = {});
 
  private:
-  Dataset() = default;
+  Dataset(std::shared_ptr<const internal::table::Table> table, ReadOptions options);
 
   std::shared_ptr<const internal::table::Table> table_;
   ReadOptions options_;
+  std::shared_ptr<const internal::query::TakeCache> take_cache_;
 };
 
 inline Dataset open(const Source& source, ReadOptions options = {}) {

@@ -63,6 +63,12 @@ class ParquetFile {
   const std::shared_ptr<const ByteSource>& shared_source() const { return source_; }
   /// Returns where to open the file again. That has no location if the caller gave the bytes.
   const io::StoredFile& origin() const { return origin_; }
+  /// Returns whether the library itself opened the file, on a local disk.
+  bool is_on_disk() const { return !origin_.location.empty() && !source_->request_cost(); }
+  /// Throws IoError if a file on disk has been rewritten since it was opened, as any read would.
+  void check_unchanged() const {
+    if (is_on_disk()) source_->read(0, {});
+  }
   /// Returns the end of a remote file, where the page indexes are, if it was kept.
   const Buffer& tail() const { return tail_; }
   const format::Footer& footer() const { return footer_; }

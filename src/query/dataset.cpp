@@ -1,5 +1,6 @@
 // The ways to make a Scan from options.
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "arrow/process_bound_reader.h"
@@ -8,6 +9,7 @@
 #include "io/open/storage_for.h"
 #include "query/planned_query.h"
 #include "query/result_metadata.h"
+#include "scan/lookup/lookup_cache.h"
 #include "table/inputs/sources.h"
 #include "table/take.h"
 
@@ -15,6 +17,21 @@ namespace lamella {
 
 using namespace internal;
 using namespace internal::query;
+
+/// What a Dataset keeps between calls of `take`.
+struct internal::query::TakeCache {
+  struct Request {
+    table::PreparedTake take;
+    /// The columns of `take`, with the metadata that is true of rows in any order.
+    std::shared_ptr<const Schema> schema;
+  };
+  struct Contents {
+    std::map<std::optional<std::vector<std::string>>, std::shared_ptr<const Request>> requests;
+    std::shared_ptr<scan::LookupCache> lookups;
+  };
+
+  SharedCache<Contents> contents;
+};
 
 namespace {
 
@@ -30,6 +47,22 @@ std::vector<scan::TableColumn> resolve_columns(const Schema& table, const Column
     resolved.push_back({sql::resolve_name(scope, name)});
   }
   return resolved;
+}
+
+std::shared_ptr<const TakeCache::Request> prepare_take(
+    const std::shared_ptr<const table::Table>& table, const Columns& columns,
+    const ReadOptions& how) {
+  const std::shared_ptr<const Schema> whole = table->schema(how);
+  const std::vector<scan::TableColumn> resolved = resolve_columns(*whole, columns, how);
+  table::PreparedTake take(table, {.columns = resolved, .row_number_column = how.row_number_column},
+                           how);
+  const std::vector<Field>& fields = take.schema()->fields;
+  std::vector<sql::FieldPath> origins(fields.size());
+  std::ranges::transform(resolved, origins.begin(), &scan::TableColumn::path);
+  auto schema =
+      std::make_shared<const Schema>(Schema{fields, taken_metadata(*whole, fields, origins)});
+  return std::make_shared<const TakeCache::Request>(
+      TakeCache::Request{std::move(take), std::move(schema)});
 }
 
 Scan scan_table(LogicalQuery query, const ScanOptions& what, const std::optional<Expr>& where,
@@ -51,7 +84,14 @@ Scan scan_table(LogicalQuery query, const ScanOptions& what, const std::optional
 }  // namespace
 
 Dataset::Dataset(const Source& source, ReadOptions options)
-    : table_(table::Table::open(source, options)), options_(std::move(options)) {}
+    : table_(table::Table::open(source, options)),
+      options_(std::move(options)),
+      take_cache_(std::make_shared<const TakeCache>()) {}
+
+Dataset::Dataset(std::shared_ptr<const table::Table> table, ReadOptions options)
+    : table_(std::move(table)),
+      options_(std::move(options)),
+      take_cache_(std::make_shared<const TakeCache>()) {}
 
 Schema Dataset::schema() const { return *table_->schema(options_); }
 
@@ -68,21 +108,23 @@ Scan Dataset::scan(const ScanOptions& what, const ReadOptions& given) const {
 }
 
 BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& columns) const {
-  const std::shared_ptr<const Schema> whole = table_->schema(options_);
-  const std::vector<scan::TableColumn> resolved = resolve_columns(*whole, columns, options_);
-  const scan::TableRequest request{.columns = resolved,
-                                   .row_number_column = options_.row_number_column};
-  const auto taken =
-      std::make_shared<BatchReader>(table::take_rows(table_, request, options_, rows));
-
-  const std::vector<Field>& fields = taken->schema().fields;
-  std::vector<sql::FieldPath> origins(fields.size());
-  std::ranges::transform(resolved, origins.begin(), &scan::TableColumn::path);
-  const auto schema =
-      std::make_shared<const Schema>(Schema{fields, taken_metadata(*whole, fields, origins)});
+  constexpr std::size_t kMostRequests = 32;
+  auto [request, lookups] = take_cache_->contents.with_lock([&](TakeCache::Contents& kept) {
+    if (!kept.lookups) kept.lookups = std::make_shared<scan::LookupCache>(options_);
+    const auto known = kept.requests.find(columns.names());
+    return std::pair(known == kept.requests.end() ? nullptr : known->second, kept.lookups);
+  });
+  if (!request) {
+    request = prepare_take(table_, columns, options_);
+    take_cache_->contents.with_lock([&, &request = request](TakeCache::Contents& kept) {
+      if (kept.requests.size() >= kMostRequests) kept.requests.clear();
+      kept.requests[columns.names()] = request;
+    });
+  }
+  const auto taken = std::make_shared<BatchReader>(request->take.rows(rows, std::move(lookups)));
   const auto next = [taken] { return taken->next(); };
-  BatchReader reader =
-      bound_to_process(trimmed(reader_of(schema, next), options_.strings == Strings::Plain));
+  BatchReader reader = bound_to_process(
+      trimmed(reader_of(request->schema, next), options_.strings == Strings::Plain));
   reader.set_origin(table::with_keys(table_->origin(), options_.keys));
   return reader;
 }

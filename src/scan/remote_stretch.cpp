@@ -28,18 +28,10 @@ bool needs_test(const PrunedRows& rows, std::size_t conjunct) {
              rows.candidates.selected_count();
 }
 
-/// Without an index, pages are found from the chunk's start. This guesses where those with
-/// candidates end, on the safe side.
-std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent,
-                            const RowSelection& rows) {
-  constexpr double kMargin = 1.25;
-  constexpr double kPageBytes = 256 << 10;
+/// Returns the share of a row group that ends with the last of these rows.
+double share_up_to_last(const RowSelection& rows) {
   const std::uint64_t end = rows.offset(rows.selected_count() - 1).ranges().back().end;
-  const double share = static_cast<double>(end) / static_cast<double>(rows.row_count());
-  const double length = static_cast<double>(chunk.dictionary_bytes) + kPageBytes +
-                        (static_cast<double>(extent.length) * share * kMargin);
-  return length < static_cast<double>(extent.length) ? static_cast<std::uint64_t>(length)
-                                                     : extent.length;
+  return static_cast<double>(end) / static_cast<double>(rows.row_count());
 }
 
 }  // namespace
@@ -260,7 +252,7 @@ RemoteStretch::Demand RemoteStretch::demand(std::span<const std::size_t> conjunc
           group.at_leaf(leaf, [&] { return chunk.directory().byte_ranges(candidates, tally); }));
       if (chunk.directory().is_indexed()) continue;
       const ByteRange whole = ranges[0];
-      ranges[0].length = likely_length(chunk.metadata(), whole, candidates);
+      ranges[0].length = likely_length(chunk.metadata(), whole, share_up_to_last(candidates));
       if (ranges[0] != whole)
         demand.unlikely.push_back({ranges[0].end(), whole.end() - ranges[0].end()});
     }

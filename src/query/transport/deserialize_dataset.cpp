@@ -8,10 +8,7 @@ Dataset Dataset::deserialize(std::string_view bytes, const ReadOptions& callback
   const Scan whole = Scan::deserialize(bytes, callbacks);
   const internal::query::LogicalQuery& query = whole.planned_->query;
   if (!query.table()) fail<InvalidArgument>("the bytes are not those of a scan of one table");
-  Dataset dataset;
-  dataset.table_ = query.table();
-  dataset.options_ = query.options();
-  return dataset;
+  return {query.table(), query.options()};
 }
 
 }  // namespace lamella

@@ -161,4 +161,13 @@ std::vector<ArrayData> StrandBuilder::finish() {
   return parts;
 }
 
+std::uint64_t bytes_of_parts(std::span<const ArrayData> parts) {
+  std::uint64_t bytes = 0;
+  for (const ArrayData& part : parts) {
+    bytes += part.values.size();
+    for (const Buffer& heap : part.heaps) bytes += heap.size();
+  }
+  return bytes;
+}
+
 }  // namespace lamella::internal::scan

@@ -57,6 +57,9 @@ class StrandBuilder final : public WindowSink {
   std::unique_ptr<ValueBuilder> values_;
 };
 
+/// Returns the bytes of the values and heaps that a builder made.
+std::uint64_t bytes_of_parts(std::span<const ArrayData> parts);
+
 /// Joins what the builders of a field's strands made, in order. Throws CorruptData if the leaves
 /// disagree on the field's shape.
 Array assemble_field(std::span<std::vector<ArrayData>> strands);

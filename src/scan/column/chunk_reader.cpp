@@ -34,6 +34,14 @@ std::size_t entries_wanted(const PageEntry& page, const RowMask& rows, bool is_l
   return range.begin + kernels::end_of_set_bits(rows.bits(), bit_count) - page.rows.begin;
 }
 
+/// Returns whether a page, which may be null, was opened as this entry and far enough. Its rows and
+/// number are in doubt only when a faulty index has been dropped since.
+bool serves(const file::DataPage* page, const PageEntry& entry, std::size_t wanted_count) {
+  return page != nullptr && page->rows.begin == entry.rows.begin &&
+         page->ordinal == entry.ordinal &&
+         page->readable_count >= std::min(wanted_count, page->entry_count);
+}
+
 /// The entry at which the page's row of this rank starts, or the end.
 std::size_t start_of_row(const file::DataPage& page, std::size_t rank) {
   return kernels::find_set_bit_by_rank(page.row_starts.data(), page.entry_count, rank);
@@ -43,14 +51,22 @@ std::size_t start_of_row(const file::DataPage& page, std::size_t rank) {
 
 ChunkReader::ChunkReader(std::size_t row_group, const LeafReading& leaf,
                          const ReadEnvironment& environment)
+    : ChunkReader(row_group, leaf, environment,
+                  std::make_shared<LocatedChunk>(row_group, leaf, environment), nullptr) {}
+
+ChunkReader::ChunkReader(std::size_t row_group, const LeafReading& leaf,
+                         const ReadEnvironment& environment, std::shared_ptr<LocatedChunk> chunk,
+                         const PageCache* cache)
     : leaf_(leaf),
       environment_(environment),
-      metadata_(environment.file.footer().column_chunk(row_group, leaf.index)),
+      chunk_(std::move(chunk)),
+      cache_(cache),
+      metadata_(chunk_->metadata),
       row_count_(environment.file.footer().row_groups()[row_group].row_count),
       opener_(environment.file, row_group, leaf.index, metadata_.codec, leaf.converter,
               {environment.options.limits, environment.context.memory_limit(),
                environment.options.verify_checksums}),
-      directory_(row_group, leaf, metadata_, environment) {
+      directory_(chunk_->directory) {
   const std::uint64_t entries = metadata_.entry_count;
   if (entries < row_count_ || (!leaf.is_repeated() && entries > row_count_)) {
     fail<CorruptData>("the column has {} values for {} rows", entries, row_count_);
@@ -202,16 +218,8 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, std::size_t w
 
   try {
     std::unique_lock page_lock(shared->mutex);
-    // A page's rows and number are in doubt only when a faulty index has just been dropped.
-    if (!shared->page || shared->page->rows.begin != entry.rows.begin ||
-        shared->page->ordinal != entry.ordinal ||
-        shared->page->readable_count < std::min(wanted_count, shared->page->entry_count)) {
-      file::DataPage opened =
-          opener_.open_data(fetch(entry, tally), entry.ordinal, entry.rows.begin, wanted_count);
-      opened.charge = {environment_.memory, opened.held_bytes};
-      opened.offset = entry.bytes.offset;
-      tally.pages.push_back(opened.rows);
-      shared->page = std::make_shared<const file::DataPage>(std::move(opened));
+    if (!serves(shared->page.get(), entry, wanted_count)) {
+      shared->page = open(entry, wanted_count, shared->page, tally);
     }
     PagePointer page = shared->page;
     page_lock.unlock();
@@ -232,10 +240,29 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, std::size_t w
   }
 }
 
+ChunkReader::PagePointer ChunkReader::open(const PageEntry& entry, std::size_t wanted_count,
+                                           PagePointer earlier, ReadTally& tally) {
+  if (cache_ != nullptr) {
+    if (PagePointer cached = cache_->find(entry)) earlier = std::move(cached);
+    if (serves(earlier.get(), entry, wanted_count)) return earlier;
+    // A page that is wanted twice is likely to be wanted again.
+    if (earlier || cache_->wants_whole_pages()) wanted_count = SIZE_MAX;
+  }
+  const Buffer stored = fetch(entry, tally);
+  const auto page = std::make_shared<file::DataPage>(
+      opener_.open_data(stored, entry.ordinal, entry.rows.begin, wanted_count));
+  page->offset = entry.bytes.offset;
+  tally.pages.push_back(page->rows);
+  if (cache_ == nullptr || !cache_->keep(page, stored)) {
+    page->charge = {environment_.memory, page->held_bytes};
+  }
+  return page;
+}
+
 Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
   opener_.check_stored_bytes(entry.bytes.length);
-  // What is not compressed stays where it is, and string views may keep it alive.
-  return metadata_.codec == codec::Codec::Uncompressed
+  // What is not compressed stays where it is, and string views or the cache may keep it alive.
+  return metadata_.codec == codec::Codec::Uncompressed || cache_ != nullptr
              ? environment_.bytes.fetch(entry.bytes, tally.bytes_read, entry.lead.bytes())
              : environment_.bytes.borrow(entry.bytes, tally.bytes_read, entry.lead.bytes());
 }
@@ -248,6 +275,10 @@ ChunkReader::SharedPage* ChunkReader::find_shared(std::uint64_t offset) {
 std::shared_ptr<const file::Dictionary> ChunkReader::dictionary(ReadTally& tally) {
   const std::scoped_lock dictionary_lock(dictionary_mutex_);
   if (auto shared = dictionary_.lock()) return shared;
+  if (auto cached = cache_ == nullptr ? nullptr : cache_->find_dictionary(leaf_)) {
+    dictionary_ = kept_dictionary_ = cached;
+    return cached;
+  }
 
   std::shared_ptr<file::Dictionary> dictionary;
   const std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
@@ -260,7 +291,9 @@ std::shared_ptr<const file::Dictionary> ChunkReader::dictionary(ReadTally& tally
   } catch (const LimitExceeded& error) {
     fail<LimitExceeded>("in the dictionary page, {}", error.reason());
   }
-  dictionary->charge = {environment_.memory, dictionary->values.size() + dictionary->heap.size()};
+  if (cache_ == nullptr || !cache_->keep(dictionary, leaf_)) {
+    dictionary->charge = {environment_.memory, dictionary->values.size() + dictionary->heap.size()};
+  }
   dictionary_ = dictionary;
   if (can_keep(dictionary->charge, environment_.memory)) kept_dictionary_ = dictionary;
   return dictionary;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "scan/column/page_cache.h"
 #include "scan/column/page_cursor.h"
 #include "scan/column/page_directory.h"
 #include "scan/column/row_mask.h"
@@ -18,6 +19,10 @@ namespace lamella::internal::scan {
 class ChunkReader {
  public:
   ChunkReader(std::size_t row_group, const LeafReading& leaf, const ReadEnvironment& environment);
+  /// Makes a reader of a chunk that other readers have known, under the same environment. It takes
+  /// pages and the dictionary from `cache` and leaves them there, unless that is null.
+  ChunkReader(std::size_t row_group, const LeafReading& leaf, const ReadEnvironment& environment,
+              std::shared_ptr<LocatedChunk> chunk, const PageCache* cache);
 
   const format::ColumnChunk& metadata() const { return metadata_; }
   PageDirectory& directory() { return directory_; }
@@ -58,6 +63,10 @@ class ChunkReader {
   /// Loads a page, of which at least the first `wanted_count` entries will be readable.
   PagePointer load(const PageEntry& entry, std::size_t wanted_count, RowRange own_rows,
                    ReadTally& tally);
+  /// Opens a page as `load` needs it, unless the cache has it. `earlier` is null, or an opening of
+  /// the page that will not do.
+  PagePointer open(const PageEntry& entry, std::size_t wanted_count, PagePointer earlier,
+                   ReadTally& tally);
   Buffer fetch(const PageEntry& entry, ReadTally& tally);
 
   /// Needs `mutex_`.
@@ -65,10 +74,12 @@ class ChunkReader {
 
   const LeafReading& leaf_;
   const ReadEnvironment& environment_;
-  const format::ColumnChunk metadata_;
+  const std::shared_ptr<LocatedChunk> chunk_;
+  const PageCache* const cache_;
+  const format::ColumnChunk& metadata_;
   const std::uint64_t row_count_;
   const file::PageOpener opener_;
-  PageDirectory directory_;
+  PageDirectory& directory_;
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<SharedPage>> shared_pages_;

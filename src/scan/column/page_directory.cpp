@@ -54,11 +54,7 @@ PageDirectory::PageDirectory(std::size_t row_group, const LeafReading& leaf,
 void PageDirectory::start_read(std::uint64_t first_row, std::uint64_t& tally) {
   const std::scoped_lock lock(mutex_);
   if (environment_.is_selective) load_index(tally);
-  while (pages_without_leads_ < counted_pages_ &&
-         pages_[pages_without_leads_].rows.end <= first_row) {
-    PageEntry& page = pages_[pages_without_leads_++];
-    page.lead = page.thrift = {};
-  }
+  drop_leads(first_row);
 }
 
 PageEntry PageDirectory::find(std::uint64_t row, std::uint64_t& tally) {
@@ -101,6 +97,33 @@ std::vector<ByteRange> PageDirectory::byte_ranges(const RowSelection& rows, std:
   return ranges;
 }
 
+PageDirectory::Needs PageDirectory::needs(std::span<const std::uint64_t> rows,
+                                          std::uint64_t& tally) {
+  const std::scoped_lock lock(mutex_);
+  load_index(tally);
+  Needs needs{.dictionary = dictionary_ ? dictionary_->bytes : ByteRange()};
+  const auto add = [&](const PageEntry& page) {
+    if (needs.pages.empty() || needs.pages.back().ordinal < page.ordinal)
+      needs.pages.push_back(page);
+  };
+  for (const std::uint64_t row : rows) {
+    if (row >= counted_rows_) break;
+    const PageEntry& page = locate(row, tally);
+    add(page);
+    const std::size_t next = page.ordinal + 1;
+    const bool may_go_on = is_repeated_ && row + 1 == page.rows.end && next < pages_.size();
+    if (may_go_on && !pages_[next].starts_row) add(pages_[next]);
+  }
+  if (rows.empty() || rows.back() < counted_rows_) return needs;
+  const std::uint64_t start =
+      counted_pages_ < pages_.size() ? pages_[counted_pages_].bytes.offset : walker_->position();
+  const ByteRange rest{start, extent_.end() - start};
+  const double share = static_cast<double>(rows.back() + 1 - counted_rows_) /
+                       static_cast<double>(row_count_ - counted_rows_);
+  needs.unwalked = {start, likely_length(chunk_, rest, share)};
+  return needs;
+}
+
 std::vector<format::PageStatistics> PageDirectory::indexed_statistics(std::uint64_t& tally) {
   const std::scoped_lock lock(mutex_);
   load_index(tally);
@@ -126,6 +149,11 @@ std::vector<format::PageStatistics> PageDirectory::header_statistics(std::uint64
 bool PageDirectory::is_indexed() {
   const std::scoped_lock lock(mutex_);
   return is_indexed_;
+}
+
+bool PageDirectory::has_sought_index() {
+  const std::scoped_lock lock(mutex_);
+  return has_sought_index_;
 }
 
 bool PageDirectory::rely_on_index() {
@@ -156,10 +184,33 @@ std::uint64_t PageDirectory::rows_per_page() {
   return counted_pages_ == 0 ? 0 : counted_rows_ / counted_pages_;
 }
 
+std::uint64_t PageDirectory::shrink() {
+  const std::scoped_lock lock(mutex_);
+  drop_leads(UINT64_MAX);
+  // The walker's last read stays, and so does the dictionary's header.
+  constexpr std::size_t kWalkedBytes = 4096;
+  return (pages_.capacity() * sizeof(PageEntry)) +
+         (is_indexed_ ? pages_.size() * sizeof(PageLocation) : kWalkedBytes);
+}
+
+void PageDirectory::drop_leads(std::uint64_t end_row) {
+  while (pages_without_leads_ < counted_pages_ &&
+         pages_[pages_without_leads_].rows.end <= end_row) {
+    PageEntry& page = pages_[pages_without_leads_++];
+    page.lead = page.thrift = {};
+  }
+}
+
+/// A failure leaves the directory as it was, since it may serve later reads.
 void PageDirectory::load_index(std::uint64_t& tally) {
-  if (std::exchange(has_sought_index_, true)) return;
-  if (is_repeated_ && !may_jump_in_lists(environment_)) return;
+  if (has_sought_index_) return;
+  if (is_repeated_ && !may_jump_in_lists(environment_)) {
+    has_sought_index_ = true;
+    return;
+  }
   const std::vector<PageLocation>& listed = index_.locations(tally);
+  pages_.reserve(listed.size());
+  has_sought_index_ = true;
   if (listed.empty()) return;
   clear();
   is_indexed_ = true;
@@ -167,7 +218,6 @@ void PageDirectory::load_index(std::uint64_t& tally) {
   if (const std::uint64_t gap = listed.front().bytes.offset - extent_.offset; gap > 0) {
     dictionary_ = {.bytes = {extent_.offset, gap}};
   }
-  pages_.reserve(listed.size());
   for (std::size_t i = 0; i < listed.size(); ++i) {
     pages_.push_back(
         {.ordinal = i, .bytes = listed[i].bytes, .is_indexed = true, .starts_row = true});
@@ -253,6 +303,15 @@ void PageDirectory::add_page(const file::WalkedPage& page) {
     pages_.back().starts_row = true;
     count_rows(page.ordinal, {counted_rows_, counted_rows_ + header.row_count});
   }
+}
+
+std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, double share) {
+  constexpr double kMargin = 1.25;
+  constexpr double kPageBytes = 256 << 10;
+  const double length = static_cast<double>(chunk.dictionary_bytes) + kPageBytes +
+                        (static_cast<double>(extent.length) * share * kMargin);
+  return length < static_cast<double>(extent.length) ? static_cast<std::uint64_t>(length)
+                                                     : extent.length;
 }
 
 }  // namespace lamella::internal::scan

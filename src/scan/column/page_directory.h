@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "file/chunk_index.h"
@@ -36,6 +37,14 @@ struct PageEntry {
 /// fixed size. Thread-safe. The number of bytes that a call fetches is added to its `tally`.
 class PageDirectory {
  public:
+  /// What reading some rows will fetch. A range is empty if there is no such thing.
+  struct Needs {
+    ByteRange dictionary{};
+    std::vector<PageEntry> pages{};
+    /// The bytes that probably hold the rows whose pages have not been located yet.
+    ByteRange unwalked{};
+  };
+
   /// Borrows the chunk and what the environment refers to.
   PageDirectory(std::size_t row_group, const LeafReading& leaf, const format::ColumnChunk& chunk,
                 const ReadEnvironment& environment);
@@ -52,6 +61,8 @@ class PageDirectory {
 
   /// Returns the bytes that hold the rows, as exactly as can be told without reading pages.
   std::vector<ByteRange> byte_ranges(const RowSelection& rows, std::uint64_t& tally);
+  /// Tells what these ascending rows need. It reads the offset index at most.
+  Needs needs(std::span<const std::uint64_t> rows, std::uint64_t& tally);
   /// Returns each page's statistics from the page index, if that has any. Like those from the
   /// headers, they borrow from the directory, and are asked for before any rows are read.
   std::vector<format::PageStatistics> indexed_statistics(std::uint64_t& tally);
@@ -60,6 +71,8 @@ class PageDirectory {
 
   /// Returns whether an offset index is in use. It is loaded by the first call that needs it.
   bool is_indexed();
+  /// Returns whether the offset index has been loaded, or found to be of no use.
+  bool has_sought_index();
   /// Says that rows were skipped or cut on the index's word, so that it can no longer be dropped.
   /// Returns false if no index is in use.
   bool rely_on_index();
@@ -72,10 +85,13 @@ class PageDirectory {
   std::uint64_t known_entry_count();
   /// Returns the mean over the pages whose rows are known so far, or 0 if there are none.
   std::uint64_t rows_per_page();
+  /// Drops the bytes of the headers that it can, and returns the memory that is still held.
+  std::uint64_t shrink();
 
  private:
   // The private methods need `mutex_`.
   void load_index(std::uint64_t& tally);
+  void drop_leads(std::uint64_t end_row);
   void clear();
   const PageEntry& locate(std::uint64_t row, std::uint64_t& tally);
   void count_rows(std::size_t ordinal, RowRange rows);
@@ -104,5 +120,19 @@ class PageDirectory {
   std::size_t pages_without_leads_ = 0;
   std::uint64_t counted_rows_ = 0;
 };
+
+/// A column chunk's metadata, with the directory that borrows it.
+struct LocatedChunk {
+  LocatedChunk(std::size_t row_group, const LeafReading& leaf, const ReadEnvironment& environment)
+      : metadata(environment.file.footer().column_chunk(row_group, leaf.index)),
+        directory(row_group, leaf, metadata, environment) {}
+
+  const format::ColumnChunk metadata;
+  PageDirectory directory;
+};
+
+/// Without an index, pages are found from the chunk's start. This guesses, on the safe side, how
+/// much of the chunk's `extent` holds the first `share` of its rows.
+std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, double share);
 
 }  // namespace lamella::internal::scan

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "arrow/combine.h"
-#include "arrow/type_limits.h"
 #include "base/memory_pool.h"
 #include "kernels/past_cache.h"
 #include "scan/output/row_numbers.h"
@@ -26,13 +25,7 @@ double output_bytes_per_row(RowGroupScan& group) {
   for (std::size_t i = 0; i < spec.output_strand_count; ++i) {
     bytes += group.bytes_per_row(spec.strands[i].leaf);
   }
-  for (const FieldReading& field : spec.outputs) {
-    if (field.is_stored()) continue;
-    const bool repeats_text =
-        field.constant && is_string_like(field.type->id) && offset_width(field.type->id) != 0;
-    bytes += static_cast<double>(null_bytes(*field.type) +
-                                 (repeats_text ? field.constant->bytes(0).size() : 0));
-  }
+  for (const FieldReading& field : spec.outputs) bytes += static_cast<double>(field.filler_bytes());
   return bytes;
 }
 
@@ -46,15 +39,6 @@ std::size_t expected_slots(RowGroupScan& group, std::size_t leaf, std::size_t ro
   const std::uint64_t most_slots = most_bytes / std::max<std::size_t>(width, 1);
   return static_cast<std::size_t>(
       1.05 * std::min(entries * static_cast<double>(rows), static_cast<double>(most_slots)));
-}
-
-std::uint64_t bytes_of_parts(std::span<const ArrayData> parts) {
-  std::uint64_t bytes = 0;
-  for (const ArrayData& part : parts) {
-    bytes += part.values.size();
-    for (const Buffer& heap : part.heaps) bytes += heap.size();
-  }
-  return bytes;
 }
 
 /// Where to split a job: between batches; else between row groups, whose dictionaries may be what

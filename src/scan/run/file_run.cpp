@@ -3,23 +3,11 @@
 #include "scan/run/scan_recorder.h"
 
 namespace lamella::internal::scan {
-namespace {
-
-std::unique_ptr<const io::Prefetcher> make_prefetcher(const file::ParquetFile& file,
-                                                      ScanRun& scan) {
-  if (!file.source().request_cost()) return nullptr;
-  const ReadOptions& options = scan.spec->options;
-  return std::make_unique<const io::Prefetcher>(
-      file.shared_source(), file.tail(), scan.requests,
-      io::RequestShape{options.request_gap_bytes, options.request_bytes});
-}
-
-}  // namespace
 
 FileRun::FileRun(ScanRun& scan, std::size_t index, const TableFile& entry)
     : scan(scan),
       spec(*scan.spec, index, entry),
-      prefetcher(make_prefetcher(spec.file, scan)),
+      prefetcher(make_prefetcher(spec.file, scan.requests, scan.spec->options)),
       bytes(prefetcher ? io::RangeReader(*prefetcher) : io::RangeReader(spec.file.source())),
       environment{bytes,
                   scan.page_memory,

@@ -2,10 +2,18 @@
 
 #include "arrow/constant.h"
 #include "arrow/projection.h"
+#include "arrow/type_limits.h"
+#include "arrow/type_traits.h"
 #include "scan/arrays/strand_builder.h"
 #include "scan/spec/conform.h"
 
 namespace lamella::internal::scan {
+
+std::uint64_t FieldReading::filler_bytes() const {
+  if (is_stored()) return 0;
+  const bool repeats_text = constant && is_string_like(type->id) && offset_width(type->id) != 0;
+  return null_bytes(*type) + (repeats_text ? constant->bytes(0).size() : 0);
+}
 
 Array FieldReading::assemble(std::span<std::vector<ArrayData>> strands,
                              std::size_t row_count) const {

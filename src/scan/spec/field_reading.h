@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,8 @@ struct FieldReading {
   const FieldMapping* mapping = nullptr;
 
   bool is_stored() const { return count > 0; }
+  /// Returns the bytes that each row takes if the field is not stored, and otherwise 0.
+  std::uint64_t filler_bytes() const;
 
   /// Returns the array of `type`, from what the builders of the field's strands made.
   Array assemble(std::span<std::vector<ArrayData>> strands, std::size_t row_count) const;

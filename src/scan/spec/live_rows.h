@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "lamella/row_selection.h"
@@ -18,6 +19,8 @@ class LiveRows {
   const RowSelection& positions() const { return positions_; }
   /// Returns the number of live rows before a position, which may be the end of the file.
   std::uint64_t count_before(std::uint64_t position) const;
+  /// Replaces each of some ascending numbers of live rows, counted from 0, by that row's position.
+  void to_positions(std::span<std::uint64_t> rows) const;
 
  private:
   RowSelection positions_;

@@ -78,6 +78,15 @@ std::uint64_t footer_memory(const file::ParquetFile& file) {
   return sizeof(file) + (2 * footer.bytes().size()) + (kBytesPerField * footer.schema().size());
 }
 
+std::unique_ptr<const io::Prefetcher> make_prefetcher(const file::ParquetFile& file,
+                                                      io::RequestQueue& requests,
+                                                      const ReadOptions& options) {
+  if (!file.source().request_cost()) return nullptr;
+  return std::make_unique<const io::Prefetcher>(
+      file.shared_source(), file.tail(), requests,
+      io::RequestShape{options.request_gap_bytes, options.request_bytes});
+}
+
 std::vector<std::size_t> positions_below(std::size_t count) {
   std::vector<std::size_t> positions(count);
   std::iota(positions.begin(), positions.end(), 0);

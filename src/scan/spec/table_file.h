@@ -15,6 +15,7 @@
 
 #include "base/context.h"
 #include "file/parquet_file.h"
+#include "io/prefetcher.h"
 #include "scan/spec/column_mapping.h"
 #include "scan/spec/live_rows.h"
 
@@ -72,6 +73,11 @@ std::uint64_t kept_tail_bytes(const Context& context);
 std::uint64_t kept_footer_bytes(const Context& context);
 /// Estimates the memory that a file's parsed footer takes.
 std::uint64_t footer_memory(const file::ParquetFile& file);
+
+/// Returns a prefetcher for a remote file, and null for any other.
+std::unique_ptr<const io::Prefetcher> make_prefetcher(const file::ParquetFile& file,
+                                                      io::RequestQueue& requests,
+                                                      const ReadOptions& options);
 
 /// Returns the positions from 0 up to `count`.
 std::vector<std::size_t> positions_below(std::size_t count);
