@@ -36,6 +36,21 @@ struct Layout {
     bool is_trusted = false;
   };
 
+  /// The geospatial statistics of geometries. A box whose `xmin` exceeds its `xmax` crosses the
+  /// antimeridian.
+  struct Geospatial {
+    std::optional<double> xmin{};
+    std::optional<double> xmax{};
+    std::optional<double> ymin{};
+    std::optional<double> ymax{};
+    std::optional<double> zmin{};
+    std::optional<double> zmax{};
+    std::optional<double> mmin{};
+    std::optional<double> mmax{};
+    /// The types of the geometries, such as "Polygon" and "Point Z". Empty if they are unknown.
+    std::vector<std::string> types{};
+  };
+
   /// What a scan does about a page or chunk: leave it unused, read it, or skip it for the reason
   /// given.
   enum class Fate : std::uint8_t {
@@ -85,6 +100,7 @@ struct Layout {
     std::optional<bool> fell_back{};
     std::optional<std::uint64_t> page_count{};
     Statistics statistics{};
+    std::optional<Geospatial> geospatial{};
     /// The ranges of the indexes and the Bloom filter are empty where absent. Old writers give a
     /// Bloom filter's offset but no length.
     ByteRange column_index{};
@@ -135,6 +151,12 @@ struct Layout {
     bool is_in_file_value = false;
     /// Whether the leaf is a float whose bounds follow the total order of IEEE 754, in every file.
     bool has_total_order = false;
+    /// The edges of geometries, such as "planar" or "spherical". Empty for any other column.
+    std::string edges{};
+    /// The coordinate reference system of geometries, such as "EPSG:5070", or "unknown".
+    std::string crs{};
+    /// The column that GeoParquet names as having the geometries' boxes, or empty for none.
+    std::string covering{};
     std::vector<std::string> codecs{};
     std::vector<std::string> encodings{};
     std::uint64_t bytes = 0;
@@ -145,6 +167,7 @@ struct Layout {
     std::uint64_t value_count = 0;
     /// A statistic is present only if every chunk gives it.
     Statistics statistics{};
+    std::optional<Geospatial> geospatial{};
     /// The number of the column's chunks, and of those that have each feature.
     std::uint64_t chunk_count = 0;
     std::uint64_t with_statistics = 0;

@@ -66,7 +66,20 @@ bool is_uuid(const Field& field) {
          find_value(field.metadata, kExtensionNameKey) == kUuidExtension;
 }
 
+bool is_geometry(const Field& field) {
+  const TypeId id = value_type(field.type).id;
+  return is_string_like(id) && !is_text(id) &&
+         find_value(field.metadata, kExtensionNameKey) == kWkbExtension;
+}
+
 Metadata metadata_of_values(const Field& field) {
+  if (is_geometry(field)) {
+    Metadata kept = field.metadata;
+    std::erase_if(kept, [](const auto& pair) {
+      return pair.first != kExtensionNameKey && pair.first != kExtensionMetadataKey;
+    });
+    return kept;
+  }
   if (!is_uuid(field)) return {};
   return {{std::string(kExtensionNameKey), std::string(kUuidExtension)},
           {std::string(kExtensionMetadataKey), ""}};

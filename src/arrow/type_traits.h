@@ -85,6 +85,7 @@ constexpr std::int64_t ticks_per_second(TimeUnit unit) {
 inline constexpr std::string_view kExtensionNameKey = "ARROW:extension:name";
 inline constexpr std::string_view kExtensionMetadataKey = "ARROW:extension:metadata";
 inline constexpr std::string_view kUuidExtension = "arrow.uuid";
+inline constexpr std::string_view kWkbExtension = "geoarrow.wkb";
 inline constexpr std::string_view kFieldIdKey = "PARQUET:field_id";
 
 std::optional<std::string_view> find_value(const Metadata& metadata, std::string_view key);
@@ -93,7 +94,10 @@ std::optional<std::string_view> find_value(const Metadata& metadata, std::string
 bool erase_key(Metadata& metadata, std::string_view key);
 
 bool is_uuid(const Field& field);
-/// Returns the metadata that a value taken from the field keeps, which says only that it is a UUID.
+/// Returns whether the field holds geometries or geographies, as WKB.
+bool is_geometry(const Field& field);
+/// Returns the metadata that a value taken from the field keeps, which says only that it is a UUID
+/// or a geometry.
 Metadata metadata_of_values(const Field& field);
 
 }  // namespace lamella

@@ -87,6 +87,15 @@ Match match_list_contains(const BoundPtr& search, RequiredOutcome required) {
   return PredicateBuilder(std::move(predicate));
 }
 
+Match match_box(const BoundPtr& call, RequiredOutcome required) {
+  if (!call->box || !call->operand().is_column()) return std::nullopt;
+  Predicate predicate = computed_predicate(call, required);
+  predicate.passes_null = required.or_null;
+  predicate.box = call->box;
+  predicate.passes_outside = !required.truth;
+  return PredicateBuilder(std::move(predicate));
+}
+
 Match match_form(const BoundPtr& condition, RequiredOutcome required) {
   switch (condition->kind) {
     case Kind::Column: return among_keys(*condition, filter::KeySet::from(Int256(1)), required);
@@ -95,6 +104,7 @@ Match match_form(const BoundPtr& condition, RequiredOutcome required) {
     case Kind::Like: return match_like(condition->operand(), *condition->pattern, required);
     case Kind::Compare: return match_columns(*condition, required);
     case Kind::ListContains: return match_list_contains(condition, required);
+    case Kind::Call: return match_box(condition, required);
     default: return std::nullopt;
   }
 }

@@ -45,8 +45,12 @@ struct Predicate {
   /// A Column's verdict on values. A General may have a test too: `fields[0]` is then a list of
   /// flat values, and a row can pass only if one of its elements passes the test.
   std::shared_ptr<const filter::ValueTest> test{};
-  /// A Column's verdict on nulls.
+  /// The verdict on nulls of a Column, or of a General that has a box.
   bool passes_null = false;
+  /// Set for a General that asks whether the geometries of its one field meet a box.
+  std::shared_ptr<const geo::BoxTest> box{};
+  /// Whether it is the geometries that miss the box that pass.
+  bool passes_outside = false;
 
   /// Writes a bitmap of the rows that pass a General. It takes an array for each field, of that
   /// field's type in any layout. A field of a null struct is null. Threads may call it at once.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "format/geospatial_statistics.h"
 #include "format/thrift_reader.h"
 
 namespace lamella::internal::format {
@@ -112,6 +113,16 @@ std::vector<PageKindCount> ColumnChunk::page_kinds() const {
     field == 13 ? in.read_list([&] { kinds.push_back(read_page_kind(in)); }) : in.skip();
   });
   return kinds;
+}
+
+std::optional<geo::Statistics> ColumnChunk::geospatial_statistics() const {
+  std::optional<geo::Statistics> statistics;
+  ThriftReader in(stored_metadata);
+  in.read_struct([&](int field) {
+    if (field != 17) return in.skip();
+    statistics = read_geospatial_statistics(in);
+  });
+  return statistics;
 }
 
 bool ColumnChunk::has_sound_bloom_filter(const WriterVersion& writer) const {

@@ -9,6 +9,7 @@
 #include "codec/codec.h"
 #include "format/crypto_metadata.h"
 #include "format/statistics.h"
+#include "geo/statistics.h"
 #include "lamella/source.h"
 
 namespace lamella::internal::format {
@@ -55,11 +56,12 @@ struct ColumnChunk {
   /// null unless the chunk is encrypted and has been unlocked.
   const ModuleCipher* cipher = nullptr;
 
-  // Scans have no use for the following, so each call parses `stored_metadata` again.
+  // Most scans have no use for the following, so each call parses `stored_metadata` again.
   std::optional<PhysicalType> type() const;
   std::vector<std::string> path() const;
   std::vector<Encoding> encodings() const;
   std::vector<PageKindCount> page_kinds() const;
+  std::optional<geo::Statistics> geospatial_statistics() const;
 
   bool has_dictionary() const { return dictionary_bytes > 0 || all_dictionary_coded; }
   /// Returns whether a Bloom filter that this writer made for the chunk holds the hash of every

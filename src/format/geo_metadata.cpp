@@ -9,6 +9,9 @@
 
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "format/carried_annotation.h"
+#include "format/json_pair.h"
+#include "geo/wkb.h"
 
 namespace lamella::internal::format {
 namespace {
@@ -43,6 +46,33 @@ std::optional<JsonValue> parse_geoarrow(std::string_view metadata) {
   return JsonValue::parse_object(metadata.empty() ? "{}" : metadata);
 }
 
+/// Returns the field's GeoArrow metadata, or JSON's null if that is malformed.
+JsonValue geoarrow_of(const Field& field) {
+  return parse_geoarrow(find_value(field.metadata, kExtensionMetadataKey).value_or(""))
+      .value_or(JsonValue());
+}
+
+std::string_view edges_in(const JsonValue& described) {
+  return described["edges"].is_string() ? std::string_view(described["edges"].text) : "planar";
+}
+
+/// Returns the GEOMETRY or GEOGRAPHY that a field was read from.
+std::optional<LogicalType> geospatial_annotation(const Field& field) {
+  const std::optional<CarriedAnnotation> carried = carried_annotation(field.metadata);
+  return carried && edges_of(carried->logical) ? std::optional(carried->logical) : std::nullopt;
+}
+
+/// Returns what GeoParquet says of a column as GeoArrow says it. Their default systems differ.
+JsonValue geoarrow_from_geo(const JsonValue& column) {
+  JsonValue described = JsonValue::object();
+  const JsonValue* crs = column.find("crs");
+  if (crs == nullptr || !crs->is_null()) {
+    described.set("crs", crs != nullptr ? *crs : JsonValue::string(kDefaultCrs));
+  }
+  if (edges_in(column) != "planar") described.set("edges", column["edges"]);
+  return described;
+}
+
 void drop_column_extents(JsonValue& column) {
   column.erase("bbox");
   if (column.find("geometry_types") != nullptr) column.set("geometry_types", JsonValue::array());
@@ -52,6 +82,16 @@ double coordinate(const JsonValue& number) {
   double value = NAN;
   std::from_chars(number.text.data(), number.text.data() + number.text.size(), value);
   return value;
+}
+
+/// Returns whether a "bbox" holds a box. One that wraps on a plane is judged by y alone.
+bool bbox_holds(const std::vector<JsonValue>& bbox, const geo::Box& found, geo::Edges edges) {
+  if (bbox.size() < 4) return false;
+  const JsonValue* upper = &bbox[bbox.size() / 2];
+  const geo::Box stated{coordinate(bbox[0]), coordinate(bbox[1]), coordinate(upper[0]),
+                        coordinate(upper[1])};
+  if (std::isunordered(stated.xmin, stated.xmax) || !(stated.ymin <= stated.ymax)) return false;
+  return geo::contains(*geo::Statistics{stated}.reach(edges), found, edges);
 }
 
 /// A box has its lower bounds and then its upper ones. Returns false if the two cannot be joined,
@@ -139,6 +179,64 @@ LogicalType geoarrow_logical_type(std::string_view metadata) {
   return logical;
 }
 
+void apply_geo(Schema& schema) {
+  const JsonValue geo = json_at(schema.metadata, kGeoKey);
+  if (geo.is_null()) return;
+  for (Field& field : schema.fields) {
+    const JsonValue& column = geo["columns"][field.name];
+    const TypeId id = value_type(field.type).id;
+    if (column["encoding"].text != "WKB" || !is_string_like(id) || is_text(id) ||
+        geospatial_annotation(field)) {
+      continue;
+    }
+    const JsonValue described = geoarrow_from_geo(column);
+    if (is_geometry(field)) {
+      const JsonValue own = geoarrow_of(field);
+      if (identify_crs(own) == identify_crs(described) && edges_in(own) == edges_in(described)) {
+        continue;
+      }
+      erase_key(field.metadata, kExtensionMetadataKey);
+    } else if (find_value(field.metadata, kExtensionNameKey) ||
+               find_value(field.metadata, kAnnotationKey)) {
+      continue;
+    } else {
+      field.metadata.emplace_back(kAnnotationKey, kTypedByGeo);
+      field.metadata.emplace_back(kExtensionNameKey, kWkbExtension);
+    }
+    field.metadata.emplace_back(kExtensionMetadataKey, described.dump());
+  }
+}
+
+std::optional<geo::Edges> edges_of(const Field& field) {
+  if (!is_geometry(field)) return std::nullopt;
+  const std::string name = edges_name(field);
+  if (name == "planar") return geo::Edges::Planar;
+  return name == kEdges[0] ? geo::Edges::Spherical : geo::Edges::Spheroidal;
+}
+
+std::optional<geo::Edges> edges_of(const LogicalType& logical) {
+  if (logical.kind == LogicalKind::Geometry) return geo::Edges::Planar;
+  if (logical.kind != LogicalKind::Geography) return std::nullopt;
+  return logical.edge_algorithm == 0 ? geo::Edges::Spherical : geo::Edges::Spheroidal;
+}
+
+std::string edges_name(const Field& field) {
+  const std::optional<LogicalType> logical = geospatial_annotation(field);
+  if (!logical) return std::string(edges_in(geoarrow_of(field)));
+  if (logical->kind == LogicalKind::Geometry) return "planar";
+  const auto algorithm = static_cast<std::size_t>(logical->edge_algorithm);
+  return std::string(algorithm < kEdges.size() ? kEdges[algorithm] : "unknown");
+}
+
+std::string crs_name(const Field& field) {
+  std::string name = spell_crs(geoarrow_of(field));
+  const std::optional<JsonValue> definition = JsonValue::parse_object(name);
+  if (!definition) return name == kUnknownCrs ? "unknown" : name;
+  const JsonValue& id = (*definition)["id"];
+  if (!id.is_null()) return id["authority"].text + ':' + id["code"].text;
+  return (*definition)["name"].is_string() ? (*definition)["name"].text : name;
+}
+
 std::optional<std::string> reference_system(const Field& field, const JsonValue& geo) {
   const auto spell = [](std::string_view encoding, std::string_view crs,
                         const JsonValue& described) {
@@ -189,6 +287,26 @@ void drop_geo_extents(JsonValue& geo) {
   if (JsonValue* columns = geo.find("columns")) {
     std::ranges::for_each(columns->items, drop_column_extents);
   }
+}
+
+bool drop_false_geo_extents(std::string_view column, const geo::Statistics& found, geo::Edges edges,
+                            JsonValue& geo) {
+  JsonValue* columns = geo.find("columns");
+  JsonValue* described = columns != nullptr ? columns->find(column) : nullptr;
+  if (described == nullptr) return false;
+  const JsonValue* bbox = described->find("bbox");
+  const bool is_box_false =
+      bbox != nullptr && found.box && !bbox_holds(bbox->items, *found.box, edges);
+  if (is_box_false) described->erase("bbox");
+
+  const std::vector<JsonValue>& types = (*described)["geometry_types"].items;
+  const bool are_types_false =
+      !types.empty() && std::ranges::any_of(found.types, [&](std::int32_t code) {
+        return std::ranges::count(types, geo::GeometryType::of(code)->name(), &JsonValue::text) ==
+               0;
+      });
+  if (are_types_false) described->set("geometry_types", JsonValue::array());
+  return is_box_false || are_types_false;
 }
 
 void unite_geo(const JsonValue& other, std::span<const Field> fields, JsonValue& geo) {

@@ -10,11 +10,13 @@
 #include "base/json_value.h"
 #include "format/derived_column.h"
 #include "format/schema_element.h"
+#include "geo/statistics.h"
 
 namespace lamella::internal::format {
 
 inline constexpr std::string_view kGeoKey = "geo";
-inline constexpr std::string_view kWkbExtension = "geoarrow.wkb";
+/// The value of `kAnnotationKey` for a column that has its extension type from "geo" alone.
+inline constexpr std::string_view kTypedByGeo = "GEOPARQUET";
 
 /// Returns the metadata of the "geoarrow.wkb" field for a GEOMETRY or GEOGRAPHY. A CRS that refers
 /// to one of the file's `key_values` is replaced by its definition.
@@ -24,6 +26,19 @@ std::string geoarrow_metadata(const LogicalType& logical, const Metadata& key_va
 LogicalType geoarrow_logical_type(std::string_view metadata);
 /// Returns the key of the file's metadata that defines the CRS, if the CRS refers to one.
 std::optional<std::string_view> crs_key(const LogicalType& logical);
+
+/// Gives the "geoarrow.wkb" type to each column that the schema's "geo" lists as WKB, with the CRS
+/// and the edges that are stated there. A column that is annotated keeps its own.
+void apply_geo(Schema& schema);
+
+/// Returns the edges of a field that holds WKB, and std::nullopt for any other.
+std::optional<geo::Edges> edges_of(const Field& field);
+/// Returns the edges of a GEOMETRY or GEOGRAPHY, and std::nullopt for any other annotation.
+std::optional<geo::Edges> edges_of(const LogicalType& logical);
+/// `edges_name` and `crs_name` describe a field that holds WKB, as in "planar" and "EPSG:5070". The
+/// name of an unknown CRS is "unknown".
+std::string edges_name(const Field& field);
+std::string crs_name(const Field& field);
 
 /// Returns a text that is equal for geometries whose coordinates mean the same: it has their
 /// encoding, CRS, edges and epoch. `geo` may be null. Returns std::nullopt for other columns.
@@ -37,6 +52,10 @@ bool is_plain_geoparquet(const JsonValue& geo, std::string_view column);
 bool fit_geo(std::span<const DerivedColumn> columns, JsonValue& geo);
 /// Removes what holds only for one set of rows: the bounding boxes and the types of geometry.
 void drop_geo_extents(JsonValue& geo);
+/// Removes a column's bounding box or types of geometry if they leave out some that were `found`.
+/// Returns whether it removed either.
+bool drop_false_geo_extents(std::string_view column, const geo::Statistics& found, geo::Edges edges,
+                            JsonValue& geo);
 /// Makes `geo` true of another file's rows too, whose geometries are in the same reference systems.
 /// `other` is that file's "geo", which may be null, and `fields` are its columns.
 void unite_geo(const JsonValue& other, std::span<const Field> fields, JsonValue& geo);

@@ -67,7 +67,8 @@ void MetadataUnion::add_geometries(const Schema& file, const JsonValue& geo,
   if (!is_first_geo) {
     unite_geo(geo, file.fields, geo_);
   } else if (!is_first) {
-    drop_geo_extents(geo_);
+    // The earlier files have no covering, and their rows may lie anywhere.
+    unite_geo({}, file.fields, geo_);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "codec/codec.h"
 #include "format/footer.h"
+#include "geo/statistics.h"
 #include "lamella/source.h"
 
 namespace lamella::internal::format {
@@ -77,6 +78,7 @@ struct ChunkRecord {
   std::vector<PageKindCount> page_kinds{};
   StatisticsRecord statistics{};
   std::optional<SizeRecord> sizes{};
+  std::optional<geo::Statistics> geospatial{};
 
   /// A copied chunk's ColumnMetaData in the file that it comes from. Whatever holds no offset is
   /// carried over as it is stored, so that a copy may say more than our writer would.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include "format/geospatial_statistics.h"
 #include "format/serialize.h"
 #include "format/thrift_writer.h"
 
@@ -152,6 +153,8 @@ void write_column_metadata(const ChunkRecord& chunk, const TableRecord::Leaf& le
   });
   write_range(14, chunk.bloom_filter, to);
   if (chunk.sizes) to.structure(16, [&] { write_sizes(*chunk.sizes, to); });
+  if (chunk.geospatial)
+    to.structure(17, [&] { write_geospatial_statistics(*chunk.geospatial, to); });
 }
 
 /// Moves `next` past the row group's indexes.

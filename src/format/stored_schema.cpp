@@ -89,9 +89,11 @@ bool apply_hint(const Field& hint, Field& field) {
   };
   Metadata hinted = hint.metadata;
   // An extension type is valid only on the storage type that it was recorded with.
-  // The file's own extension type has the definition of a CRS to which the hint may merely refer.
+  // The annotation decides a geometry's CRS and edges, to which the hint may merely refer.
   const std::optional<CarriedAnnotation> carried = carried_annotation(field.metadata);
-  if (!fits || (carried && crs_key(carried->logical))) std::erase_if(hinted, is_extension_key);
+  const bool is_overruled = carried && edges_of(carried->logical) &&
+                            reference_system(hint, {}) != reference_system(field, {});
+  if (!fits || is_overruled) std::erase_if(hinted, is_extension_key);
   std::erase_if(hinted, [](const auto& pair) { return is_reading_key(pair.first); });
   if (carried && carried->int96_hint && value_type(hint.type).id == TypeId::Timestamp) {
     std::ranges::find(field.metadata, kAnnotationKey, &Metadata::value_type::first)->second =
@@ -115,11 +117,13 @@ void apply_key_values(const Metadata& key_values, Schema& schema) {
   }
   const std::optional<std::string_view> stored = find_value(key_values, kArrowSchemaKey);
   const std::optional<Schema> hint = stored ? decode_stored_schema(*stored) : std::nullopt;
-  if (!hint || !same_names(schema.fields, hint->fields)) return;
-  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
-    apply_hint(hint->fields[i], schema.fields[i]);
+  if (hint && same_names(schema.fields, hint->fields)) {
+    for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+      apply_hint(hint->fields[i], schema.fields[i]);
+    }
+    add_missing(hint->metadata, schema.metadata);
   }
-  add_missing(hint->metadata, schema.metadata);
+  apply_geo(schema);
 }
 
 }  // namespace lamella::internal::format

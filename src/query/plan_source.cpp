@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "arrow/type_traits.h"
+#include "format/geo_metadata.h"
 #include "query/operators/batch_operator.h"
 #include "query/stage_work.h"
 
@@ -96,7 +97,7 @@ bool holds_in(const LogicalQuery& branch, const expr::BoundExpr& condition, cons
     const Field& own = branch.schema()->fields[path[0]];
     const Field& common = united.fields[path[0]];
     return expr::computing_type(own.type) == expr::computing_type(common.type) &&
-           is_uuid(own) == is_uuid(common);
+           is_uuid(own) == is_uuid(common) && format::edges_of(own) == format::edges_of(common);
   });
 }
 

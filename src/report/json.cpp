@@ -184,6 +184,18 @@ class ReportJson {
     put("is_trusted", statistics.is_trusted);
   }
 
+  void members(const Layout::Geospatial& geospatial) {
+    put("xmin", geospatial.xmin);
+    put("xmax", geospatial.xmax);
+    put("ymin", geospatial.ymin);
+    put("ymax", geospatial.ymax);
+    put("zmin", geospatial.zmin);
+    put("zmax", geospatial.zmax);
+    put("mmin", geospatial.mmin);
+    put("mmax", geospatial.mmax);
+    put("types", geospatial.types);
+  }
+
   void members(const Layout::Page& page) {
     put("type", page.type);
     put("encoding", page.encoding);
@@ -207,6 +219,7 @@ class ReportJson {
     put("fell_back", chunk.fell_back);
     put("page_count", chunk.page_count);
     put("statistics", chunk.statistics);
+    put("geospatial", chunk.geospatial);
     put_if_present("column_index", chunk.column_index);
     put_if_present("offset_index", chunk.offset_index);
     put_if_present("bloom_filter", chunk.bloom_filter);
@@ -252,6 +265,9 @@ class ReportJson {
     put("physical_type", column.physical_type);
     put("is_in_file_value", column.is_in_file_value);
     put("has_total_order", column.has_total_order);
+    put("edges", column.edges);
+    put("crs", column.crs);
+    put("covering", column.covering);
     put("codecs", column.codecs);
     put("encodings", column.encodings);
     put("bytes", column.bytes);
@@ -260,6 +276,7 @@ class ReportJson {
     put("share", column.share);
     put("value_count", column.value_count);
     put("statistics", column.statistics);
+    put("geospatial", column.geospatial);
     put("chunk_count", column.chunk_count);
     put("with_statistics", column.with_statistics);
     put("with_dictionary", column.with_dictionary);

@@ -54,8 +54,8 @@ std::string to_html(const Layout& layout) {
   body += html_map(layout, Colouring::Size);
   for (const Grid& section :
        {facts(layout, Align::Wrap).titled("Overview"), column_values(layout, layout.columns.size()),
-        column_storage(layout), column_evidence(layout), key_values(layout), file_list(layout),
-        row_group_list(layout)}) {
+        column_storage(layout), column_evidence(layout), column_geometry(layout),
+        key_values(layout), file_list(layout), row_group_list(layout)}) {
     body += html_section(section);
   }
   return html_page(title_of(layout), body);

@@ -44,6 +44,17 @@ Cell bound_cell(const Layout::Column& column, const Layout::Statistics& statisti
   return {bound_text(bound) + " (?)", Tone::Doubtful};
 }
 
+/// Returns the cells of a column's or a chunk's bounds. Those of geometries are a box's corners.
+template <class Part>
+std::pair<Cell, Cell> bound_cells(const Layout::Column& column, const Part& part) {
+  if (const std::optional<Layout::Geospatial>& box = part.geospatial; box && box->xmin) {
+    return {fmt::format("{:.7g} {:.7g}", *box->xmin, *box->ymin),
+            fmt::format("{:.7g} {:.7g}", *box->xmax, *box->ymax)};
+  }
+  return {bound_cell(column, part.statistics, part.statistics.min),
+          bound_cell(column, part.statistics, part.statistics.max)};
+}
+
 Cell coverage(std::uint64_t chunks, const Layout::Column& column) {
   if (chunks == 0) return {"no", Tone::Faint};
   if (chunks == column.chunk_count) return {"yes", Tone::Good};
@@ -79,11 +90,10 @@ Grid chunk_list(const Layout& layout, const Layout::RowGroup& group, const std::
   for (const Layout::Chunk& chunk : group.chunks) {
     const Layout::Column& column = layout.columns[chunk.column];
     const Layout::Statistics& statistics = chunk.statistics;
+    const auto [min, max] = bound_cells(column, chunk);
     grid.add({name_of(column), chunk.is_locked ? "locked" : fate_of(chunk.fate),
               text::bytes_text(chunk.bytes.length), count_or_nothing(chunk.page_count),
-              count_or_nothing(statistics.null_count),
-              bound_cell(column, statistics, statistics.min),
-              bound_cell(column, statistics, statistics.max), dictionary_of(chunk),
+              count_or_nothing(statistics.null_count), min, max, dictionary_of(chunk),
               indexes_of(chunk), text::count_text(chunk.bytes.offset), joined(chunk.encodings)});
   }
   return grid;
@@ -159,6 +169,7 @@ Grid column_values(const Layout& layout, std::size_t count) {
   for (const Layout::Column& column : layout.columns) largest = std::max(largest, column.bytes);
   for (const Layout::Column& column : std::span(layout.columns).first(count)) {
     const Layout::Statistics& statistics = column.statistics;
+    const auto [min, max] = bound_cells(column, column);
     grid.add({name_of(column),
               {column.type, Tone::Accent},
               column.locked_chunks != 0 ? Cell("locked", Tone::Faint)
@@ -166,8 +177,8 @@ Grid column_values(const Layout& layout, std::size_t count) {
               {text::bar_text(column.bytes, largest, kBarWidth), Tone::Accent},
               {count_or_nothing(statistics.null_count),
                statistics.null_count > 0 ? Tone::Plain : Tone::Faint},
-              bound_cell(column, statistics, statistics.min),
-              bound_cell(column, statistics, statistics.max)});
+              min,
+              max});
   }
   return grid;
 }
@@ -201,6 +212,17 @@ Grid column_evidence(const Layout& layout) {
     grid.add({name_of(column), coverage(column.with_statistics, column),
               coverage(column.with_page_index, column), coverage(column.with_bloom_filter, column),
               coverage(column.with_dictionary, column), fell_back});
+  }
+  return grid;
+}
+
+Grid column_geometry(const Layout& layout) {
+  Grid grid({Align::Cut, Align::Cut, Align::Cut, Align::Cut, Align::Wrap});
+  grid.labelled({"Geometry", "CRS", "edges", "covering", "types"});
+  for (const Layout::Column& column : layout.columns) {
+    if (column.edges.empty()) continue;
+    grid.add({name_of(column), cut(column.crs, 40), cut(column.edges, 40), cut(column.covering, 64),
+              column.geospatial ? joined(column.geospatial->types) : ""});
   }
   return grid;
 }
@@ -259,6 +281,7 @@ std::string to_string(const Layout& layout, const Terminal& terminal) {
                                 column_values(layout, layout.columns.size()),
                                 column_storage(layout),
                                 column_evidence(layout),
+                                column_geometry(layout),
                                 key_values(layout),
                                 file_list(layout)};
   std::vector<Grid> deeper = details(layout);

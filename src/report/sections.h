@@ -30,6 +30,8 @@ Grid facts(const Layout& layout, Align overflow);
 Grid column_values(const Layout& layout, std::size_t count);
 Grid column_storage(const Layout& layout);
 Grid column_evidence(const Layout& layout);
+/// Returns a row for each column of geometries.
+Grid column_geometry(const Layout& layout);
 /// Returns a row for each file, or no rows if there is only one file.
 Grid file_list(const Layout& layout);
 Grid row_group_list(const Layout& layout);

@@ -5,6 +5,7 @@
 #include "base/immortal.h"
 #include "base/json_string.h"
 #include "format/carried_annotation.h"
+#include "geo/wkt.h"
 
 namespace lamella::internal::text {
 namespace {
@@ -31,6 +32,7 @@ Notation notation_of(const Field& field) {
   if (number_writer(id) != nullptr) return Notation::Number;
   if (token_writer(field) != nullptr) return Notation::Token;
   if (is_text(id)) return Notation::Text;
+  if (is_geometry(field)) return Notation::Geometry;
   if (id == TypeId::Map) return Notation::Map;
   if (is_list_like(id)) return Notation::List;
   return id == TypeId::Struct ? Notation::Struct : Notation::Binary;
@@ -90,7 +92,8 @@ void ValueWriter::put_json(std::size_t row, TextBuffer& out) const {
   switch (notation_) {
     case Notation::Number: return put_json_number(row, out);
     case Notation::Text: return put_json_string(array_.bytes(row), out);
-    case Notation::Binary: return put_json_binary(row, out);
+    case Notation::Binary:
+    case Notation::Geometry: return put_json_binary(row, out);
     case Notation::Token:
       out.put('"');
       put_unquoted(row, out);
@@ -107,6 +110,9 @@ void ValueWriter::put_unquoted(std::size_t row, TextBuffer& out) const {
     case Notation::Token:
       return put_slot_(data.values.data() + ((data.offset + row) * slot_width_), *data.type, out);
     case Notation::Text: return out.put(array_.bytes(row));
+    case Notation::Geometry:
+      if (geo::put_wkt(array_.bytes(row), out) == nullptr) return;
+      [[fallthrough]];
     case Notation::Binary: return put_binary(array_.bytes(row), out);
     case Notation::List: return put_list(row, out);
     case Notation::Map: return put_map(row, out);

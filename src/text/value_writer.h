@@ -20,6 +20,8 @@ enum class Notation : std::uint8_t {
   Token,
   Text,
   Binary,
+  /// WKB as WKT, or as binary where it is malformed.
+  Geometry,
   List,
   Map,
   Struct,

@@ -9,9 +9,11 @@
 #include "base/interruption.h"
 #include "crypto/errors.h"
 #include "format/file_values.h"
+#include "format/geo_metadata.h"
 #include "format/names.h"
 #include "tools/keep_encryption.h"
 #include "tools/layout.h"
+#include "tools/layout_geometry.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -157,7 +159,17 @@ class ColumnTotal {
     lacks_bounds_ = true;
   }
 
+  /// Adds a chunk of geometries, whose bounds are its geospatial statistics.
+  void add(const format::Statistics& statistics, const std::optional<geo::Statistics>& geospatial,
+           geo::Edges edges) {
+    add_count(statistics.null_count, column_.statistics.null_count);
+    column_.statistics.nan_count.reset();
+    column_.with_statistics += geospatial ? 1 : 0;
+    geospatial_.add(geospatial, edges);
+  }
+
   Layout::Column finish(std::uint64_t all_bytes) && {
+    if (!lacks_bounds_) column_.geospatial = geospatial_.result();
     if (all_bytes > 0) {
       column_.share = static_cast<double>(column_.bytes) / static_cast<double>(all_bytes);
     }
@@ -189,6 +201,7 @@ class ColumnTotal {
   Layout::Column column_;
   StoredType type_;
   std::optional<Bounds> bounds_;
+  GeospatialTotal geospatial_;
   bool lacks_bounds_ = false;
 };
 
@@ -250,7 +263,8 @@ class LayoutBuilder {
                             .type = to_string(value_type(file.field(leaf).type)),
                             .physical_type = format::name_of(*file.leaves()[leaf].element->type),
                             .is_in_file_value = file_members[leaf]};
-      ColumnKey key{paths[leaf], column.type, column.physical_type, 0};
+      describe_geometry(file, leaf, column);
+      ColumnKey key{paths[leaf], column.type + column.edges + column.crs, column.physical_type, 0};
       const std::size_t earlier = repeats[key]++;
       std::get<3>(key) = earlier;
       const auto [entry, is_new] = positions_.try_emplace(std::move(key), totals_.size());
@@ -277,7 +291,13 @@ class LayoutBuilder {
     const format::StatisticsTrust trust = file.trust(leaf, chunk);
     Layout::Chunk described = describe_chunk(chunk, encodings, has_dictionary);
     totals_[column].add(described, has_dictionary);
-    totals_[column].add(chunk.statistics, chunk.entry_count, trust);
+    if (const std::optional<geo::Edges> edges = format::edges_of(file.field(leaf))) {
+      const std::optional<geo::Statistics> geospatial = chunk.geospatial_statistics();
+      totals_[column].add(chunk.statistics, geospatial, *edges);
+      if (geospatial) described.geospatial = describe_geospatial(*geospatial);
+    } else {
+      totals_[column].add(chunk.statistics, chunk.entry_count, trust);
+    }
     group.bytes += chunk.pages.length;
     group.uncompressed_bytes += chunk.uncompressed_bytes;
     layout_.page_index_bytes += chunk.column_index.length + chunk.offset_index.length;

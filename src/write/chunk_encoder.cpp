@@ -62,6 +62,7 @@ ChunkEncoder::ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan
   } else {
     values_ = encoding::make_encoder(plan.encoding, leaf.storage.type, leaf.storage.width);
   }
+  if (leaf.edges) geometries_.emplace(*leaf.edges);
   if (leaf.storage.type == format::PhysicalType::ByteArray) {
     chunk_->sizes = {0, std::vector<std::uint64_t>(leaf.max_repetition + 1),
                      std::vector<std::uint64_t>(leaf.max_definition + 1)};
@@ -102,6 +103,9 @@ void ChunkEncoder::put_whole(const SubBatch& rows) {
   put_levels(rows);
   values_->put(rows.values);
   track_bounds(rows.values);
+  for (std::size_t i = 0; geometries_ && i < rows.values.count(); ++i) {
+    geometries_->add(as_text(rows.values[i]));
+  }
   page_.row_count += rows.row_count;
   page_.entry_count += rows.entry_count;
   value_count_ += rows.values.count();
@@ -117,6 +121,7 @@ void ChunkEncoder::put_whole(const SubBatch& rows) {
 std::unique_ptr<EncodedChunk> ChunkEncoder::finish() {
   if (dictionary_ != nullptr) end_dictionary();
   end_page();
+  if (geometries_) chunk_->geospatial = geometries_->result();
   return std::move(chunk_);
 }
 

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "encoding/dictionary_encoder.h"
+#include "geo/statistics_builder.h"
 #include "write/bounds.h"
 #include "write/page.h"
 #include "write/shredder.h"
@@ -86,6 +88,8 @@ class ChunkEncoder {
   encoding::RleEncoder<std::uint8_t> definition_;
   std::unique_ptr<encoding::ValueEncoder> values_;
   BoundsTracker bounds_;
+  /// Follows the whole chunk, if its values are geometries.
+  std::optional<geo::StatisticsBuilder> geometries_;
 
   /// This points to `values_`, for as long as that is a dictionary.
   encoding::DictionaryEncoder* dictionary_ = nullptr;

@@ -5,6 +5,8 @@
 
 #include "arrow/array_data.h"
 #include "base/interruption.h"
+#include "geo/hilbert.h"
+#include "kernels/bitmap.h"
 #include "write/shredder.h"
 
 namespace lamella::internal::write {
@@ -36,12 +38,16 @@ Array conform(const Array& array, const std::shared_ptr<const Type>& type) {
   return make_array(std::move(data));
 }
 
+/// Returns whether a term sorts by something other than one of the rows' own columns.
+bool needs_key_column(const SortTerm& term) { return term.path.size() > 1 || term.edges; }
+
 std::shared_ptr<const Schema> extend(const Schema& own, std::span<const SortTerm> terms) {
   auto schema = std::make_shared<Schema>(own);
   schema->fields.push_back({.type = {.id = TypeId::UInt32}});
   for (const SortTerm& term : terms) {
-    if (term.path.size() > 1)
-      schema->fields.push_back({.type = sql::field_at(own, term.path).type});
+    if (!needs_key_column(term)) continue;
+    const Type curve{.id = TypeId::FixedBinary, .fixed_size = sizeof(geo::HilbertKey)};
+    schema->fields.push_back({.type = term.edges ? curve : sql::field_at(own, term.path).type});
   }
   return schema;
 }
@@ -49,7 +55,7 @@ std::shared_ptr<const Schema> extend(const Schema& own, std::span<const SortTerm
 std::vector<sort::SortKey> sort_keys(std::size_t own_columns, std::span<const SortTerm> terms) {
   std::vector<sort::SortKey> keys{{.column = own_columns}};
   for (const SortTerm& term : terms) {
-    keys.push_back({term.path.size() > 1 ? ++own_columns : term.path[0], term.is_descending,
+    keys.push_back({needs_key_column(term) ? ++own_columns : term.path[0], term.is_descending,
                     term.nulls_first});
   }
   return keys;
@@ -59,6 +65,33 @@ std::vector<sort::SortKey> sort_keys(std::size_t own_columns, std::span<const So
 Array lift_field(Array array, std::span<const std::size_t> path) {
   for (const std::size_t child : path) array = struct_field(array, child);
   return array;
+}
+
+/// Returns each geometry's position on the Hilbert curve, which is null if it has no extent.
+Array hilbert_keys(const Array& geometries, geo::Edges edges, std::shared_ptr<const Type> type) {
+  const bool is_coded = geometries.type().id == TypeId::Dictionary;
+  const Array values = is_coded ? geometries.child() : geometries;
+  const std::size_t count = geometries.size();
+  MutableBuffer keys;
+  MutableBuffer validity;
+  auto* const valid = validity.extend<std::uint64_t>(kernels::words_for(count));
+  std::fill_n(valid, kernels::words_for(count), 0);
+  std::size_t null_count = 0;
+  for (std::size_t row = 0; row < count; ++row) {
+    std::optional<geo::HilbertKey> key;
+    if (!geometries.is_null(row)) {
+      const std::size_t slot = is_coded ? geometries.dictionary_index(row) : row;
+      if (!values.is_null(slot)) key = geo::hilbert_key(values.bytes(slot), edges);
+    }
+    keys.append(key.value_or(geo::HilbertKey()));
+    valid[row / 64] |= std::uint64_t{key.has_value()} << (row % 64);
+    null_count += key ? 0 : 1;
+  }
+  return make_array({.type = std::move(type),
+                     .length = count,
+                     .null_count = null_count,
+                     .validity = null_count == 0 ? Buffer() : std::move(validity).freeze(),
+                     .values = std::move(keys).freeze()});
 }
 
 }  // namespace
@@ -84,8 +117,10 @@ void DeferredRows::add(const Batch& batch, std::span<const RowRef> rows,
                                 .length = rows.size(),
                                 .values = Buffer::copy_of(numbers)}));
   for (const SortTerm& term : terms_) {
-    if (term.path.size() == 1) continue;
-    columns.push_back(lift_field(columns[term.path[0]], std::span(term.path).subspan(1)));
+    if (!needs_key_column(term)) continue;
+    Array key = lift_field(columns[term.path[0]], std::span(term.path).subspan(1));
+    if (term.edges) key = hilbert_keys(key, *term.edges, field_type(extended_, columns.size()));
+    columns.push_back(std::move(key));
   }
   sorter_.add({extended_, std::move(columns), rows.size()});
 }

@@ -31,7 +31,7 @@ class DeferredRows {
 
  private:
   std::vector<SortTerm> terms_;
-  /// The rows' own columns, and those followed by the groups and the struct fields to sort by.
+  /// The rows' own columns, and those followed by the groups and by other keys to sort by.
   std::shared_ptr<const Schema> own_;
   std::shared_ptr<const Schema> extended_;
   sort::Sorter sorter_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "format/sort_order.h"
+#include "geo/box.h"
 
 namespace lamella::internal::write {
 
@@ -42,6 +43,8 @@ struct Leaf {
   LeafStorage storage{};
   /// The type that an INT96 leaf gets in the stored Arrow schema.
   std::optional<Type> int96_hint{};
+  /// Set if the leaf holds geometries, with or without an annotation.
+  std::optional<geo::Edges> edges{};
   /// Whether the leaf comes as an Arrow dictionary.
   bool is_categorical = false;
   /// Whether the leaf is stored as unordered, though its arrays are ordered.

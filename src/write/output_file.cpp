@@ -54,6 +54,8 @@ void OutputFile::add_chunk(EncodedChunk& chunk, std::uint64_t row_count) {
   follow_categories(leaf, chunk);
   if (const auto cipher = assembler_.next_cipher()) encrypt_chunk(*cipher, chunk);
   format::ChunkRecord record{.codec = chunk.codec, .sizes = std::move(chunk.sizes)};
+  if (chunk.geospatial) geometries_[leaf].unite(*chunk.geospatial, *table_.leaves[leaf].edges);
+  record.geospatial = std::move(chunk.geospatial);
   std::vector<Bytes> stored;
   file::ChunkParts parts{.pages = [&](io::ByteSink& sink) { sink.append(stored); }};
   const auto add_page = [&](const Page& page) {
@@ -112,6 +114,8 @@ void OutputFile::end_row_group(std::uint64_t row_count) {
   row_count_ += row_count;
 }
 
-void OutputFile::finish() { assembler_.finish(file_key_values(table_, categories_, row_count_)); }
+void OutputFile::finish() {
+  assembler_.finish(file_key_values(table_, categories_, geometries_, row_count_));
+}
 
 }  // namespace lamella::internal::write

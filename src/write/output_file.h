@@ -38,6 +38,7 @@ class OutputFile {
   std::vector<Dictionaries> dictionaries_;
   /// What the footer needs to know of each leaf's categories.
   std::vector<Categories> categories_;
+  GeometriesByLeaf geometries_;
 };
 
 }  // namespace lamella::internal::write

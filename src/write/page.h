@@ -37,6 +37,7 @@ struct EncodedChunk {
   std::optional<Page> dictionary{};
   std::deque<Page> pages{};
   std::optional<format::SizeRecord> sizes{};
+  std::optional<geo::Statistics> geospatial{};
   /// The Bloom filter with its header, or empty if the chunk has none.
   MutableBuffer bloom_filter{};
   /// The tasks that seal the pages.

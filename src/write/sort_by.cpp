@@ -8,6 +8,7 @@
 #include "arrow/type_traits.h"
 #include "base/ascii.h"
 #include "base/fail.h"
+#include "format/geo_metadata.h"
 
 namespace lamella::internal::write {
 namespace {
@@ -39,15 +40,19 @@ SortTerm parse_term(const Schema& schema, std::string_view text) {
   if (const Type& type = sql::field_at(schema, path).type; is_nested(value_type(type).id)) {
     fail<Unsupported>("cannot sort by \"{}\", which is {}", text, to_string(type));
   }
-  return {std::move(path), is_descending, nulls_first};
+  const std::optional<geo::Edges> edges = format::edges_of(sql::field_at(schema, path));
+  return {std::move(path), is_descending, nulls_first, edges};
 }
 
 }  // namespace
 
 std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by) {
+  if (sort_by.empty()) return {};
+  Schema typed = schema;
+  format::apply_geo(typed);
   std::vector<SortTerm> terms;
   for (const std::string& text : sort_by) {
-    SortTerm term = parse_term(schema, text);
+    SortTerm term = parse_term(typed, text);
     // A column that comes again finds only ties.
     if (std::ranges::count(terms, term.path, &SortTerm::path) == 0)
       terms.push_back(std::move(term));

@@ -1,6 +1,7 @@
 // The order that `sort_by` asks for.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ struct SortTerm {
   sql::FieldPath path;
   bool is_descending = false;
   bool nulls_first = false;
+  /// Set for geometries, which are ordered along a Hilbert curve.
+  std::optional<geo::Edges> edges{};
 };
 
 /// Throws InvalidArgument for an unknown name, and Unsupported for a nested column.

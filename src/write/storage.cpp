@@ -77,7 +77,7 @@ LeafStorage for_byte_array(TypeId id, std::string_view extension, const Metadata
   if (is_text(id)) {
     storage.logical.kind = extension == format::kJsonExtension ? format::LogicalKind::Json
                                                                : format::LogicalKind::String;
-  } else if (extension == format::kWkbExtension) {
+  } else if (extension == kWkbExtension) {
     storage.logical =
         format::geoarrow_logical_type(find_value(metadata, kExtensionMetadataKey).value_or(""));
   }

@@ -94,6 +94,7 @@ class SchemaBuilder {
                                                             ? format::Repetition::Optional
                                                             : format::Repetition::Required,
                                           .field_id = field_id_of(field)};
+      at.leaf.edges = format::edges_of(field);
       const std::optional<format::CarriedAnnotation> carried = take_annotation(field, at);
       if (field.type.id == TypeId::Struct) return add_struct(field, element, carried, at);
       if (field.type.id == TypeId::Map) return add_map(field.type, element, at);
@@ -111,9 +112,16 @@ class SchemaBuilder {
       fail<Unsupported>("the files shred this Variant differently, so no one file can hold it");
     }
     std::optional<format::CarriedAnnotation> carried = format::carried_annotation(field.metadata);
+    const bool is_typed_by_geo =
+        find_value(field.metadata, format::kAnnotationKey) == format::kTypedByGeo;
     std::erase_if(field.metadata,
                   [](const auto& pair) { return format::is_reading_key(pair.first); });
     if (!carried && at.parquet_path.size() == 1 && format::is_plain_geoparquet(geo_, field.name)) {
+      // Readers that heed the Arrow schema must not see an extension type where they saw none.
+      if (is_typed_by_geo) {
+        erase_key(field.metadata, kExtensionNameKey);
+        erase_key(field.metadata, kExtensionMetadataKey);
+      }
       return format::CarriedAnnotation();
     }
     // The extension type has the definition of a CRS whose key is gone.
@@ -194,6 +202,8 @@ class SchemaBuilder {
     if (at.leaf.storage.type == format::PhysicalType::Int96)
       at.leaf.int96_hint = carried->int96_hint;
     at.leaf.is_categorical = is_dictionary;
+    if (const auto annotated = format::edges_of(at.leaf.storage.logical)) at.leaf.edges = annotated;
+    if (at.leaf.edges) at.leaf.storage.order = format::SortOrder::None;
     element.type = at.leaf.storage.type;
     element.type_length = static_cast<std::int32_t>(at.leaf.storage.width);
     element.logical = at.leaf.storage.logical;
@@ -256,6 +266,21 @@ void declare_total_order(WritePlan& plan) {
   }
 }
 
+/// Keeps the extents in "geo" only if they hold the rows written, and tell nothing that is secret.
+void check_geo_extents(const WritePlan& plan, const GeometriesByLeaf& geometries,
+                       Metadata& metadata) {
+  format::edit_json_pair(metadata, format::kGeoKey, [&](JsonValue& geo) {
+    for (const auto& [leaf, found] : geometries) {
+      format::drop_false_geo_extents(plan.leaves[leaf].name, found, *plan.leaves[leaf].edges, geo);
+    }
+    for (std::size_t leaf = 0; plan.encryption && leaf < plan.leaves.size(); ++leaf) {
+      if (plan.leaves[leaf].edges && plan.encryption->leaf_keys[leaf])
+        format::drop_geo_extents(geo);
+    }
+    return true;
+  });
+}
+
 void hint_int96(const Type& hint, Field& field) {
   const bool has_nanoseconds = value_type(field.type).unit == TimeUnit::Nano;
   if (has_nanoseconds != (hint.unit == TimeUnit::Nano)) {
@@ -303,6 +328,7 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options) {
     if (format::holds_file_type(schema.fields[i]))
       plan.file_columns.emplace_back(i, schema.fields[i]);
   }
+  format::apply_geo(plan.stored);
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
   plan.encryption = plan_encryption(options, plan.leaves);
@@ -311,8 +337,9 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options) {
 }
 
 Metadata file_key_values(const WritePlan& plan, std::span<const Categories> categories,
-                         std::uint64_t row_count) {
+                         const GeometriesByLeaf& geometries, std::uint64_t row_count) {
   Schema stored = plan.stored;
+  check_geo_extents(plan, geometries, stored.metadata);
   format::drop_range_index(stored.metadata, row_count);
   std::set<std::string_view> recoded;
   for (std::size_t i = 0; i < plan.leaves.size(); ++i) {

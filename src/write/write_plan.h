@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -61,9 +62,12 @@ struct Categories {
   bool do_dictionaries_differ = false;
 };
 
-/// Returns the key-values of one file's footer, given the categories of each leaf.
+/// The united statistics of one file's chunks, for each leaf of geometries.
+using GeometriesByLeaf = std::map<std::size_t, geo::Statistics>;
+
+/// Returns the key-values of one file's footer, given what the chunks of each leaf showed.
 Metadata file_key_values(const WritePlan& plan, std::span<const Categories> categories,
-                         std::uint64_t row_count);
+                         const GeometriesByLeaf& geometries, std::uint64_t row_count);
 
 /// Throws InvalidArgument unless the batch has the schema's names and types. Metadata, the names
 /// of list elements and whether fields are declared nullable do not matter.

@@ -21,6 +21,12 @@ class LikePattern;
 
 }  // namespace lamella::internal::filter
 
+namespace lamella::internal::geo {
+
+struct BoxTest;
+
+}  // namespace lamella::internal::geo
+
 namespace lamella::internal::expr {
 
 struct BoundExpr;
@@ -105,6 +111,8 @@ struct BoundExpr {
   std::shared_ptr<const ConstantTest> test{};
   /// The pattern of a Like.
   std::shared_ptr<const filter::LikePattern> pattern{};
+  /// Set for a Call that tells whether the extent of its one operand meets a constant box.
+  std::shared_ptr<const geo::BoxTest> box{};
   /// Whether the result never falls as the one operand rises, except where clocks go back.
   bool is_monotonic = false;
   /// Reverses the direction of a monotonic function, whose result then never rises.

@@ -8,6 +8,7 @@
 #include "base/calendar.h"
 #include "expr/bound/cast.h"
 #include "expr/bound/constant.h"
+#include "geo/wkt.h"
 #include "sql/literal.h"
 #include "sql/sql_text.h"
 #include "text/scalars.h"
@@ -105,6 +106,9 @@ struct Printer {
     return text::time_text(time, offset) + text::offset_text(offset);
   }
   std::string operator()(const Blob& blob) const {
+    if (TextBuffer wkt; is_geometry(from) && geo::put_wkt(blob.bytes, wkt) == nullptr) {
+      return std::string(wkt.text());
+    }
     return is_uuid(from) ? text::uuid_text(blob.bytes) : sql::blob_text(blob.bytes);
   }
   /// No cast to text starts from the rest.

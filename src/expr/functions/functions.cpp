@@ -32,12 +32,19 @@ std::string expected_count(const Function& function) {
 }
 
 auto families() {
-  return std::array{arithmetic_functions(), choice_functions(),
-                    date_part_functions(),  encoding_functions(),
-                    formatting_functions(), json_functions(),
-                    math_functions(),       nested_functions(),
-                    pattern_functions(),    string_building_functions(),
-                    string_functions(),     time_conversion_functions(),
+  return std::array{arithmetic_functions(),
+                    choice_functions(),
+                    date_part_functions(),
+                    encoding_functions(),
+                    formatting_functions(),
+                    geometry_functions(),
+                    json_functions(),
+                    math_functions(),
+                    nested_functions(),
+                    pattern_functions(),
+                    string_building_functions(),
+                    string_functions(),
+                    time_conversion_functions(),
                     time_span_functions()};
 }
 

@@ -60,6 +60,7 @@ std::span<const Function> choice_functions();
 std::span<const Function> date_part_functions();
 std::span<const Function> encoding_functions();
 std::span<const Function> formatting_functions();
+std::span<const Function> geometry_functions();
 std::span<const Function> json_functions();
 std::span<const Function> math_functions();
 std::span<const Function> nested_functions();

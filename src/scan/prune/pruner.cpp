@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "scan/prune/box_evidence.h"
 #include "scan/prune/judge.h"
 #include "scan/run/scan_recorder.h"
 
@@ -47,7 +48,12 @@ void Pruner::add_index_ranges(std::vector<ByteRange>& ranges) const {
       if (hashes != nullptr && spec_.scan.prunes_by(Pruning::Bloom)) {
         file::add_bloom_filter_ranges(chunk, *hashes, ranges);
       }
-      if (spec_.scan.prunes_by(Pruning::PageIndex)) ranges.push_back(chunk.column_index);
+      if (!spec_.scan.prunes_by(Pruning::PageIndex)) continue;
+      if (spec_.tests[test].box == nullptr) ranges.push_back(chunk.column_index);
+      for (const std::size_t leaf : spec_.tests[test].covering) {
+        const format::ColumnChunk& bounds = group_.chunk(leaf).metadata();
+        ranges.insert(ranges.end(), {bounds.offset_index, bounds.column_index});
+      }
     }
   }
 }
@@ -165,12 +171,27 @@ std::optional<Pruner::RowVerdicts> Pruner::from_values(std::size_t test,
       judge_rows(spec_.tests[test], values, group_.summary(spec_.tests[test].leaf).may_have_nulls));
 }
 
+std::optional<Pruner::RowVerdicts> Pruner::from_outside(std::size_t test,
+                                                        const RowSelection& outside) const {
+  if (outside.selected_count() == 0) return hindered(test, Obstacle::BoundsOverlap);
+  run_.metrics.add_useful_bounds(test);
+  std::optional<RowVerdicts> found = from_values(
+      test, spec_.tests[test].passes_outside ? filter::Verdict::Always : filter::Verdict::Never);
+  if (!found) return std::nullopt;
+  return RowVerdicts{found->may_pass.union_with(outside.complement()),
+                     found->must_pass.intersection(outside)};
+}
+
 std::nullopt_t Pruner::hindered(std::size_t test, Obstacle obstacle) const {
   run_.metrics.add_obstacle(test, obstacle);
   return std::nullopt;
 }
 
 std::optional<Pruner::RowVerdicts> Pruner::by_statistics(std::size_t test, ReadTally& /*tally*/) {
+  if (spec_.tests[test].box != nullptr) {
+    const auto outside = outside_by_statistics(group_, spec_.tests[test]);
+    return outside ? from_outside(test, *outside) : hindered(test, Obstacle::NoGeospatialBounds);
+  }
   const format::Summary summary = group_.summary(spec_.tests[test].leaf);
   const filter::Verdict verdict = judge_summary(spec_.tests[test], leaf_of(test), summary);
   if (verdict == filter::Verdict::Maybe) {
@@ -190,12 +211,20 @@ std::optional<Pruner::RowVerdicts> Pruner::by_bloom_filter(std::size_t test, Rea
 }
 
 std::optional<Pruner::RowVerdicts> Pruner::by_page_index(std::size_t test, ReadTally& tally) {
+  if (spec_.tests[test].box != nullptr) {
+    const auto outside = outside_by_page_index(group_, spec_.tests[test], tally.bytes_read);
+    return outside ? from_outside(test, *outside) : std::nullopt;
+  }
   const std::vector<format::PageStatistics> pages =
       chunk_of(test).directory().indexed_statistics(tally.bytes_read);
   return pages.empty() ? hindered(test, Obstacle::NoPageIndex) : by_pages(test, pages);
 }
 
 std::optional<Pruner::RowVerdicts> Pruner::by_page_headers(std::size_t test, ReadTally& tally) {
+  if (spec_.tests[test].box != nullptr) {
+    const auto outside = outside_by_page_headers(group_, spec_.tests[test], tally.bytes_read);
+    return outside ? from_outside(test, *outside) : std::nullopt;
+  }
   return by_pages(test, chunk_of(test).directory().header_statistics(tally.bytes_read));
 }
 
@@ -220,6 +249,7 @@ std::optional<Pruner::RowVerdicts> Pruner::by_pages(std::size_t test,
 }
 
 std::optional<Pruner::RowVerdicts> Pruner::by_dictionary(std::size_t test, ReadTally& tally) {
+  if (spec_.tests[test].box != nullptr) return std::nullopt;
   ChunkReader& chunk = chunk_of(test);
   const format::ColumnChunk& metadata = chunk.metadata();
   if (!metadata.all_dictionary_coded) {

@@ -53,6 +53,8 @@ class Pruner {
   ChunkReader& chunk_of(std::size_t test) const;
   std::optional<RowVerdicts> whole_group(filter::Verdict verdict) const;
   std::optional<RowVerdicts> from_values(std::size_t test, filter::Verdict values) const;
+  /// Returns the verdicts on a test with a box, given rows that are known to be null or to miss it.
+  std::optional<RowVerdicts> from_outside(std::size_t test, const RowSelection& outside) const;
   std::nullopt_t hindered(std::size_t test, Obstacle obstacle) const;
 
   std::optional<RowVerdicts> by_statistics(std::size_t test, ReadTally& tally);

@@ -65,7 +65,9 @@ void ConjunctOrder::guess(std::size_t conjunct, std::span<const format::ColumnCh
   }
   const bool on_codes = std::ranges::all_of(chunks, &format::ColumnChunk::all_dictionary_coded);
   for (const std::size_t test : spec_.conjuncts[conjunct].tests) {
-    nanoseconds += on_codes ? kCodeNanoseconds : spec_.tests[test].test->nanoseconds_per_value();
+    const filter::ValueTest* values = spec_.tests[test].test;
+    if (values != nullptr)
+      nanoseconds += on_codes ? kCodeNanoseconds : values->nanoseconds_per_value();
   }
   if (spec_.conjuncts[conjunct].root.predicate->kind == expr::Predicate::Kind::General) {
     nanoseconds += kArrayNanoseconds;

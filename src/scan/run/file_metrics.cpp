@@ -16,6 +16,7 @@ constexpr std::array kObstacleNotes = {
     "has no Bloom filter, which could rule out the values looked for.",
     "is not known to be wholly dictionary-coded, so its dictionary cannot skip row groups.",
     "is not sorted or clustered for this filter: every min-max range overlaps it.",
+    "has neither geospatial statistics nor a covering, so a box cannot skip its row groups.",
 };
 
 bool has_general_leaf(const FilterNode& node) {

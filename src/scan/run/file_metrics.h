@@ -21,6 +21,7 @@ enum class Obstacle : std::uint8_t {
   NoBloomFilter,
   NotAllDictionary,
   BoundsOverlap,
+  NoGeospatialBounds,
 };
 
 /// Counts a scan's work in one file. It is told of whole tasks, not of values, so it costs too

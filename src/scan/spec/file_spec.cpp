@@ -7,6 +7,8 @@
 #include "arrow/constant.h"
 #include "arrow/projection.h"
 #include "expr/fold_constants.h"
+#include "format/covering.h"
+#include "format/geo_metadata.h"
 #include "format/int96.h"
 #include "format/legacy_calendar.h"
 #include "scan/spec/zone_offsets.h"
@@ -85,6 +87,10 @@ class Resolver {
       Conjunct conjunct{.root = {}, .leaves = {}, .tests = {}, .may_fail = operand.may_fail};
       conjunct.root = add_node(operand, conjunct);
       spec_.conjuncts.push_back(std::move(conjunct));
+    }
+    // These come last, so that a leaf which is also tested has the table's type.
+    for (LeafTest& test : spec_.tests) {
+      if (test.box != nullptr) add_covering(test);
     }
     // The order in which they were typed must not matter, except where one guards another.
     std::ranges::stable_sort(spec_.conjuncts, {}, [](const Conjunct& conjunct) {
@@ -311,7 +317,55 @@ class Resolver {
           {leaf, predicate.test.get(), is_exact && predicate.passes_null, is_exact,
            spec_.scan.bloom_hashes(*predicate.test, spec_.leaves[leaf].converter)});
     }
+    if (predicate.box) add_box_test(node, conjunct);
     return node;
+  }
+
+  /// A file's bounds hold for its own kind of edges, which a declared schema may have hidden.
+  void add_box_test(FilterNode& node, Conjunct& conjunct) {
+    const expr::Predicate& predicate = *node.predicate;
+    const FieldReading& field = node.fields[0];
+    if (!field.is_stored() || field.is_partial) return;
+    const std::size_t leaf = spec_.strands[field.first].leaf;
+    if (format::edges_of(file_.field(spec_.leaves[leaf].index)) != predicate.box->edges) return;
+    node.test = spec_.tests.size();
+    conjunct.tests.push_back(node.test);
+    spec_.tests.push_back({.leaf = leaf,
+                           .passes_null = predicate.passes_null,
+                           .box = predicate.box.get(),
+                           .passes_outside = predicate.passes_outside});
+  }
+
+  void add_covering(LeafTest& test) {
+    const Schema& schema = file_.schema();
+    const auto is_geometry_node = [&](const format::SchemaNode& node) {
+      return node.leaf == spec_.leaves[test.leaf].index;
+    };
+    if (std::ranges::none_of(file_.nodes(), is_geometry_node)) return;
+    const auto covering = format::find_covering(schema, spec_.leaves[test.leaf].column->name);
+    if (!covering || !covering->holds_for(test.box->edges)) return;
+    const StoredField bounds{&file_.nodes()[covering->column],
+                             &schema.fields[covering->column].type};
+    for (const std::size_t member : covering->members) {
+      if (needs_other_key(bounds.child(member).node->leaf, spec_.leaves[test.leaf].index)) return;
+    }
+    for (const std::size_t member : covering->members) {
+      test.covering.push_back(add_leaf(bounds.child(member), *bounds.child(member).type));
+    }
+    test.is_covering_of_points = covering->is_of_points;
+  }
+
+  /// Returns whether a leaf is encrypted, with another key than a leaf that is read anyway.
+  bool needs_other_key(std::size_t leaf, std::size_t read_leaf) const {
+    const format::Footer& footer = file_.footer();
+    for (std::size_t i = 0; file_.decryptor() != nullptr && i < footer.row_groups().size(); ++i) {
+      if (file_.chunk_count(i) == 0) continue;
+      const auto own = footer.locked_chunk(i, leaf).crypto;
+      const auto known = footer.locked_chunk(i, read_leaf).crypto;
+      return own && (!known || own->uses_footer_key != known->uses_footer_key ||
+                     !std::ranges::equal(own->key_metadata, known->key_metadata));
+    }
+    return false;
   }
 
   FileSpec& spec_;

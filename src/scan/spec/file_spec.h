@@ -28,6 +28,7 @@ struct FilterNode {
 /// A test of one leaf's values.
 struct LeafTest {
   std::size_t leaf = 0;
+  /// Null for a test that has a box instead.
   const filter::ValueTest* test = nullptr;
   bool passes_null = false;
   /// Whether a row passes exactly when its value does. If not, the leaf is a list's element, and a
@@ -35,6 +36,14 @@ struct LeafTest {
   bool is_exact = true;
   /// The hashes of all that may pass, if those can be listed.
   const std::vector<std::uint64_t>* bloom_hashes = nullptr;
+
+  /// The box that a leaf of geometries must meet, or with `passes_outside` must miss.
+  const geo::BoxTest* box = nullptr;
+  bool passes_outside = false;
+  /// The leaves of xmin, ymin, xmax and ymax in the geometries' GeoParquet covering, if they have
+  /// one to rely on. Only their metadata is read.
+  std::vector<std::size_t> covering{};
+  bool is_covering_of_points = false;
 };
 
 /// An operand of the filter's outermost AND.
@@ -78,7 +87,7 @@ struct FileSpec {
   /// the columns that it lacks, rule it out.
   RowSelection rows;
 
-  /// The leaves that are tested or returned.
+  /// The leaves that are tested or returned, and those of coverings.
   std::vector<LeafReading> leaves;
   /// The first `output_strand_count` build the output; the others serve the filter.
   std::vector<Strand> strands;

@@ -44,9 +44,7 @@ std::string text_of(const Field& field, const Array& column, std::size_t row) {
   if (column.type().id == TypeId::Dictionary) {
     return text_of(field, column.data().children[0], column.dictionary_index(row));
   }
-  const text::Notation notation = text::notation_of(field);
-  if (notation == text::Notation::Text || notation == text::Notation::Binary)
-    return std::string(column.bytes(row));
+  if (text::notation_of(field) >= text::Notation::Text) return std::string(column.bytes(row));
   TextBuffer buffer;
   text::ValueWriter(field, column).put_plain(row, buffer);
   std::string text(buffer.text());

@@ -15,6 +15,8 @@ namespace {
 
 /// What the footer spends on a column chunk.
 constexpr double kFooterBytesPerChunk = 120;
+/// Where row groups are all that can be skipped, they may be as small as pages.
+constexpr std::uint64_t kLeastSpatialRows = 2048;
 /// Smaller row groups and pages than these cost full scans and compression too much.
 constexpr std::uint64_t kLeastRowGroupRows = 1 << 16;
 constexpr std::uint64_t kLeastPageBytes = 16 << 10;
@@ -39,7 +41,7 @@ class Chooser {
     choose_order();
     choose_bloom_filters();
     if (const std::optional<std::uint64_t> rows = fewest_rows_served()) {
-      choose_row_groups(*rows);
+      is_sorted_for_row_groups() ? choose_spatial_row_groups(*rows) : choose_row_groups(*rows);
       choose_pages(*rows);
     }
     choose_encodings();
@@ -88,7 +90,23 @@ class Chooser {
     }
     if (options_.sort_by.empty()) return;
     record("sort_by", fmt::to_string(fmt::join(options_.sort_by, ",")),
-           "The rows that pass then lie together, and bounds lead straight to them.");
+           fmt::format("The rows that pass then lie together{}, and bounds lead straight to them.",
+                       is_sorted_by_geometry() ? " along a Hilbert curve" : ""));
+  }
+
+  bool is_sorted_by_geometry() const {
+    return std::ranges::any_of(layout_.columns, [&](const Layout::Column& column) {
+      return !column.edges.empty() && has(options_.sort_by, column.name);
+    });
+  }
+
+  /// Returns whether the order serves a box that can skip row groups but no pages.
+  bool is_sorted_for_row_groups() const {
+    return std::ranges::any_of(filters_, [&](const FilterProfile* filter) {
+      return std::ranges::any_of(filter->conditions, [&](const Condition& condition) {
+        return condition.skips_only_row_groups && has(options_.sort_by, condition.column);
+      });
+    });
   }
 
   /// Bounds serve the first key, and dictionaries a column of few values.
@@ -174,6 +192,23 @@ class Chooser {
     record("row_group_rows", std::to_string(chosen),
            "A lookup reads the whole footer but one row group's dictionaries, and this size "
            "balances the two.");
+  }
+
+  /// A small box meets about two row groups, of r rows of b bytes each, and the footer takes
+  /// N / r * f bytes. Their sum is least at r = sqrt(N * f / 2b).
+  void choose_spatial_row_groups(std::uint64_t rows_passed) {
+    if (!is_free("row_group_rows") || !is_free("row_group_bytes")) return;
+    const auto rows = static_cast<double>(layout_.row_count);
+    const double footer_bytes = kFooterBytesPerChunk * static_cast<double>(layout_.columns.size());
+    const double row_bytes = static_cast<double>(layout_.bytes) / rows;
+    const double balanced = std::min(std::sqrt(rows * footer_bytes / (2 * row_bytes)), rows);
+    const std::uint64_t chosen = std::bit_ceil(
+        std::max({static_cast<std::uint64_t>(balanced), rows_passed / 8, kLeastSpatialRows}));
+    if (chosen >= std::min(options_.row_group_rows, layout_.row_count)) return;
+    options_.row_group_rows = chosen;
+    record("row_group_rows", std::to_string(chosen),
+           "Geometries have bounds only for whole row groups, and this size balances those that a "
+           "box meets against the footer.");
   }
 
   /// Rounding out to pages adds about one page a column, which should be a small part of the rest.

@@ -83,7 +83,8 @@ class Diagnosis {
     }
     const auto lacking = [&](std::uint64_t Layout::Column::* feature) {
       return std::ranges::any_of(layout_.columns, [&](const Layout::Column& column) {
-        return column.name == condition.column && column.*feature < column.chunk_count;
+        return column.name == condition.column && column.*feature < column.chunk_count &&
+               column.covering.empty();
       });
     };
     if (condition.favours_order && !lacking(&Layout::Column::with_statistics)) {
@@ -102,7 +103,11 @@ class Diagnosis {
   void judge_row_groups() {
     const std::uint64_t rows = layout_.row_count / layout_.row_group_count;
     const std::uint64_t bytes = layout_.bytes / layout_.row_group_count;
-    if (layout_.row_group_count > 1 && is_small_row_group(rows, bytes)) {
+    const bool are_small_ones_wanted =
+        std::ranges::any_of(filters_, [](const FilterProfile& filter) {
+          return std::ranges::any_of(filter.conditions, &Condition::skips_only_row_groups);
+        });
+    if (layout_.row_group_count > 1 && is_small_row_group(rows, bytes) && !are_small_ones_wanted) {
       say("Row groups are small, at {} and {} each. Every one costs metadata, requests and "
           "dictionaries of its own; the footers take {}.",
           text::count_text(rows, "row"), text::bytes_text(bytes),
@@ -161,7 +166,7 @@ class Diagnosis {
           columns_text(unindexed));
     }
     const auto unbounded = columns_where([](const Layout::Column& column) {
-      return column.with_statistics < column.chunk_count ||
+      return (column.with_statistics < column.chunk_count && column.covering.empty()) ||
              (column.statistics.min && !column.statistics.is_trusted);
     });
     if (!unbounded.empty()) {

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/interruption.h"
 #include "expr/binder.h"
+#include "format/covering.h"
 #include "sql/parser.h"
 #include "table/table_scan.h"
 #include "tools/optimize/row_digest.h"
@@ -46,6 +47,7 @@ class Profiler {
     for (const expr::Predicate& child : predicate.children) {
       add_conditions(child, is_required && predicate.kind == expr::Predicate::Kind::And, out);
     }
+    if (predicate.box && !predicate.passes_outside) out.push_back(of_box(predicate, is_required));
     if (predicate.test == nullptr) return;
     const sql::FieldPath& path = predicate.fields[0];
     const Field field = sql::projected_field(schema_, path);
@@ -60,6 +62,17 @@ class Profiler {
         .favours_order = !is_nested(field.type.id) && is_judged_by_bounds(*predicate.test, type)};
     measure(predicate, condition);
     out.push_back(std::move(condition));
+  }
+
+  Condition of_box(const expr::Predicate& predicate, bool is_required) const {
+    const sql::FieldPath& path = predicate.fields[0];
+    Condition condition{.column = sql::dotted_name(schema_, path),
+                        .is_required = is_required,
+                        .favours_order = is_geometry(sql::field_at(schema_, path))};
+    const auto covering = format::find_covering(schema_, condition.column);
+    condition.skips_only_row_groups = !covering || !covering->holds_for(predicate.box->edges);
+    measure(predicate, condition);
+    return condition;
   }
 
   void measure(const expr::Predicate& leaf, Condition& condition) const {

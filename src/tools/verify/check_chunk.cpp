@@ -7,9 +7,11 @@
 #include "base/fail.h"
 #include "file/chunk_index.h"
 #include "format/bloom_filter.h"
+#include "format/geo_metadata.h"
 #include "format/names.h"
 #include "kernels/text.h"
 #include "tools/verify/checks.h"
+#include "tools/verify/geometry_check.h"
 #include "tools/verify/page_index_check.h"
 
 namespace lamella::internal::tools {
@@ -41,7 +43,11 @@ class ChunkCheck {
         walker_(file, chunk, file::PageWalker::Need::Bodies),
         decoder_(file, row_group, leaf, chunk.codec, options),
         index_(file, chunk, type_, findings),
-        values_(column_, type_) {}
+        values_(column_, type_) {
+    if (const auto edges = format::edges_of(file.field(leaf))) {
+      geometries_.emplace(file, leaf, chunk, *edges, findings);
+    }
+  }
 
   void run(Progress& progress) {
     findings_.attempt(Check::BloomFilter, [&] { read_bloom_filter(); });
@@ -56,6 +62,7 @@ class ChunkCheck {
       index_.finish();
     }
     check_statistics();
+    if (geometries_) geometries_->finish();
   }
 
  private:
@@ -176,6 +183,7 @@ class ChunkCheck {
       if (is_text_ && !window.is_utf8) check_text(values);
       if (may_overflow()) convert(values);
       check_narrowing(values);
+      if (geometries_) geometries_->add(values);
       summary.add(window, values);
       if (bloom_filter_.size() > 0) probe_bloom_filter(values);
     });
@@ -337,6 +345,7 @@ class ChunkCheck {
 
   // The rest describes the pages so far.
   ValueSummary values_;
+  std::optional<GeometryCheck> geometries_;
   PageCounts page_counts_;
   std::uint64_t entry_count_ = 0;
   std::uint64_t uncompressed_bytes_ = 0;

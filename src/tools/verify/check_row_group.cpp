@@ -6,6 +6,7 @@
 #include "kernels/bitmap.h"
 #include "table/table_scan.h"
 #include "tools/verify/checks.h"
+#include "tools/verify/geometry_check.h"
 #include "tools/verify/value_summary.h"
 
 namespace lamella::internal::tools {
@@ -112,6 +113,16 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
     }
   }
   if (request.columns.empty()) return;
+  scan_row_group(file, row_group, std::move(request), options, [&](const Batch& batch) {
+    check_file_values(*file.file, batch, findings);
+    progress.poll();
+  });
+}
+
+}  // namespace
+
+void scan_row_group(const InputFile& file, std::size_t row_group, scan::TableRequest request,
+                    const ReadOptions& options, const std::function<void(const Batch&)>& visit) {
   const format::Footer::RowGroup& group = file->footer().row_groups()[row_group];
   request.rows = RowSelection::from_ranges({{group.first_row, group.first_row + group.row_count}},
                                            file->footer().row_count());
@@ -126,18 +137,15 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
                         .limits = options.limits};
   const table::TableScan scan(table::Table::of_files({scan::TableFile::of(file.file)}, how),
                               request, how);
-  for (const Batch& batch : scan.batches()) {
-    check_file_values(*file.file, batch, findings);
-    progress.poll();
-  }
+  for (const Batch& batch : scan.batches()) visit(batch);
 }
-
-}  // namespace
 
 void check_row_group(const InputFile& file, std::size_t row_group, const ReadOptions& options,
                      Progress& progress, Findings& findings) {
   findings.attempt(Check::Data,
                    [&] { check_nesting(file, row_group, options, progress, findings); });
+  findings.attempt(Check::Data,
+                   [&] { check_coverings(file, row_group, options, progress, findings); });
   findings.attempt(Check::Data, [&] {
     OrderCheck order(file, row_group, options, progress, findings);
     for (const format::SortingColumn& key : file->footer().row_groups()[row_group].sorting) {
