@@ -13,6 +13,7 @@
 #include "lamella/input_options.h"
 #include "lamella/inspect.h"
 #include "lamella/limits.h"
+#include "lamella/loader.h"
 #include "lamella/maintain.h"
 #include "lamella/merge.h"
 #include "lamella/optimize.h"

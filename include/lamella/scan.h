@@ -40,6 +40,8 @@ class Table;
 namespace lamella {
 
 class GroupedScan;
+class Loader;
+struct LoaderOptions;
 
 /// A column of a result. Text that is exactly a column's name means that column. Any other is SQL,
 /// which may be `*` or end in `AS name` unless a name is given here.
@@ -197,6 +199,11 @@ class Dataset {
   /// them, and keeps those for later calls, with their indexes and dictionaries, up to
   /// `page_cache_bytes`. Copies of a dataset share that cache, and a forked child starts afresh.
   BatchReader take(std::span<const std::uint64_t> rows, const Columns& columns = {}) const;
+
+  /// Returns a loader of batches for training, which lamella/loader.h declares. It reads the
+  /// filter's columns now, to count the rows. Throws as `scan` does, and InvalidArgument for an
+  /// option that is out of range.
+  Loader loader(const LoaderOptions& options) const;
 
   /// Returns the table behind the bytes of `Scan::serialize`, with that scan's options and exactly
   /// its files. Throws as `Scan::deserialize` does.

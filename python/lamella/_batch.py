@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pyarrow
     from numpy.typing import NDArray
 
+_DLPACK_CPU = 1
+
 
 class Field(NamedTuple):
     """A column. Its type is spelled as pyarrow spells it, such as "timestamp[us, tz=UTC]"."""
@@ -119,6 +121,48 @@ def check_requested(requested_schema: object, schema: Schema) -> None:
         )
 
 
+class Column:
+    """One column of a Batch. `numpy.asarray` and `torch.from_dlpack` take it without a copy."""
+
+    def __init__(self, field: Field, native: _core.Array) -> None:
+        self._field = field
+        self._native = native
+
+    def to_numpy(self) -> NDArray[Any]:
+        """The column as `Batch.to_numpy` gives it. Needs NumPy."""
+        _checks.require("numpy", "to_numpy")
+        from lamella._numpy import column_to_numpy
+
+        return column_to_numpy(self._native)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        values = self.to_numpy()
+        if hasattr(values, "mask"):
+            raise InvalidArgument(f"column {self._field.name!r} has nulls, which to_numpy masks")
+        return values.astype(values.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __dlpack__(self, **request: Any) -> object:
+        """Raises BufferError unless the column has numbers, or such lists of one length."""
+        values = self.to_numpy()
+        from lamella._numpy import Tensor, is_tensor
+
+        if not is_tensor(values):
+            raise BufferError(
+                f"column {self._field.name!r} of type {self._field.type} is no tensor, which needs "
+                "numbers or booleans, or such lists of equal length, and no nulls"
+            )
+        return Tensor(values).__dlpack__(**request)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU, 0
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __repr__(self) -> str:
+        return f"<lamella.Column of {len(self)} rows ({_describe_field(self._field)})>"
+
+
 class Batch:
     """Columns of equal length in Arrow's layout. A batch may outlive its scan.
 
@@ -133,6 +177,12 @@ class Batch:
         """The columns' names and types."""
         return Schema(self._native.schema())
 
+    def column(self, key: int | str) -> Column:
+        """The column at a position, or the only one of exactly this name."""
+        field = self.schema[key]
+        position = self.schema.names.index(key) if isinstance(key, str) else key
+        return Column(field, self._native.columns()[position])
+
     def to_arrow(self) -> pyarrow.RecordBatch:
         """The batch, without a copy. Needs pyarrow."""
         arrow = _checks.require("pyarrow", "to_arrow")
@@ -143,15 +193,16 @@ class Batch:
         """An array for each column. Needs NumPy.
 
         A column with nulls in this batch is a `numpy.ma.MaskedArray`, masked at the nulls. Numbers,
-        timestamps and durations are read-only views of the batch; docs/python.md has every type.
+        timestamps and durations are read-only views of the batch. Lists of numbers that all have one
+        length are a matrix, and a view too. docs/python.md has every type.
         """
         _checks.require("numpy", "to_numpy")
-        from lamella._numpy import to_numpy
+        from lamella._numpy import column_to_numpy
 
         names = self.schema.names
         if len(set(names)) < len(names):
             raise InvalidArgument("to_numpy needs columns of distinct names")
-        return dict(zip(names, map(to_numpy, self._native.columns()), strict=True))
+        return dict(zip(names, map(column_to_numpy, self._native.columns()), strict=True))
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

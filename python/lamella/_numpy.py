@@ -11,6 +11,39 @@ from numpy.typing import NDArray
 from lamella import _core
 
 _FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
+_LISTS = ("list", "large_list", "fixed_size_list")
+_NUMBERS = re.compile(r"bool|u?int\d+|halffloat|float|double")
+
+
+def column_to_numpy(array: _core.Array) -> NDArray[Any]:
+    """Lists of numbers that have one length become a further dimension, at any depth."""
+    shape, inner = [array.size()], array
+    while _kind_of(inner)[0] in _LISTS and (length := inner.common_length()) is not None:
+        shape.append(length)
+        inner = inner.flattened()
+    if inner is not array and _NUMBERS.fullmatch(inner.type()):
+        return to_numpy(inner).reshape(shape)
+    return to_numpy(array)
+
+
+def is_tensor(values: NDArray[Any]) -> bool:
+    """Whether DLPack can describe the values."""
+    return values.dtype.kind in "biuf" and not isinstance(values, np.ma.MaskedArray)
+
+
+class Tensor:
+    """Offers a read-only array by DLPack, also to consumers that NumPy would refuse."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values = values
+
+    def __dlpack__(self, **request: Any) -> object:
+        # Before version 1, a consumer cannot be told to leave the memory alone, and gets a copy.
+        is_told = (request.get("max_version") or (0, 0))[0] >= 1 or request.get("copy") is False
+        return (self._values if is_told else self._values.copy()).__dlpack__(**request)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._values.__dlpack_device__()
 
 
 def to_numpy(array: _core.Array) -> NDArray[Any]:
@@ -23,9 +56,14 @@ def to_numpy(array: _core.Array) -> NDArray[Any]:
     return np.ma.MaskedArray(values, nulls)
 
 
+def _kind_of(array: _core.Array) -> list[str]:
+    """The name of the array's type, and then its parameters."""
+    return re.split(r"[<(\[\],]", array.type())
+
+
 def _values(array: _core.Array) -> NDArray[Any]:
     """Null slots hold anything."""
-    kind, *parameters = re.split(r"[<(\[\],]", array.type())
+    kind, *parameters = _kind_of(array)
     match kind:
         case "null":
             return np.full(array.size(), None)
@@ -46,7 +84,7 @@ def _values(array: _core.Array) -> NDArray[Any]:
         case "binary" | "large_binary" | "binary_view" | "fixed_size_binary":
             return _objects(array.blobs())
         case "list" | "large_list" | "fixed_size_list" | "map":
-            elements = to_numpy(array.child(0))
+            elements = to_numpy(array.flattened())
             return _objects(elements[span] for span in array.elements())
         case "struct":
             return _structs(array)

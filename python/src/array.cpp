@@ -1,7 +1,9 @@
 // The pieces of a column from which lamella/_numpy.py builds an array.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "bindings.h"
 #include "lamella/batch.h"
@@ -44,13 +46,39 @@ nb::bytearray dictionary_indices(const Array& array) {
       array, [&](std::size_t row) { return array.is_null(row) ? 0 : array.dictionary_index(row); });
 }
 
-nb::list elements(const Array& array) {
+std::size_t first_element(const Array& lists) {
+  return lists.size() == 0 ? 0 : lists.elements(0).first;
+}
+
+/// Returns the elements of these lists alone. Their child may hold those of other batches too.
+Array flattened(const Array& lists) {
+  const std::size_t first = first_element(lists);
+  const std::size_t end = lists.size() == 0 ? 0 : lists.elements(lists.size() - 1).second;
+  return lists.child().slice(first, end - first);
+}
+
+/// Returns each list's place in `flattened`.
+nb::list elements(const Array& lists) {
+  const std::size_t first = first_element(lists);
   nb::list spans;
-  for (std::size_t row = 0; row < array.size(); ++row) {
-    const auto [begin, end] = array.elements(row);
-    spans.append(nb::slice(begin, end));
+  for (std::size_t row = 0; row < lists.size(); ++row) {
+    const auto [begin, end] = lists.elements(row);
+    spans.append(nb::slice(begin - first, end - first));
   }
   return spans;
+}
+
+/// Returns the length of the lists, if none is null and all have the same.
+std::optional<std::size_t> common_length(const Array& lists) {
+  if (lists.null_count() != 0) return std::nullopt;
+  if (lists.type().id == TypeId::FixedList) return lists.type().fixed_size;
+  std::optional<std::size_t> length;
+  for (std::size_t row = 0; row < lists.size(); ++row) {
+    const auto [begin, end] = lists.elements(row);
+    if (length.value_or(end - begin) != end - begin) return std::nullopt;
+    length = end - begin;
+  }
+  return length;
 }
 
 template <auto convert>
@@ -82,7 +110,9 @@ void bind_array(nb::module_& module) {
       .def("strings", objects<to_str>)
       .def("blobs", objects<to_bytes>)
       .def("dictionary_indices", dictionary_indices)
+      .def("flattened", flattened)
       .def("elements", elements)
+      .def("common_length", common_length)
       .def("child_names", child_names)
       .def("child", &Array::child);
 }

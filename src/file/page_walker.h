@@ -67,6 +67,11 @@ class PageWalker {
   bool has_all_values() const { return entries_passed_ >= entry_count_; }
   /// Goes on from the data page with this offset, which is within the chunk, and this ordinal.
   void resume(std::uint64_t offset, std::size_t ordinal);
+  /// Resumes likewise, after pages that hold `entries_passed` level entries in all.
+  void resume(std::uint64_t offset, std::size_t ordinal, std::uint64_t entries_passed) {
+    resume(offset, ordinal);
+    entries_passed_ = entries_passed;
+  }
   /// Returns the number of bytes that were read since the last call.
   std::uint64_t take_bytes_read() { return bytes_.take_bytes_read(); }
 

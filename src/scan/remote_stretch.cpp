@@ -28,12 +28,6 @@ bool needs_test(const PrunedRows& rows, std::size_t conjunct) {
              rows.candidates.selected_count();
 }
 
-/// Returns the share of a row group that ends with the last of these rows.
-double share_up_to_last(const RowSelection& rows) {
-  const std::uint64_t end = rows.offset(rows.selected_count() - 1).ranges().back().end;
-  return static_cast<double>(end) / static_cast<double>(rows.row_count());
-}
-
 }  // namespace
 
 void LateFetchRecord::add(std::uint64_t bytes_at_stake, std::uint64_t bytes_saved) {
@@ -250,11 +244,8 @@ RemoteStretch::Demand RemoteStretch::demand(std::span<const std::size_t> conjunc
       ChunkReader& chunk = group.chunk(leaf);
       std::vector<ByteRange>& ranges = demand.likely.emplace_back(
           group.at_leaf(leaf, [&] { return chunk.directory().byte_ranges(candidates, tally); }));
-      if (chunk.directory().is_indexed()) continue;
-      const ByteRange whole = ranges[0];
-      ranges[0].length = likely_length(chunk.metadata(), whole, share_up_to_last(candidates));
-      if (ranges[0] != whole)
-        demand.unlikely.push_back({ranges[0].end(), whole.end() - ranges[0].end()});
+      const ByteRange unlikely = chunk.directory().cut_unlikely(ranges, candidates);
+      if (unlikely.length > 0) demand.unlikely.push_back(unlikely);
     }
   }
   return demand;

@@ -10,23 +10,11 @@
 
 #include "arrow/combine.h"
 #include "base/fail.h"
-#include "base/int128.h"
 #include "base/interruption.h"
+#include "base/random.h"
 
 namespace lamella::internal::query {
 namespace {
-
-/// The finalizer of SplitMix64. It is one-to-one, so no two rows draw the same lot.
-constexpr std::uint64_t scrambled(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
-}
-
-/// Returns a random number for each position, which depends on nothing else but the seed.
-constexpr std::uint64_t lot_of(std::uint64_t seed, std::uint64_t position) {
-  return scrambled(scrambled(seed) + ((position + 1) * 0x9e3779b97f4a7c15));
-}
 
 Report::Step step_of(const Pick& pick) {
   return {pick.seed ? "sample" : "tail", fmt::format("{} rows", pick.count)};
@@ -48,7 +36,7 @@ class Candidates {
 
   void add(const Batch& batch) {
     if (pick_.seed) {
-      hold(batch, [&] { return lot_of(*pick_.seed, seen_++); });
+      hold(batch, [&] { return random_.next(); });
       if (row_count_ / 2 > pick_.count) keep_lowest_lots();
       return;
     }
@@ -121,7 +109,7 @@ class Candidates {
   /// A sample is the rows with the lowest lots. `lots_` has one for each row that is held.
   std::vector<std::uint64_t> lots_;
   std::uint64_t highest_lot_ = UINT64_MAX;
-  std::uint64_t seen_ = 0;
+  Random random_{pick_.seed.value_or(0)};
 };
 
 std::vector<Batch> pick_among(BatchReader rows, Pick pick,
@@ -161,10 +149,11 @@ class PickOperator final : public Operator {
 RowSelection random_rows(std::uint64_t total, std::uint64_t count, std::uint64_t seed) {
   if (count > total - count) return random_rows(total, total - count, seed).complement();
   std::unordered_set<std::uint64_t> drawn(count);
+  Random random({seed});
+  random.skip(total - count);
   for (std::uint64_t last = total - count; last < total; ++last) {
     if (last % 65536 == 0) check_interruption();
-    const auto row = static_cast<std::uint64_t>((UInt128{lot_of(seed, last)} * (last + 1)) >> 64);
-    if (!drawn.insert(row).second) drawn.insert(last);
+    if (!drawn.insert(random.below(last + 1)).second) drawn.insert(last);
   }
   std::vector<std::uint64_t> rows(drawn.begin(), drawn.end());
   std::ranges::sort(rows);

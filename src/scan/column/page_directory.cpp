@@ -30,6 +30,17 @@ bool may_jump_in_lists(const ReadEnvironment& environment) {
          trusts_page_metadata(environment);
 }
 
+/// Without an index, pages are found from the chunk's start. This guesses, on the safe side, how
+/// much of the chunk's `extent` holds the first `share` of its rows.
+std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, double share) {
+  constexpr double kMargin = 1.25;
+  constexpr double kPageBytes = 256 << 10;
+  const double length = static_cast<double>(chunk.dictionary_bytes) + kPageBytes +
+                        (static_cast<double>(extent.length) * share * kMargin);
+  return length < static_cast<double>(extent.length) ? static_cast<std::uint64_t>(length)
+                                                     : extent.length;
+}
+
 [[noreturn]] void fail_with_spare_rows(std::uint64_t row_count) {
   fail<CorruptData>("the pages hold more rows than the row group's {}", row_count);
 }
@@ -49,6 +60,35 @@ PageDirectory::PageDirectory(std::size_t row_group, const LeafReading& leaf,
               : std::nullopt),
       index_(environment.file, row_group, leaf.index, chunk, environment.bytes) {
   clear();
+}
+
+void PageDirectory::recall(const ChunkWalk& walk) {
+  const std::scoped_lock lock(mutex_);
+  if (walk.dictionary) dictionary_ = {.bytes = *walk.dictionary};
+  pages_.reserve(walk.pages.size());
+  for (const ChunkWalk::Page& page : walk.pages) {
+    pages_.push_back({.ordinal = pages_.size(),
+                      .bytes = page.bytes,
+                      .rows = {counted_rows_, counted_rows_},
+                      .starts_row = page.starts_row});
+    if (page.is_counted) count_rows(pages_.size() - 1, {counted_rows_, page.end_row});
+  }
+  recalled_pages_ = counted_pages_;
+  walker_->resume(pages_.back().bytes.end(), pages_.size(), walk.entry_count);
+}
+
+std::optional<ChunkWalk> PageDirectory::further_walk() {
+  const std::scoped_lock lock(mutex_);
+  // A chunk's first page is found at no cost.
+  if (is_indexed_ || counted_pages_ <= std::max<std::size_t>(recalled_pages_, 1))
+    return std::nullopt;
+  ChunkWalk walk{.entry_count = walker_->entries_passed()};
+  if (dictionary_) walk.dictionary = dictionary_->bytes;
+  walk.pages.reserve(pages_.size());
+  for (const PageEntry& page : pages_) {
+    walk.pages.push_back({page.bytes, page.rows.end, page.is_counted, page.starts_row});
+  }
+  return walk;
 }
 
 void PageDirectory::start_read(std::uint64_t first_row, std::uint64_t& tally) {
@@ -91,10 +131,36 @@ std::optional<PageEntry> PageDirectory::dictionary_page(std::uint64_t& tally) {
 std::vector<ByteRange> PageDirectory::byte_ranges(const RowSelection& rows, std::uint64_t& tally) {
   const std::scoped_lock lock(mutex_);
   if (environment_.is_selective) load_index(tally);
-  if (!is_indexed_) return {extent_};
-  std::vector<ByteRange> ranges = rows.scan_ranges(index_.locations(tally));
+  if (!is_indexed_ && recalled_pages_ == 0) return {extent_};
+  std::vector<ByteRange> ranges;
+  if (is_indexed_) {
+    ranges = rows.scan_ranges(index_.locations(tally));
+  } else {
+    bool may_go_on = false;
+    for (const PageEntry& page : std::span(pages_).first(recalled_pages_ - 1)) {
+      if ((may_go_on && !page.starts_row) || rows.slice(page.rows).selected_count() > 0) {
+        ranges.push_back(page.bytes);
+      }
+      if (page.rows.size() > 0) may_go_on = is_repeated_ && rows.contains(page.rows.end - 1);
+    }
+    const PageLocation rest = unsettled();
+    if (may_go_on || rows.slice({rest.first_row, row_count_}).selected_count() > 0) {
+      ranges.push_back(rest.bytes);
+    }
+  }
   if (dictionary_) ranges.insert(ranges.begin(), dictionary_->bytes);
   return ranges;
+}
+
+ByteRange PageDirectory::cut_unlikely(std::vector<ByteRange>& ranges, const RowSelection& rows) {
+  const std::scoped_lock lock(mutex_);
+  const PageLocation rest = unsettled();
+  if (is_indexed_ || ranges.empty() || ranges.back() != rest.bytes) return {};
+  const std::uint64_t end = rows.offset(rows.selected_count() - 1).ranges().back().end;
+  const double share = static_cast<double>(end - std::min(end, rest.first_row)) /
+                       static_cast<double>(std::max<std::uint64_t>(row_count_ - rest.first_row, 1));
+  ranges.back().length = likely_length(chunk_, rest.bytes, share);
+  return {ranges.back().end(), rest.bytes.end() - ranges.back().end()};
 }
 
 PageDirectory::Needs PageDirectory::needs(std::span<const std::uint64_t> rows,
@@ -134,7 +200,7 @@ std::vector<format::PageStatistics> PageDirectory::indexed_statistics(std::uint6
 std::vector<format::PageStatistics> PageDirectory::header_statistics(std::uint64_t& tally) {
   const std::scoped_lock lock(mutex_);
   load_index(tally);
-  if (is_indexed_ || is_repeated_) return {};
+  if (is_indexed_ || is_repeated_ || recalled_pages_ > 0) return {};
   std::vector<format::PageStatistics> pages;
   for (std::uint64_t row = 0; row < row_count_; row = pages.back().rows.end) {
     const PageEntry& entry = locate(row, tally);
@@ -144,11 +210,6 @@ std::vector<format::PageStatistics> PageDirectory::header_statistics(std::uint64
     pages.push_back({entry.rows, statistics});
   }
   return pages;
-}
-
-bool PageDirectory::is_indexed() {
-  const std::scoped_lock lock(mutex_);
-  return is_indexed_;
 }
 
 bool PageDirectory::has_sought_index() {
@@ -231,7 +292,13 @@ void PageDirectory::clear() {
   walker_.emplace(environment_.bytes, chunk_, extent_);
   dictionary_.reset();
   pages_.clear();
-  counted_pages_ = pages_without_leads_ = counted_rows_ = 0;
+  counted_pages_ = pages_without_leads_ = counted_rows_ = recalled_pages_ = 0;
+}
+
+PageLocation PageDirectory::unsettled() const {
+  if (recalled_pages_ == 0) return {extent_, 0};
+  const PageEntry& page = pages_[recalled_pages_ - 1];
+  return {ByteRange{page.bytes.offset, extent_.end() - page.bytes.offset}, page.rows.begin};
 }
 
 const PageEntry& PageDirectory::locate(std::uint64_t row, std::uint64_t& tally) {
@@ -303,15 +370,6 @@ void PageDirectory::add_page(const file::WalkedPage& page) {
     pages_.back().starts_row = true;
     count_rows(page.ordinal, {counted_rows_, counted_rows_ + header.row_count});
   }
-}
-
-std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, double share) {
-  constexpr double kMargin = 1.25;
-  constexpr double kPageBytes = 256 << 10;
-  const double length = static_cast<double>(chunk.dictionary_bytes) + kPageBytes +
-                        (static_cast<double>(extent.length) * share * kMargin);
-  return length < static_cast<double>(extent.length) ? static_cast<std::uint64_t>(length)
-                                                     : extent.length;
 }
 
 }  // namespace lamella::internal::scan

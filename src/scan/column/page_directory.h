@@ -11,6 +11,7 @@
 #include "file/chunk_index.h"
 #include "file/page_walker.h"
 #include "scan/column/leaf_reading.h"
+#include "scan/column/walk_cache.h"
 
 namespace lamella::internal::scan {
 
@@ -49,6 +50,11 @@ class PageDirectory {
   PageDirectory(std::size_t row_group, const LeafReading& leaf, const format::ColumnChunk& chunk,
                 const ReadEnvironment& environment);
 
+  /// Starts from what an earlier directory of the chunk had found. It must be the first call.
+  void recall(const ChunkWalk& walk);
+  /// Returns the pages that were found by their headers, if those tell more than was recalled.
+  std::optional<ChunkWalk> further_walk();
+
   /// Readies the directory for a read that wants no row before `first_row`, nor will a later one.
   void start_read(std::uint64_t first_row, std::uint64_t& tally);
   /// Returns the page in which `row` starts, or an earlier one whose rows must first be counted.
@@ -61,6 +67,9 @@ class PageDirectory {
 
   /// Returns the bytes that hold the rows, as exactly as can be told without reading pages.
   std::vector<ByteRange> byte_ranges(const RowSelection& rows, std::uint64_t& tally);
+  /// Shortens the `byte_ranges` of these rows to where the rows are likely to end, and returns what
+  /// it cut off. That is empty unless pages have yet to be found by their headers.
+  ByteRange cut_unlikely(std::vector<ByteRange>& ranges, const RowSelection& rows);
   /// Tells what these ascending rows need. It reads the offset index at most.
   Needs needs(std::span<const std::uint64_t> rows, std::uint64_t& tally);
   /// Returns each page's statistics from the page index, if that has any. Like those from the
@@ -69,8 +78,6 @@ class PageDirectory {
   /// Returns each page's statistics from its header, if those have any and no index is in use.
   std::vector<format::PageStatistics> header_statistics(std::uint64_t& tally);
 
-  /// Returns whether an offset index is in use. It is loaded by the first call that needs it.
-  bool is_indexed();
   /// Returns whether the offset index has been loaded, or found to be of no use.
   bool has_sought_index();
   /// Says that rows were skipped or cut on the index's word, so that it can no longer be dropped.
@@ -93,6 +100,8 @@ class PageDirectory {
   void load_index(std::uint64_t& tally);
   void drop_leads(std::uint64_t end_row);
   void clear();
+  /// Returns the bytes from the end of the settled pages on, and the first row that starts there.
+  PageLocation unsettled() const;
   const PageEntry& locate(std::uint64_t row, std::uint64_t& tally);
   void count_rows(std::size_t ordinal, RowRange rows);
   /// Finds the next data page, noting a dictionary on the way. False at the end of the chunk.
@@ -119,6 +128,9 @@ class PageDirectory {
   std::size_t counted_pages_ = 0;
   std::size_t pages_without_leads_ = 0;
   std::uint64_t counted_rows_ = 0;
+  /// How many of the counted pages were recalled. All but the last of those are *settled*: it is
+  /// known where each of their rows ends.
+  std::size_t recalled_pages_ = 0;
 };
 
 /// A column chunk's metadata, with the directory that borrows it.
@@ -130,9 +142,5 @@ struct LocatedChunk {
   const format::ColumnChunk metadata;
   PageDirectory directory;
 };
-
-/// Without an index, pages are found from the chunk's start. This guesses, on the safe side, how
-/// much of the chunk's `extent` holds the first `share` of its rows.
-std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, double share);
 
 }  // namespace lamella::internal::scan

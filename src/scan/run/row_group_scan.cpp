@@ -13,6 +13,27 @@ constexpr std::uint64_t kUsualMorselRows = 131'072;
 constexpr std::uint64_t kMinMorselRows = 16'384;
 constexpr std::uint64_t kMaxMorselRows = 524'288;
 
+WalkCache::Key key_of_chunk(const RowGroupScan& group, std::size_t leaf) {
+  const FileSpec& file = group.run().spec;
+  return {file.index, group.index(), file.leaves[leaf].index};
+}
+
+void recall_walk(RowGroupScan& group, std::size_t leaf) {
+  const std::shared_ptr<const WalkCache>& walks = group.run().spec.scan.table.walks;
+  if (const auto walk = walks ? walks->find(key_of_chunk(group, leaf)) : nullptr) {
+    group.chunk(leaf).directory().recall(*walk);
+  }
+}
+
+void keep_walk(RowGroupScan& group, std::size_t leaf) noexcept try {
+  const std::shared_ptr<const WalkCache>& walks = group.run().spec.scan.table.walks;
+  if (auto walk = walks ? group.chunk(leaf).directory().further_walk() : std::nullopt) {
+    walks->keep(key_of_chunk(group, leaf), std::move(*walk));
+  }
+} catch (const std::bad_alloc&) {
+  return;  // the next scan walks the chunk again
+}
+
 }  // namespace
 
 RowGroupScan::RowGroupScan(std::shared_ptr<FileRun> run, std::size_t index)
@@ -24,8 +45,9 @@ RowGroupScan::RowGroupScan(std::shared_ptr<FileRun> run, std::size_t index)
 
 RowGroupScan::~RowGroupScan() {
   for (std::size_t leaf = 0; leaf < chunks_.size(); ++leaf) {
-    if (chunks_[leaf])
-      run_->metrics.add_known_pages(leaf, chunks_[leaf]->directory().known_page_count());
+    if (!chunks_[leaf]) continue;
+    run_->metrics.add_known_pages(leaf, chunks_[leaf]->directory().known_page_count());
+    keep_walk(*this, leaf);
   }
 }
 
@@ -34,6 +56,7 @@ ChunkReader& RowGroupScan::chunk(std::size_t leaf) {
     chunks_[leaf] = at_leaf(leaf, [&] {
       return std::make_unique<ChunkReader>(index_, run_->spec.leaves[leaf], run_->environment);
     });
+    recall_walk(*this, leaf);
   }
   return *chunks_[leaf];
 }

@@ -15,6 +15,8 @@
 
 namespace lamella::internal::scan {
 
+class WalkCache;
+
 /// A column or field to which a file gives a type that does not go with the table's.
 struct ColumnConflict {
   std::string file;
@@ -49,6 +51,8 @@ struct TableView {
   std::shared_ptr<AbsentColumns> absent_columns{};
   /// How the files of a table with a log store its columns. It is null for any other table.
   std::shared_ptr<const ColumnMapping> mapping{};
+  /// Where scans keep the pages that they find by their headers, or null if they forget those.
+  std::shared_ptr<const WalkCache> walks{};
 
   bool is_counted() const { return !admit; }
   /// Returns the number of rows, or the most that a table can have if this one is not counted.

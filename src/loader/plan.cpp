@@ -1,0 +1,165 @@
+#include "loader/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "arrow/combine.h"
+#include "arrow/type_traits.h"
+#include "base/fail.h"
+#include "loader/digest.h"
+
+namespace lamella::internal::loader {
+namespace {
+
+/// Raise this with any change to the order of an epoch, so that older states are refused.
+constexpr std::uint64_t kOrderVersion = 1;
+
+constexpr std::uint64_t kUsualWindowBytes = std::uint64_t{128} << 20;
+constexpr std::uint64_t kUsualWindowRows = 2'000'000;
+
+/// More blocks would mix better, but each decodes the pages at its ends and their dictionaries.
+constexpr std::uint64_t kBlocksPerWindow = 32;
+/// A small share needs enough blocks for each of several workers.
+constexpr std::uint64_t kBlocksPerShare = 128;
+/// Most writers end a page after this many rows, so blocks of a multiple share no page.
+constexpr std::uint64_t kCommonPageRows = 20'000;
+
+/// One column of a round of this many rows fits a core's cache.
+constexpr std::uint64_t kRoundRows = 65'536;
+constexpr std::uint64_t kLeastRoundsPerWindow = 8;
+/// Rows move in runs only if they are narrow, and if a round has so many batches that the rows of a
+/// run seldom meet again in one.
+constexpr std::uint64_t kRunRows = 8;
+constexpr double kMostRowBytesForRuns = 1024;
+constexpr std::uint64_t kLeastRoundBatchesForRuns = 16;
+
+LoaderOptions checked(LoaderOptions options) {
+  if (options.batch_rows == 0 || options.batch_rows > INT32_MAX) {
+    fail<InvalidArgument>("batch_rows must be from 1 to {}, not {}", INT32_MAX, options.batch_rows);
+  }
+  if (options.rank >= options.world_size) {
+    fail<InvalidArgument>("rank must be below world_size, which is {}, but it is {}",
+                          options.world_size, options.rank);
+  }
+  if (options.shuffle_bytes == 0U) fail<InvalidArgument>("shuffle_bytes must be at least 1");
+  return options;
+}
+
+WindowShape shape_windows(const LoaderOptions& options, std::optional<std::uint64_t> memory_limit,
+                          double row_bytes) {
+  const std::uint64_t bytes = std::min(options.shuffle_bytes.value_or(kUsualWindowBytes),
+                                       memory_limit.value_or(UINT64_MAX) / 4);
+  const auto rows = static_cast<std::uint64_t>(
+      std::min<double>(static_cast<double>(bytes) / std::max(row_bytes, 1.0),
+                       options.shuffle_bytes ? INT32_MAX : kUsualWindowRows));
+  const auto batches_in = [&](std::uint64_t count) {
+    return std::max<std::uint64_t>(1, count / options.batch_rows);
+  };
+  const std::uint64_t round = batches_in(std::min(kRoundRows, rows / kLeastRoundsPerWindow));
+  const bool has_runs = row_bytes <= kMostRowBytesForRuns && round >= kLeastRoundBatchesForRuns;
+  return {batches_in(rows), round, has_runs ? kRunRows : 1};
+}
+
+std::uint64_t choose_block_rows(const Plan& plan, std::uint64_t passing_rows) {
+  const std::uint64_t rows =
+      std::min(plan.window.batches * plan.options.batch_rows / kBlocksPerWindow,
+               passing_rows / plan.options.world_size / kBlocksPerShare);
+  const std::uint64_t pages = (rows + (kCommonPageRows / 4)) / kCommonPageRows;
+  return pages > 0 ? pages * kCommonPageRows : std::max<std::uint64_t>(rows, 1);
+}
+
+std::uint64_t count_passing(std::span<const Block> blocks) {
+  std::uint64_t count = 0;
+  for (const Block& block : blocks) count += block.passing;
+  return count;
+}
+
+/// Unlike the size of the array's buffers, this does not depend on how rows are cut into batches.
+std::uint64_t bytes_of_values(const Array& array) {
+  const Type& type = array.type();
+  std::uint64_t bytes = array.size() * (slot_width(type) + offset_width(type.id));
+  if (is_list_like(type.id)) return bytes + bytes_of_values(elements_of(array));
+  for (std::size_t i = 0; type.id == TypeId::Struct && i < type.children.size(); ++i) {
+    bytes += bytes_of_values(array.child(i));
+  }
+  for (std::size_t row = 0; is_string_like(type.id) && row < array.size(); ++row) {
+    if (!array.is_null(row)) bytes += array.bytes(row).size();
+  }
+  return bytes;
+}
+
+/// Returns the mean bytes of the rows at a few places among the blocks.
+double sample_row_bytes(const RowSource& source, std::span<const Block> blocks) {
+  constexpr std::size_t kPlaces = 4;
+  constexpr std::uint64_t kRowsPerPlace = 256;
+  const std::size_t places = std::min(kPlaces, blocks.size());
+  std::vector<BlockPart> parts;
+  for (std::size_t i = 0; i < places; ++i) {
+    const Block& block = blocks[((2 * i) + 1) * blocks.size() / (2 * places)];
+    parts.push_back(part_of(block, 0, std::min(block.passing, kRowsPerPlace)));
+  }
+  const Context run(source.options());
+  std::uint64_t bytes = 0;
+  std::uint64_t rows = 0;
+  for (const Batch& batch : source.read(ranges_of(parts), run, run.interrupted())) {
+    rows += batch.row_count();
+    for (const Array& column : batch.columns()) bytes += bytes_of_values(column);
+  }
+  return static_cast<double>(bytes) / static_cast<double>(std::max<std::uint64_t>(rows, 1));
+}
+
+RowRange share_of(const LoaderOptions& options, std::uint64_t passing_rows) {
+  const std::uint64_t rank = options.rank;
+  const std::uint64_t each = passing_rows / options.world_size;
+  const std::uint64_t extra = options.equal_shares ? 0 : passing_rows % options.world_size;
+  const std::uint64_t begin = (rank * each) + std::min(rank, extra);
+  const std::uint64_t size = each + (rank < extra ? 1 : 0);
+  return {begin, begin + size - (options.drop_last ? size % options.batch_rows : 0)};
+}
+
+std::uint64_t hash_settings(const Plan& plan) {
+  const LoaderOptions& options = plan.options;
+  Digest digest;
+  digest.add(bytes_of(plan.source.description()));
+  for (const std::uint64_t number : std::initializer_list<std::uint64_t>{
+           kOrderVersion, options.batch_rows, options.shuffle, options.seed, options.world_size,
+           options.equal_shares, options.drop_last, plan.window.batches, plan.window.round_batches,
+           plan.window.run_rows}) {
+    digest.add(number);
+  }
+  for (const Block& block : plan.blocks) {
+    digest.add(block.rows.end);
+    digest.add(block.passing);
+  }
+  return digest.value();
+}
+
+}  // namespace
+
+Plan::Plan(const Dataset& dataset, LoaderOptions given)
+    : options(checked(std::move(given))), source(dataset, options) {
+  const Survey survey = source.survey();
+  const auto cut = [&](std::uint64_t block_rows) {
+    return source.has_filter()
+               ? cut_blocks(survey.row_groups, block_rows, source.passing_row_numbers())
+               : cut_blocks(survey.row_groups, block_rows);
+  };
+  window = shape_windows(options, source.options().memory_limit, survey.row_bytes);
+  const std::uint64_t guessed_rows =
+      choose_block_rows(*this, survey.row_groups.empty() ? 0 : survey.row_groups.back().end);
+  blocks = cut(guessed_rows);
+  const std::uint64_t passing_rows = count_passing(blocks);
+
+  // The rows that pass may be larger than the footers suggest, or far fewer than the table's.
+  if (survey.may_hide_bytes || source.has_filter()) {
+    const double row_bytes = std::max(survey.row_bytes, sample_row_bytes(source, blocks));
+    window = shape_windows(options, source.options().memory_limit, row_bytes);
+    const std::uint64_t block_rows = choose_block_rows(*this, passing_rows);
+    if (!blocks.empty() && block_rows <= guessed_rows / 2) blocks = cut(block_rows);
+  }
+  share = share_of(options, count_passing(blocks));
+  table_hash = survey.hash;
+  settings_hash = hash_settings(*this);
+}
+
+}  // namespace lamella::internal::loader
