@@ -73,6 +73,8 @@ FlagGroup optimize_flags() {
   return {"Tuning (a flag for Parquet output overrides the choice that would be made)",
           {{"--for", "EXPR", "A filter to make fast; may be repeated, the most important first",
             [](Text value, Request& request) { request.filters.push_back(value); }, true},
+           {"--take", "", "Make rows quick to fetch by number, and keep their order",
+            [](Text, Request& request) { request.serves_take = true; }},
            dry_run_flag("Only advise"),
            {"--keep-order", "", "Do not sort the rows",
             [](Text, Request& request) { request.keeps_order = true; }}}};

@@ -206,7 +206,8 @@ Status optimize_files(const Request& request) {
                           .dry_run = !request.run,
                           .read = how,
                           .write = write_options(request),
-                          .keep = request.write_options_given};
+                          .keep = request.write_options_given,
+                          .take = request.serves_take};
   if (request.keeps_order) options.keep.emplace_back("sort_by");
   const OptimizeReport report =
       deferring_signals([&] { return optimize(source, request.output_path, options); });

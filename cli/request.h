@@ -90,6 +90,7 @@ struct Request {
   MergeMethod merge_method = MergeMethod::Auto;
   std::vector<std::string> filters{};
   bool keeps_order = false;
+  bool serves_take = false;
   std::uint64_t file_bytes = CompactOptions().file_bytes;
 };
 

@@ -27,6 +27,8 @@ struct OptimizeOptions {
   /// Members of `write` to use even at their defaults, such as "sort_by" to keep the order of the
   /// rows. Any member's name is accepted.
   std::vector<std::string> keep{};
+  /// Tunes the file for `Dataset::take`. The rows then keep their numbers, whatever the filters.
+  bool take = false;
 };
 
 struct OptimizeReport {
@@ -50,6 +52,15 @@ struct OptimizeReport {
     std::optional<Cost> after{};
   };
 
+  /// The costs of tuning for rows by number.
+  struct Take {
+    /// The cost of the row in the middle of the table.
+    Cost before{};
+    std::optional<Cost> after{};
+    /// The size of the table's first rows under the choices, over their size without any.
+    double size_ratio = 1;
+  };
+
   /// A write option that was chosen.
   struct Choice {
     /// The option's name in WriteOptions.
@@ -68,6 +79,8 @@ struct OptimizeReport {
   /// A dry run leaves this empty, as it does `files` and each filter's `after`.
   std::optional<Size> after{};
   std::vector<Filter> filters{};
+  /// Empty unless the options ask for `take` and the table has rows.
+  std::optional<Take> take{};
   std::vector<std::string> files{};
   double seconds = 0;
 };

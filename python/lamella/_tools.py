@@ -87,6 +87,7 @@ def optimize(
     destination: _checks.Path | None = None,
     filters: str | Iterable[str] = (),
     *,
+    take: bool = False,
     dry_run: bool = False,
     read_options: ReadOptions | None = None,
     **options: Unpack[WriteOptions],
@@ -99,18 +100,19 @@ def optimize(
         source: As for `scan`.
         destination: A path or a cloud's URL, which may be the source. A dry run needs none.
         filters: SQL conditions, the most important first. Without any, rows keep their order.
+        take: Tunes for `Dataset.take`, keeps the rows' numbers, and reports the cost in size.
         dry_run: Only diagnoses and chooses.
         read_options: As for `merge`.
         options: Write options, which override the choices. `sort_by=[]` keeps the rows' order.
     """
     if not _checks.flag("dry_run", dry_run) and destination is None:
         raise InvalidArgument("optimize needs a destination, or else dry_run=True")
-    texts = _checks.names("filters", filters)
+    texts, take = _checks.names("filters", filters), _checks.flag("take", take)
     path = b"" if destination is None else _checks.path("destination", destination)
     inputs = to_source(source)
     read, write = _both_sides(inputs, path, options, read_options)
     return OptimizeReport(
-        *_core.optimize(inputs, path, texts, dry_run, read, write, _given(options))
+        *_core.optimize(inputs, path, texts, dry_run, read, write, _given(options), take)
     )
 
 

@@ -81,10 +81,10 @@ nb::tuple merge_source(const Source& source, const nb::bytes& destination, Merge
 
 nb::tuple optimize_source(const Source& source, const nb::bytes& destination,
                           std::vector<std::string> filters, bool dry_run, const ReadOptions& read,
-                          const WriteOptions& write, std::vector<std::string> keep) {
+                          const WriteOptions& write, std::vector<std::string> keep, bool take) {
   const std::string path(view_of(destination));
   check_parquet_name(path);
-  const OptimizeOptions options{std::move(filters), dry_run, read, write, std::move(keep)};
+  const OptimizeOptions options{std::move(filters), dry_run, read, write, std::move(keep), take};
   return report_of([&] { return optimize(source, path, options); });
 }
 

@@ -360,6 +360,12 @@ class ReportJson {
     put("after", filter.after);
   }
 
+  void members(const OptimizeReport::Take& take) {
+    put("before", take.before);
+    put("after", take.after);
+    put("size_ratio", take.size_ratio);
+  }
+
   void members(const OptimizeReport::Choice& choice) {
     put("option", choice.option);
     put("value", choice.value);
@@ -373,6 +379,7 @@ class ReportJson {
     put("before", report.before);
     put("after", report.after);
     put("filters", report.filters);
+    put("take", report.take);
     put("files", report.files);
     put("seconds", report.seconds);
   }

@@ -81,6 +81,12 @@ Grid choices(const OptimizeReport& report) {
   for (const OptimizeReport::Choice& choice : report.choices) {
     grid.add({{flag_for(choice), Tone::Accent}, choice.reason});
   }
+  if (report.take) {
+    grid.add({{"cost in size", Tone::Doubtful},
+              fmt::format(
+                  "These choices make a sample of the rows {} the size that it has without them.",
+                  text::ratio_text(report.take->size_ratio, 1))});
+  }
   return grid;
 }
 
@@ -114,16 +120,21 @@ Grid measurements(const OptimizeReport& report) {
   add_count("size", report.before.bytes, size.bytes, text::bytes_text, "smaller", "larger");
   add({"row groups", text::count_text(report.before.row_groups),
        text::count_text(size.row_groups)});
-  for (const OptimizeReport::Filter& filter : report.filters) {
-    const OptimizeReport::Cost& before = filter.before;
-    const OptimizeReport::Cost after = filter.after.value_or(before);
-    add({{filter.text, Tone::Accent}});
-    add({"  rows", text::count_text(filter.rows), text::count_text(filter.rows)});
+  const auto add_cost = [&](const OptimizeReport::Cost& before, const OptimizeReport::Cost& after) {
     add_count("  bytes read", before.bytes_read, after.bytes_read, text::bytes_text, "fewer",
               "more");
     add_count("  requests", before.requests, after.requests, text::count_text, "fewer", "more");
     add({"  time", text::seconds_text(before.seconds), text::seconds_text(after.seconds),
          change(before.seconds, after.seconds, "faster", "slower")});
+  };
+  for (const OptimizeReport::Filter& filter : report.filters) {
+    add({{filter.text, Tone::Accent}});
+    add({"  rows", text::count_text(filter.rows), text::count_text(filter.rows)});
+    add_cost(filter.before, filter.after.value_or(filter.before));
+  }
+  if (report.take) {
+    add({{"one row by number", Tone::Accent}});
+    add_cost(report.take->before, report.take->after.value_or(report.take->before));
   }
   return grid;
 }

@@ -17,11 +17,13 @@ inline bool is_selective(std::uint64_t rows_passed, const Layout& layout) {
 }
 
 /// Returns a sentence for each flaw of `layout`, which lists chunks and the pages of some.
-std::vector<std::string> diagnose(const Layout& layout, std::span<const FilterProfile> filters);
+std::vector<std::string> diagnose(const Layout& layout, std::span<const FilterProfile> filters,
+                                  bool serves_take);
 
 /// Sets the members of `options` that are not `kept`, and says why.
 std::vector<OptimizeReport::Choice> choose_options(const Layout& layout, const Schema& schema,
                                                    std::span<const FilterProfile> filters,
+                                                   bool serves_take,
                                                    std::span<const std::string> kept,
                                                    WriteOptions& options);
 

@@ -22,15 +22,21 @@ constexpr std::uint64_t kLeastRowGroupRows = 1 << 16;
 constexpr std::uint64_t kLeastPageBytes = 16 << 10;
 constexpr std::uint64_t kMostLookupDictionaryBytes = 4 * kLeastPageBytes;
 /// From here on the writer's own page size is as good.
-constexpr std::uint64_t kUsualPageBytes = 256 << 10;
+constexpr std::uint64_t kUsualPageBytes = 32 << 10;
+/// Rows by number are wanted one by one, and smaller pages than this no longer come sooner.
+constexpr std::uint64_t kTakePageBytes = 8 << 10;
 /// A later sort key is of use only if rows that tie on the earlier ones fill several pages.
 constexpr std::uint64_t kLeastTiedRows = 8192;
 
 class Chooser {
  public:
   Chooser(const Layout& layout, const Schema& schema, std::span<const FilterProfile> filters,
-          std::span<const std::string> kept, WriteOptions& options)
-      : layout_(layout), schema_(schema), kept_(kept), options_(options) {
+          bool serves_take, std::span<const std::string> kept, WriteOptions& options)
+      : layout_(layout),
+        schema_(schema),
+        serves_take_(serves_take),
+        kept_(kept),
+        options_(options) {
     for (const FilterProfile& filter : filters) {
       if (layout.row_count > 0 && is_selective(filter.rows_passed, layout_))
         filters_.push_back(&filter);
@@ -40,7 +46,9 @@ class Chooser {
   std::vector<OptimizeReport::Choice> run() && {
     choose_order();
     choose_bloom_filters();
-    if (const std::optional<std::uint64_t> rows = fewest_rows_served()) {
+    if (serves_take_) {
+      choose_pages_for_take();
+    } else if (const std::optional<std::uint64_t> rows = fewest_rows_served()) {
       is_sorted_for_row_groups() ? choose_spatial_row_groups(*rows) : choose_row_groups(*rows);
       choose_pages(*rows);
     }
@@ -77,7 +85,7 @@ class Chooser {
   }
 
   void choose_order() {
-    if (!is_free("sort_by")) return;
+    if (!is_free("sort_by") || serves_take_) return;
     std::uint64_t tied_rows = UINT64_MAX;
     for (const FilterProfile* filter : filters_) {
       for (const Condition* key : sort_candidates(*filter)) {
@@ -215,10 +223,8 @@ class Chooser {
   void choose_pages(std::uint64_t rows_passed) {
     if (!is_free("page_bytes") || layout_.columns.empty()) return;
     std::uint64_t all_bytes = 0;
-    std::uint64_t widest_bytes = 1;
     for (const Layout::Column& column : layout_.columns) {
       all_bytes += column.uncompressed_bytes / layout_.row_count + 1;
-      widest_bytes = std::max(widest_bytes, column.uncompressed_bytes / layout_.row_count);
     }
     const std::uint64_t column_bytes = rows_passed * all_bytes / layout_.columns.size();
     const std::uint64_t chosen = std::bit_floor(std::max(column_bytes / 4, kLeastPageBytes));
@@ -227,12 +233,13 @@ class Chooser {
     record("page_bytes", std::to_string(chosen),
            fmt::format("Each column gives up a whole page for as few as {}.",
                        text::count_text(std::max<std::uint64_t>(rows_passed, 1), "row")));
+  }
 
-    const std::uint64_t rows = std::bit_floor(std::max<std::uint64_t>(chosen / widest_bytes, 16));
-    if (!is_free("sub_batch_rows") || rows >= options_.sub_batch_rows) return;
-    options_.sub_batch_rows = rows;
-    record("sub_batch_rows", std::to_string(rows),
-           "Pages of the widest column can then end near that size.");
+  void choose_pages_for_take() {
+    if (!is_free("page_bytes")) return;
+    options_.page_bytes = kTakePageBytes;
+    record("page_bytes", std::to_string(kTakePageBytes),
+           "Each row that is taken costs a whole page of each column.");
   }
 
   /// Newer encodings are chosen only where the table's readers are known to cope with them.
@@ -253,7 +260,7 @@ class Chooser {
 
   /// A lookup that is down to one small page of a column must still read its whole dictionary.
   bool avoid_large_dictionaries() {
-    if (options_.page_bytes != kLeastPageBytes) return false;
+    if (options_.page_bytes != kLeastPageBytes && !serves_take_) return false;
     ColumnEncodings plain;
     std::vector<std::string> choices;
     for (const Layout::Column& column : layout_.columns) {
@@ -275,10 +282,12 @@ class Chooser {
 
   void choose_compression() {
     if (is_free("compression")) {
-      record("compression", "zstd", "It stores little, and is quick to decompress.");
+      record("compression", "auto",
+             "Zstandard stores little and is quick to decompress, and is left out where it saves "
+             "little.");
     }
     // The smallest chunk may be one with a large dictionary, which is the worst for a lookup.
-    if (!filters_.empty() || !is_free("strategy")) return;
+    if (!filters_.empty() || serves_take_ || !is_free("strategy")) return;
     options_.strategy = WriteStrategy::TwoPass;
     record("strategy", "two_pass",
            "Each column chunk then gets the encoding that stores it smallest.");
@@ -286,6 +295,7 @@ class Chooser {
 
   const Layout& layout_;
   const Schema& schema_;
+  bool serves_take_;
   std::span<const std::string> kept_;
   WriteOptions& options_;
   /// The selective ones.
@@ -297,9 +307,10 @@ class Chooser {
 
 std::vector<OptimizeReport::Choice> choose_options(const Layout& layout, const Schema& schema,
                                                    std::span<const FilterProfile> filters,
+                                                   bool serves_take,
                                                    std::span<const std::string> kept,
                                                    WriteOptions& options) {
-  return Chooser(layout, schema, filters, kept, options).run();
+  return Chooser(layout, schema, filters, serves_take, kept, options).run();
 }
 
 }  // namespace lamella::internal::tools

@@ -31,8 +31,8 @@ std::string columns_text(const std::vector<std::string>& names) {
 
 class Diagnosis {
  public:
-  Diagnosis(const Layout& layout, std::span<const FilterProfile> filters)
-      : layout_(layout), filters_(filters) {}
+  Diagnosis(const Layout& layout, std::span<const FilterProfile> filters, bool serves_take)
+      : layout_(layout), filters_(filters), serves_take_(serves_take) {}
 
   std::vector<std::string> run() && {
     if (layout_.row_count == 0) return {};
@@ -153,9 +153,10 @@ class Diagnosis {
   }
 
   bool has_lookups() const {
-    return std::ranges::any_of(filters_, [&](const FilterProfile& filter) {
-      return filter.rows_passed <= kAffordableRows && is_selective(filter.rows_passed, layout_);
-    });
+    return serves_take_ || std::ranges::any_of(filters_, [&](const FilterProfile& filter) {
+             return filter.rows_passed <= kAffordableRows &&
+                    is_selective(filter.rows_passed, layout_);
+           });
   }
 
   void judge_indexes() {
@@ -200,7 +201,13 @@ class Diagnosis {
         return std::ranges::count(column.codecs, codec) > 0 && column.share * 100 >= 1;
       });
     };
-    if (uses("UNCOMPRESSED")) say("Pages are not compressed, so more bytes are stored and read.");
+    // Beside Zstandard, a column without a codec is one that would gain nothing by it.
+    const bool has_zstd = std::ranges::any_of(layout_.columns, [](const Layout::Column& column) {
+      return std::ranges::count(column.codecs, "ZSTD") > 0;
+    });
+    if (uses("UNCOMPRESSED") && !has_zstd) {
+      say("Pages are not compressed, so more bytes are stored and read.");
+    }
     for (const char* codec : {"SNAPPY", "LZ4", "LZ4_RAW"}) {
       if (uses(codec)) say("The codec {} is quick but weak; ZSTD usually stores less.", codec);
     }
@@ -211,13 +218,15 @@ class Diagnosis {
 
   const Layout& layout_;
   std::span<const FilterProfile> filters_;
+  bool serves_take_;
   std::vector<std::string> sentences_;
 };
 
 }  // namespace
 
-std::vector<std::string> diagnose(const Layout& layout, std::span<const FilterProfile> filters) {
-  return Diagnosis(layout, filters).run();
+std::vector<std::string> diagnose(const Layout& layout, std::span<const FilterProfile> filters,
+                                  bool serves_take) {
+  return Diagnosis(layout, filters, serves_take).run();
 }
 
 }  // namespace lamella::internal::tools

@@ -37,7 +37,7 @@ Layout sample_layout(std::span<const InputFile> files, const ReadOptions& how) {
 }
 
 /// A quick scan is timed a few times, and the best is taken, since the first may find caches cold.
-OptimizeReport::Cost measure(const Source& source, const std::string& filter,
+OptimizeReport::Cost measure(const Source& source, const ScanOptions& what,
                              const ReadOptions& how) {
   constexpr int kMostRuns = 3;
   constexpr double kEnoughSeconds = 1;
@@ -45,11 +45,31 @@ OptimizeReport::Cost measure(const Source& source, const std::string& filter,
   const Stopwatch all_runs;
   for (int run = 0; run < kMostRuns && all_runs.seconds() < kEnoughSeconds; ++run) {
     const Stopwatch stopwatch;
-    const Report report = lamella::scan(source, {.where = filter}, how).explain();
+    const Report report = lamella::scan(source, what, how).explain();
     const double seconds = stopwatch.seconds();
     if (run == 0 || seconds < cost.seconds) cost = {report.bytes_read, report.requests, seconds};
   }
   return cost;
+}
+
+ScanOptions middle_row(const Layout& layout) {
+  return {.offset = layout.row_count / 2, .limit = 1};
+}
+
+/// Returns how many rows show what options cost: a row group's, or fewer if they are wide.
+std::uint64_t sample_rows(const Layout& layout) {
+  const WriteOptions usual;
+  const std::uint64_t row_bytes = divide_up(layout.bytes, layout.row_count);
+  return std::clamp<std::uint64_t>(usual.row_group_bytes / row_bytes, 1, usual.row_group_rows);
+}
+
+/// Returns the size of a file of these rows, without storing it.
+double written_bytes(const Scan& scan, const WriteOptions& options) {
+  BatchReader rows = scan.batches();
+  const OutputStream nowhere{.name = "a sample", .write = [](std::string_view /*piece*/) {}};
+  Writer writer(nowhere, rows.schema(), options, rows);
+  for (const Batch& batch : rows) writer.write(batch);
+  return static_cast<double>(writer.close().bytes);
 }
 
 void note_int96_columns(const file::ParquetFile& file, std::vector<std::string>& notes) {
@@ -125,13 +145,20 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   std::vector<FilterProfile> profiles;
   for (const std::string& filter : given.filters) {
     profiles.push_back(profile_filter(table, how, filter));
-    report.filters.push_back({filter, profiles.back().rows_passed, measure(source, filter, how)});
+    report.filters.push_back(
+        {filter, profiles.back().rows_passed, measure(source, {.where = filter}, how)});
   }
   if (!write.timestamp_unit) note_int96_columns(files[0], notes);
-  report.diagnosis = diagnose(layout, profiles);
+  report.diagnosis = diagnose(layout, profiles, given.take);
   report.diagnosis.insert(report.diagnosis.end(), notes.begin(), notes.end());
   const std::vector<std::string> kept = given_options(write, given.keep);
-  report.choices = choose_options(layout, *table->schema(how), profiles, kept, write);
+  const WriteOptions untuned = write;
+  report.choices = choose_options(layout, *table->schema(how), profiles, given.take, kept, write);
+  if (given.take && layout.row_count > 0) {
+    const Scan sample = input.rows(how).head(sample_rows(layout));
+    report.take = {.before = measure(source, middle_row(layout), how),
+                   .size_ratio = written_bytes(sample, write) / written_bytes(sample, untuned)};
+  }
 
   if (output) {
     ReadOptions watched = how;
@@ -145,10 +172,12 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
     const FileMetadata after =
         Dataset(written, with_keys_for(write, {.limits = loosest_limits()})).metadata();
     report.after = {after.bytes, after.row_group_count};
+    const Source result = io::is_url(destination) ? destination : written;
     for (OptimizeReport::Filter& filter : report.filters) {
-      filter.after = measure(io::is_url(destination) ? destination : written, filter.text,
-                             for_output(how, write));
+      filter.after = measure(result, {.where = filter.text}, for_output(how, write));
     }
+    if (report.take)
+      report.take->after = measure(result, middle_row(layout), for_output(how, write));
   }
   report.seconds = stopwatch.seconds();
   return report;

@@ -114,6 +114,16 @@ def test_architecture(examples):
     assert "delay > 300" in examples.run_shell()
 
 
+@examples_of("lookups.md")
+def test_lookups(examples):
+    assert "cost in size" in examples.run_shell()
+    page = examples.run_python()
+    whole = pq.read_table("flights.parquet")
+    assert page.rows == whole.select(["origin", "delay"]).take([70_000, 3, 3])
+    assert pq.read_table("by_number.parquet") == whole
+    assert 1 < page.growth < 1.5
+
+
 @examples_of("exploring.md")
 def test_exploring(examples):
     shown = examples.run_shell()

@@ -68,6 +68,25 @@ def lake(request, tmp_path_factory):
     return write_lake(request.param, tmp_path_factory.mktemp("lake") / "t")
 
 
+def test_one_take_after_another(lake):
+    dataset, rng = lamella.open(lake.root), np.random.default_rng(0)
+    for count in (1, 50, 1, len(lake.live)):
+        rows = rng.integers(len(lake.live), size=count)
+        assert_same_values(dataset.take(rows).to_arrow(), lake.live.take(rows))
+
+
+def test_take_counts_past_many_deleted_rows(tmp_path):
+    ids = np.arange(200_000)
+    deleted = [*range(0, 60_000, 3), *range(65_000, 140_000), 199_999]
+    table = pa.table({"id": ids})
+    writer = lakes.Iceberg(tmp_path / "t", table.schema)
+    writer.delete(writer.add(table), deleted)
+    writer.commit()
+    live = np.delete(ids, deleted)
+    rows = [0, 1, 44_999, 45_000, 45_001, 101_607, 101_608, len(live) - 1]
+    assert lamella.open(tmp_path / "t").take(rows).to_arrow()["id"].to_pylist() == list(live[rows])
+
+
 def test_each_version_has_its_rows(lake):
     assert_same_values(lamella.scan(lake.root).to_arrow(), lake.live)
     assert_same_values(lamella.scan(lake.root, version=0).to_arrow(), lake.stored)

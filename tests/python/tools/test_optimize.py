@@ -248,3 +248,17 @@ def test_bad_requests(source, out, options, words):
     with pytest.raises(lamella.InvalidArgument, match=words):
         lamella.optimize(source, **{"destination": out} | options)
     assert os.listdir(out.parent) == []
+
+
+def test_tuning_for_rows_by_number(source, events, out, tmp_path):
+    report = lamella.optimize(source, out, "user = 5", take=True).to_dict()
+    assert_same_table(pq.read_table(out), events)
+    cost = report["take"]
+    assert cost["after"]["bytes_read"] * 10 < cost["before"]["bytes_read"]
+    recording = Recording(out.read_bytes())
+    assert recording.opened().take([123_456]).to_arrow() == events.take([123_456])
+    assert recording.bytes_read < 100_000
+    usual = lamella.write(events, tmp_path / "usual.parquet").bytes
+    assert cost["size_ratio"] == pytest.approx(out.stat().st_size / usual, rel=0.01)
+    assert advice(source)["take"] is None
+    assert advice(pyarrow_bytes(events[:0]), take=True)["take"] is None
