@@ -16,11 +16,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
+import pyarrow.parquet.encryption as pe
 
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests" / "python"))
 
 from support import alp, craft, encodings, lakes, random_files, random_queries  # noqa: E402
+from support.encryption import Service, sample  # noqa: E402
 from support.files import written  # noqa: E402
 from support.random_data import (  # noqa: E402
     COMMON_TYPES,
@@ -325,6 +328,29 @@ CLOUD_TEXTS = [
     b"c@a.dfs.core.windows.net/b",
 ]
 
+
+def encrypted_file() -> bytes:
+    """A file with key material, whose master keys are those of targets/encryption.cpp."""
+    masters = {"footer": b"0123456789012345", "column": b"123456789012345678901234"}
+    config = pe.EncryptionConfiguration(
+        "footer",
+        column_keys={"column": ["name"], "footer": ["kind"]},
+        encryption_algorithm=pick(rng, ["AES_GCM_V1", "AES_GCM_CTR_V1"]),
+        plaintext_footer=pick(rng, [False, True]),
+        double_wrapping=pick(rng, [False, True]),
+    )
+    factory, sink = pe.CryptoFactory(lambda _: Service(masters)), io.BytesIO()
+    pq.write_table(
+        sample(int(rng.integers(1, 30))).select(["id", "name", "kind"]),
+        sink,
+        encryption_properties=factory.file_encryption_properties(pe.KmsConnectionConfig(), config),
+        data_page_version=pick(rng, ["1.0", "2.0"]),
+        write_page_index=pick(rng, [False, True]),
+        store_schema=False,
+    )
+    return sink.getvalue()
+
+
 GENERATORS: dict[str, Callable[[], bytes]] = {
     "plain": lambda: encodings.prefixed(*strings()),
     "rle": runs,
@@ -344,6 +370,8 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "clouds": lambda: CLOUD_TEXTS[rng.integers(len(CLOUD_TEXTS))],
     "deletion_vector": deletion_vector,
     "round_trip": lambda: rng.bytes(300),
+    "encrypted": encrypted_file,
+    "tampering": lambda: rng.bytes(400),
 }
 
 

@@ -22,9 +22,9 @@ lamella_unite_folders(lamella_python)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lamella)
 set_target_properties(lamella_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-file(MAKE_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package}/parquet)
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lamella
-     lamella/*.py lamella/*.pyi lamella/py.typed)
+     lamella/*.py lamella/parquet/*.py lamella/*.pyi lamella/py.typed)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/lamella/${module} ${package}/${module} SYMBOLIC)
 endforeach()

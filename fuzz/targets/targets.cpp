@@ -43,6 +43,8 @@ std::span<const Target> all_targets() {
       {"settings", fuzz_settings},
 #ifdef LAMELLA_REMOTE
       {"clouds", fuzz_clouds},
+      {"encrypted", fuzz_encrypted},
+      {"tampering", fuzz_tampering},
 #endif
       {"delta_log", fuzz_delta_log},
       {"iceberg_log", fuzz_iceberg_log},

@@ -30,6 +30,7 @@ const Target& find_target(std::string_view name);
 
 void fuzz_footer(Choices& choices, Bytes file);
 void fuzz_scan(Choices& choices, Bytes file);
+void fuzz_encrypted(Choices& choices, Bytes file);
 
 void fuzz_plain(Choices& choices, Bytes page);
 void fuzz_rle(Choices& choices, Bytes page);
@@ -58,5 +59,7 @@ void fuzz_deletion_vector(Choices& choices, Bytes data);
 
 /// The data is more choices: those of the table and its layout.
 void fuzz_round_trip(Choices& choices, Bytes data);
+/// The data is more choices: those of the table, its encryption and a change to its file.
+void fuzz_tampering(Choices& choices, Bytes data);
 
 }  // namespace lamella::fuzz

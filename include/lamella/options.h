@@ -193,6 +193,8 @@ struct ReadOptions {
   /// The AAD prefix that every file must have been encrypted with. A file that does not store its
   /// prefix cannot be read without this.
   std::string aad_prefix{};
+  /// Refuses a file that is not encrypted, which anyone could have put in the place of one that is.
+  bool require_encryption = false;
 
   // The next options apply only to remote sources.
 

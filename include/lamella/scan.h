@@ -79,6 +79,8 @@ class Scan {
   /// Returns the schema with all of the table's pandas metadata, so that a caller who builds a data
   /// frame can ask for the index columns that were not selected.
   Schema frame_schema() const;
+  /// Returns whether the rows are read with keys, so that a write of them must set `encrypt`.
+  bool has_keys() const;
 
   // Each of these steps sees this scan's columns and gives a new scan. They throw InvalidArgument
   // or Unsupported for what does not fit those columns, and read nothing.

@@ -25,6 +25,7 @@ from lamella._errors import (
     Unsupported,
 )
 from lamella._history import history
+from lamella._keys import provide_keys
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
 from lamella._scan import GroupedScan, Rows, Scan
@@ -76,6 +77,7 @@ __all__ = [
     "merge",
     "open",
     "optimize",
+    "provide_keys",
     "query",
     "scan",
     "verify",

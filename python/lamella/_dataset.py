@@ -11,6 +11,7 @@ from lamella import _checks, _core
 from lamella._batch import Schema, describe
 from lamella._conditions import Filters, from_filters
 from lamella._errors import InvalidArgument
+from lamella._keys import for_unpickling
 from lamella._keywords import ReadOptions
 from lamella._lake_tables import with_storage_of
 from lamella._options import read_options
@@ -130,7 +131,7 @@ class Dataset:
 
     def __setstate__(self, state: tuple[bytes, str | None]) -> None:
         serialized, self._number_column = state
-        self._native = _core.Dataset.deserialize(serialized, _core.ReadOptions())
+        self._native = _core.Dataset.deserialize(serialized, for_unpickling())
         self._options = self._native.options()
 
     def __copy__(self) -> Self:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, TypedDict
 
 from lamella import _checks
+from lamella._keys import Encryption, Keys
 
 Format = Literal["parquet", "csv", "tsv", "jsonl", "json", "arrow", "feather"]
 ColumnEncoding = Literal[
@@ -120,6 +121,9 @@ class ReadOptions(InputOptions, total=False):
     version: int | None
     as_of: str | datetime.date | None
     storage_options: StorageOptions | None
+    keys: Keys | None
+    aad_prefix: str | bytes | None
+    require_encryption: bool | None
     request_gap_bytes: int | str | None
     request_bytes: int | str | None
     concurrent_requests: int | None
@@ -153,9 +157,13 @@ class WriteOptions(TypedDict, total=False):
     sort_by: Iterable[str] | None
     temp_directory: _checks.Path | None
     storage_options: StorageOptions | None
+    keys: Keys | None
+    encrypt: Encryption | str | Literal[False] | None
 
 
 class ConvertOptions(InputOptions, WriteOptions, total=False):
     """Described in docs/converting.md. None stands for an option's default."""
 
     limits: Limits | None
+    aad_prefix: str | bytes | None
+    require_encryption: bool | None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
-from lamella import _checks, _core
+from lamella import _checks, _core, _keys
 from lamella._errors import InvalidArgument, WrongType
 from lamella._option_values import checked, secret
 from lamella._storage_options import credentials_function, respelled
@@ -28,11 +28,18 @@ _INPUT = _by_name(_core.InputOptions)
 # Each of these keywords takes a dict of further options.
 _NESTED = {"storage_options": _by_name(_core.StorageOptions), "limits": _by_name(_core.Limits)}
 
-_READ_KEYWORDS = (*_READ, *_INPUT, *_NESTED, "progress")
-_WRITE_KEYWORDS = (*_WRITE, "storage_options")
-_TABLE_KEYWORDS = (*_names_in(_READ, _core.OptionGroup.table), "storage_options")
+_READ_KEYWORDS = (*_READ, *_INPUT, *_NESTED, "progress", "keys", "aad_prefix")
+_WRITE_KEYWORDS = (*_WRITE, "storage_options", "keys", "encrypt")
+_TABLE_KEYWORDS = (
+    *_names_in(_READ, _core.OptionGroup.table),
+    "storage_options",
+    "keys",
+    "aad_prefix",
+)
 # The write options that also suit reading, and output in any format.
-SHARED_KEYWORDS = (*_names_in(_WRITE, _core.OptionGroup.run), "storage_options")
+SHARED_KEYWORDS = (*_names_in(_WRITE, _core.OptionGroup.run), "storage_options", "keys")
+# The read options that `convert` takes besides those.
+_CONVERT_KEYWORDS = ("limits", "aad_prefix", "require_encryption")
 
 
 def read_options(keywords: _Keywords, base: _core.ReadOptions | None = None) -> _core.ReadOptions:
@@ -52,6 +59,10 @@ def read_options(keywords: _Keywords, base: _core.ReadOptions | None = None) -> 
         if not callable(progress):
             raise _checks.wrong_type("progress", "a function", progress)
         native.progress = progress
+    if (keys := keywords.get("keys")) is not None:
+        _core.set_keys(native, _keys.to_native(keys))
+    if (prefix := keywords.get("aad_prefix")) is not None:
+        _core.set_aad_prefix(native, _keys.as_bytes("aad_prefix", prefix))
     return native
 
 
@@ -59,6 +70,10 @@ def write_options(keywords: _Keywords) -> _core.WriteOptions:
     _check_names(keywords, _WRITE_KEYWORDS)
     native = _core.WriteOptions()
     _assign(native, _WRITE, keywords)
+    if (keys := keywords.get("keys")) is not None:
+        _core.set_keys(native, _keys.to_native(keys))
+    if (encrypt := keywords.get("encrypt")) is not None:
+        _keys.set_encrypt(native, encrypt)
     return native
 
 
@@ -66,10 +81,10 @@ def convert_options(
     keywords: _Keywords, for_input: _Keywords
 ) -> tuple[_core.InputOptions, _core.WriteOptions]:
     """Divides the keywords of `convert`. `for_input` has them too, and may add storage options."""
-    _check_names(keywords, (*_INPUT, *_WRITE_KEYWORDS, "limits"))
+    _check_names(keywords, (*_INPUT, *_WRITE_KEYWORDS, *_CONVERT_KEYWORDS))
     native = _core.InputOptions()
     _assign(native, _INPUT, only(keywords, _INPUT))
-    native.read = read_options(only(for_input, (*SHARED_KEYWORDS, "limits")))
+    native.read = read_options(only(for_input, (*SHARED_KEYWORDS, *_CONVERT_KEYWORDS)))
     return native, write_options(only(keywords, _WRITE_KEYWORDS))
 
 

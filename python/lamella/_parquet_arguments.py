@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow
 
-from lamella import _checks
+from lamella import _checks, _core
 from lamella._errors import InvalidArgument, Unsupported, WrongType
 
 # These arguments are honoured only with the value that says what lamella does anyway.
@@ -16,7 +16,6 @@ _FIXED_FOR_READING = {
     "binary_type": None,
     "buffer_size": 0,
     "common_metadata": None,
-    "decryption_properties": None,
     "ignore_prefixes": None,
     "list_type": None,
     "memory_map": False,
@@ -30,7 +29,6 @@ _FIXED_FOR_READING = {
 _FIXED_FOR_WRITING = {
     "basename_template": None,
     "dictionary_pagesize_limit": None,
-    "encryption_properties": None,
     "file_visitor": None,
     "flavor": None,
     "max_rows_per_page": None,
@@ -51,10 +49,15 @@ _FIXED_FOR_WRITING = {
     "writer_engine_version": None,
 }
 _RENAMED_FOR_READING = {
+    "aad_prefix": "aad_prefix",
+    "keys": "keys",
+    "require_encryption": "require_encryption",
     "coerce_int96_timestamp_unit": "int96_unit",
     "page_checksum_verification": "verify_checksums",
 }
 _RENAMED_FOR_WRITING = {
+    "encrypt": "encrypt",
+    "keys": "keys",
     "coerce_timestamps": "timestamp_unit",
     "compression_level": "compression_level",
     "data_page_size": "page_bytes",
@@ -63,6 +66,13 @@ _RENAMED_FOR_WRITING = {
 _PAGE_VERSIONS = {"1.0": 1, "2.0": 2}
 # pyarrow ends a row group by its rows alone, so lamella's bound on its bytes is raised.
 _ROW_GROUP_BYTES = 1 << 30
+
+
+class Properties:
+    """How to encrypt or decrypt files. It shows no key, and cannot be pickled."""
+
+    def __init__(self, keys: _core.Keys, **options: object) -> None:
+        self._options = {"keys": keys, **options}
 
 
 def refuse(name: str, reason: str) -> Unsupported:
@@ -74,11 +84,12 @@ def threads(use_threads: object) -> int:
 
 
 def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return _renamed(arguments, _RENAMED_FOR_READING, _FIXED_FOR_READING)
+    rest = _with_properties(arguments, "decryption_properties")
+    return _renamed(rest, _RENAMED_FOR_READING, _FIXED_FOR_READING)
 
 
 def write_options(schema: pyarrow.Schema, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    rest = dict(arguments)
+    rest = _with_properties(arguments, "encryption_properties")
     options = {
         "compression": _codec(rest.pop("compression", "snappy")),
         "encodings": _encodings(schema, rest) or None,
@@ -89,6 +100,16 @@ def write_options(schema: pyarrow.Schema, arguments: Mapping[str, Any]) -> dict[
         choice = _checks.one_of("data_page_version", version, _PAGE_VERSIONS)
         options["page_version"] = _PAGE_VERSIONS[choice]
     return options | _renamed(rest, _RENAMED_FOR_WRITING, _FIXED_FOR_WRITING)
+
+
+def _with_properties(arguments: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Returns the arguments with the options of the named properties in their place."""
+    rest = dict(arguments)
+    if (properties := rest.pop(name, None)) is None:
+        return rest
+    if not isinstance(properties, Properties):
+        raise refuse(name, "pyarrow's hide their keys, so make them by lamella.parquet.encryption")
+    return rest | properties._options
 
 
 def _renamed(

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import pyarrow
 
-from lamella import _checks
+from lamella import _checks, _keys
 from lamella._dataset import Dataset, scan
 from lamella._errors import InvalidArgument, IsADirectory, file_changed
 from lamella._parquet_arguments import read_options, refuse, threads
@@ -80,11 +80,15 @@ class ParquetFile:
             raise IsADirectory(f"{os.fspath(source)} is a directory; read_table reads those")
         self._source = source
         self._dictionaries = _checks.names("read_dictionary", read_dictionary or ())
-        self._opened: Dataset | None = Dataset(source, **read_options(arguments))
+        options = read_options(arguments)
+        if options.get("keys") is not None:
+            options["keys"] = _keys.to_native(options["keys"])
+        self._decryption: Any = {name: options.get(name) for name in ("keys", "aad_prefix")}
+        self._opened: Dataset | None = Dataset(source, **options)
 
     @cached_property
     def metadata(self) -> FileMetaData:
-        layout = inspect(self._source).to_dict()
+        layout = inspect(self._source, **self._decryption).to_dict()
         [file], opened = layout["files"], self._dataset.metadata
         if (file["bytes"], file["row_count"]) != (opened.bytes, opened.row_count):
             raise file_changed(file["name"])

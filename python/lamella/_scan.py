@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from lamella import _checks, _core
 from lamella._batch import Batch, Schema, check_requested, describe, importing_types
 from lamella._errors import InvalidArgument
+from lamella._keys import for_unpickling
 from lamella._keywords import WriteOptions
 from lamella._options import read_options
 from lamella._params import to_values
@@ -55,7 +56,7 @@ class _Held:
     @property
     def scan(self) -> _core.Scan:
         if isinstance(given := self._given, bytes):
-            given = self._given = _core.Scan.deserialize(given, _core.ReadOptions())
+            given = self._given = _core.Scan.deserialize(given, for_unpickling())
         return given
 
 

@@ -238,7 +238,7 @@ def _write_all(file: Any, data: bytes) -> None:
 def _write_other_format(data: Any, path: bytes, options: Mapping[str, object]) -> WriteResult:
     how = write_options(options)
     for name, value in options.items():
-        if value is not None and name not in ("mode", *SHARED_KEYWORDS):
+        if value is not None and name not in ("mode", "encrypt", *SHARED_KEYWORDS):
             raise InvalidArgument(f"{name} is for Parquet, but the destination has another format")
     # These formats have no place for the bounds of a RangeIndex.
     data = as_arrow(data, moves_rows=True)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
-from lamella import _checks, _core
+from lamella import _checks, _core, _keys
 from lamella._conditions import Filters
 from lamella._dataset import scan
 from lamella._errors import InvalidArgument
@@ -26,10 +27,13 @@ if TYPE_CHECKING:
 
 __all__ = ["read_parquet", "to_parquet"]
 
-# The core's note that ordered categories may hold values of rows that were left out, and the label
-# by which a frame remembers it.
+# The core's note that ordered categories may hold values of rows that were left out, and the part
+# of a label by which a frame remembers it.
 _LEFT_OUT = b"lamella:rows_left_out"
-_FILTERED_READ = "lamella-read-filtered"
+_READ = "lamella-read"
+_FILTERED = "-filtered"
+# The part of that label which says that the rows were read with keys.
+_DECRYPTED = "-decrypted"
 
 
 def read_parquet(
@@ -77,7 +81,7 @@ def read_parquet(
         ranges,
         index=index,
         meta=clear_known_categories(meta),
-        label=_FILTERED_READ if is_filtered else "lamella-read",
+        label=_READ + _FILTERED * is_filtered + _DECRYPTED * _core.has_keys(whole._native),
         enforce_metadata=False,
     )
 
@@ -143,7 +147,12 @@ def to_parquet(
     # Each task reads the options afresh.
     given = {name: list(v) if isinstance(v, Iterator) else v for name, v in options.items()}
     stored = uniform_schema(frame._meta, schema)
-    if _is_filtered(frame):
+    if _was_read(frame, _DECRYPTED) and options.get("encrypt") is None:
+        raise InvalidArgument(
+            "the frame was read with keys, and would be written unencrypted; give keys and encrypt, "
+            "or ask for plaintext by encrypt=False"
+        )
+    if _was_read(frame, _FILTERED):
         stored = stored.with_metadata({**stored.metadata, _LEFT_OUT: b"true"})
     job = _core.StagedWrite(
         _checks.path("directory", directory), _checks.schema("schema", stored), write_options(given)
@@ -157,9 +166,11 @@ def to_parquet(
         job.abort()
 
 
-def _is_filtered(frame: dd.DataFrame) -> bool:
+def _was_read(frame: dd.DataFrame, mark: str) -> bool:
     operands = (operand for step in frame.expr.walk() for operand in step.operands)
-    return any(isinstance(operand, str) and operand == _FILTERED_READ for operand in operands)
+    return any(
+        isinstance(text, str) and text.startswith(_READ) and mark in text for text in operands
+    )
 
 
 class _Stage:
@@ -172,13 +183,23 @@ class _Stage:
         self._schema = schema
         self._options = options
 
+    def __getstate__(self) -> dict[str, object]:
+        """Keys travel only as the path of their file."""
+        options = dict(self._options)
+        if not isinstance(options.get("keys"), str | os.PathLike):
+            options.pop("keys", None)
+        return {**vars(self), "_options": options}
+
     def __call__(self, partition: pandas.DataFrame) -> pandas.Series:
         import pandas
 
         from lamella._pandas_parts import to_table
 
         rows = _core.import_stream(to_table(partition, self._schema).__arrow_c_stream__())
-        part = _core.stage(rows, self._staging, write_options(self._options))
+        how = write_options(self._options)
+        if self._options.get("encrypt") and self._options.get("keys") is None:
+            _keys.with_provided_keys(how)
+        part = _core.stage(rows, self._staging, how)
         return pandas.Series([part], dtype=object)
 
 

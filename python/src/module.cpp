@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
   bind_arrow(module);
   bind_row_selection(module);
   bind_options(module);
+  bind_encryption(module);
   bind_source(module);
   bind_scan(module);
   bind_write(module);

@@ -113,9 +113,7 @@ class GilFreeWriter {
   }
 
   void write_all(BatchReader& batches) {
-    without_gil([&] {
-      for (const Batch& batch : batches) writer_->write(batch);
-    });
+    without_gil([&] { writer_->write(batches); });
   }
 
   void end_row_group() {

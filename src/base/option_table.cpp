@@ -86,6 +86,8 @@ constexpr std::array kRead = {
                                   {.value_name = "TEXT"}),
     option<&Read::skip_damaged>("skip_damaged", Switch, Table,
                                 "Leave out files with damaged footers, and warn"),
+    option<&Read::require_encryption>("require_encryption", Switch, Table,
+                                      "Refuse Parquet files that are not encrypted"),
     option<&Read::table_format>("table_format", Choice, Table,
                                 "With none, read files whatever a log says"),
     option<&Read::version>("version", Integer, Table,

@@ -82,6 +82,11 @@ const Schema& Scan::schema() const { return *planned_->schema; }
 
 Schema Scan::frame_schema() const { return with_index_notes(schema(), planned_->query); }
 
+bool Scan::has_keys() const {
+  const std::shared_ptr<const table::Origin> origin = origin_of_rows(planned_->query);
+  return planned_->query.options().keys || (origin && origin->keys());
+}
+
 BatchReader Scan::batches() const {
   const LogicalQuery& query = planned_->query;
   auto running = std::make_unique<RunningQuery>(query.options(), planned_->last, planned_->schema);

@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
+#include <algorithm>
+#include <array>
 
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "lamella/c.h"
 #include "lamella/lamella.h"
@@ -58,6 +61,29 @@ class CApi : public testing::Test {
   lamella_options* options = lamella_options_new();
   ArrowArrayStream rows{};
 };
+
+TEST_F(CApi, writes_and_reads_an_encrypted_file) {
+  static constexpr std::array<std::uint8_t, 16> kKey = {1, 2, 3};
+  const std::string locked = folder + "/locked.parquet";
+  export_stream(scan(path).batches(), &rows);
+  lamella_options_add_key(options, "k", kKey.data(), kKey.size());
+  lamella_options_set_text(options, "encrypt", R"({"footer": "k"})");
+  const std::string written = outcome(lamella_write(&rows, locked.c_str(), options, nullptr));
+  if (written.find("without LAMELLA_REMOTE") != std::string::npos) GTEST_SKIP() << written;
+  ASSERT_EQ(written, "");
+
+  const std::string statement = "SELECT id FROM '" + locked + "' WHERE id = 4321";
+  EXPECT_NE(outcome(lamella_query(statement.c_str(), nullptr, &rows)).find("no keys"),
+            std::string::npos);
+  lamella_options_free(std::exchange(options, lamella_options_new()));
+  const auto find = [](void*, const std::uint8_t* id, std::size_t size, std::uint8_t* key) {
+    std::ranges::copy(kKey, key);
+    return size == 1 && *id == 'k' ? kKey.size() : 0;
+  };
+  lamella_options_set_key_function(options, find, nullptr);
+  ASSERT_EQ(outcome(lamella_query(statement.c_str(), options, &rows)), "");
+  EXPECT_EQ(ids_of(rows), Ids{4321});
+}
 
 TEST_F(CApi, scans_and_counts_with_parameters_and_outlives_the_dataset) {
   const char* paths[] = {path.c_str()};

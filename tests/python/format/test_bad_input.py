@@ -67,8 +67,8 @@ def test_an_impossible_footer_length(data, length):
         read(data[:-8] + int32(length) + b"PAR1")
 
 
-def test_an_encrypted_footer(data):
-    with pytest.raises(lamella.Unsupported, match="encrypted"):
+def test_a_plaintext_footer_that_is_said_to_be_encrypted(data):
+    with pytest.raises(lamella.Unsupported, match="encrypted by the unknown algorithm"):
         read(b"PARE" + data[4:-4] + b"PARE")
 
 

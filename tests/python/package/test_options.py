@@ -19,13 +19,13 @@ TYPED = [
     (
         _keywords.ReadOptions,
         [_core.ReadOptions, _core.InputOptions],
-        {"storage_options", "limits", "progress"},
+        {"storage_options", "limits", "progress", "keys", "aad_prefix"},
     ),
-    (_keywords.WriteOptions, [_core.WriteOptions], {"storage_options"}),
+    (_keywords.WriteOptions, [_core.WriteOptions], {"storage_options", "keys", "encrypt"}),
     (
         _keywords.ConvertOptions,
         [_core.InputOptions, _core.WriteOptions],
-        {"storage_options", "limits"},
+        {"storage_options", "limits", "keys", "encrypt", "aad_prefix", "require_encryption"},
     ),
     (_keywords.StorageOptions, [_core.StorageOptions], {"credentials"}),
     (_keywords.Limits, [_core.Limits], set()),
