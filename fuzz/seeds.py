@@ -25,6 +25,7 @@ sys.path.insert(0, str(PROJECT / "tests" / "python"))
 from support import alp, craft, encodings, lakes, random_files, random_queries  # noqa: E402
 from support.encryption import Service, sample  # noqa: E402
 from support.files import written  # noqa: E402
+from support.geometry import random_geometries  # noqa: E402
 from support.random_data import (  # noqa: E402
     COMMON_TYPES,
     FLAT_TYPES,
@@ -365,6 +366,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "csv": csv_text,
     "json": json_text,
     "sql": sql_text,
+    "wkb": lambda: random_geometries(rng, 1, size=100)[0] or b"",
     "commit_record": lambda: b"lamella-commit 1\nadd k=%C3/a\nremove b.parquet\ncommit\n# 1\n",
     "settings": lambda: b"[DEFAULT]\na: 1\n[profile 'b c']\ns3 =\n  d = \"e\\ f\"\n; g\n",
     "clouds": lambda: CLOUD_TEXTS[rng.integers(len(CLOUD_TEXTS))],

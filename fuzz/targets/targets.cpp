@@ -39,6 +39,7 @@ std::span<const Target> all_targets() {
       {"csv", fuzz_csv},
       {"json", fuzz_json},
       {"sql", fuzz_sql},
+      {"wkb", fuzz_wkb},
       {"commit_record", fuzz_commit_record},
       {"settings", fuzz_settings},
 #ifdef LAMELLA_REMOTE

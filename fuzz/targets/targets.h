@@ -46,6 +46,7 @@ void fuzz_ipc(Choices& choices, Bytes data);
 void fuzz_csv(Choices& choices, Bytes text);
 void fuzz_json(Choices& choices, Bytes text);
 void fuzz_sql(Choices& choices, Bytes text);
+void fuzz_wkb(Choices& choices, Bytes data);
 
 void fuzz_commit_record(Choices& choices, Bytes text);
 void fuzz_settings(Choices& choices, Bytes text);

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
+import geopandas
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -130,6 +131,17 @@ def test_exploring(examples):
     assert "The rows are the same: 3." in shown
     assert "| origin | n |" in shown
     assert examples.run_python().some["origin"].to_pylist() == ["SEA"] * 100
+
+
+@examples_of("geometry.md")
+def test_geometry(examples):
+    points = geopandas.points_from_xy([10.75, 10.1, -77], [59.91, 59.1, -12], crs=4326)
+    places = geopandas.GeoDataFrame({"name": ["Oslo", "Larvik", "Lima"]}, geometry=points)
+    places.to_parquet("places.parquet")
+    shown = examples.run_shell()
+    assert "POINT (10.1 59.1)" in shown
+    assert "Lima" not in shown
+    assert examples.run_python().inside["name"].tolist() == ["Oslo"]
 
 
 @examples_of("getting-started.md")
