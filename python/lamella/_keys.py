@@ -12,7 +12,7 @@ from lamella._errors import InvalidArgument
 
 
 class KeyService(Protocol):
-    """Keeps master keys to itself, and encrypts other keys with them. A KmsClient of pyarrow is one."""
+    """Encrypts keys with master keys that it keeps to itself, as a KmsClient of pyarrow does."""
 
     def wrap_key(self, key: bytes, master_key_id: str, /) -> str | bytes: ...
 

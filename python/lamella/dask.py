@@ -149,8 +149,8 @@ def to_parquet(
     stored = uniform_schema(frame._meta, schema)
     if _was_read(frame, _DECRYPTED) and options.get("encrypt") is None:
         raise InvalidArgument(
-            "the frame was read with keys, and would be written unencrypted; give keys and encrypt, "
-            "or ask for plaintext by encrypt=False"
+            "the frame was read with keys, and would be written unencrypted; give keys and "
+            "encrypt, or ask for plaintext by encrypt=False"
         )
     if _was_read(frame, _FILTERED):
         stored = stored.with_metadata({**stored.metadata, _LEFT_OUT: b"true"})

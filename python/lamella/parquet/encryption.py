@@ -107,5 +107,5 @@ class CryptoFactory:
         parquet_file_path: Any = None,
         filesystem: Any = None,
     ) -> Properties:
-        """Keys last as long as the result. External material is found beside the file that is read."""
+        """Keys last as long as the result. External material is found beside each file."""
         return Properties(_keys.to_native(self._make_client(kms_connection_config)))

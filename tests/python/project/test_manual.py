@@ -17,6 +17,7 @@ import pytest
 import lamella
 from support import lakes
 from support.command import COMMAND
+from support.encryption import Service
 from support.files import pyarrow_bytes
 from support.manual import EVENTS, PAGES, PROJECT, TRIPS, blocks, lay_out_samples
 
@@ -123,6 +124,19 @@ def test_lookups(examples):
     assert page.rows == whole.select(["origin", "delay"]).take([70_000, 3, 3])
     assert pq.read_table("by_number.parquet") == whole
     assert 1 < page.growth < 1.5
+
+
+@examples_of("encryption.md")
+def test_encryption(examples):
+    service = Service({"trips": os.urandom(16)})
+    vault = SimpleNamespace(
+        encrypt=lambda name, key: service.wrap_key(key, name),
+        decrypt=lambda name, wrapped: service.unwrap_key(wrapped, name),
+    )
+    page = examples.run_python(table=TRIPS, vault=vault)
+    assert page.costly == TRIPS.filter(pc.field("fare") > 50) and page.trips == TRIPS
+    assert len(examples.run_shell().splitlines()) == 2
+    assert count("FROM 'clear.csv'") == 3 and b"Oslo" not in Path("secret.parquet").read_bytes()
 
 
 @examples_of("exploring.md")

@@ -24,7 +24,7 @@ MARK = "classified"
 
 
 class Service(pe.KmsClient):
-    """Wraps by AES-GCM with the master key's id as the AAD, and notes the ids that it is asked for."""
+    """Wraps by AES-GCM with the master key's id as the AAD, and notes which ids it uses."""
 
     def __init__(self, masters=KEYS):
         super().__init__()
