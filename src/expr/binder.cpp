@@ -1,6 +1,7 @@
 #include "expr/binder.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "arrow/type_traits.h"
@@ -9,6 +10,7 @@
 #include "expr/bound/conditions.h"
 #include "expr/bound/constant.h"
 #include "expr/functions/functions.h"
+#include "expr/functions/variant.h"
 #include "format/carried_annotation.h"
 #include "sql/analysis.h"
 #include "sql/literal.h"
@@ -79,6 +81,22 @@ BoundPtr beside_answer(const sql::ExprNode& source, const BoundPtr& value,
              : zoned_beside(source, value, type);
 }
 
+Site with_variant_as_text(Site site) {
+  if (!is_variant(*site[0])) return site;
+  site.arguments[0] = cast_from_variant(*site[0]->source, site[0], {.type = {.id = TypeId::String}},
+                                        Failure::Throws);
+  return site;
+}
+
+/// Returns one side of a comparison. A Variant can only equal a constant, or differ from one.
+BoundPtr comparable(const sql::ExprNode& node, const BoundPtr& side, const BoundExpr& other) {
+  if (!is_variant(*side)) return side;
+  const bool is_equality =
+      node.kind != Syntax::Between && node.comparison <= sql::Comparison::NotEqual;
+  if (!is_equality || !other.constant) require_flat(*side);
+  return variant_beside(node, side, std::array{&*other.constant});
+}
+
 class Binder {
  public:
   explicit Binder(const sql::Scope& scope) : scope_(scope) {}
@@ -102,7 +120,7 @@ class Binder {
         return is_exactly(node, condition(node.operand()), node.kind == Syntax::IsTrue);
       case Syntax::In: return bind_in(node);
       case Syntax::Like:
-      case Syntax::ILike: return bind_like(site_of_any(node));
+      case Syntax::ILike: return bind_like(with_variant_as_text(site_of_any(node)));
       case Syntax::Length: return bind_length(node);
       case Syntax::ListContains: return bind_list_contains(node);
       case Syntax::Interval: return bind_interval(node);
@@ -169,7 +187,9 @@ class Binder {
 
   BoundPtr bind_comparison(const sql::ExprNode& node) const {
     BoundPtr left = comparand(node.operand(0));
-    const BoundPtr right = beside_answer(node, comparand(node.operand(1)), node.operand(0));
+    BoundPtr right = comparand(node.operand(1));
+    left = comparable(node, left, *right);
+    right = beside_answer(node, comparable(node, right, *left), node.operand(0));
     for (const sql::NodePtr& other : std::span(node.operands).subspan(1)) {
       left = beside_answer(node, left, *other);
     }
@@ -180,13 +200,16 @@ class Binder {
 
   /// A literal may be anything here, even a list, as in `? IS NULL OR x IN ?`.
   BoundPtr bind_null_test(const sql::ExprNode& node) const {
-    if (node.operand().kind != Syntax::Literal) return is_null(node, bind(node.operand()));
+    if (node.operand().kind != Syntax::Literal) {
+      const BoundPtr value = bind(node.operand());
+      return is_null(node, is_variant(*value) ? variant_path(node.operand(), value) : value);
+    }
     return make_constant(node, sql::family_of(node.operand().value) == sql::Family::Null,
                          boolean_field());
   }
 
   BoundPtr bind_in(const sql::ExprNode& node) const {
-    const BoundPtr value = comparand(node.operand());
+    BoundPtr value = comparand(node.operand());
     std::vector<BoundPtr> members;
     std::vector<Comparand> literals;
     for (const sql::NodePtr& member : std::span(node.operands).subspan(1)) {
@@ -197,6 +220,15 @@ class Binder {
       } else {
         members.push_back(comparand(*member));
       }
+    }
+    if (is_variant(*value)) {
+      std::vector<const Value*> constants(literals.size());
+      std::ranges::transform(literals, constants.begin(), &Comparand::value);
+      for (const BoundPtr& member : members) {
+        if (!member->constant) require_flat(*value);
+        constants.push_back(&*member->constant);
+      }
+      value = variant_beside(node, value, constants);
     }
     return is_among(node, beside_answer(node, value, *node.operands.back()), members,
                     std::move(literals));
@@ -233,8 +265,13 @@ class Binder {
     if (node.type->type.precision > kWideDigits) {
       sql::fail_at<Unsupported>(node.location, "a cast to over 38 digits is not supported");
     }
-    BoundPtr value = argument(node.operand());
+    BoundPtr value = bind(node.operand());
     Field target = *node.type;
+    const Failure failure = node.kind == Syntax::TryCast ? Failure::GivesNull : Failure::Throws;
+    if (is_nested(target.type.id)) return cast_to_variant(node, value, failure);
+    if (format::is_json(target)) return cast_to_json(node, value, failure);
+    if (is_variant(*value)) return cast_from_variant(node, value, target, failure);
+    require_flat(*value);
     if (is_json(*value) && !is_string_like(target.type.id)) value = json_as_text(node, value);
     if (!target.type.timezone.empty()) {
       // Local times that were cast from a column go back to its zone.
@@ -247,7 +284,7 @@ class Binder {
       const std::string zone = (looks_back ? bind(*origin) : value)->type().timezone;
       if (!zone.empty()) target.type.timezone = zone;
     }
-    if (node.kind == Syntax::TryCast) return cast(node, value, target, Failure::GivesNull);
+    if (node.kind == Syntax::TryCast) return cast(node, value, target, failure);
 
     const BoundPtr result = cast(node, value, target);
     if (node.operand().kind == Syntax::Literal && !result->constant) {

@@ -12,6 +12,7 @@
 #include "expr/computed_test.h"
 #include "expr/monotonic.h"
 #include "expr/predicate_builder.h"
+#include "expr/variant_uses.h"
 #include "expr/vector/arrays.h"
 #include "filter/compare_arrays.h"
 #include "filter/key_domain.h"
@@ -189,9 +190,24 @@ bool is_distinction_within_field(const BoundExpr& condition) {
   return first->kind == Kind::Compare && condition.reads == BoundExpr::Reads::OneField;
 }
 
+/// Matches a condition on one typed path of a Variant, if on a plain column it would be a Column.
+Match match_typed_path(const BoundPtr& condition, RequiredOutcome required) {
+  auto found = as_test_of_leaf(condition);
+  if (!found) return std::nullopt;
+  Predicate on_leaf = match(found->second, required, nullptr).finish();
+  if (on_leaf.kind != Predicate::Kind::Column) return std::nullopt;
+  Predicate general = computed_predicate(condition, required);
+  general.shredded = std::make_shared<const ShreddedTest>(
+      ShreddedTest{std::move(found->first), std::move(on_leaf)});
+  PredicateBuilder leaf(std::move(general));
+  leaf.describe(with_outcome(condition, required), outcome_text(*condition->source, required));
+  return leaf;
+}
+
 /// `outer` is the syntax of the condition around this one, or null.
 PredicateBuilder match(const BoundPtr& condition, RequiredOutcome required,
                        const sql::ExprNode* outer) {
+  if (Match path = match_typed_path(condition, required)) return std::move(*path);
   if (Match inner = match_compared_condition(*condition, required)) return std::move(*inner);
   const sql::ExprNode& source = *condition->source;
   Match result =

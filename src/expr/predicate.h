@@ -13,6 +13,8 @@
 
 namespace lamella::internal::expr {
 
+struct ShreddedTest;
+
 /// Says of each row whether the filter is true. Negations have been pushed into the leaves, so
 /// false and null need not be told apart, and AND and OR work on plain bitmaps.
 struct Predicate {
@@ -51,6 +53,8 @@ struct Predicate {
   std::shared_ptr<const geo::BoxTest> box{};
   /// Whether it is the geometries that miss the box that pass.
   bool passes_outside = false;
+  /// Set for a General that tests one typed path of a Variant, which a file may have as a leaf.
+  std::shared_ptr<const ShreddedTest> shredded{};
 
   /// Writes a bitmap of the rows that pass a General. It takes an array for each field, of that
   /// field's type in any layout. A field of a null struct is null. Threads may call it at once.

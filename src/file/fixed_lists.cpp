@@ -36,7 +36,8 @@ std::optional<std::uint64_t> fixed_entries_per_row(const ParquetFile& file, std:
   const std::uint64_t rows = file.footer().row_groups()[row_group].row_count;
   if (rows == 0 || chunk.entry_count % rows != 0) return std::nullopt;
   const std::uint64_t entries = chunk.entry_count / rows;
-  if (!has_fixed_entries(file.nodes(), file.schema().fields, leaf, entries)) return std::nullopt;
+  if (!has_fixed_entries(file.nodes(), file.stored_schema().fields, leaf, entries))
+    return std::nullopt;
   return entries;
 }
 

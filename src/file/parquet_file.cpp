@@ -10,7 +10,9 @@
 #include "file/int96_sample.h"
 #include "format/int96.h"
 #include "format/legacy_calendar.h"
+#include "format/spark_metadata.h"
 #include "format/stored_schema.h"
+#include "variant/type.h"
 
 namespace lamella::internal::file {
 namespace {
@@ -130,8 +132,14 @@ ParquetFile::ParquetFile(io::OpenedFile file, OpenedFooter footer, std::uint64_t
     });
   }
   check_fixed_sizes(tree.arrow, limits);
-  schema_ = std::make_shared<const Schema>(std::move(tree.arrow));
-  find_leaf_fields(nodes_, schema_->fields, leaf_fields_);
+  format::tag_spark_variants(tree.arrow);
+  schema_ = stored_schema_ = std::make_shared<const Schema>(std::move(tree.arrow));
+  find_leaf_fields(nodes_, stored_schema_->fields, leaf_fields_);
+  if (variant::holds_variant(schema_->fields)) {
+    auto unshredded = std::make_shared<Schema>(*stored_schema_);
+    variant::hide_shredding(unshredded->fields);
+    schema_ = std::move(unshredded);
+  }
 
   for (std::size_t i = 0; i < footer_.row_groups().size(); ++i) {
     const format::Footer::RowGroup& group = footer_.row_groups()[i];
@@ -204,8 +212,9 @@ format::ColumnOrder ParquetFile::column_order(std::size_t leaf) const {
 
 std::shared_ptr<const Schema> ParquetFile::schema(std::optional<TimeUnit> int96_unit) const {
   if (!int96_unit || !has_int96_) return schema_;
-  auto schema = std::make_shared<Schema>(*schema_);
+  auto schema = std::make_shared<Schema>(*stored_schema_);
   format::set_int96_units(footer_, leaves_, int96_unit, {}, schema->fields);
+  variant::hide_shredding(schema->fields);
   return schema;
 }
 

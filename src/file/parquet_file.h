@@ -104,7 +104,10 @@ class ParquetFile {
   /// suggests.
   std::shared_ptr<const Schema> schema(std::optional<TimeUnit> int96_unit) const;
   const Schema& schema() const { return *schema_; }
-  /// Returns the leaf's field within `schema()`.
+  /// Returns the schema that `nodes()` mirror. It differs from `schema()` in that Variants are
+  /// shredded as the file has them.
+  const Schema& stored_schema() const { return *stored_schema_; }
+  /// Returns the leaf's field within `stored_schema()`.
   const Field& field(std::size_t leaf) const { return *leaf_fields_[leaf]; }
 
   /// Runs `action`, adding this file to the place of any Error.
@@ -138,6 +141,7 @@ class ParquetFile {
   std::uint64_t footer_bytes_;
   std::shared_ptr<const FileDecryptor> decryptor_;
   format::WriterVersion writer_;
+  std::shared_ptr<const Schema> stored_schema_;
   std::shared_ptr<const Schema> schema_;
   std::vector<format::SchemaNode> nodes_;
   std::vector<format::LeafColumn> leaves_;

@@ -9,6 +9,7 @@
 #include <charconv>
 
 #include "arrow/type_traits.h"
+#include "format/leaf_type.h"
 
 namespace lamella::internal::format {
 namespace {
@@ -97,7 +98,17 @@ Metadata metadata_of_result(const Field& field) {
       kept.emplace_back(key, value);
     }
   }
+  if (is_json(field)) kept.emplace_back(kAnnotationKey, kComputedJson);
+  if (find_value(field.metadata, kExtensionNameKey) == kVariantExtension) {
+    return extension_metadata({.kind = LogicalKind::Variant}, {});
+  }
   return kept;
+}
+
+bool is_json(const Field& field) {
+  return is_text(value_type(field.type).id) &&
+         (find_value(field.metadata, kExtensionNameKey) == kJsonExtension ||
+          find_value(field.metadata, kAnnotationKey) == kComputedJson);
 }
 
 }  // namespace lamella::internal::format

@@ -22,7 +22,9 @@ struct CarriedAnnotation {
 
 /// The value for a leaf that has an extension type but no annotation.
 inline constexpr std::string_view kUnannotated = "UNANNOTATED";
-/// The value for a Variant whose files are shredded differently, which no file can hold as it is.
+/// The value for computed text that is JSON. Results have it in the place of the extension type.
+inline constexpr std::string_view kComputedJson = "JSON";
+/// The value for a Variant whose files name different versions, which no one file can.
 inline constexpr std::string_view kMixedVariant = "MIXED_VARIANT";
 
 /// A key of an INT96 field in a stored Arrow schema. Its value, "us" or "ns", is the unit in which
@@ -49,7 +51,10 @@ std::optional<std::string> annotation_to_carry(const SchemaElement& element);
 /// Returns the annotation that a field's metadata carries, or std::nullopt if it has no known one.
 std::optional<CarriedAnnotation> carried_annotation(const Metadata& metadata);
 /// Returns the metadata of a result whose values are the field's: what `metadata_of_values` keeps,
-/// how its timestamps are to be understood, and whether it is a FILE.
+/// how its timestamps are to be understood, and whether it is a FILE, a Variant or JSON.
 Metadata metadata_of_result(const Field& field);
+
+/// Returns whether the field is text that is known to be JSON.
+bool is_json(const Field& field);
 
 }  // namespace lamella::internal::format

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "arrow/type_traits.h"
+#include "format/leaf_type.h"
 
 namespace lamella::internal::format {
 namespace {
@@ -102,7 +103,36 @@ bool says_more_than_parquet(const JsonValue& described) {
          std::ranges::any_of(described.items, says_more_than_parquet);
 }
 
+void tag_variants(const JsonValue& described, Field& field) {
+  std::vector<Field>& children = field.type.children;
+  if (described.is_string()) {
+    if (described.text != "variant" || field.type.id != TypeId::Struct ||
+        find_value(field.metadata, kExtensionNameKey)) {
+      return;
+    }
+    const Metadata extension = extension_metadata({.kind = LogicalKind::Variant}, {});
+    field.metadata.insert(field.metadata.end(), extension.begin(), extension.end());
+  } else if (field.type.id == TypeId::Struct) {
+    const std::vector<JsonValue>& fields = described["fields"].items;
+    for (std::size_t i = 0; i < std::min(fields.size(), children.size()); ++i) {
+      if (fields[i]["name"].text == children[i].name) tag_variants(fields[i]["type"], children[i]);
+    }
+  } else if (field.type.id == TypeId::Map) {
+    tag_variants(described["valueType"], children[0].type.children[1]);
+  } else if (is_list_like(field.type.id)) {
+    tag_variants(described["elementType"], children[0]);
+  }
+}
+
 }  // namespace
+
+void tag_spark_variants(Schema& schema) {
+  const std::string_view text = find_value(schema.metadata, kSparkSchemaKey).value_or("");
+  if (text.find(R"("variant")") == std::string_view::npos) return;
+  Field root{.type = Type{.id = TypeId::Struct, .children = std::move(schema.fields)}};
+  tag_variants(JsonValue::parse_object(text).value_or(JsonValue()), root);
+  schema.fields = std::move(root.type.children);
+}
 
 bool fit_spark_schema(std::span<const DerivedColumn> columns, JsonValue& schema) {
   std::map<std::string_view, const JsonValue*> described;

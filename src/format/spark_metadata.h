@@ -16,6 +16,10 @@ inline constexpr std::string_view kSparkSchemaKey = "org.apache.spark.sql.parque
 /// Parquet schema does not, or if Spark has no type for one of the columns.
 bool fit_spark_schema(std::span<const DerivedColumn> columns, JsonValue& schema);
 
+/// Gives the extension type to each struct that only Spark's schema calls a Variant, as in the
+/// files of Spark 4.0.
+void tag_spark_variants(Schema& schema);
+
 /// Returns the pairs by which a file in the Gregorian calendar keeps the Spark schema that
 /// `metadata` has, if it has one.
 Metadata spark_schema_pairs(const Metadata& metadata);

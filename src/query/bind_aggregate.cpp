@@ -5,6 +5,7 @@
 #include "expr/bound/constant.h"
 #include "format/carried_annotation.h"
 #include "format/file_values.h"
+#include "variant/type.h"
 
 namespace lamella::internal::query {
 namespace {
@@ -90,6 +91,10 @@ void bind_arguments(const sql::ExprNode& call, const sql::Scope& scope, BoundAgg
   const std::span<const sql::NodePtr> arguments = call.arguments();
   check_argument_count(call, function);
   bound.argument = expr::bind_value(*arguments[0], scope);
+  if (variant::is_variant(bound.argument->field)) {
+    bound.argument = expr::bind_value(
+        *sql::make_call("variant_normalize", {arguments[0]}, arguments[0]->location), scope);
+  }
   if (takes_quantiles(function)) bind_quantiles(arguments[1], scope, bound.call);
   if (function == AggregateFunction::StringAgg) bind_separator(call, scope, bound);
   if (!aggregate::takes_two_values(function)) return;
@@ -152,7 +157,7 @@ BoundAggregate bind_aggregate(const sql::ExprNode& call, const sql::Scope& scope
   }
   bound.type = sql::blaming(
       call.location, [&] { return aggregate::aggregate_result_type(bound.call, argument.type); });
-  if (bound.type == value_type(argument.type))
+  if (bound.type == value_type(argument.type) && function != AggregateFunction::StringAgg)
     bound.metadata = format::metadata_of_result(argument);
   // A writer must still know a FILE, whose offsets may refer to the file that it came from.
   if (format::is_file_type(argument) && is_nested(bound.type.id)) {

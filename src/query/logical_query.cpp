@@ -8,6 +8,7 @@
 #include "expr/binder.h"
 #include "scan/spec/string_options.h"
 #include "sql/analysis.h"
+#include "variant/type.h"
 
 namespace lamella::internal::query {
 namespace {
@@ -348,6 +349,11 @@ void LogicalQuery::group(const std::vector<sql::NodePtr>& keys,
   std::vector<expr::BoundPtr> outputs;
   for (const sql::NodePtr& key : keys) {
     auto [value, field] = binder.value(key);
+    // Groups are told apart by their bytes, which for equal Variants are equal only in normal form.
+    if (variant::is_variant(field)) {
+      value = binder.value(sql::make_call("variant_normalize", {key}, key->location)).first;
+      field.metadata = value->field.metadata;
+    }
     // Operators compute the merged expressions, whose types can be narrower: a column of nothing
     // but NULL is an INTEGER, while the expression that made it has no type.
     field.type = aggregate::group_key_type(value->is_column() ? field.type : value->type());

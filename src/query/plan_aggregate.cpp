@@ -203,10 +203,6 @@ std::string detail_of(const StageWork& work) {
 
 }  // namespace
 
-void add_fields(const BoundAggregate& call, std::vector<sql::FieldPath>& fields) {
-  for (const expr::BoundPtr& value : call.inputs()) add_fields(value, fields);
-}
-
 bool StageWork::follows_row_order() const {
   return std::ranges::any_of(calls, [](const BoundAggregate* bound) {
     return aggregate::follows_row_order(bound->call.function);

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "arrow/type_traits.h"
+#include "expr/variant_uses.h"
 #include "format/geo_metadata.h"
 #include "query/operators/batch_operator.h"
 #include "query/stage_work.h"
+#include "variant/type.h"
 
 namespace lamella::internal::query {
 namespace {
@@ -50,6 +52,18 @@ std::vector<TableSortKey> take_plain_order(StageWork& work) {
   return keys;
 }
 
+/// Asks the scan for just the paths that the work uses of each Variant that it does not use whole.
+void request_extractions(const StageWork& work, scan::TableRequest& request) {
+  std::vector<expr::BoundPtr> uses;
+  for (scan::TableColumn& column : request.columns) {
+    if (work.stage.ranking || !variant::is_variant(sql::field_at(*work.stage.input, column.path))) {
+      continue;
+    }
+    if (uses.empty()) uses = work.expressions();
+    column.extractions = expr::extractions_of(uses, column.path);
+  }
+}
+
 Flow read_table(StageWork& work) {
   const LogicalQuery& query = work.query;
   scan::TableRequest request{.where = take_scan_conditions(work), .rows = query.rows()};
@@ -61,6 +75,7 @@ Flow read_table(StageWork& work) {
     request.columns.push_back({work.values[i]->path, work.schema->fields[i].name});
   }
   const std::vector<sql::FieldPath> fields = request_fields(work, work.fields_read(), request);
+  request_extractions(work, request);
   if (work.conditions.empty() && work.order.empty()) {
     request.offset = work.stage.offset;
     request.limit = work.stage.limit;

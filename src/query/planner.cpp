@@ -118,12 +118,18 @@ std::optional<std::size_t> StageWork::top_count() const {
   return stage.offset + *stage.limit;
 }
 
+std::vector<expr::BoundPtr> StageWork::expressions() const {
+  std::vector<expr::BoundPtr> all = values;
+  all.insert(all.end(), conditions.begin(), conditions.end());
+  for (const BoundAggregate* call : calls)
+    std::ranges::move(call->inputs(), std::back_inserter(all));
+  for (const Ordering<expr::BoundPtr>& key : order) all.push_back(key.value);
+  return all;
+}
+
 std::vector<sql::FieldPath> StageWork::fields_read() const {
   std::vector<sql::FieldPath> fields;
-  for (const expr::BoundPtr& value : values) add_fields(value, fields);
-  for (const expr::BoundPtr& condition : conditions) add_fields(condition, fields);
-  for (const BoundAggregate* call : calls) add_fields(*call, fields);
-  for (const Ordering<expr::BoundPtr>& key : order) add_fields(key.value, fields);
+  for (const expr::BoundPtr& value : expressions()) add_fields(value, fields);
   if ((reads_files() && top_count()) || scan_numbers_rows()) fields.push_back(row_numbers());
   return fields;
 }

@@ -28,6 +28,8 @@ struct StageWork {
   }
   /// Returns how many rows of the order are used, if those are few.
   std::optional<std::size_t> top_count() const;
+  /// Returns all that the work computes from the stage's input, apart from a ranking's keys.
+  std::vector<expr::BoundPtr> expressions() const;
   /// Returns what the work reads of the stage's input, with repeats, apart from a ranking's keys.
   std::vector<sql::FieldPath> fields_read() const;
 
@@ -78,7 +80,6 @@ std::vector<sql::FieldPath> request_fields(const StageWork& work,
 
 // plan_aggregate.cpp has the next functions.
 
-void add_fields(const BoundAggregate& call, std::vector<sql::FieldPath>& fields);
 /// Groups the rows, whose columns become the values and the calls.
 void aggregate_rows(const StageWork& work, Flow& flow);
 

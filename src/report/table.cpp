@@ -12,6 +12,7 @@
 #include "text/quantities.h"
 #include "text/unicode.h"
 #include "text/value_writer.h"
+#include "variant/type.h"
 
 namespace lamella::internal::report {
 namespace {
@@ -63,8 +64,8 @@ class TerminalTable {
   TerminalTable(const Schema& schema, const Sink& sink, const TextOptions& options)
       : sink_(sink), limit_(options.width), color_(options.color) {
     for (const Field& field : schema.fields) {
-      columns_.push_back(
-          {printable(field.name), printable(to_string(field.type)), text::notation_of(field)});
+      const std::string type = variant::is_variant(field) ? "variant" : to_string(field.type);
+      columns_.push_back({printable(field.name), printable(type), text::notation_of(field)});
       aligns_.push_back(columns_.back().notation == text::Notation::Number ? Align::Right
                                                                            : Align::Left);
     }

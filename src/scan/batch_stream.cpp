@@ -10,10 +10,11 @@ namespace lamella::internal::scan {
 namespace {
 
 /// Leaves are first compared here, when the rows of several row groups may have run together.
-Array assemble_in_row_groups(const FieldReading& field, BatchSink::Piece& piece) {
+Array assemble_in_row_groups(const FieldReading& field, BatchSink::Piece& piece,
+                             const Scheduler& scheduler) {
   try {
     return field.assemble(std::span(piece.strands).subspan(field.first, field.count),
-                          piece.row_count);
+                          piece.row_count, &scheduler);
   } catch (CorruptData& error) {
     if (piece.first_row_group != piece.last_row_group) {
       fail<CorruptData>("{}, within row groups {} to {}", error.reason(), piece.first_row_group,
@@ -65,7 +66,7 @@ Batch BatchStream::assemble(BatchSink::Piece& piece) const {
   const FileSpec& file = piece.file->spec;
   for (const FieldReading& field : file.outputs) {
     try {
-      columns.push_back(assemble_in_row_groups(field, piece));
+      columns.push_back(assemble_in_row_groups(field, piece, run_->context->scheduler()));
     } catch (Error& error) {
       error.set_file(file.file.source().name());
       error.set_column(fields[columns.size()].name);

@@ -6,6 +6,7 @@
 #include "arrow/type_traits.h"
 #include "base/ascii.h"
 #include "sql/sql_text.h"
+#include "variant/type.h"
 
 namespace lamella::internal::sql {
 namespace {
@@ -44,8 +45,11 @@ bool same_label(const NodeLabel& a, const NodeLabel& b) {
          same_literal(a.value, b.value);
 }
 
-/// Tells whether a name after a dot may be a key: that of a map, or of an object in JSON text.
-bool has_keys(const Type& type) { return type.id == TypeId::Map || is_text(value_type(type).id); }
+/// Tells whether a name after a dot may be a key: that of a map, a Variant or JSON text.
+bool has_keys(const Field& field) {
+  return field.type.id == TypeId::Map || is_text(value_type(field.type).id) ||
+         variant::is_variant(field);
+}
 
 }  // namespace
 
@@ -107,7 +111,7 @@ NodePtr clarified(const NodePtr& root, const Scope& scope) {
       label.kind = Kind::Call;
       label.name = to_lower(label.name);
     } else if (const std::optional<FieldPath> parent = find_reference(scope, node.operand());
-               parent && has_keys(field_at(scope.schema(), *parent).type)) {
+               parent && has_keys(field_at(scope.schema(), *parent))) {
       label.kind = Kind::Member;
     } else {
       return nullptr;

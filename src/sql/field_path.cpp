@@ -14,6 +14,7 @@
 #include "sql/sql_text.h"
 #include "sql/suggestion.h"
 #include "sql/token_stream.h"
+#include "variant/type.h"
 
 namespace lamella::internal::sql {
 namespace {
@@ -92,6 +93,7 @@ class Walk {
     FieldPath inner = path_;
     const Type* parent = within_lists(inner);
     std::optional<std::size_t> position;
+    if (parent != nullptr && is_variant_at(inner)) return false;
     if (parent == nullptr || parent->id == TypeId::Struct) {
       position = find_field(scope_, parent, name);
     } else if (parent->id == TypeId::Map) {
@@ -112,6 +114,10 @@ class Walk {
       fail<InvalidArgument>("unknown column \"{}\"{}{}", clipped(name), advice,
                             suggestion(schema.fields, name));
     }
+    if (is_variant_at(inner)) {
+      fail<InvalidArgument>(R"("{}" is a Variant, so only an expression can name its field "{}")",
+                            dotted_name(schema, path_), clipped(name));
+    }
     if (parent->id != TypeId::Struct) {
       fail<InvalidArgument>(R"("{}" is {}, not a struct, so it has no field "{}")",
                             dotted_name(schema, path_), to_string(type()), clipped(name));
@@ -124,6 +130,11 @@ class Walk {
   static constexpr std::size_t kMostDotsInName = 16;
 
   const Type& type() const { return field_at(scope_.schema(), path_).type; }
+
+  /// A name after a Variant is one of its keys, even if that is "value" or "metadata".
+  bool is_variant_at(const FieldPath& path) const {
+    return variant::is_variant(field_at(scope_.schema(), path));
+  }
 
   /// Extends `path` to what lies within any lists there, and returns that. It is null for no path.
   const Type* within_lists(FieldPath& path) const {

@@ -8,6 +8,7 @@
 #include "arrow/type_traits.h"
 #include "base/ascii.h"
 #include "base/secrets.h"
+#include "format/carried_annotation.h"
 #include "sql/analysis.h"
 #include "sql/grammar.h"
 #include "sql/interval.h"
@@ -92,6 +93,7 @@ void check_repeats(const ExprNode& subject, std::size_t times) {
 std::optional<Value> typed_value(const Value& literal, const Field& field) {
   const Family from = family_of(literal);
   const TypeId to = field.type.id;
+  if (is_nested(to) || format::is_json(field)) return {};
   if (from == Family::Text) return parse_literal(literal, field);
   if (is_numeric(from)) {
     const bool has_digits = from == Family::Exact

@@ -6,7 +6,9 @@
 #include "arrow/type_traits.h"
 #include "base/ascii.h"
 #include "base/secrets.h"
+#include "format/carried_annotation.h"
 #include "sql/literal.h"
+#include "variant/type.h"
 
 namespace lamella::internal::sql {
 namespace {
@@ -25,7 +27,8 @@ constexpr auto kTypes = std::to_array<std::pair<std::string_view, TypeId>>({
     {"DATETIME", TypeId::Timestamp},  {"TIMESTAMP_NS", TypeId::Timestamp},
     {"VARCHAR", TypeId::String},      {"TEXT", TypeId::String},
     {"STRING", TypeId::String},       {"BLOB", TypeId::Binary},
-    {"UUID", TypeId::FixedBinary},
+    {"UUID", TypeId::FixedBinary},    {"JSON", TypeId::String},
+    {"VARIANT", TypeId::Struct},
 });
 
 std::optional<TypeId> find_type(const Token& token) {
@@ -66,7 +69,9 @@ Field parse_type(TokenStream& tokens) {
   if (!id) tokens.refuse("the type " + clipped(to_upper(tokens.peek().text)));
   const Token& name = tokens.take();
 
+  if (*id == TypeId::Struct) return variant::unshredded_field();
   Field field{.type = {.id = *id}};
+  if (name.is("JSON")) field.metadata.emplace_back(format::kAnnotationKey, format::kComputedJson);
   if (*id == TypeId::Timestamp || *id == TypeId::Time64) {
     field.type.unit = name.is("TIMESTAMP_NS") ? TimeUnit::Nano : TimeUnit::Micro;
   }
@@ -89,6 +94,8 @@ Field parse_type(TokenStream& tokens) {
 
 std::string type_text(const Field& field) {
   const Type& type = field.type;
+  if (format::is_json(field)) return "JSON";
+  if (type.id == TypeId::Struct && !variant::is_variant(field)) return to_string(type);
   if (is_decimal(type.id)) return fmt::format("DECIMAL({}, {})", type.precision, type.scale);
   if (!type.timezone.empty()) return "TIMESTAMPTZ";
   if (type.id == TypeId::Timestamp && type.unit == TimeUnit::Nano) return "TIMESTAMP_NS";

@@ -6,6 +6,9 @@
 #include "base/json_string.h"
 #include "format/carried_annotation.h"
 #include "geo/wkt.h"
+#include "text/variant_json.h"
+#include "variant/type.h"
+#include "variant/unshred.h"
 
 namespace lamella::internal::text {
 namespace {
@@ -33,6 +36,7 @@ Notation notation_of(const Field& field) {
   if (token_writer(field) != nullptr) return Notation::Token;
   if (is_text(id)) return Notation::Text;
   if (is_geometry(field)) return Notation::Geometry;
+  if (variant::is_variant(field)) return Notation::Variant;
   if (id == TypeId::Map) return Notation::Map;
   if (is_list_like(id)) return Notation::List;
   return id == TypeId::Struct ? Notation::Struct : Notation::Binary;
@@ -57,6 +61,11 @@ ValueWriter::ValueWriter(const Field& field, Array array)
   } else if (notation_ == Notation::Map) {
     for (std::size_t i = 0; i < 2; ++i) {
       children_.emplace_back(fields[0].type.children[i], array_.child().child(i));
+    }
+  } else if (notation_ == Notation::Variant) {
+    const Array unshredded = variant::unshred(array_);
+    for (const Field& part : unshredded.type().children) {
+      children_.emplace_back(part, unshredded.child(children_.size()));
     }
   } else if (notation_ == Notation::Struct) {
     for (std::size_t i = 0; i < fields.size(); ++i) add_member(fields[i], array_.child(i));
@@ -117,6 +126,7 @@ void ValueWriter::put_unquoted(std::size_t row, TextBuffer& out) const {
     case Notation::List: return put_list(row, out);
     case Notation::Map: return put_map(row, out);
     case Notation::Struct: return put_struct(row, out);
+    case Notation::Variant: return put_variant(row, out);
   }
 }
 
@@ -165,6 +175,11 @@ void ValueWriter::put_struct(std::size_t row, TextBuffer& out) const {
     children_[i].put_json(row, out);
   }
   out.put('}');
+}
+
+void ValueWriter::put_variant(std::size_t row, TextBuffer& out) const {
+  text::put_json(variant::Value(children_[1].array_.bytes(row)),
+                 variant::Keys(children_[0].array_.bytes(row)), out);
 }
 
 std::vector<ValueWriter> column_writers(const Batch& batch) {

@@ -25,6 +25,8 @@ enum class Notation : std::uint8_t {
   List,
   Map,
   Struct,
+  /// A Variant's value, which is always written as JSON.
+  Variant,
 };
 
 Notation notation_of(const Field& field);
@@ -54,6 +56,7 @@ class ValueWriter {
   void put_list(std::size_t row, TextBuffer& out) const;
   void put_map(std::size_t row, TextBuffer& out) const;
   void put_struct(std::size_t row, TextBuffer& out) const;
+  void put_variant(std::size_t row, TextBuffer& out) const;
 
   Array array_;
   Notation notation_;
@@ -61,7 +64,8 @@ class ValueWriter {
   bool is_dictionary_ = false;
   PutSlot put_slot_ = nullptr;  // of numbers and tokens
   std::size_t slot_width_ = 0;
-  /// A struct's members, a list's elements, a map's keys and values, or a dictionary's entries.
+  /// A struct's members, a list's elements, a map's keys and values, a dictionary's entries, or a
+  /// Variant's metadata and value.
   std::vector<ValueWriter> children_;
   std::vector<std::string> member_prefixes_;  // such as ,"name":
 };

@@ -256,7 +256,7 @@ class LayoutBuilder {
     std::map<ColumnKey, std::size_t> repeats;
     const std::vector<std::vector<std::string>> paths = file.footer().leaf_paths();
     std::vector<bool> file_members(paths.size());
-    mark_file_members(file.nodes(), file.schema().fields, false, file_members);
+    mark_file_members(file.nodes(), file.stored_schema().fields, false, file_members);
     for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
       Layout::Column column{.name = file.leaves()[leaf].name,
                             .path = fmt::to_string(fmt::join(paths[leaf], ".")),

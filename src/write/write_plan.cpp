@@ -18,6 +18,7 @@
 #include "format/spark_metadata.h"
 #include "format/table_metadata.h"
 #include "kernels/text.h"
+#include "variant/type.h"
 #include "write/created_by.h"
 #include "write/plan_encryption.h"
 
@@ -33,14 +34,6 @@ std::optional<std::int32_t> field_id_of(const Field& field) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
   if (error != std::errc() || end != text.data() + text.size() || id < 0) return std::nullopt;
   return id;
-}
-
-bool is_variant(const Field& field) {
-  const auto has = [&](const char* name) {
-    return std::ranges::count(field.type.children, name, &Field::name) == 1;
-  };
-  return find_value(field.metadata, kExtensionNameKey) == format::kVariantExtension &&
-         has("metadata") && (has("value") || has("typed_value"));
 }
 
 /// Makes required what the specification requires. A Variant from a file keeps its `value` as is.
@@ -109,7 +102,7 @@ class SchemaBuilder {
   /// Returns how the field is to be stored, if not as its type implies, and removes that from it.
   std::optional<format::CarriedAnnotation> take_annotation(Field& field, const Position& at) const {
     if (find_value(field.metadata, format::kAnnotationKey) == format::kMixedVariant) {
-      fail<Unsupported>("the files shred this Variant differently, so no one file can hold it");
+      fail<Unsupported>("the files name different versions of Variant, so no one file can hold it");
     }
     std::optional<format::CarriedAnnotation> carried = format::carried_annotation(field.metadata);
     const bool is_typed_by_geo =
@@ -156,7 +149,7 @@ class SchemaBuilder {
     format::LogicalKind kind = format::LogicalKind::None;
     if (carried && carried->logical.kind == format::LogicalKind::File) {
       kind = format::LogicalKind::File;
-    } else if (is_variant(field) &&
+    } else if (variant::is_variant(field) &&
                (!carried || carried->logical.kind == format::LogicalKind::Variant)) {
       kind = format::LogicalKind::Variant;
       if (carried) element.logical.version = carried->logical.version;

@@ -1,6 +1,7 @@
 #include "exchange/json/json_file.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "arrow/type_traits.h"
@@ -28,7 +29,13 @@ bool names_number(std::string_view text) {
 /// Adds a record's values to a shape.
 class EvidenceGatherer {
  public:
-  explicit EvidenceGatherer(const InputOptions& options) : options_(options) {
+  EvidenceGatherer(const InputOptions& options, const StoredTypes& stored) : options_(options) {
+    const auto note_if_variant = [&](const std::string& name) {
+      const std::optional<Type> type = required_type(name, options, stored);
+      if (type && is_variant_type(*type)) variants_.insert(name);
+    };
+    for (const auto& [name, type] : options.types) note_if_variant(name);
+    for (const auto& [name, type] : stored) note_if_variant(name);
     // JSON's numbers are always written one way.
     number_options_.decimal = '.';
   }
@@ -36,6 +43,7 @@ class EvidenceGatherer {
   void add_record(const JsonToken& object, Shape& table, const Origin& origin) const {
     for (const JsonToken* member = &object + 1; member != object.next(); member = member->next()) {
       Shape& column = table.child(member->key);
+      if (variants_.contains(column.name)) continue;
       // A string can be a number only if the user says so.
       if (member->kind == Kind::String && options_.types.contains(column.name)) {
         column.evidence.observe(member->text, kAnyReading, options_, origin);
@@ -84,6 +92,8 @@ class EvidenceGatherer {
 
   const InputOptions& options_;
   InputOptions number_options_;
+  /// The columns that take any value, and so need no evidence.
+  std::set<std::string> variants_;
 };
 
 /// A value that its column does not admit. A null plan stands for a key that is new.
@@ -104,8 +114,8 @@ struct Filling {
 class ValueBuilder {
  public:
   ValueBuilder(const ColumnPlan& plan, std::size_t expected_rows, Filling& filling)
-      : plan_(plan), filling_(filling) {
-    if (!is_nested(plan.field.type.id)) scalars_.emplace(plan, expected_rows, false);
+      : plan_(plan), filling_(filling), is_variant_(is_variant_type(plan.field.type)) {
+    if (is_variant_ || !is_nested(plan.field.type.id)) scalars_.emplace(plan, expected_rows, false);
     children_.reserve(plan.children.size());
     for (const ColumnPlan& child : plan.children) {
       positions_.emplace(child.field.name, children_.size());
@@ -117,6 +127,11 @@ class ValueBuilder {
   std::optional<TypeMismatch> add(const JsonToken& value) {
     if (value.kind == Kind::Null) {
       add_null();
+      return {};
+    }
+    if (is_variant_) {
+      ++length_;
+      scalars_->append_variant(value);
       return {};
     }
     if (!admits(value)) return TypeMismatch{&plan_, value.text};
@@ -219,6 +234,7 @@ class ValueBuilder {
 
   const ColumnPlan& plan_;
   Filling& filling_;
+  bool is_variant_;
   std::size_t length_ = 0;
   std::optional<ColumnBuilder> scalars_;
   TextBuffer json_;
@@ -253,7 +269,7 @@ class JsonFile final : public TextFile {
   }
 
   Shape gather_evidence(const Block& block, const StoredTypes& stored) const override {
-    const EvidenceGatherer gatherer(options_);
+    const EvidenceGatherer gatherer(options_, stored);
     Shape table;
     std::vector<Reject> rejects;
     for_each_record(block, rejects, [&](const JsonToken& object, std::size_t offset) {
@@ -306,7 +322,9 @@ class JsonFile final : public TextFile {
     for (const JsonToken* member = &object + 1; member != object.next(); member = member->next()) {
       const std::string name(member->key);
       const std::optional<Type> type = required_type(name, options_, stored);
-      if (!type || type->id == TypeId::String || member->kind == Kind::Null) continue;
+      if (!type || type->id == TypeId::String || is_variant_type(*type) ||
+          member->kind == Kind::Null)
+        continue;
       if (member->kind < Kind::Object && !member->text.empty() &&
           may_fit(member->text, *type, options_))
         continue;

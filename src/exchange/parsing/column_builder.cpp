@@ -160,6 +160,7 @@ ColumnBuilder::ColumnBuilder(const ColumnPlan& plan, std::size_t expected_rows, 
   const bool is_text = plan.field.type.id == TypeId::String;
   values_.reserve((expected_rows + 1) * (is_text ? 4 : slot_width(plan.field.type)));
   if (is_text) *values_.extend<std::int32_t>(1) = 0;
+  if (is_variant_type(plan.field.type)) variants_ = std::make_unique<variant::ArrayBuilder>();
 }
 
 template <class T, bool (*kParse)(const ColumnPlan&, Cell, T&)>
@@ -207,11 +208,35 @@ std::size_t ColumnBuilder::append_text(std::span<const Cell> cells) {
   return cells.size();
 }
 
+void ColumnBuilder::append_variant(const text::JsonToken& value) {
+  if (value.kind == text::JsonToken::Kind::Null) return variants_->add_null();
+  text::encode_json(value, *variants_);
+  variants_->end_row();
+}
+
+std::size_t ColumnBuilder::append_json(std::span<const Cell> cells) {
+  std::optional<text::JsonTokenizer> tokenizer;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i].empty()) {
+      variants_->add_null();
+      continue;
+    }
+    if (!tokenizer) tokenizer.emplace();
+    try {
+      append_variant(tokenizer->tokenize_value(cells[i]));
+    } catch (const CorruptData&) {
+      return i;
+    }
+  }
+  return cells.size();
+}
+
 std::size_t ColumnBuilder::append(std::span<const Cell> cells) {
   using std::int64_t, std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
   if (cells.empty()) return 0;
   switch (plan_.field.type.id) {
     case TypeId::String: return append_text(cells);
+    case TypeId::Struct: return append_json(cells);
     case TypeId::Boolean: return append_values<uint8_t, parse_truth>(cells);
     case TypeId::Int8:
     case TypeId::UInt8: return append_values<uint8_t, parse_integer>(cells);
@@ -233,6 +258,7 @@ std::size_t ColumnBuilder::append(std::span<const Cell> cells) {
 }
 
 Array ColumnBuilder::finish(std::shared_ptr<const Type> type) && {
+  if (variants_) return std::move(*variants_).finish();
   const TypeId id = type->id;
   ArrayData data = nulls_.finish(std::move(type), length_);
   if (id == TypeId::Boolean) {

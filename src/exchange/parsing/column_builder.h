@@ -9,6 +9,7 @@
 
 #include "arrow/array_data.h"
 #include "exchange/parsing/plan.h"
+#include "text/variant_json.h"
 
 namespace lamella::internal::exchange {
 
@@ -26,7 +27,7 @@ class NullMarks {
   std::vector<std::uint32_t> rows_;
 };
 
-/// Builds an array of a type that is not nested. The plan must outlive the builder.
+/// Builds an array of a flat type or of Variants. The plan must outlive the builder.
 class ColumnBuilder {
  public:
   /// With `empty_is_null`, empty values are null in a column that is not text.
@@ -34,12 +35,16 @@ class ColumnBuilder {
 
   /// Returns how many cells it took, which is fewer than all if the next does not fit the plan.
   std::size_t append(std::span<const Cell> cells);
+  /// Appends to a column of Variants. Its cells are JSON text, and this is a value already parsed.
+  void append_variant(const text::JsonToken& value);
+
   Array finish(std::shared_ptr<const Type> type) &&;
 
  private:
   template <class T, bool (*kParse)(const ColumnPlan&, Cell, T&)>
   std::size_t append_values(std::span<const Cell> cells);
   std::size_t append_text(std::span<const Cell> cells);
+  std::size_t append_json(std::span<const Cell> cells);
 
   const ColumnPlan& plan_;
   std::size_t expected_rows_;
@@ -49,6 +54,8 @@ class ColumnBuilder {
   /// Booleans take a byte each until the end.
   MutableBuffer values_;
   MutableBuffer heap_;
+  /// Null unless the column is of Variants, and then the only member that holds values.
+  std::unique_ptr<variant::ArrayBuilder> variants_;
 };
 
 }  // namespace lamella::internal::exchange

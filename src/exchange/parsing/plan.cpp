@@ -3,9 +3,11 @@
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "exchange/parsing/spelling.h"
+#include "format/carried_annotation.h"
 #include "lamella/text.h"
 #include "sql/sql_type.h"
 #include "text/unicode.h"
+#include "variant/type.h"
 
 namespace lamella::internal::exchange {
 namespace {
@@ -49,8 +51,12 @@ Type moment_type(std::uint16_t traits) {
           .timezone = has(traits, kZone) ? "UTC" : ""};
 }
 
+std::string name_of_type(const Type& type) {
+  return is_variant_type(type) ? "JSON for a Variant" : to_string(type);
+}
+
 std::string cannot_be_read(const ColumnPlan& plan) {
-  return fmt::format("cannot be read as {}, which {}", to_string(plan.field.type),
+  return fmt::format("cannot be read as {}, which {}", name_of_type(plan.field.type),
                      plan.is_stored ? "is its type in the dataset" : "--type gives");
 }
 
@@ -155,6 +161,7 @@ class Planner {
     ColumnPlan plan = start_plan(shape, type);
     plan.is_given = true;
     plan.is_stored = is_stored;
+    if (is_variant_type(type)) plan.field.metadata = variant::unshredded_field().metadata;
     const std::uint16_t needed = readings_for(type);
     if (needed == 0) return plan;
     if ((evidence.readings & needed) == 0) {
@@ -317,15 +324,16 @@ bool may_fit(std::string_view value, const Type& type, const InputOptions& optio
 
 std::string misfit_reason(const std::string& column, std::string_view value, const Type& type) {
   return fmt::format("{} in column \"{}\" cannot be read as {}", quoted_value(value), column,
-                     to_string(type));
+                     name_of_type(type));
 }
 
 Type parse_column_type(const std::string& spelling) {
   sql::TokenStream tokens(spelling, {});
-  Type type = sql::parse_type(tokens).type;
+  const Field field = sql::parse_type(tokens);
+  const Type& type = field.type;
   if (tokens.peek().kind != sql::Token::Kind::End) tokens.fail_expecting("the end of the type");
   if (type.id == TypeId::Decimal256 || type.id == TypeId::Binary ||
-      type.id == TypeId::FixedBinary) {
+      type.id == TypeId::FixedBinary || format::is_json(field)) {
     fail<Unsupported>("--type: text cannot be read as {}", spelling);
   }
   return type;

@@ -2,6 +2,7 @@
 
 #include "arrow/type_traits.h"
 #include "exchange/parsing/numerals.h"
+#include "variant/type.h"
 
 namespace lamella::internal::exchange {
 
@@ -18,10 +19,14 @@ const Type* find_type(const StoredTypes& types, std::string_view name) {
   return found == types.end() ? nullptr : &found->second;
 }
 
+bool is_variant_type(const Type& type) {
+  return type.id == TypeId::Struct && type == *variant::unshredded_type();
+}
+
 std::optional<Type> parsed_type(const Type& stored) {
   const Type& type = value_type(stored);
   if (is_text(type.id)) return Type{.id = TypeId::String};
-  if (is_integer(type.id)) return type;
+  if (is_integer(type.id) || is_variant_type(type)) return type;
   if (is_decimal(type.id) && type.precision <= Numeral::kMaxDecimalDigits) {
     return Type{.id = TypeId::Decimal128, .precision = type.precision, .scale = type.scale};
   }

@@ -21,7 +21,10 @@ StoredTypes types_by_name(std::span<const Field> fields);
 /// Returns null if no column has the name.
 const Type* find_type(const StoredTypes& types, std::string_view name);
 
-/// Returns the flat type that text can be parsed into and that is stored as `stored` is, if any.
+/// Returns whether the type is that of a Variant, which no text gives a column unless it is asked.
+bool is_variant_type(const Type& type);
+
+/// Returns the flat type or Variant that text can be parsed into and that is stored as `stored` is.
 std::optional<Type> parsed_type(const Type& stored);
 
 }  // namespace lamella::internal::exchange

@@ -27,6 +27,12 @@ struct BoxTest;
 
 }  // namespace lamella::internal::geo
 
+namespace lamella::internal::variant {
+
+struct Extraction;
+
+}  // namespace lamella::internal::variant
+
 namespace lamella::internal::expr {
 
 struct BoundExpr;
@@ -113,6 +119,8 @@ struct BoundExpr {
   std::shared_ptr<const filter::LikePattern> pattern{};
   /// Set for a Call that tells whether the extent of its one operand meets a constant box.
   std::shared_ptr<const geo::BoxTest> box{};
+  /// Set for a Call that uses only this part of its first operand, which is a Variant.
+  std::shared_ptr<const variant::Extraction> extraction{};
   /// Whether the result never falls as the one operand rises, except where clocks go back.
   bool is_monotonic = false;
   /// Reverses the direction of a monotonic function, whose result then never rises.

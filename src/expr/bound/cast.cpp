@@ -7,8 +7,11 @@
 #include <utility>
 
 #include "base/calendar.h"
+#include "base/secrets.h"
 #include "expr/bound/constant.h"
 #include "sql/literal.h"
+#include "sql/sql_text.h"
+#include "variant/type.h"
 
 namespace lamella::internal::expr {
 namespace {
@@ -248,6 +251,11 @@ BoundPtr cast(const sql::ExprNode& source, const BoundPtr& value, const Field& t
 
 void require_flat(const BoundExpr& value) {
   if (!is_nested(value.id())) return;
+  if (variant::is_variant(value.field)) {
+    sql::fail_at<Unsupported>(value.source->location,
+                              "a Variant needs a type here; cast it, as in {}::BIGINT",
+                              clipped(sql::sql_text(*value.source)));
+  }
   sql::fail_at<Unsupported>(value.source->location, "computing with a whole {} is not supported",
                             to_string(value.type()));
 }

@@ -45,7 +45,8 @@ auto families() {
                     string_building_functions(),
                     string_functions(),
                     time_conversion_functions(),
-                    time_span_functions()};
+                    time_span_functions(),
+                    variant_functions()};
 }
 
 [[noreturn]] void refuse_unknown(const sql::ExprNode& call) {

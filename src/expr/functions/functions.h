@@ -52,6 +52,16 @@ struct Function {
   bool takes_nested = false;
 };
 
+/// Returns a function of a fixed number of arguments, which may be nested.
+constexpr Function of_nested(std::string_view name, std::size_t arguments,
+                             BoundPtr (*bind)(const Site& site)) {
+  return {.name = name,
+          .least_arguments = arguments,
+          .most_arguments = arguments,
+          .bind = bind,
+          .takes_nested = true};
+}
+
 /// Throws Unsupported for an unknown name, and InvalidArgument for a wrong number of arguments.
 const Function& find_function(const sql::ExprNode& call);
 
@@ -69,6 +79,7 @@ std::span<const Function> string_building_functions();
 std::span<const Function> string_functions();
 std::span<const Function> time_conversion_functions();
 std::span<const Function> time_span_functions();
+std::span<const Function> variant_functions();
 
 // What has syntax of its own, or is shared between families.
 
@@ -81,7 +92,13 @@ BoundPtr bind_member(const sql::ExprNode& member, const BoundPtr& value);
 BoundPtr bind_subscript(const Site& site);
 /// Returns whether each list has an element that equals the same row of `wanted`.
 BoundPtr list_has(const sql::ExprNode& source, const BoundPtr& lists, const BoundPtr& wanted);
+/// Returns the field of computed JSON text.
+Field json_field();
 bool is_json(const BoundExpr& value);
+/// Returns text as JSON. Text that is not JSON is rejected.
+BoundPtr checked_json(const sql::ExprNode& source, const BoundPtr& text, Failure failure);
+/// Returns text as `checked_json` does, and any other value as `to_json` does.
+BoundPtr cast_to_json(const sql::ExprNode& source, const BoundPtr& value, Failure failure);
 /// Returns JSON as `->>` gives it: a string has no quotes, and JSON's null is null.
 BoundPtr json_as_text(const sql::ExprNode& source, const BoundPtr& json);
 /// Returns the part of JSON text that a key or an index from 0 names.

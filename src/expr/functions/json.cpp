@@ -10,8 +10,9 @@
 #include "expr/bound/array_call.h"
 #include "expr/bound/constant.h"
 #include "expr/functions/functions.h"
+#include "expr/functions/variant.h"
 #include "expr/vector/arrays.h"
-#include "format/leaf_type.h"
+#include "format/carried_annotation.h"
 #include "text/json_tokens.h"
 #include "text/value_writer.h"
 
@@ -105,11 +106,6 @@ const JsonToken* step_into(const JsonToken& value, const JsonStep& step) {
   return nullptr;
 }
 
-Field json_field() {
-  return {.type = {.id = TypeId::String},
-          .metadata = {{std::string(kExtensionNameKey), std::string(format::kJsonExtension)}}};
-}
-
 constexpr std::string_view kBadJsonPath =
     "expected a JSON path without wildcards, such as '$.a[0]', '/a/0' or 'a'";
 
@@ -167,11 +163,13 @@ BoundPtr json_extraction(const sql::ExprNode& source, const BoundPtr& json, cons
 template <bool kAsText>
 BoundPtr bind_json_extract(const Site& site) {
   const BoundPtr where = is_integer(site[1]->id()) ? site.integer(1) : site.text(1);
-  return json_extraction(site.node, site.text(0), where, parse_json_path, kAsText);
+  const BoundPtr json = is_variant(*site[0]) ? variant_as_json(site.node, site[0]) : site.text(0);
+  return json_extraction(site.node, json, where, parse_json_path, kAsText);
 }
 
 BoundPtr bind_to_json(const Site& site) {
   if (is_json(*site[0])) return site[0];
+  if (is_variant(*site[0])) return variant_as_json(site.node, site[0]);
   const auto body = [](const BoundExpr& self, const Frame& frame) {
     const Array values = run_as_array(self.operand(), frame);
     const text::ValueWriter writer(
@@ -195,24 +193,43 @@ BoundPtr bind_to_json(const Site& site) {
 }
 
 constexpr auto kJsonFunctions = std::to_array<Function>({
-    {"->", 2, 2, bind_json_extract<false>},
-    {"->>", 2, 2, bind_json_extract<true>},
-    {"json_extract", 2, 2, bind_json_extract<false>},
-    {"json_extract_string", 2, 2, bind_json_extract<true>},
-    {.name = "to_json",
-     .least_arguments = 1,
-     .most_arguments = 1,
-     .bind = bind_to_json,
-     .takes_nested = true},
+    of_nested("->", 2, bind_json_extract<false>),
+    of_nested("->>", 2, bind_json_extract<true>),
+    of_nested("json_extract", 2, bind_json_extract<false>),
+    of_nested("json_extract_string", 2, bind_json_extract<true>),
+    of_nested("to_json", 1, bind_to_json),
 });
 
 }  // namespace
 
 std::span<const Function> json_functions() { return kJsonFunctions; }
 
-bool is_json(const BoundExpr& value) {
-  return value.id() == TypeId::String &&
-         find_value(value.field.metadata, kExtensionNameKey) == format::kJsonExtension;
+Field json_field() {
+  return {.type = {.id = TypeId::String},
+          .metadata = {{std::string(format::kAnnotationKey), std::string(format::kComputedJson)}}};
+}
+
+bool is_json(const BoundExpr& value) { return format::is_json(value.field); }
+
+BoundPtr checked_json(const sql::ExprNode& source, const BoundPtr& text, Failure failure) {
+  const auto check = [](Call& call) {
+    text::JsonTokenizer tokenizer;
+    call.rows.for_each([&](std::size_t row) {
+      try {
+        tokenizer.tokenize_value(call[0].text(row));
+      } catch (const CorruptData& error) {
+        call.reject(row, error.reason());
+      }
+    });
+    return call[0];
+  };
+  return make_call(source, json_field(), {text}, check, failure);
+}
+
+BoundPtr cast_to_json(const sql::ExprNode& source, const BoundPtr& value, Failure failure) {
+  if (value->id() == TypeId::Null) return make_constant(source, Value(), json_field());
+  if (value->id() == TypeId::String) return checked_json(source, value, failure);
+  return bind_to_json({source, {value}});
 }
 
 BoundPtr json_as_text(const sql::ExprNode& source, const BoundPtr& json) {

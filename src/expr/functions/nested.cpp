@@ -18,6 +18,7 @@
 #include "expr/bound/program.h"
 #include "expr/functions/characters.h"
 #include "expr/functions/functions.h"
+#include "expr/functions/variant.h"
 #include "expr/vector/arrays.h"
 
 namespace lamella::internal::expr {
@@ -257,15 +258,6 @@ BoundPtr bind_string_split(const Site& site) {
   return make_array_call(site.node, {.type = *type}, {site.text(0), site.text(1)}, body);
 }
 
-constexpr Function of_nested(std::string_view name, std::size_t arguments,
-                             BoundPtr (*bind)(const Site& site)) {
-  return {.name = name,
-          .least_arguments = arguments,
-          .most_arguments = arguments,
-          .bind = bind,
-          .takes_nested = true};
-}
-
 constexpr auto kNestedFunctions = std::to_array<Function>({
     of_nested("array_extract", 2, bind_subscript),
     of_nested("array_length", 1, bind_array_length),
@@ -291,6 +283,9 @@ std::span<const Function> nested_functions() { return kNestedFunctions; }
 BoundPtr bind_member(const sql::ExprNode& member, const BoundPtr& value) {
   const auto key = [&] { return bind_literal(*sql::make_literal(member.name, member.location)); };
   if (is_json(*value)) return json_part(member, value, key());
+  if (is_variant(*value) && !member.position) {
+    return variant_path(member, value, std::array{variant::Step{member.name}});
+  }
   sql::FieldPath path;
   if (member.position) {
     within_lists(value->type(), path);
@@ -306,6 +301,7 @@ BoundPtr bind_member(const sql::ExprNode& member, const BoundPtr& value) {
 BoundPtr bind_subscript(const Site& site) {
   const BoundPtr& container = site[0];
   const bool is_slice = site.size() == 3;
+  if (is_variant(*container) && !is_slice) return bind_variant_subscript(site);
   if (is_json(*container) && !is_slice) {
     return json_part(site.node, container,
                      is_integer(site[1]->id()) ? site.integer(1) : site.text(1));

@@ -16,6 +16,7 @@
 #include "query/from_statistics.h"
 #include "query/planned_query.h"
 #include "scan/prune/zone.h"
+#include "variant/type.h"
 
 namespace lamella::internal::query::describe {
 namespace {
@@ -37,7 +38,7 @@ void add_subjects(const Schema& schema, const sql::FieldPath& parent,
     sql::FieldPath path = parent;
     path.push_back(i);
     subjects.push_back({path, sql::dotted_name(schema, path), fields[i]});
-    if (fields[i].type.id == TypeId::Struct)
+    if (fields[i].type.id == TypeId::Struct && !variant::is_variant(fields[i]))
       add_subjects(schema, path, fields[i].type.children, subjects);
   }
 }

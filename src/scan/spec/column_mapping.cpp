@@ -11,8 +11,8 @@
 #include "arrow/type_traits.h"
 #include "base/ascii.h"
 #include "base/fail.h"
-#include "format/leaf_type.h"
 #include "lamella/build.h"
+#include "variant/type.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -111,8 +111,8 @@ class Renamer {
     if (!have_same_shape(stored, type)) {
       refusals_[column] = fmt::format("this file has {}, where the table has {}", to_string(stored),
                                       to_string(type));
-    } else if (is_shredded(stored, wanted)) {
-      refusals_[column] = "shredded variants cannot be read from a Delta or Iceberg table";
+    } else if (variant::is_variant(wanted) && variant::has_variant_fields(stored)) {
+      stored = type;  // the log makes it a Variant, even if the file does not say so
     } else if (type.id == TypeId::Struct && !is_map_entry) {
       rename(stored.children, type.children, mapping.children, column);
     } else if (is_nested(type.id)) {
@@ -124,11 +124,6 @@ class Renamer {
       // Writers have not always marked instants as such, and the log has the last word.
       stored.timezone = type.timezone;
     }
-  }
-
-  static bool is_shredded(const Type& stored, const Field& wanted) {
-    return find_value(wanted.metadata, kExtensionNameKey) == format::kVariantExtension &&
-           std::ranges::count(stored.children, "typed_value", &Field::name) != 0;
   }
 
   bool ignores_case_;

@@ -11,7 +11,9 @@
 #include "format/geo_metadata.h"
 #include "format/int96.h"
 #include "format/legacy_calendar.h"
+#include "scan/spec/shredded_path.h"
 #include "scan/spec/zone_offsets.h"
+#include "variant/type.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -20,9 +22,20 @@ namespace {
 struct StoredField {
   const format::SchemaNode* node = nullptr;
   const Type* type = nullptr;
+  /// The field in the file's `stored_schema`, where that may show a Variant's shredding.
+  const Field* own = nullptr;
+  /// Whether the field is a part of a Variant, which paths may read as several types.
+  bool is_shredded = false;
 
   StoredField child(std::size_t index) const {
-    return {&node->children[index], &type->children[index].type};
+    return {&node->children[index], &type->children[index].type,
+            own != nullptr ? &own->type.children[index] : nullptr, is_shredded};
+  }
+
+  /// Returns whether the field is read as a Variant, given the table's field.
+  bool is_variant(const Field& wanted) const {
+    return own != nullptr && variant::has_variant_fields(own->type) &&
+           (variant::is_variant(*own) || variant::is_variant(wanted));
   }
 };
 
@@ -73,8 +86,9 @@ class Resolver {
   }
 
   void add_outputs() {
-    const std::vector<sql::FieldPath>& paths = spec_.scan.outputs;
-    for (const sql::FieldPath& path : paths) spec_.outputs.push_back(add_field(path));
+    for (const TableColumn& column : spec_.scan.outputs) {
+      spec_.outputs.push_back(add_field(column.path, column.extractions));
+    }
     spec_.output_strand_count = spec_.strands.size();
     for (LeafReading& leaf : spec_.leaves) leaf.is_returned = true;
   }
@@ -84,7 +98,7 @@ class Resolver {
     for (const expr::Predicate& operand :
          is_and ? std::span(filter.children) : std::span(&filter, 1)) {
       if (fold(operand)) continue;
-      Conjunct conjunct{.root = {}, .leaves = {}, .tests = {}, .may_fail = operand.may_fail};
+      Conjunct conjunct{.root = {}, .leaves = {}, .tests = {}};
       conjunct.root = add_node(operand, conjunct);
       spec_.conjuncts.push_back(std::move(conjunct));
     }
@@ -166,7 +180,8 @@ class Resolver {
     const std::size_t column = is_whole_table_ ? path[0] : stored_column(path[0]);
     if (column == kNoMatch || table_.constants_of(path[0]) != nullptr) return std::nullopt;
     const Type* wanted = &table_.schema->fields[path[0]].type;
-    StoredField field{&file_.nodes()[column], &stored_->fields[column].type};
+    StoredField field{&file_.nodes()[column], &stored_->fields[column].type,
+                      &file_.stored_schema().fields[column]};
     for (const std::size_t child : std::span(path).subspan(1)) {
       const std::size_t match = match_children(*wanted, *field.type, false)[child];
       if (match == kNoMatch) return std::nullopt;
@@ -190,13 +205,19 @@ class Resolver {
                              : null_array(type_at(path), 1);
   }
 
-  FieldReading add_field(const sql::FieldPath& path) {
+  FieldReading add_field(const sql::FieldPath& path,
+                         std::span<const variant::Extraction> extractions = {}) {
+    if (!extractions.empty()) return add_extractions(path, extractions);
     FieldReading field{.type = type_at(path), .first = spec_.strands.size()};
     const sql::FieldPath outer = outer_field(path);
     const std::optional<StoredField> stored = find(outer);
     if (!stored) {
       if (Array value = *constant_of(path); !value.is_null(0)) field.constant = std::move(value);
       return field;
+    }
+    if (const std::size_t length = length_to_variant(path); length < path.size()) {
+      const sql::FieldPath whole(path.begin(), path.begin() + std::min(length, outer.size()));
+      return add_whole_for_part(whole, path, std::move(field.type));
     }
     if (outer != path) return add_field_in_lists(path, outer, *stored, std::move(field));
     field.mapping = mapping_at(path);
@@ -206,7 +227,9 @@ class Resolver {
       field.is_partial = part != *built;
       if (field.is_partial) built = std::make_shared<const Type>(std::move(part));
     }
-    add_strands(path, *stored, built, false, {});
+    if (add_strands(path, *stored, sql::field_at(*table_.schema, path), built, false, {})) {
+      unshred_to(built, field);
+    }
     field.count = spec_.strands.size() - field.first;
     return field;
   }
@@ -233,25 +256,100 @@ class Resolver {
       stored = stored.child(match);
     }
     if (!is_present || (!is_whole_table_ && stored_part(*wanted, *stored.type, false) != *wanted)) {
-      FieldReading whole = add_field(outer);
-      whole.outer_type = std::exchange(whole.type, field.type);
-      whole.below.assign(below.begin(), below.end());
-      whole.is_partial = true;
-      return whole;
+      return add_whole_for_part(outer, path, std::move(field.type));
     }
-    add_strands(path, stored, built, false, std::move(open));
+    if (add_strands(path, stored, sql::field_at(*table_.schema, path), built, false,
+                    std::move(open))) {
+      unshred_to(field.type, field);
+    }
     field.count = spec_.strands.size() - field.first;
     return field;
   }
 
-  /// `open` has the parts that the field's first strand starts with.
-  void add_strands(const sql::FieldPath& path, StoredField stored,
+  /// Reads all of the field at `outer`, for its part at `path`, which is of `type`.
+  FieldReading add_whole_for_part(const sql::FieldPath& outer, const sql::FieldPath& path,
+                                  std::shared_ptr<const Type> type) {
+    FieldReading whole = add_field(outer);
+    whole.outer_type = std::exchange(whole.type, std::move(type));
+    whole.below.assign(path.begin() + std::ssize(outer), path.end());
+    whole.is_partial = true;
+    return whole;
+  }
+
+  /// Returns the length of the path up to a Variant that it leads into, or else its whole length.
+  std::size_t length_to_variant(const sql::FieldPath& path) const {
+    if (&file_.schema() == &file_.stored_schema() && !table_.mapping) return path.size();
+    for (sql::FieldPath start{path[0]}; start != path; start.push_back(path[start.size()])) {
+      const std::optional<StoredField> stored = find(start);
+      if (stored && stored->is_variant(sql::field_at(*table_.schema, start))) return start.size();
+    }
+    return path.size();
+  }
+
+  void unshred_to(std::shared_ptr<const Type> type, FieldReading& field) const {
+    field.unshredded = std::move(type);
+    field.validates_variants = spec_.scan.validates_variants;
+  }
+
+  /// Runs `action`, adding the file and the field at `path` to the place of any Error.
+  template <class Action>
+  auto at_field(const sql::FieldPath& path, Action action) const {
+    return file_.naming_errors(
+        [&] { return naming_column(sql::dotted_name(*table_.schema, path), action); });
+  }
+
+  /// Returns no value if the file lacks the Variant at `path`.
+  std::optional<ShreddedPath> find_path(const sql::FieldPath& path,
+                                        const variant::Extraction& extraction) const {
+    const std::optional<StoredField> stored = find(path);
+    if (!stored) return std::nullopt;
+    return at_field(path, [&] {
+      return ShreddedPath(file_, *stored->node, stored->own->type, extraction,
+                          spec_.scan.prunes_by(Pruning::Statistics));
+    });
+  }
+
+  FieldReading add_extractions(const sql::FieldPath& path,
+                               std::span<const variant::Extraction> extractions) {
+    FieldReading field{.type = std::make_shared<const Type>(variant::extracts_type(extractions)),
+                       .first = spec_.strands.size()};
+    for (const variant::Extraction& extraction : extractions) {
+      ExtractReading& reading = field.extracts.emplace_back(ExtractReading{.first = field.count});
+      const std::optional<ShreddedPath> found = find_path(path, extraction);
+      if (!found) continue;
+      reading.steps.assign(found->steps.begin(), found->steps.end());
+      const ShreddedPath::Narrowed group = found->narrowed();
+      if (group.read.children.empty()) continue;
+      add_shredded_strands(path, group.node, group.stored,
+                           std::make_shared<const Type>(group.read));
+      field.count = spec_.strands.size() - field.first;
+      reading.count = field.count - reading.first;
+    }
+    return field;
+  }
+
+  void add_shredded_strands(const sql::FieldPath& path, const format::SchemaNode& node,
+                            const Type& stored, const std::shared_ptr<const Type>& type,
+                            Strand open = {}) {
+    add_strands(path, {.node = &node, .type = &stored, .is_shredded = true}, {}, type, false,
+                std::move(open));
+  }
+
+  /// `open` has the parts that the field's first strand starts with. Returns whether the strands
+  /// build a Variant, which they do as the file shreds it.
+  bool add_strands(const sql::FieldPath& path, StoredField stored, const Field& wanted,
                    const std::shared_ptr<const Type>& type, bool is_map_entry, Strand open) {
+    if (stored.is_variant(wanted)) {
+      const auto storage = std::make_shared<const Type>(
+          at_field(path, [&] { return variant::storage_type(stored.own->type); }));
+      add_shredded_strands(path, *stored.node, *storage, storage, std::move(open));
+      return true;
+    }
     open.parts.push_back({type, stored.node->levels});
     if (stored.node->is_leaf()) {
       open.leaf = add_leaf(stored, *type);
       spec_.strands.push_back(std::move(open));
-      return;
+      return false;
     }
     if (type->children.empty()) {
       refuse(sql::dotted_name(*table_.schema, path),
@@ -260,17 +358,21 @@ class Resolver {
                  : "a struct has none of the fields that the schema names");
     }
     const std::vector<std::size_t> matches = match_children(*type, *stored.type, is_map_entry);
+    bool has_variant = false;
     for (std::size_t i = 0; i < matches.size(); ++i) {
-      add_strands(path, stored.child(matches[i]), child_type(type, i), type->id == TypeId::Map,
-                  open);
+      has_variant |= add_strands(path, stored.child(matches[i]), type->children[i],
+                                 child_type(type, i), type->id == TypeId::Map, open);
       // The later children build only the lists again.
       std::erase_if(open.parts, [](const auto& part) { return part.type->id == TypeId::Struct; });
     }
+    return has_variant;
   }
 
   std::size_t add_leaf(StoredField stored, const Type& type) {
     const std::size_t index = stored.node->leaf;
-    const auto [position, is_new] = positions_.emplace(index, spec_.leaves.size());
+    const bool is_converted = stored.is_shredded && *stored.type != type;
+    const auto [position, is_new] = positions_.emplace(
+        std::pair(index, is_converted ? to_string(type) : std::string()), spec_.leaves.size());
     if (!is_new) return position->second;
     const format::LeafColumn& column = file_.leaves()[index];
     const format::SchemaElement& element = *column.element;
@@ -295,12 +397,70 @@ class Resolver {
   }
 
   FilterNode add_node(const expr::Predicate& predicate, Conjunct& conjunct) {
+    const std::optional<ShreddedPath> path =
+        predicate.shredded ? find_path(predicate.fields[0], predicate.shredded->path.extraction)
+                           : std::nullopt;
+    return path ? add_shredded_test(predicate, *path, conjunct)
+                : add_plain_node(predicate, conjunct);
+  }
+
+  /// Tests the path's leaf in the rows whose remainder is null, and computes the other rows.
+  /// Metadata that shows the remainder of some rows to be null thus leaves only the leaf to judge
+  /// those by.
+  FilterNode add_shredded_test(const expr::Predicate& predicate, const ShreddedPath& path,
+                               Conjunct& conjunct) {
+    using Kind = expr::Predicate::Kind;
+    const auto& [typed_path, on_leaf] = *predicate.shredded;
+    const auto named_like_it = [&](expr::Predicate other) -> const expr::Predicate& {
+      other.text = predicate.text;
+      return spec_.shredded_predicates.emplace_back(std::move(other));
+    };
+    const auto test = [&](const expr::Predicate& leaf, const ShreddedPath::Part& part,
+                          const Type& type) {
+      FieldReading field{
+          .type = std::make_shared<const Type>(type), .first = spec_.strands.size(), .count = 1};
+      add_shredded_strands(predicate.fields[0], *part.node, part.type, field.type);
+      FilterNode node{.predicate = &leaf, .fields = {std::move(field)}};
+      add_reads_and_test(node, conjunct);
+      return node;
+    };
+    const auto where_remainder = [&](bool holds_value, FilterNode node) {
+      FilterNode guard = test(remainder_test(holds_value), path.remainder, path.remainder.type);
+      return FilterNode{&named_like_it({.kind = Kind::And}), {std::move(guard), std::move(node)}};
+    };
+
+    if (path.is_read_as_leaf(typed_path.target)) {
+      FilterNode typed = test(named_like_it(on_leaf), path.typed, *typed_path.extraction.leaf);
+      if (path.is_remainder_empty) return typed;
+      return {&named_like_it({.kind = Kind::Or}),
+              {where_remainder(false, std::move(typed)),
+               where_remainder(true, add_plain_node(predicate, conjunct))}};
+    }
+    const bool needs_remainder = !path.typed && path.remainder && !on_leaf.passes_null;
+    FilterNode computed = add_plain_node(predicate, conjunct);
+    return needs_remainder ? where_remainder(true, std::move(computed)) : computed;
+  }
+
+  FilterNode add_plain_node(const expr::Predicate& predicate, Conjunct& conjunct) {
     FilterNode node{.predicate = &predicate};
     for (const expr::Predicate& child : predicate.children) {
       if (!fold(child)) node.children.push_back(add_node(child, conjunct));
     }
     for (const sql::FieldPath& path : predicate.fields) {
-      const FieldReading& field = node.fields.emplace_back(add_field(path));
+      node.fields.push_back(
+          variant::is_variant(sql::field_at(*table_.schema, path))
+              ? add_field(path, expr::extractions_of({&predicate.condition, 1}, path))
+              : add_field(path));
+    }
+    conjunct.may_fail |= predicate.may_fail && predicate.children.empty();
+    add_reads_and_test(node, conjunct);
+    return node;
+  }
+
+  /// Notes the leaves of the node's fields, and the test by which metadata can judge it.
+  void add_reads_and_test(FilterNode& node, Conjunct& conjunct) {
+    const expr::Predicate& predicate = *node.predicate;
+    for (const FieldReading& field : node.fields) {
       for (const Strand& strand : std::span(spec_.strands).subspan(field.first, field.count)) {
         ++spec_.leaves[strand.leaf].test_count;
         conjunct.may_fail |= spec_.leaves[strand.leaf].converter.may_refuse();
@@ -318,7 +478,6 @@ class Resolver {
            spec_.scan.bloom_hashes(*predicate.test, spec_.leaves[leaf].converter)});
     }
     if (predicate.box) add_box_test(node, conjunct);
-    return node;
   }
 
   /// A file's bounds hold for its own kind of edges, which a declared schema may have hidden.
@@ -375,7 +534,9 @@ class Resolver {
   /// Whether the table's schema is the file's own, so that nothing needs to be matched.
   const bool is_whole_table_;
   std::vector<FieldPair> columns_;
-  std::map<std::size_t, std::size_t> positions_;  // in `spec_.leaves`, of the file's leaves
+  /// The position in `spec_.leaves` of a leaf of the file, and of each other type that it is read
+  /// as.
+  std::map<std::pair<std::size_t, std::string>, std::size_t> positions_;
 };
 
 MappedFile map_entry(const ScanSpec& scan, const TableFile& entry) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -97,6 +98,8 @@ struct FileSpec {
   /// There is no conjunct if every row passes.
   std::vector<Conjunct> conjuncts;
   std::vector<LeafTest> tests;
+  /// The predicates that stand for tests of Variants, as this file shreds those.
+  std::list<expr::Predicate> shredded_predicates;
 };
 
 }  // namespace lamella::internal::scan

@@ -41,10 +41,11 @@ std::shared_ptr<const Schema> schema_of(const Schema& table, std::span<const Tab
                                         const std::string& row_number_column) {
   auto schema = std::make_shared<Schema>(Schema{.metadata = table.metadata});
   std::map<std::string_view, int> uses;
-  for (const auto& [path, alias] : columns)
+  for (const auto& [path, alias, extractions] : columns)
     ++uses[alias ? *alias : sql::field_at(table, path).name];
-  for (const auto& [path, alias] : columns) {
+  for (const auto& [path, alias, extractions] : columns) {
     Field& field = schema->fields.emplace_back(sql::projected_field(table, path));
+    if (!extractions.empty()) field = {field.name, variant::extracts_type(extractions)};
     if (alias) {
       field.name = *alias;
     } else if (uses[field.name] > 1) {
@@ -86,12 +87,13 @@ bool tests_column(const expr::Predicate& predicate, const ColumnConflict& confli
 ScanSpec::ScanSpec(TableView view, const TableRequest& request, ReadOptions how)
     : table(std::move(view)),
       options(std::move(how)),
+      validates_variants(request.validates_variants),
+      outputs(request.columns),
       output_schema(schema_of(*table.schema, request.columns, request.row_number_column)),
       rows(rows_of(request, table.row_count())),
       offset(request.offset),
       limit(request.limit.value_or(UINT64_MAX)) {
   check_options(options);
-  for (const TableColumn& column : request.columns) outputs.push_back(column.path);
   if (request.where) predicate = expr::make_predicate(request.where);
   if (limit == 0 || (!has_filter() && !predicate.value)) rows = rows.limit(0);
   if (!has_filter()) rows = rows.offset(std::exchange(offset, 0)).limit(limit);
@@ -108,7 +110,7 @@ const ColumnConflict* ScanSpec::find_conflict(std::span<const ColumnConflict> co
       return overlaps(conflict, *table.schema, path);
     };
     if (tests_column(predicate, conflict, *table.schema) ||
-        (returns_values && std::ranges::any_of(outputs, is_in_conflict))) {
+        (returns_values && std::ranges::any_of(outputs, is_in_conflict, &TableColumn::path))) {
       return &conflict;
     }
   }

@@ -15,6 +15,7 @@
 #include "format/value_converter.h"
 #include "scan/spec/match_fields.h"
 #include "scan/spec/table_view.h"
+#include "variant/extraction.h"
 
 namespace lamella::internal::scan {
 
@@ -22,6 +23,8 @@ namespace lamella::internal::scan {
 struct TableColumn {
   sql::FieldPath path;
   std::optional<std::string> alias{};
+  /// If the column is a Variant and there are extractions, it is returned as their `extracts_type`.
+  std::vector<variant::Extraction> extractions{};
 };
 
 /// `rows` applies first, then `where`, `offset` and `limit`.
@@ -35,6 +38,8 @@ struct TableRequest {
   /// The name of a last column that holds each row's number in the table, or empty for none. The
   /// scan goes by this, and not by the option of the same name.
   std::string row_number_column{};
+  /// Whether every Variant that is returned whole is checked against the specification.
+  bool validates_variants = false;
 };
 
 /// A checked request, which is immutable. The filter is bound once, to the table's types, and each
@@ -66,7 +71,8 @@ class ScanSpec {
   const TableView table;
   const ReadOptions options;
 
-  std::vector<sql::FieldPath> outputs;
+  const bool validates_variants;
+  std::vector<TableColumn> outputs;
   /// Ends with the row numbers, if those are asked for; `outputs` does not.
   std::shared_ptr<const Schema> output_schema;
 

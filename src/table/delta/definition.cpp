@@ -17,7 +17,6 @@ namespace {
 
 using lake::LoggedField;
 
-/// A file whose variants are shredded is refused when such a column is read.
 constexpr auto kReaderFeatures = std::to_array<std::string_view>(
     {"columnMapping", "deletionVectors", "geospatial", "timestampNtz", "typeWidening",
      "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck", "variantShredding",

@@ -8,6 +8,7 @@
 #include "base/ascii.h"
 #include "base/fail.h"
 #include "format/leaf_type.h"
+#include "variant/type.h"
 
 namespace lamella::internal::table::lake {
 namespace {
@@ -55,13 +56,11 @@ LoggedField decimal_field(const Parameterized& type) {
 }
 
 LoggedField variant_field() {
-  LoggedField variant = LoggedField::of({.id = TypeId::Struct});
-  variant.field.metadata = format::extension_metadata({.kind = format::LogicalKind::Variant}, {});
-  for (const char* name : {"metadata", "value"}) {
-    variant.add(
-        {Field{name, Type{.id = TypeId::Binary}, false}, scan::FieldMapping{.names = {name}}});
+  LoggedField logged{variant::unshredded_field()};
+  for (const Field& part : logged.field.type.children) {
+    logged.mapping.children.push_back({.names = {part.name}});
   }
-  return variant;
+  return logged;
 }
 
 std::optional<LoggedField> geospatial_field(const Parameterized& type, const Metadata& properties) {

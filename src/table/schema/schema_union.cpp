@@ -82,16 +82,6 @@ std::string meaning_of(const Field& field) {
   return fmt::format("{} {}", name, json ? json->dump() : std::string(parameters));
 }
 
-bool is_shredded_alike(const Field& a, const Field& b) {
-  const Type& x = value_type(a.type);
-  const Type& y = value_type(b.type);
-  if (is_string_like(x.id) && is_string_like(y.id)) return is_text(x.id) == is_text(y.id);
-  if (!is_nested(x.id)) return x == y;
-  return std::ranges::equal(x.children, y.children, [&](const Field& first, const Field& second) {
-    return (is_list(x.id) || first.name == second.name) && is_shredded_alike(first, second);
-  });
-}
-
 bool are_other_versions(const Field& a, const Field& b) {
   const auto version = [](const Field& field) {
     return format::carried_annotation(field.metadata)
@@ -214,7 +204,7 @@ class Reconciler {
     }
     if (table.metadata != file.metadata) check_meaning(table, file, name, place);
     if (find_value(table.metadata, kExtensionNameKey) == format::kVariantExtension &&
-        (!is_shredded_alike(table, file) || are_other_versions(table, file))) {
+        are_other_versions(table, file)) {
       std::erase_if(table.metadata,
                     [](const auto& pair) { return pair.first == format::kAnnotationKey; });
       table.metadata.emplace_back(format::kAnnotationKey, format::kMixedVariant);

@@ -8,6 +8,7 @@
 #include "base/interruption.h"
 #include "format/leaf_type.h"
 #include "table/schema/schema_union.h"
+#include "variant/type.h"
 
 namespace lamella::internal::table {
 namespace {
@@ -43,6 +44,7 @@ TableSchema::TableSchema(const Schema& constants, const ReadOptions& options)
 
 void TableSchema::set_model(const Schema& model) {
   model_ = model;
+  variant::hide_shredding(model_->fields);
   places_ = scan::match_fields(constants_.fields, model.fields);
   for (std::size_t i = 0; i < places_.size(); ++i) {
     if (places_[i] == scan::kNoMatch) continue;

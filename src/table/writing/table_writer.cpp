@@ -6,7 +6,9 @@
 
 #include "format/pandas_metadata.h"
 #include "table/writing/partitioned_writer.h"
+#include "variant/type.h"
 #include "write/file_writer.h"
+#include "write/shredded_variants.h"
 #include "write/sorted_writer.h"
 
 namespace lamella::internal::table {
@@ -26,18 +28,25 @@ std::vector<write::SortTerm> stored_terms(const Schema& schema, const PartitionK
   return terms;
 }
 
-write::WriteJob plan_job(Schema stored, std::span<const write::SortTerm> terms,
-                         const WriteOptions& options, write::FileTarget target,
-                         std::shared_ptr<Context> context) {
+write::WritePlan plan_files(Schema stored, std::span<const write::SortTerm> terms,
+                            const WriteOptions& options,
+                            const std::function<void(const std::string&)>& warn = {}) {
   if (!options.partition_by.empty() || !options.sort_by.empty())
     format::drop_range_index(stored.metadata);
+  write::WritePlan plan =
+      write::plan_write(stored, write::with_variant_leaves(options, stored, warn));
+  plan.sorting = write::sorting_columns(terms, plan.leaves);
+  return plan;
+}
+
+write::WriteJob plan_job(const Schema& stored, std::span<const write::SortTerm> terms,
+                         const WriteOptions& options, write::FileTarget target,
+                         std::shared_ptr<Context> context) {
   context = writing_context(std::move(context), options.threads, options.memory_limit);
   const write::Settings settings =
       write::check_options(options, context->writer_bytes().value_or(UINT64_MAX));
-  write::WritePlan table = write::plan_write(stored, options);
-  table.sorting = write::sorting_columns(terms, table.leaves);
   return {.settings = settings,
-          .table = std::move(table),
+          .table = plan_files(stored, terms, options),
           .destination = std::move(target),
           .context = context,
           .queue = TaskQueue(context->scheduler()),
@@ -51,23 +60,44 @@ TableWriter::TableWriter(const Schema& schema, const WriteOptions& options,
     : schema_(schema),
       keys_(schema, options.partition_by),
       terms_(stored_terms(schema, keys_, options)),
-      job_(plan_job(keys_.stored_schema(), terms_, options, std::move(target),
-                    std::move(context))) {}
+      job_(plan_job(keys_.stored_schema(), terms_, options, std::move(target), std::move(context))),
+      read_schema_(job_.table.stored) {
+  variant::hide_shredding(read_schema_.fields);
+}
 
 void TableWriter::open(const WriteOptions& options, bool keeps_schema,
                        write::SiblingFiles siblings) {
-  if (!keys_.fields().empty()) {
-    rows_ = make_partitioned_writer(job_, keys_, terms_, options, keeps_schema);
+  if (!write::has_variant_to_shred(schema_)) {
+    rows_ = open_rows(schema_, keys_, options, keeps_schema, siblings);
+    return;
+  }
+  // The leaves are known only once the first rows have come, so the files are then planned again.
+  rows_ = write::make_shredding_writer(job_, schema_, [=, this](const Schema& shredded) {
+    const PartitionKeys& keys = shredded_keys_.emplace(shredded, options.partition_by);
+    job_.table = plan_files(keys.stored_schema(), terms_, options,
+                            [this](const std::string& message) { job_.context->warn(message); });
+    return open_rows(shredded, keys, options, keeps_schema, siblings);
+  });
+}
+
+std::unique_ptr<write::RowWriter> TableWriter::open_rows(const Schema& schema,
+                                                         const PartitionKeys& keys,
+                                                         const WriteOptions& options,
+                                                         bool keeps_schema,
+                                                         write::SiblingFiles siblings) {
+  std::unique_ptr<write::RowWriter> rows;
+  if (!keys.fields().empty()) {
+    rows = make_partitioned_writer(job_, keys, terms_, options, keeps_schema);
   } else if (!terms_.empty()) {
-    rows_ = write::make_sorted_writer(job_, schema_, terms_, options.temp_directory);
+    rows = write::make_sorted_writer(job_, schema, terms_, options.temp_directory);
   } else {
-    rows_ = std::make_unique<write::FileWriter>(job_, job_.settings.memory_limit);
+    rows = std::make_unique<write::FileWriter>(job_, job_.settings.memory_limit);
   }
   std::vector<std::size_t> columns;
-  for (std::size_t i = 0; i < schema_.fields.size(); ++i) {
-    if (keys_.stored_position(i)) columns.push_back(i);
+  for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+    if (keys.stored_position(i)) columns.push_back(i);
   }
-  rows_ = write::with_ordered_categories(std::move(rows_), job_, std::move(columns), siblings);
+  return write::with_ordered_categories(std::move(rows), job_, std::move(columns), siblings);
 }
 
 void TableWriter::write(const Batch& batch) {

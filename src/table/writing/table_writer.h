@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/interruption.h"
@@ -26,7 +27,7 @@ class TableWriter {
 
   const std::vector<Field>& keys() const { return keys_.fields(); }
   /// The columns of the files, as they will be read.
-  const Schema& stored_schema() const { return job_.table.stored; }
+  const Schema& stored_schema() const { return read_schema_; }
 
   /// With `keeps_schema`, a partitioned table without rows still gets a file.
   void open(const WriteOptions& options, bool keeps_schema,
@@ -46,10 +47,18 @@ class TableWriter {
   }
 
  private:
+  /// Returns the writer for rows of `schema`, whose keys are `keys`, by the job's present plan.
+  std::unique_ptr<write::RowWriter> open_rows(const Schema& schema, const PartitionKeys& keys,
+                                              const WriteOptions& options, bool keeps_schema,
+                                              write::SiblingFiles siblings);
+
   const Schema schema_;
   const PartitionKeys keys_;
   const std::vector<write::SortTerm> terms_;
   write::WriteJob job_;
+  Schema read_schema_;
+  /// The keys of the rows once their Variants have been shredded.
+  std::optional<PartitionKeys> shredded_keys_;
   std::unique_ptr<write::RowWriter> rows_;
   std::uint64_t row_count_ = 0;
 };

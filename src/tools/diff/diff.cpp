@@ -28,6 +28,7 @@
 #include "sql/expr_node.h"
 #include "table/batch_table.h"
 #include "tools/optimize/row_digest.h"
+#include "variant/unshred.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -83,7 +84,7 @@ Batch as_compared(const Batch& batch, const std::shared_ptr<const Schema>& schem
   const auto own = std::make_shared<Schema>(batch.schema());
   std::vector<Array> columns = batch.columns();
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    columns[i] = with_narrow_lists(columns[i]);
+    columns[i] = with_narrow_lists(variant::normalized(own->fields[i], columns[i]));
     own->fields[i].type = columns[i].type();
   }
   return scan::conform(Batch(own, std::move(columns), batch.row_count()), schema);

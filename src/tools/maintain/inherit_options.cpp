@@ -64,7 +64,7 @@ WriteOptions inherit_options(std::span<const scan::TableFile> files, WriteOption
     const auto& groups = file.footer().row_groups();
     if (groups.empty() || groups.front().row_count == 0 || file.leaves().empty()) continue;
     file.naming_errors([&] {
-      find_bloom_filters(file, file.nodes(), file.schema(std::nullopt)->fields, bloom_filters);
+      find_bloom_filters(file, file.nodes(), file.stored_schema().fields, bloom_filters);
       if (file.source().size() > most_bytes && is_open("compression") &&
           is_open("compression_level")) {
         options.compression = compression_of(file);

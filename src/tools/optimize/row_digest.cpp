@@ -9,6 +9,7 @@
 #include "arrow/array_data.h"
 #include "arrow/combine.h"
 #include "arrow/type_traits.h"
+#include "variant/unshred.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -124,7 +125,12 @@ Hashes hash_rows(std::span<const Array> columns, std::size_t row_count, Floats f
 }
 
 void RowDigest::add(const Batch& batch) {
-  for (const std::uint64_t hash : hash_rows(batch.columns(), batch.row_count(), Floats::ByBits))
+  // Shredding keeps the value of a Variant, but not its bytes.
+  std::vector<Array> columns = batch.columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i] = variant::normalized(batch.schema().fields[i], columns[i]);
+  }
+  for (const std::uint64_t hash : hash_rows(columns, batch.row_count(), Floats::ByBits))
     sum_ += hash;
   row_count_ += batch.row_count();
 }

@@ -106,7 +106,7 @@ void check_nesting(const InputFile& file, std::size_t row_group, const ReadOptio
   const std::vector<Field>& fields = file->schema().fields;
   const bool is_understood =
       std::ranges::all_of(file->leaves(), &format::LeafColumn::is_understood);
-  scan::TableRequest request;
+  scan::TableRequest request{.validates_variants = true};
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (!is_understood || !is_simple(fields[i].type) || format::is_file_type(fields[i])) {
       request.columns.push_back({{i}});

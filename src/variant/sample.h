@@ -1,0 +1,34 @@
+// Choosing how to shred a Variant, by what some of its values show.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "lamella/batch.h"
+
+namespace lamella::internal::variant {
+
+/// Counts the paths and types of values. Its memory is bounded, however many keys those have.
+class Sample {
+ public:
+  Sample();
+  Sample(Sample&& other) noexcept;
+  Sample& operator=(Sample&& other) noexcept;
+  ~Sample();
+
+  /// Takes Variants in any shredding. Throws CorruptData for a malformed value.
+  void add(const Array& variants);
+
+  /// Returns the type that shreds each common path as its most common type, or std::nullopt if no
+  /// path is worth it.
+  std::optional<Type> shredded_type() const;
+
+ private:
+  struct Path;
+
+  std::unique_ptr<Path> root_;
+  std::size_t path_count_ = 0;
+};
+
+}  // namespace lamella::internal::variant
