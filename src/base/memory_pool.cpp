@@ -211,10 +211,25 @@ RecentBlocks* recent_blocks_for(std::size_t size) {
   return size <= RecentBlocks::kLargest ? RecentBlocks::of_this_thread() : nullptr;
 }
 
-Block take_block(std::size_t size) {
-  if (size < kSmallestPooled) {
-    return {static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment})), size};
+/// glibc's aligned allocation bypasses its per-thread cache and fragments the heap, so a plain
+/// block is aligned here instead. The byte before the result says how far that moved it.
+std::uint8_t* take_from_heap(std::size_t size) {
+  if (address_sanitizer::kIsOn) {
+    return static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment}));
   }
+  auto* const start = static_cast<std::uint8_t*>(operator new(size + kAlignment));
+  const std::size_t lead = kAlignment - (reinterpret_cast<std::uintptr_t>(start) % kAlignment);
+  start[lead - 1] = static_cast<std::uint8_t>(lead);
+  return start + lead;
+}
+
+void return_to_heap(std::uint8_t* data) {
+  if (address_sanitizer::kIsOn) return operator delete(data, std::align_val_t{kAlignment});
+  if (data != nullptr) operator delete(data - data[-1]);
+}
+
+Block take_block(std::size_t size) {
+  if (size < kSmallestPooled) return {take_from_heap(size), size};
   if (RecentBlocks* recent = recent_blocks_for(size)) {
     if (const Block block = recent->take(size); !block.empty()) return block;
   }
@@ -247,7 +262,7 @@ Block shrink(Block block, std::size_t size) {
 void release(Block block) noexcept {
   in_use.fetch_sub(block.size(), std::memory_order_relaxed);
   if (block.size() < kSmallestPooled) {
-    operator delete(block.data(), std::align_val_t{kAlignment});
+    return_to_heap(block.data());
   } else if (RecentBlocks* recent = recent_blocks_for(block.size())) {
     recent->keep(block);
   } else {

@@ -89,7 +89,8 @@ WalkedPage PageWalker::read_header() {
   for (;; wanted *= 8) {
     const Buffer front = bytes_.fetch({position_, std::min(wanted, left)});
     try {
-      return found(format::parse_page_header(front.bytes()), front, front);
+      const format::PageHeader header = format::parse_page_header(front.bytes());
+      return found(header, bytes_.fetch({position_, bytes_.held_from(position_).size()}), front);
     } catch (const format::ThriftTruncated&) {
       if (wanted >= left) throw;
     }

@@ -262,9 +262,11 @@ ChunkReader::PagePointer ChunkReader::open(const PageEntry& entry, std::size_t w
 Buffer ChunkReader::fetch(const PageEntry& entry, ReadTally& tally) {
   opener_.check_stored_bytes(entry.bytes.length);
   // What is not compressed stays where it is, and string views or the cache may keep it alive.
-  return metadata_.codec == codec::Codec::Uncompressed || cache_ != nullptr
-             ? environment_.bytes.fetch(entry.bytes, tally.bytes_read, entry.lead.bytes())
-             : environment_.bytes.borrow(entry.bytes, tally.bytes_read, entry.lead.bytes());
+  if (metadata_.codec == codec::Codec::Uncompressed || cache_ != nullptr) {
+    return environment_.bytes.fetch(entry.bytes, tally.bytes_read, entry.lead.bytes());
+  }
+  if (entry.lead.size() == entry.bytes.length) return entry.lead;
+  return environment_.bytes.borrow(entry.bytes, tally.bytes_read, entry.lead.bytes());
 }
 
 ChunkReader::SharedPage* ChunkReader::find_shared(std::uint64_t offset) {

@@ -41,6 +41,15 @@ std::uint64_t likely_length(const format::ColumnChunk& chunk, ByteRange extent, 
                                                      : extent.length;
 }
 
+/// Returns how much of a chunk to fetch with its first header. A small one whose pages are all
+/// wanted takes one read, unless memory is short, since it is held until its row group ends.
+std::uint64_t first_read_bytes(ByteRange extent, const ReadEnvironment& environment) {
+  constexpr std::uint64_t kSmallChunkBytes = 32 << 10;
+  const bool is_read_whole = extent.length <= kSmallChunkBytes && !environment.is_selective &&
+                             !environment.context.memory_limit();
+  return is_read_whole ? extent.length : 0;
+}
+
 [[noreturn]] void fail_with_spare_rows(std::uint64_t row_count) {
   fail<CorruptData>("the pages hold more rows than the row group's {}", row_count);
 }
@@ -289,7 +298,7 @@ void PageDirectory::load_index(std::uint64_t& tally) {
 
 void PageDirectory::clear() {
   is_indexed_ = false;
-  walker_.emplace(environment_.bytes, chunk_, extent_);
+  walker_.emplace(environment_.bytes, chunk_, extent_, first_read_bytes(extent_, environment_));
   dictionary_.reset();
   pages_.clear();
   counted_pages_ = pages_without_leads_ = counted_rows_ = recalled_pages_ = 0;

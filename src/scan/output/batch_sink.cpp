@@ -15,6 +15,12 @@ namespace {
 constexpr std::size_t kMaxSegments = 64;
 constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
 
+/// Below this, handing each column to a thread costs about as much as decoding it.
+constexpr double kSmallJobBytes = 256 << 10;
+/// This many small jobs are read ahead in the place of one, so that the other threads have work
+/// while the caller joins their pieces.
+constexpr std::size_t kSmallJobsPerJob = 8;
+
 /// With more buffers in use than the last cache level holds, someone is collecting batches, and
 /// will not read a new one soon.
 constexpr std::size_t kCachedBytes = std::size_t{24} << 20;
@@ -39,6 +45,13 @@ std::size_t expected_slots(RowGroupScan& group, std::size_t leaf, std::size_t ro
   const std::uint64_t most_slots = most_bytes / std::max<std::size_t>(width, 1);
   return static_cast<std::size_t>(
       1.05 * std::min(entries * static_cast<double>(rows), static_cast<double>(most_slots)));
+}
+
+/// Even a few rows may need all the pages of their row group, so whole groups are counted.
+bool is_small(std::span<const Survivors> segments, double row_bytes) {
+  double rows = 0;
+  for (const Survivors& segment : segments) rows += static_cast<double>(segment.group->row_count());
+  return rows * row_bytes <= kSmallJobBytes;
 }
 
 /// Where to split a job: between batches; else between row groups, whose dictionaries may be what
@@ -74,11 +87,13 @@ bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
 std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
   auto job = jobs_.begin();
   double bytes = 0;
-  for (std::size_t count = 0; job != jobs_.end() && count < std::size_t{2} * run_.threads;
+  // A second job keeps the threads busy while the first ends, if memory allows.
+  const std::size_t always = run_.memory ? 1 : 2;
+  const std::size_t most_weight = 2 * kSmallJobsPerJob * run_.threads;
+  for (std::size_t count = 0, weight = 0; job != jobs_.end() && weight < most_weight;
        ++count, ++job) {
+    weight += job->is_small ? 1 : kSmallJobsPerJob;
     bytes += job->bytes + (job->piece.ends_batch ? 0 : job->pinned_bytes);
-    // A second job keeps the threads busy while the first ends, if memory allows.
-    const std::size_t always = run_.memory ? 1 : 2;
     if (count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) break;
   }
   return job;
@@ -125,6 +140,7 @@ void BatchSink::finish() {
 void BatchSink::close_job(bool ends_batch) {
   Job& job = jobs_.emplace_back(std::exchange(open_job_, {}));
   job.piece.ends_batch = ends_batch;
+  job.is_small = is_small(job.segments, job.bytes / static_cast<double>(job.piece.row_count + 1));
   prepare_tasks(job);
   if (ends_batch) gauge_.clear();
 }
@@ -146,13 +162,35 @@ std::optional<Task> BatchSink::next_task() {
     const Survivors& first = job->segments.front();
     if (oldest == nullptr) oldest = &first;
     if (job->started == job->tasks()) continue;
-    const std::size_t task = job->started++;
     const std::uint64_t settled = oldest->group == first.group ? oldest->rows.range().begin : 0;
+    if (job->is_small) return task_for_all_columns(job, settled);
+    const std::size_t task = job->started++;
     return Task{
         [this, job, task, settled] { build(*job, task, settled); },
         [this, job, task](const std::exception_ptr& failure) { commit(job, task, failure); }};
   }
   return std::nullopt;
+}
+
+Task BatchSink::task_for_all_columns(JobIterator job, std::uint64_t settled_before) {
+  job->started = job->tasks();
+  const auto last = std::make_shared<std::size_t>(0);
+  return {[this, job, last, settled_before] {
+            std::uint64_t bytes = 0;
+            for (;; ++*last) {
+              build(*job, *last, settled_before);
+              bytes += bytes_of_parts(job->piece.strands[*last]);
+              if (*last + 1 == job->tasks()) return;
+              if (bytes > 2 * gauge_.batch_bytes() && job->piece.row_count > 1) return;
+            }
+          },
+          [this, job, last](const std::exception_ptr& failure) {
+            for (std::size_t task = 0; task < *last; ++task) {
+              job->built_bytes += bytes_of_parts(job->piece.strands[task]);
+            }
+            job->ended = job->tasks() - 1;
+            commit(job, *last, failure);
+          }};
 }
 
 void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) const {
@@ -171,7 +209,7 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   const BuildLimits limits{
       .expected_slots = expected_slots(group, strand.leaf, rows, gauge_.batch_bytes()),
       .max_bytes = 2 * gauge_.batch_bytes(),
-      .goes_past_cache = memory_pool::bytes_in_use() > kCachedBytes};
+      .goes_past_cache = !job.is_small && memory_pool::bytes_in_use() > kCachedBytes};
   StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));
   const kernels::PastCacheScope past_cache;
   for (const Survivors& segment : job.segments) {

@@ -61,6 +61,8 @@ class BatchSink final : public Sink {
     /// The first task that failed, so that the error does not depend on timing.
     std::size_t failed_task = SIZE_MAX;
     bool is_too_large = false;
+    /// Whether its row groups are so small that one task builds all its columns.
+    bool is_small = false;
 
     std::size_t tasks() const { return piece.strands.size(); }
   };
@@ -71,6 +73,7 @@ class BatchSink final : public Sink {
   /// Returns the first job that is too far ahead of the caller to start.
   std::list<Job>::const_iterator end_of_read_ahead() const;
 
+  Task task_for_all_columns(JobIterator job, std::uint64_t settled_before);
   void build(Job& job, std::size_t task, std::uint64_t settled_before) const;
   void commit(JobIterator job, std::size_t task, const std::exception_ptr& failure);
   void split(JobIterator job);

@@ -93,6 +93,7 @@ void RowGroupScan::read(Stage stage, std::size_t leaf, const RowMask& rows, cons
       chunks_[leaf]->read(rows, {settled_before, candidates_end}, sink, tally);
     }
   });
+  if (run_->scan.recorder == nullptr) return;
   run_->metrics.add_read(stage, leaf, first_row(), tally, stopwatch.seconds());
 }
 
