@@ -34,13 +34,17 @@ std::optional<Task> RowGroupFeed::next_remote_task() {
   const MemoryBudget& memory = run_.prefetch_memory;
   // Memory goes to the parts in order, so none is requested past one that does not fit.
   bool has_room = true;
+  // Requests are served in order, so a part that overtook one still being planned would keep the
+  // decoders waiting for the first rows.
+  bool is_in_turn = true;
   for (std::size_t i = 0; i < std::min(parts_.size(), parts_ahead()); ++i) {
     Part& part = parts_[i];
     if (part.state == Part::State::Requested && *part.has_arrived) return advance_task(part);
+    is_in_turn &= part.state != Part::State::Working || part.has_asked_for_pages;
     if (part.state != Part::State::ToRequest) continue;
     const std::uint64_t bytes = part.stretch->wanted_bytes();
     has_room &= memory.used() + bytes <= memory.limit();
-    if (has_room || bytes == 0) return request_task(part);
+    if ((has_room && is_in_turn) || bytes == 0) return request_task(part);
   }
   if (!is_moving_ && has_more() && is_remote() && has_room && !memory.is_exceeded() &&
       parts_.size() < parts_ahead()) {
@@ -127,7 +131,8 @@ Task RowGroupFeed::request_task(Part& part) {
                                     notify();
                                   });
           },
-          [&part](const std::exception_ptr& failure) {
+          [&part, asks_for_pages = charge->bytes() > 0](const std::exception_ptr& failure) {
+            part.has_asked_for_pages |= asks_for_pages;
             part.state = failure ? Part::State::Ready : Part::State::Requested;
             part.failure = failure;
           }};

@@ -44,6 +44,8 @@ class RowGroupFeed {
     enum class State : std::uint8_t { Working, ToRequest, Requested, Ready };
 
     State state = State::Working;
+    /// Whether a stretch has asked for more than its indexes.
+    bool has_asked_for_pages = false;
     std::unique_ptr<RemoteStretch> stretch{};
     std::shared_ptr<std::atomic<bool>> has_arrived{};
     std::vector<std::shared_ptr<RowGroupScan>> groups{};
