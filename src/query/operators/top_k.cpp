@@ -1,12 +1,14 @@
 // The search goes in rounds, each an ordinary scan of the keys in the most promising zones, with
 // the k-th best key so far as part of its filter. Each round is several times the last, so there
-// are few, and at worst a small part of the reading was in vain.
+// are few, and at worst a small part of the reading was in vain. In a table with a log, searches of
+// a few files come first, and the log rules out the files that their results beat.
 #include "query/operators/top_k.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include "expr/binder.h"
@@ -23,6 +25,11 @@ constexpr std::uint64_t kFirstRoundRows = 32'768;
 /// A remote round costs some round trips, so it may as well be long.
 constexpr std::uint64_t kFirstRemoteRoundRows = 524'288;
 constexpr std::uint64_t kGrowth = 8;
+constexpr std::uint64_t kFewestSampledFiles = 16;
+
+expr::BoundPtr within(const expr::BoundPtr& bound, const expr::BoundPtr& where) {
+  return where ? expr::all_of(*bound->source, {bound, where}) : bound;
+}
 
 /// Returns the test for the rows whose key is at least as good as `last`, or null if all are. The
 /// value comes from the column itself, so no rule of comparison applies to it.
@@ -91,8 +98,8 @@ class Search {
       zones.drop_worse_than(keys, last, keys_.size() == 1 ? winners.back() : UINT64_MAX);
       if (const expr::BoundPtr bound =
               no_worse_than(*schema, keys_[0], filter::value_at(keys, last))) {
-        round_.where =
-            request_.where ? expr::all_of(*bound->source, {bound, request_.where}) : bound;
+        bound_ = bound;
+        round_.where = within(bound, request_.where);
       }
     }
     if (top.has_overflowed()) note_winners(top.finish());
@@ -100,6 +107,8 @@ class Search {
   }
 
   std::uint64_t rows_offered() const { return rows_offered_; }
+  /// Returns a test that the first rows pass, or null if the run has found none.
+  const expr::BoundPtr& bound() const { return bound_; }
 
  private:
   void scan(const RowSelection& rows, sort::TopRows& top) {
@@ -123,26 +132,85 @@ class Search {
   scan::TableRequest round_;
   /// The keys, then the row number.
   std::vector<sort::SortKey> sort_keys_;
+  expr::BoundPtr bound_;
   std::atomic<std::uint64_t> rows_offered_{0};
 };
+
+/// Returns the rows of a small share of the files, several times `count` in all, or no value if the
+/// table is too small for that. Half of the files are spread evenly. The others lie at the ends,
+/// where a table that grows in the key's order has its best rows.
+std::optional<RowSelection> sample_of(const table::Table& table, std::uint64_t count) {
+  const std::uint64_t file_count = table.files().size();
+  if (file_count < kGrowth * kFewestSampledFiles || table.row_count() == 0) return std::nullopt;
+  const std::uint64_t wanted = std::max(
+      kFewestSampledFiles, divide_up(kGrowth * count, divide_up(table.row_count(), file_count)));
+  if (file_count < kGrowth * wanted) return std::nullopt;
+  const std::uint64_t step = 2 * file_count / wanted;
+  const std::vector<scan::TableFile>& files = table.counted().files();
+  std::vector<RowRange> rows;
+  for (std::size_t i = 0; i < file_count; ++i) {
+    const bool is_chosen =
+        std::min<std::uint64_t>(i, file_count - 1 - i) < wanted / 4 || i % step == 0;
+    if (is_chosen && files[i].row_count != 0) rows.push_back(files[i].rows());
+  }
+  return RowSelection::from_ranges(std::move(rows), table.row_count());
+}
+
+/// A table, and a request whose first rows in it are those that were asked for.
+struct NarrowedTable {
+  std::shared_ptr<const table::Table> table;
+  scan::TableRequest request;
+  std::uint64_t rows_compared = 0;
+};
+
+/// The k-th key of any sample bounds that of the table, and the log drops the files beyond that
+/// bound unopened. This is repeated on the files that are left, for as long as it halves them.
+NarrowedTable narrow_by_log(const std::shared_ptr<const table::Table>& table,
+                            const scan::TableRequest& request,
+                            const std::vector<TableSortKey>& keys, const ReadOptions& options,
+                            const std::shared_ptr<Context>& context) {
+  NarrowedTable left{table, request};
+  // Row numbers count every file.
+  if (!table->has_log() || request.rows || !request.row_number_column.empty() ||
+      request.offset > kMostTopRows || request.limit.value_or(UINT64_MAX) > kMostTopRows ||
+      request.limit == 0) {
+    return left;
+  }
+  const std::uint64_t count = request.offset + *request.limit;
+  for (bool has_halved = true; has_halved;) {
+    const scan::TableRequest sample{.where = left.request.where,
+                                    .rows = sample_of(*left.table, count)};
+    if (!sample.rows) break;
+    Search search(left.table, sample, keys, options, context, nullptr);
+    search.run(count);
+    left.rows_compared += search.rows_offered();
+    if (!search.bound()) break;
+    const std::size_t file_count = left.table->files().size();
+    left.table = table::Table::narrowed(table, search.bound(), options);
+    left.request.where = within(search.bound(), request.where);
+    has_halved = 2 * left.table->files().size() <= file_count;
+  }
+  return left;
+}
 
 }  // namespace
 
 TopK top_k(const std::shared_ptr<const table::Table>& table, const scan::TableRequest& request,
            const std::vector<TableSortKey>& keys, const ReadOptions& options,
            const std::shared_ptr<Context>& context, scan::ScanRecorder* recorder) {
-  const std::uint64_t row_count = table->row_count();
+  const NarrowedTable left = narrow_by_log(table, request, keys, options, context);
+  const std::uint64_t row_count = left.table->row_count();
   const std::uint64_t offset = std::min(request.offset, row_count);
   const std::uint64_t limit = std::min(request.limit.value_or(row_count), row_count - offset);
 
-  Search search(table, request, keys, options, context, recorder);
+  Search search(left.table, left.request, keys, options, context, recorder);
   const std::vector<std::uint64_t> first =
       limit == 0 ? std::vector<std::uint64_t>() : search.run(offset + limit);
   const std::span winners = std::span(first).subspan(std::min<std::size_t>(offset, first.size()));
   const scan::TableRequest columns{.columns = request.columns,
                                    .row_number_column = request.row_number_column};
-  return {table::take_rows(table, columns, options, winners, recorder, context),
-          search.rows_offered()};
+  return {table::take_rows(left.table, columns, options, winners, recorder, context),
+          left.rows_compared + search.rows_offered()};
 }
 
 }  // namespace lamella::internal::query
