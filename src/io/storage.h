@@ -87,6 +87,11 @@ class Storage {
   /// A storage that lists page by page asks `goes_on`, if it is given, before the second page.
   virtual Listing list(const std::string& directory, bool is_recursive,
                        const GoesOn& goes_on = {}) const = 0;
+  /// Lists a directory as `list` does without recursion, but may leave out the entries whose names
+  /// do not sort after `start`.
+  virtual Listing list_after(const std::string& directory, std::string_view /*start*/) const {
+    return list(directory, false);
+  }
   /// Returns, by one request, the first entries of a remote directory that start with `prefix`.
   virtual Listing peek(const std::string& prefix) const { return list(prefix, false); }
 

@@ -167,6 +167,9 @@ std::string S3Service::explain(const http::HttpReply& reply, std::string_view bo
   if (reply.status == 403 && text == " AccessDenied") {
     text += "; without permission to list the bucket, a missing key gives this too";
   }
+  if (reply.status == 501 && options().headers.contains(std::string(kEncryption))) {
+    text += "; the server may not be set up for server_side_encryption";
+  }
   return text;
 }
 
@@ -189,6 +192,11 @@ http::Request S3Service::listing_request(const std::string& prefix, bool is_recu
   if (!is_recursive) request.query["delimiter"] = "/";
   if (!token.empty()) request.query["continuation-token"] = token;
   return request;
+}
+
+/// A directory bucket lists in no order, and refuses the parameter.
+std::string_view S3Service::start_parameter(std::string_view location) const {
+  return location_in_bucket(location).is_express() ? "" : "start-after";
 }
 
 store::ListingPage S3Service::parse_listing(const http::Answer& answer) const {

@@ -28,6 +28,7 @@ class S3Service final : public store::ObjectService {
   bool lists_any_prefix(std::string_view location) const override;
   http::Request listing_request(const std::string& prefix, bool is_recursive,
                                 const std::string& token) const override;
+  std::string_view start_parameter(std::string_view location) const override;
   store::ListingPage parse_listing(const http::Answer& answer) const override;
 
   /// Large bodies are best hashed here, away from the event loop.

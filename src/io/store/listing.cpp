@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/fail.h"
 #include "io/paths.h"
 
 namespace lamella::internal::io::store {
@@ -67,19 +68,35 @@ class ListingBuilder {
   std::size_t fruitless_pages_ = 0;
 };
 
+/// A missing bucket's error lacks the final slash, since most users have named a file.
+http::Answer ask_for_page(const std::shared_ptr<ListingService>& service, http::Request request,
+                          bool is_first) {
+  const std::string name = display_name(as_entry(request.location));
+  http::Expectation expected{.max_bytes = kMaxPageBytes};
+  if (is_first && service->has_directories()) expected.also = {404};
+  try {
+    return http::Client(service).ask(std::move(request), std::move(expected));
+  } catch (const IoError& error) {
+    if (error.code() != ENOENT || service->has_directories()) throw;
+    fail_in_file(name, IoError(error.reason(), ENOENT));
+  }
+}
+
 enum class Extent : std::uint8_t { FirstEntries, Directory, Tree };
 
 Listing list_pages(const std::shared_ptr<ListingService>& service, const std::string& prefix,
-                   Extent extent, Storage::GoesOn goes_on = {}) {
+                   Extent extent, Storage::GoesOn goes_on = {}, std::string_view start = {}) {
   return http::naming(prefix, [&] {
     const std::optional<std::string> key = service->key_of(prefix);
     if (!key) return Listing();
     ListingBuilder builder(prefix, *key, extent == Extent::Tree);
     for (std::string token;;) {
-      http::Expectation expected{.max_bytes = kMaxPageBytes};
-      if (token.empty() && service->has_directories()) expected.also = {404};
-      const http::Answer answer = http::Client(service).ask(
-          service->listing_request(prefix, extent == Extent::Tree, token), std::move(expected));
+      http::Request request = service->listing_request(prefix, extent == Extent::Tree, token);
+      if (const std::string_view name = service->start_parameter(prefix);
+          !name.empty() && !start.empty()) {
+        request.query[std::string(name)] = *key + std::string(start);
+      }
+      const http::Answer answer = ask_for_page(service, std::move(request), token.empty());
       if (answer.reply.status == 404) break;
       ListingPage page = service->parse_listing(answer);
       token = page.next_token;
@@ -100,6 +117,11 @@ void fail_listing(std::string_view fault) {
 Listing list_directory(const std::shared_ptr<ListingService>& service, const std::string& directory,
                        bool is_recursive, const Storage::GoesOn& goes_on) {
   return list_pages(service, directory, is_recursive ? Extent::Tree : Extent::Directory, goes_on);
+}
+
+Listing list_after(const std::shared_ptr<ListingService>& service, const std::string& directory,
+                   std::string_view start) {
+  return list_pages(service, directory, Extent::Directory, {}, start);
 }
 
 Listing peek_prefix(const std::shared_ptr<ListingService>& service, const std::string& prefix) {

@@ -32,6 +32,8 @@ class ListingService : public auth::SignedService {
   /// `token` is empty for the first page.
   virtual http::Request listing_request(const std::string& prefix, bool is_recursive,
                                         const std::string& token) const = 0;
+  /// Returns the parameter of that request which names a key to start from, or "" if it has none.
+  virtual std::string_view start_parameter(std::string_view /*location*/) const { return {}; }
   /// Throws IoError, by `fail_listing`, for anything but a whole page.
   virtual ListingPage parse_listing(const http::Answer& answer) const = 0;
   /// Returns whether the service answers 404 for a directory that does not exist.
@@ -41,9 +43,12 @@ class ListingService : public auth::SignedService {
 /// Throws an IoError that goes on from "the listing".
 [[noreturn]] void fail_listing(std::string_view fault);
 
-/// `list_directory` and `peek_prefix` have the contracts of `Storage::list` and `Storage::peek`.
+/// `list_directory`, `list_after` and `peek_prefix` have the contracts of `Storage::list`,
+/// `Storage::list_after` and `Storage::peek`.
 Listing list_directory(const std::shared_ptr<ListingService>& service, const std::string& directory,
                        bool is_recursive, const Storage::GoesOn& goes_on = {});
+Listing list_after(const std::shared_ptr<ListingService>& service, const std::string& directory,
+                   std::string_view start);
 Listing peek_prefix(const std::shared_ptr<ListingService>& service, const std::string& prefix);
 
 /// Returns those of a listing's entries that start with the prefix.

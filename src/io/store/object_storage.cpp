@@ -28,6 +28,10 @@ class ObjectStorage final : public Storage {
     return list_directory(service_, directory, is_recursive, goes_on);
   }
 
+  Listing list_after(const std::string& directory, std::string_view start) const override {
+    return store::list_after(service_, directory, start);
+  }
+
   Listing peek(const std::string& prefix) const override { return peek_prefix(service_, prefix); }
 
   std::unique_ptr<ByteSink> create(const std::string& location) const override {

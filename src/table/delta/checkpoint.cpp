@@ -9,6 +9,7 @@
 #include "base/fail.h"
 #include "base/thread_pool.h"
 #include "expr/binder.h"
+#include "expr/bound/conditions.h"
 #include "table/lake/read_rows.h"
 
 namespace lamella::internal::table::delta {
@@ -140,11 +141,9 @@ class CheckpointFile::Projection {
   std::vector<scan::TableColumn> columns_;
 };
 
-CheckpointFile::CheckpointFile(const lake::TableStorage& storage, const std::string& location,
+CheckpointFile::CheckpointFile(const lake::TableStorage& storage, scan::TableFile file,
                                const ReadOptions& options, unsigned threads)
-    : storage_(storage),
-      options_(lake::inner_options(options)),
-      file_(lake::open_parquet(storage, location)) {
+    : storage_(storage), options_(lake::inner_options(options)), file_(std::move(file)) {
   options_.threads = threads;
   options_.batch_rows = kCheckpointBatchRows;
   // Only bounds hold dates and times here, and early ones are not used.
@@ -154,23 +153,36 @@ CheckpointFile::CheckpointFile(const lake::TableStorage& storage, const std::str
 }
 
 /// Returns null if the checkpoint has no column for this kind of action.
-expr::BoundPtr CheckpointFile::is_present(std::string_view kind, std::string_view member) const {
-  const std::optional<sql::FieldPath> path = find_path(*schema_, {kind, member});
+expr::BoundPtr CheckpointFile::is_present(Kind kind) const {
+  const std::optional<sql::FieldPath> path = find_path(*schema_, {kind.name, kind.member});
   if (!path) return nullptr;
   return expr::bind_condition(Expr(sql::reference_to(*schema_, *path)).is_not_null().node(),
                               *schema_);
 }
 
-std::vector<JsonValue> CheckpointFile::find_actions(std::string_view kind,
-                                                    std::string_view member) const {
-  scan::TableRequest request{.where = is_present(kind, member)};
-  if (!request.where) return {};
-  request.columns.push_back({*find_path(*schema_, {kind})});
-  std::vector<JsonValue> actions;
+std::vector<std::vector<JsonValue>> CheckpointFile::find_actions(
+    std::initializer_list<Kind> kinds) const {
+  std::vector<std::vector<JsonValue>> actions(kinds.size());
+  std::vector<const Kind*> scanned;
+  std::vector<expr::BoundPtr> conditions;
+  scan::TableRequest request;
+  for (const Kind& kind : kinds) {
+    expr::BoundPtr condition = is_present(kind);
+    if (!condition) continue;
+    scanned.push_back(&kind);
+    conditions.push_back(std::move(condition));
+    request.columns.push_back({*find_path(*schema_, {kind.name})});
+  }
+  if (scanned.empty()) return actions;
+  request.where = expr::any_of(*conditions[0]->source, conditions);
   file_.file->naming_errors([&] {
     lake::for_each_batch(file_, {schema_}, request, options_, [&](const Batch& batch) {
-      for (std::size_t row = 0; row < batch.row_count(); ++row) {
-        actions.push_back(to_json(batch.columns()[0], row));
+      for (std::size_t column = 0; column < scanned.size(); ++column) {
+        for (std::size_t row = 0; row < batch.row_count(); ++row) {
+          JsonValue action = to_json(batch.columns()[column], row);
+          if (std::as_const(action)[scanned[column]->member].is_null()) continue;
+          actions[scanned[column] - kinds.begin()].push_back(std::move(action));
+        }
       }
     });
   });
@@ -195,8 +207,9 @@ RowSelection CheckpointFile::judge_files(const Definition& table, const lake::Fi
   }
 
   std::vector<std::uint64_t> survivors;
-  const scan::TableRequest request{
-      .columns = fields.columns(), .where = is_present("add", "path"), .row_number_column = "row"};
+  const scan::TableRequest request{.columns = fields.columns(),
+                                   .where = is_present({"add", "path"}),
+                                   .row_number_column = "row"};
   lake::for_each_batch(file_, {schema_}, request, options_, [&](const Batch& batch) {
     const PartitionMaps maps(Projection::in(batch, partitions));
     const std::optional<Array> texts = Projection::in(batch, json);
@@ -227,7 +240,7 @@ RowSelection CheckpointFile::judge_files(const Definition& table, const lake::Fi
 CheckpointedFiles CheckpointFile::read_files(const Definition& table,
                                              const lake::FileFilter& filter) const try {
   CheckpointedFiles found;
-  scan::TableRequest request{.where = is_present("add", "path")};
+  scan::TableRequest request{.where = is_present({"add", "path"})};
   if (!request.where) return found;
   if (!filter.is_empty()) request.rows = judge_files(table, filter, found.count);
 

@@ -22,13 +22,18 @@ struct CheckpointedFiles {
 
 class CheckpointFile {
  public:
-  /// Reads the footer. The file is scanned on up to `threads` threads.
-  CheckpointFile(const lake::TableStorage& storage, const std::string& location,
+  /// A kind of action, and a member that all such have, by which the scan tells their rows.
+  struct Kind {
+    std::string_view name;
+    std::string_view member;
+  };
+
+  /// The file is open, and is scanned on up to `threads` threads.
+  CheckpointFile(const lake::TableStorage& storage, scan::TableFile file,
                  const ReadOptions& options, unsigned threads);
 
-  /// Returns the actions of one kind, as a commit would spell them. `member` is one that they all
-  /// have, by which the scan tells their rows.
-  std::vector<JsonValue> find_actions(std::string_view kind, std::string_view member) const;
+  /// Returns the actions of each kind, as a commit would spell them.
+  std::vector<std::vector<JsonValue>> find_actions(std::initializer_list<Kind> kinds) const;
   /// Scans the columns that the filter has use for, and then the others for the rows that it
   /// leaves.
   CheckpointedFiles read_files(const Definition& table, const lake::FileFilter& filter) const;
@@ -36,7 +41,7 @@ class CheckpointFile {
  private:
   class Projection;
 
-  expr::BoundPtr is_present(std::string_view kind, std::string_view member) const;
+  expr::BoundPtr is_present(Kind kind) const;
   RowSelection judge_files(const Definition& table, const lake::FileFilter& filter,
                            std::uint64_t& count) const;
 

@@ -12,6 +12,7 @@
 #include "table/delta/json_lines.h"
 #include "table/delta/replay.h"
 #include "table/lake/json_members.h"
+#include "table/lake/read_rows.h"
 
 namespace lamella::internal::table::delta {
 namespace {
@@ -36,8 +37,7 @@ struct Head {
   }
 };
 
-Head read_head(const lake::TableStorage& storage, const LogSegment& segment,
-               const ReadOptions& options) {
+Head read_head(const lake::TableStorage& storage, LogSegment& segment, const ReadOptions& options) {
   const std::vector<std::string>& parts = segment.checkpoint;
   const bool is_json = !parts.empty() && parts[0].ends_with(".json");
   std::vector<std::string> newest_first(segment.commits.rbegin(), segment.commits.rend());
@@ -53,9 +53,12 @@ Head read_head(const lake::TableStorage& storage, const LogSegment& segment,
   });
   std::vector<Head> checkpointed(head.is_whole() || is_json ? 0 : parts.size());
   parallel_for(checkpointed.size(), storage.concurrency(options), [&](std::size_t i) {
-    const CheckpointFile part(storage, parts[i], options, 1);
-    checkpointed[i] = Head::of(part.find_actions("protocol", "minReaderVersion"),
-                               part.find_actions("metaData", "schemaString"));
+    scan::TableFile file = lake::open_parquet(storage, parts[i]);
+    if (parts.size() == 1) segment.opened_checkpoint = file;
+    std::vector<std::vector<JsonValue>> found =
+        CheckpointFile(storage, std::move(file), options, 1)
+            .find_actions({{"protocol", "minReaderVersion"}, {"metaData", "schemaString"}});
+    checkpointed[i] = Head::of(std::move(found[0]), std::move(found[1]));
   });
   for (Head& found : checkpointed) head.add_older(std::move(found));
   if (!head.is_whole()) {
@@ -79,7 +82,8 @@ class CommitClock {
               const ReadOptions& options)
       : storage_(storage), options_(options) {
     for (const auto& [version, file] : listing.commits()) commits_.push_back({version, &file});
-    const Head latest = read_head(storage, listing.segment(listing.latest_version()), options);
+    LogSegment segment = listing.segment(listing.latest_version());
+    const Head latest = read_head(storage, segment, options);
     first_timed_ = first_timed_version(*latest.metadata).value_or(INT64_MAX);
   }
 
@@ -162,19 +166,19 @@ std::shared_ptr<const lake::Log> open_log(std::shared_ptr<const io::Storage> sto
                                           std::optional<std::int64_t> default_version,
                                           const ReadOptions& options) {
   const std::optional<std::int64_t> time = lake::wanted_time(options);
-  const LogListing listing(*storage, root);
+  const std::optional<std::int64_t> named = options.version ? options.version : default_version;
   auto files =
       std::make_shared<const lake::TableStorage>(std::move(storage), std::move(root), options);
-  const std::int64_t version =
-      time ? CommitClock(*files, listing, options).version_at(*time)
-           : options.version.value_or(default_version.value_or(listing.latest_version()));
+  const LogListing listing(*files, time ? 0 : named.value_or(INT64_MAX));
+  const std::int64_t version = time ? CommitClock(*files, listing, options).version_at(*time)
+                                    : named.value_or(listing.latest_version());
   return std::make_shared<const DeltaLog>(std::move(files), listing.segment(version), options);
 }
 
 std::vector<lake::Version> read_history(std::shared_ptr<const io::Storage> storage,
                                         std::string root, const ReadOptions& options) {
-  const LogListing listing(*storage, root);
   const lake::TableStorage files(std::move(storage), std::move(root), options);
+  const LogListing listing(files, 0);
   const CommitClock clock(files, listing, options);
   const std::vector<JsonValue> infos = clock.read_infos(clock.commits());
   std::vector<lake::Version> versions;

@@ -8,6 +8,7 @@
 
 #include "base/ascii.h"
 #include "base/fail.h"
+#include "base/json_value.h"
 #include "io/paths.h"
 
 namespace lamella::internal::table::delta {
@@ -36,22 +37,49 @@ std::int64_t part_count_of(std::string_view rest) {
   return rest == "parquet" && part >= 1 && part <= count ? count : 0;
 }
 
+/// Returns the version that _last_checkpoint names. That is only a hint, which may be missing or
+/// half written.
+std::optional<std::int64_t> hinted_version(const lake::TableStorage& storage) try {
+  const Buffer text = storage.read(storage.root() + "_delta_log/_last_checkpoint");
+  const JsonValue hint = JsonValue::parse_object(as_text(text.bytes())).value_or(JsonValue());
+  const std::optional<std::uint64_t> version = parse_unsigned(hint["version"].text);
+  return version && *version < INT64_MAX ? std::optional<std::int64_t>(*version) : std::nullopt;
+} catch (const IoError&) {
+  return std::nullopt;
+} catch (const LimitExceeded&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
-LogListing::LogListing(const io::Storage& storage, const std::string& root) {
-  list(storage, root);
+LogListing::LogListing(const lake::TableStorage& storage, std::int64_t earliest_wanted) {
+  list(storage, earliest_wanted);
   // A listing may miss a commit that is made meanwhile, and yet hold the one after it.
-  if (has_gap()) list(storage, root);
+  if (has_gap()) list(storage, earliest_wanted);
   if (latest_version_ < 0) fail<CorruptData>("the Delta table's log holds no commit");
 }
 
-void LogListing::list(const io::Storage& storage, const std::string& root) {
+/// The hint costs a round trip, so it is read only for a log of more than one page.
+void LogListing::list(const lake::TableStorage& storage, std::int64_t earliest_wanted) {
+  const std::string directory = storage.root() + "_delta_log/";
+  std::int64_t start = 0;
+  io::Listing listing = storage.storage().list(directory, false, [&](const io::Listing&) {
+    const std::int64_t hint = earliest_wanted > 0 ? hinted_version(storage).value_or(0) : 0;
+    if (hint <= earliest_wanted) start = hint;
+    return start == 0;
+  });
+  if (start == 0) return add(std::move(listing), 0);
+  add(storage.storage().list_after(directory, fmt::format("{:0{}}", start, kVersionDigits)), start);
+  if (!checkpoints_.contains(start)) add(storage.storage().list(directory, false), 0);
+}
+
+void LogListing::add(io::Listing listing, std::int64_t first) {
   constexpr std::string_view kCheckpoint = "checkpoint.";
   std::map<std::pair<std::int64_t, std::int64_t>, std::vector<std::string>> parts_found;
-  for (io::StoredFile& file : storage.list(root + "_delta_log/", false).files) {
+  for (io::StoredFile& file : listing.files) {
     std::string_view rest = io::name_of(file.location);
     const std::optional<std::int64_t> version = take_padded_number(rest, kVersionDigits);
-    if (!version) continue;
+    if (!version || *version < first) continue;
     if (rest == "json") {
       commits_[*version] = std::move(file);
     } else if (rest.starts_with(kCheckpoint)) {

@@ -3,10 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "io/storage.h"
+#include "table/lake/table_storage.h"
 
 namespace lamella::internal::table::delta {
 
@@ -17,14 +18,15 @@ struct LogSegment {
   std::vector<std::string> checkpoint{};
   /// The later commits, or the compactions that stand for some of them, the oldest first.
   std::vector<std::string> commits{};
+  /// A checkpoint of one Parquet file, once it has been opened, so that its footer is parsed once.
+  std::optional<scan::TableFile> opened_checkpoint{};
 };
 
-/// The file _last_checkpoint is not consulted. It is only a hint, and a Storage lists whole
-/// directories.
 class LogListing {
  public:
-  /// Throws CorruptData if the log has neither a commit nor a checkpoint.
-  LogListing(const io::Storage& storage, const std::string& root);
+  /// Lists at least what `earliest_wanted` and the later versions need. If that is INT64_MAX, only
+  /// the latest is wanted. Throws CorruptData if the log has neither a commit nor a checkpoint.
+  LogListing(const lake::TableStorage& storage, std::int64_t earliest_wanted);
 
   std::int64_t latest_version() const { return latest_version_; }
   const std::map<std::int64_t, io::StoredFile>& commits() const { return commits_; }
@@ -33,7 +35,9 @@ class LogListing {
   LogSegment segment(std::int64_t version) const;
 
  private:
-  void list(const io::Storage& storage, const std::string& root);
+  void list(const lake::TableStorage& storage, std::int64_t earliest_wanted);
+  /// Takes in the listing's files from version `first` on.
+  void add(io::Listing listing, std::int64_t first);
   bool has_gap() const;
 
   std::int64_t latest_version_ = -1;

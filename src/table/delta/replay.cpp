@@ -15,6 +15,7 @@
 #include "table/delta/checkpoint.h"
 #include "table/delta/json_lines.h"
 #include "table/lake/json_members.h"
+#include "table/lake/read_rows.h"
 
 namespace lamella::internal::table::delta {
 namespace {
@@ -157,13 +158,14 @@ class Replay {
                                       : lake::canonical_location(storage.root());
   }
 
-  void read_checkpoint(const std::vector<std::string>& parts) {
+  void read_checkpoint(const LogSegment& segment) {
+    const std::vector<std::string>& parts = segment.checkpoint;
     if (parts.empty()) return;
     std::vector<JsonValue> sidecars;
     if (parts[0].ends_with(".json")) {
       read_json_checkpoint(parts, sidecars);
     } else {
-      read_parquet(parts, &sidecars);
+      read_parquet(parts, &sidecars, segment.opened_checkpoint);
     }
     std::vector<std::string> locations;
     locations.reserve(sidecars.size());
@@ -241,16 +243,18 @@ class Replay {
   }
 
   /// Only a checkpoint of one part has sidecars.
-  void read_parquet(const std::vector<std::string>& parts, std::vector<JsonValue>* sidecars) {
+  void read_parquet(const std::vector<std::string>& parts, std::vector<JsonValue>* sidecars,
+                    const std::optional<scan::TableFile>& opened = std::nullopt) {
     if (parts.empty()) return;
     const auto threads_each =
         static_cast<unsigned>(std::max<std::size_t>(Context(options_).threads() / parts.size(), 1));
     std::vector<CheckpointedFiles> found(parts.size());
     parallel_for(parts.size(), storage_.concurrency(options_), [&](std::size_t i) {
-      const CheckpointFile part(storage_, parts[i], options_, threads_each);
+      const CheckpointFile part(storage_, opened ? *opened : lake::open_parquet(storage_, parts[i]),
+                                options_, threads_each);
       found[i] = part.read_files(table_, filter_);
       if (sidecars != nullptr && parts.size() == 1)
-        *sidecars = part.find_actions("sidecar", "path");
+        *sidecars = std::move(part.find_actions({{"sidecar", "path"}})[0]);
     });
     for (CheckpointedFiles& part : found) {
       check_interruption();
@@ -320,7 +324,7 @@ lake::LiveFiles replay(const std::shared_ptr<const lake::TableStorage>& storage,
                        const LogSegment& segment, const Definition& table,
                        const lake::FileFilter& filter, const ReadOptions& options) {
   Replay state(*storage, table, filter, options);
-  state.read_checkpoint(segment.checkpoint);
+  state.read_checkpoint(segment);
   state.read_commits(segment.commits);
   std::vector<AddedFile> added = state.take_files();
 

@@ -147,7 +147,8 @@ class Google(_Store):
 
     def list(self, query):
         prefix, after = query.get("prefix", ""), query.get("pageToken", "")
-        entries, token = page_of(self.objects, prefix, query.get("delimiter"), after)
+        names = [name for name in self.objects if name >= query.get("startOffset", "")]
+        entries, token = page_of(names, prefix, query.get("delimiter"), after)
         page = {
             "kind": "storage#objects",
             "items": [self.describe(name) for name, is_prefix in entries if not is_prefix],
