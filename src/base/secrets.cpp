@@ -36,7 +36,8 @@ std::size_t end_of_url(std::string_view text, std::size_t at, char opening) {
 }
 
 bool is_azure(std::string_view scheme) {
-  return scheme == "az" || scheme == "azure" || scheme == "abfs" || scheme == "abfss";
+  return scheme == "az" || scheme == "azure" || scheme == "abfs" || scheme == "abfss" ||
+         scheme == "wasb" || scheme == "wasbs";
 }
 
 bool is_cloud(std::string_view scheme) {

@@ -29,9 +29,11 @@ constexpr WallClock::duration kSharedLife = 20min;
 constexpr WallClock::duration kRest = 15s;
 
 void check_credentials(const Credentials& credentials) {
-  for (const std::string* text :
-       {&credentials.access_key, &credentials.session_token, &credentials.token}) {
-    http::check_header("authorization", *text);
+  for (const auto& [name, text] : {std::pair("access key", &credentials.access_key),
+                                   std::pair("session token", &credentials.session_token),
+                                   std::pair("token", &credentials.token)}) {
+    if (text->find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos) continue;
+    fail<InvalidArgument>("the {} has a line break or a null byte", name);
   }
 }
 

@@ -1,12 +1,13 @@
 #include "io/gcs/gcs_service.h"
 
+#include <utility>
+
 #include "base/ascii.h"
 #include "base/percent_encoding.h"
 #include "io/auth/digests.h"
 #include "io/auth/issuer.h"
 #include "io/auth/settings.h"
 #include "io/gcs/gcs_upload.h"
-#include "io/gcs/google_credentials.h"
 #include "io/http/dates.h"
 #include "io/write_id.h"
 
@@ -32,7 +33,19 @@ http::Url endpoint_of(const StorageOptions& options) {
 }  // namespace
 
 GcsService::GcsService(const StorageOptions& options)
-    : ObjectService(options, find_provider(options)), endpoint_(endpoint_of(options)) {}
+    : GcsService(options, find_identity(options)) {}
+
+GcsService::GcsService(const StorageOptions& options, Identity identity)
+    : ObjectService(options, std::move(identity.provider)),
+      endpoint_(endpoint_of(options)),
+      quota_project_(options.billing_project.empty() ? std::move(identity.quota_project) : "") {}
+
+/// The header is that of `Credentials.apply` in `google/auth/credentials.py`.
+void GcsService::authorize(const http::Request& request, http::HttpRequest& message) {
+  ObjectService::authorize(request, message);
+  if (quota_project_.empty() || auth::is_empty(credentials())) return;
+  message.headers.emplace("x-goog-user-project", quota_project_);
+}
 
 std::string GcsService::object_path(std::string_view location) {
   const store::ObjectName name = store::ObjectName::parse(location);

@@ -59,8 +59,7 @@ std::map<std::string, std::string> grant_of(const JsonValue& account) {
   return fields;
 }
 
-auth::Provider account_in(const std::string& name, const std::string& text,
-                          const auth::Issuer& issuer) {
+Identity account_in(const std::string& name, const std::string& text, const auth::Issuer& issuer) {
   const std::optional<JsonValue> account = JsonValue::parse_object(text);
   if (!account) fail<InvalidArgument>("{} does not hold a JSON object", name);
   if (const std::string& type = (*account)["type"].text;
@@ -72,22 +71,23 @@ auth::Provider account_in(const std::string& name, const std::string& text,
   }
   const std::string url = first_of({environment_variable("CLOUDSDK_AUTH_TOKEN_HOST"),
                                     auth::optional_text(*account, "token_uri"), kTokenUrl});
-  return {.name = name,
-          .fetch =
-              [issuer, url, account = *account] {
-                return auth::parse_token(issuer.post_form(url, grant_of(account)));
-              },
-          .identity = url + '\n' + text};
+  const bool is_user = (*account)["type"].text == "authorized_user";
+  auth::Provider provider{.name = name,
+                          .fetch =
+                              [issuer, url, account = *account] {
+                                return auth::parse_token(issuer.post_form(url, grant_of(account)));
+                              },
+                          .identity = url + '\n' + text};
+  return {std::move(provider), is_user ? auth::optional_text(*account, "quota_project_id") : ""};
 }
 
 /// `place` says where the path was found, since a key that was given in its stead must not be
 /// shown.
-auth::Provider account_at(const std::string& path, std::string_view place,
-                          const auth::Issuer& issuer) {
+Identity account_at(const std::string& path, std::string_view place, const auth::Issuer& issuer) {
   const std::string name = fmt::format("the file that {} names", place);
   const std::optional<std::string> text =
       path.size() < 1024 ? auth::read_settings_file(path) : std::nullopt;
-  if (!text) fail<InvalidArgument>("cannot read {}", name);
+  if (!text) fail<InvalidArgument>("{} is missing or cannot be read", name);
   return account_in(name, *text, issuer);
 }
 
@@ -108,16 +108,20 @@ auth::Provider metadata_server(const auth::Issuer& issuer) {
           .may_be_absent = true};
 }
 
-}  // namespace
+Identity given_account(const std::string& account, const auth::Issuer& issuer) {
+  // Python's `token` arrives here too, if it holds a key or names one.
+  if (trimmed(account).starts_with('{')) {
+    return account_in("the JSON in service_account or token", account, issuer);
+  }
+  if (account != "default") return account_at(account, "service_account or token", issuer);
+  auth::Provider server = metadata_server(issuer);
+  server.may_be_absent = false;
+  // It must not share another scan's finding that there is no server.
+  server.identity += "\nrequired";
+  return {std::move(server)};
+}
 
-auth::Provider find_provider(const StorageOptions& options) {
-  if (std::optional<auth::Provider> given = auth::given_provider(options)) return *std::move(given);
-  if (!options.token.empty()) return auth::Provider::of({.token = options.token});
-  const auth::Issuer issuer(options);
-  if (trimmed(options.service_account).starts_with('{'))
-    return account_in("service_account", options.service_account, issuer);
-  if (!options.service_account.empty())
-    return account_at(options.service_account, "service_account", issuer);
+Identity default_identity(const auth::Issuer& issuer) {
   constexpr const char* kVariable = "GOOGLE_APPLICATION_CREDENTIALS";
   if (const std::string path = environment_variable(kVariable); !path.empty())
     return account_at(path, kVariable, issuer);
@@ -126,8 +130,23 @@ auth::Provider find_provider(const StorageOptions& options) {
                            "/application_default_credentials.json";
   if (const std::optional<std::string> text = auth::read_settings_file(path))
     return account_in(path, *text, issuer);
-  return auth::is_true(environment_variable("NO_GCE_CHECK")) ? auth::Provider::of({})
-                                                             : metadata_server(issuer);
+  return {auth::is_true(environment_variable("NO_GCE_CHECK")) ? auth::Provider::of({})
+                                                              : metadata_server(issuer)};
+}
+
+}  // namespace
+
+Identity find_identity(const StorageOptions& options) {
+  if (std::optional<auth::Provider> given = auth::given_provider(options))
+    return {*std::move(given)};
+  if (!options.token.empty()) return {auth::Provider::of({.token = options.token})};
+  const auth::Issuer issuer(options);
+  if (!options.service_account.empty()) return given_account(options.service_account, issuer);
+  Identity found = default_identity(issuer);
+  // This is `_apply_quota_project_id` in `google/auth/_default.py`.
+  found.quota_project =
+      first_of({environment_variable("GOOGLE_CLOUD_QUOTA_PROJECT"), found.quota_project});
+  return found;
 }
 
 }  // namespace lamella::internal::io::gcs

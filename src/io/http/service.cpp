@@ -42,7 +42,14 @@ std::string json_error_code(std::string_view body) {
   const JsonValue& error = document["error"];
   const JsonValue& details = error["errors"];
   const JsonValue& code = details.items.empty() ? error : details.items[0]["reason"];
-  return code.is_string() ? word_or_nothing(code.text) : "";
+  std::string text = code.is_string() ? word_or_nothing(code.text) : "";
+  // A description may repeat a secret, so only Microsoft Entra's number for it is shown.
+  const std::vector<JsonValue>& numbers = document["error_codes"].items;
+  if (const auto number = numbers.empty() ? std::nullopt : parse_unsigned(numbers[0].text)) {
+    return fmt::format("{} (AADSTS{})", text, *number);
+  }
+  if (text == "invalid_grant") text += "; the key or token is wrong, has expired or was revoked";
+  return text;
 }
 
 }  // namespace

@@ -64,6 +64,25 @@ bool is_cloud(std::string_view audience) { return audience.ends_with("://"); }
   return options;
 }
 
+/// A key that is withheld from all of a call's accounts would give way to the machine's identity.
+void check_account(const StorageOptions& options, std::span<const std::string> locations) {
+  if (options.account_name.empty() || (options.account_key + options.sas_token).empty()) return;
+  bool names_another = false;
+  for (const std::string& location : locations) {
+    if (cloud_of(location) != "az") continue;
+    const std::string origin = to_lower(origin_of(location));
+    const std::size_t at = origin.find('@');
+    if (at == std::string::npos) return;
+    const std::string_view host = std::string_view(origin).substr(at + 1);
+    if (host.substr(0, host.find_first_of("./")) == options.account_name) return;
+    names_another = true;
+  }
+  if (names_another) {
+    throw InvalidArgument(
+        "the key or signature is for account_name, but no URL names that account");
+  }
+}
+
 }  // namespace
 
 std::string_view cloud_of(std::string_view location) {
@@ -124,6 +143,7 @@ namespace lamella {
 StorageOptions given_for(StorageOptions options, std::span<const std::string> locations) {
   using namespace internal::io;
   if (!options.origins.empty()) return options;
+  check_account(options, locations);
   std::set<std::string> clouds;
   for (const std::string& location : locations) {
     if (!is_url(location)) continue;

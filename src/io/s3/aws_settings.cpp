@@ -1,6 +1,7 @@
 #include "io/s3/aws_settings.h"
 
 #include <array>
+#include <set>
 #include <utility>
 
 #include "base/ascii.h"
@@ -103,7 +104,13 @@ bool AwsSettings::uses_dual_stack() const {
 
 std::vector<std::pair<std::string, IniSection>> read_ini_file(const std::string& path) {
   try {
-    return parse_ini(auth::read_settings_file(auth::with_variables(path)).value_or(""));
+    auto sections = parse_ini(auth::read_settings_file(auth::with_variables(path)).value_or(""));
+    // botocore refuses such a file too, and either section could hold the identity that is meant.
+    std::set<std::string_view> headings;
+    for (const auto& [heading, section] : sections) {
+      if (!headings.insert(heading).second) fail<InvalidArgument>("[{}] appears twice", heading);
+    }
+    return sections;
   } catch (const InvalidArgument& error) {
     fail<InvalidArgument>("in {}, {}", path, error.reason());
   }

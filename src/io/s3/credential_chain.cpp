@@ -1,11 +1,13 @@
 #include "io/s3/credential_chain.h"
 
 #include <cerrno>
+#include <chrono>
 #include <set>
 #include <utility>
 
 #include "base/ascii.h"
 #include "base/fail.h"
+#include "io/auth/issuer.h"
 #include "io/auth/settings.h"
 #include "io/s3/issuers.h"
 
@@ -41,6 +43,10 @@ MaybeProvider keys_in(std::string name, const IniSection& section) {
 
 MaybeProvider environment_keys() {
   if (environment_variable("AWS_ACCESS_KEY_ID").empty()) return std::nullopt;
+  if (const std::string end = environment_variable("AWS_CREDENTIAL_EXPIRATION");
+      !end.empty() && auth::parse_expiry(end) < std::chrono::system_clock::now()) {
+    throw InvalidArgument("the keys in the environment are past their AWS_CREDENTIAL_EXPIRATION");
+  }
   return keys_from("the environment",
                    {.access_key = environment_variable("AWS_ACCESS_KEY_ID"),
                     .secret_key = environment_variable("AWS_SECRET_ACCESS_KEY"),
@@ -179,6 +185,9 @@ Provider find_provider(const StorageOptions& options, const AwsSettings& setting
   }
   if (!options.session_token.empty()) {
     throw InvalidArgument("S3 credentials need both an access key and a secret key");
+  }
+  if (!options.token.empty()) {
+    throw InvalidArgument("S3 takes no bearer token; a session token needs its two keys");
   }
   Provider found = Chain(options, settings).find();
   if (!found.at_hand || auth::is_empty(*found.at_hand)) return found;
