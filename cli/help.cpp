@@ -102,7 +102,10 @@ std::string suggestion(std::string_view word, std::span<const std::string> known
   std::size_t least = std::min<std::size_t>(word.size() / 2, 2) + 1;
   std::string text;
   for (const std::string& candidate : known) {
-    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
+    // A flag may lack its first word, as --version does for --table-version.
+    const bool is_its_end = word.starts_with("--") && candidate.ends_with(word.substr(1));
+    if (const std::size_t distance = is_its_end ? 1 : edit_distance(word, candidate);
+        distance < least) {
       least = distance;
       text = "; did you mean " + candidate + "?";
     }

@@ -19,6 +19,9 @@ def checked(option: OptionInfo, value: object) -> object:
     match option.kind:
         case Kind.switch:
             return _checks.flag(name, value)
+        case Kind.integer if name == "version" and isinstance(value, str):
+            wanted = "a number (for an Iceberg tag or branch, that of its snapshot)"
+            raise _checks.wrong_type(name, wanted, value)
         case Kind.integer | Kind.size:
             check = _checks.size if option.kind is Kind.size else _checks.count
             return check(name, value, option.least, min(option.most, _checks.MAX_COUNT))
@@ -28,6 +31,8 @@ def checked(option: OptionInfo, value: object) -> object:
             return _character(name, value)
         case Kind.text if name == "as_of" and isinstance(value, datetime.date):
             return value.isoformat()
+        case Kind.text if name == "as_of" and not isinstance(value, str):
+            raise _checks.wrong_type(name, "a datetime, a date or a string", value)
         case Kind.text:
             return secret(name, value)
         case Kind.path:

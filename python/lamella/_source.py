@@ -95,7 +95,9 @@ def _from_arrow(source: Any) -> _core.Source | None:
 def _from_file(file: Any) -> _core.Source:
     if not all(hasattr(file, method) for method in ("read", "seek", "tell")):
         raise _checks.wrong_type(
-            "source", "a path, bytes, a seekable binary file or Arrow data", file
+            "source",
+            "a path, bytes, a seekable binary file, Arrow data or a Delta or Iceberg table",
+            file,
         )
     if isinstance(file, io.TextIOBase):
         raise InvalidArgument("the source file must be opened in binary mode")

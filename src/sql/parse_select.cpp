@@ -323,12 +323,25 @@ class StatementParser {
     refuse_join(tokens_.location());
   }
 
+  /// Recognizes Spark's "[FOR] VERSION AS OF" and its kin, and DuckDB's "AT (VERSION => 1)".
+  bool at_time_travel() const {
+    const std::size_t as = tokens_.peek().is("FOR") ? 2 : 1;
+    return (!starts_clause(tokens_.peek()) && tokens_.peek(as).is("AS") &&
+            tokens_.peek(as + 1).is("OF")) ||
+           (tokens_.peek().is("AT") && tokens_.peek(1).is("(") && tokens_.peek(3).is("="));
+  }
+
   /// Refuses the clauses whose first word would pass for a table's alias.
   void refuse_table_clause() const {
     const Token& next = tokens_.peek();
     if (next.is("TABLESAMPLE") || (next.is("USING") && tokens_.peek(1).is("SAMPLE"))) {
       fail_at<Unsupported>(tokens_.location(),
                            "sampling in SQL is not supported; lamella has sample for that");
+    }
+    if (at_time_travel()) {
+      fail_at<Unsupported>(tokens_.location(),
+                           "time travel in SQL is not supported; give the option version or as_of, "
+                           "or the flag --table-version or --as-of");
     }
     if ((next.is("PIVOT") || next.is("UNPIVOT")) && tokens_.peek(1).is("(")) {
       tokens_.refuse(to_upper(next.text));

@@ -18,6 +18,18 @@ constexpr std::uint64_t kKeptFooterBytes = 256 << 20;
 constexpr std::uint64_t kShortTailBytes = 64 << 10;
 constexpr std::size_t kMostFilesAtOnce = 4096;
 
+io::OpenedFile open_stored(const TableFile& entry, std::uint64_t tail_bytes) {
+  try {
+    return entry.storage->open(entry.stored, tail_bytes);
+  } catch (const IoError& error) {
+    if (!entry.logged || error.code() != ENOENT) throw;
+    fail_in_file(entry.name(),
+                 IoError(error.reason() + "; this version of the table lists the file, which may "
+                                          "have been vacuumed or expired since",
+                         ENOENT));
+  }
+}
+
 /// Gives a file that has just been opened what the log says of it, and takes away its deleted rows.
 void apply_log(const TableFile& listed, TableFile& opened) {
   opened.logged = listed.logged;
@@ -166,8 +178,7 @@ FileOpener::Result FileOpener::open(std::size_t index) {
 }
 
 std::shared_ptr<const file::ParquetFile> FileOpener::read_footer(const TableFile& entry) {
-  io::OpenedFile opened =
-      entry.opened.bytes ? entry.opened : entry.storage->open(entry.stored, tail_bytes_);
+  io::OpenedFile opened = entry.opened.bytes ? entry.opened : open_stored(entry, tail_bytes_);
   const std::uint64_t tail_bytes =
       std::max<std::uint64_t>(opened.tail.size(), std::min(tail_bytes_, opened.bytes->size()));
   const bool keeps_tail = tails_kept_.fetch_add(tail_bytes) < tail_budget_;

@@ -133,7 +133,8 @@ void tell_files_apart(std::vector<Part>& parts, const ReadOptions& options,
                               : "the directory holds no data file");
 }
 
-/// A table counts if the part lies in it, or has found one of its files.
+/// A table counts if the part lies in it, has found one of its files, or is a directory that holds
+/// nothing else.
 void refuse_logged_tables(const Part& part, const io::Marks& marks) {
   if (marks.tables.empty()) return;
   std::vector<std::string> around = io::directories_above(*part.storage, part.root);
@@ -143,18 +144,23 @@ void refuse_logged_tables(const Part& part, const io::Marks& marks) {
       return match.file.location.starts_with(root) ||
              (!root.empty() && match.identity.starts_with(root));
     };
-    if (std::ranges::count(around, root) == 0 && std::ranges::none_of(part.files, lies_in_it))
+    const bool is_all_it_holds =
+        part.files.empty() && part.pattern().empty() && root.starts_with(part.root);
+    if (std::ranges::count(around, root) == 0 && !is_all_it_holds &&
+        std::ranges::none_of(part.files, lies_in_it)) {
       continue;
+    }
     const char* problem =
         format == io::kDeltaTable || format == io::kIcebergTable
             ? "whose log says which of its files and rows count, so give its root "
-              "as the only source"
+              "(or an Iceberg metadata file) as the only source, and choose partitions by a filter"
             : "and lamella does not read the log that says which of its files "
               "and rows count";
-    fail_in_file(io::display_name(part.path),
-                 Unsupported(fmt::format(
-                     "{} is {}, {}; table_format \"none\" reads them all, deleted ones too",
-                     root.empty() ? "." : io::display_name(root), format, problem)));
+    fail_in_file(
+        io::display_name(part.path),
+        Unsupported(fmt::format("{} is {}, {}; table_format \"none\" (--table-format none) reads "
+                                "them all, deleted ones too",
+                                root.empty() ? "." : io::display_name(root), format, problem)));
   }
 }
 
