@@ -73,6 +73,10 @@ def location_of(args: argparse.Namespace, is_delta: bool, has_deletes: bool) -> 
         shutil.rmtree(root, ignore_errors=True)
         write_table(args, root, is_delta, has_deletes)
         (root / "_whole").touch()
+    # Or else the first engine alone would wait for the disk.
+    for path in root.rglob("*"):
+        if path.is_file():
+            path.read_bytes()
     if is_delta:
         return str(root)
     return f"{root}/metadata/v{(root / 'metadata/version-hint.text').read_text()}.metadata.json"
