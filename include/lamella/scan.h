@@ -142,10 +142,14 @@ class Scan {
   /// included. Of `keys` they hold only the path of a file. Throws Unsupported for a callback in a
   /// filter, or a ByteSource of your own.
   std::string serialize() const;
+  /// Returns the `credentials` function with which the scan reads remote files, if it has both. The
+  /// bytes of `serialize` cannot hold that, so `deserialize` must be given it again.
+  std::function<Credentials()> credentials() const;
   /// Reads the footers of the scan's files. Throws InvalidArgument for bytes that are damaged or
   /// from another version, and IoError if a file has changed. The scan has the options that it had,
-  /// with the `interrupted`, `progress` and `warn` of `callbacks`. If it had keys, it now has those
-  /// of `callbacks`, or else those of the file that it had them from.
+  /// with the `interrupted`, `progress`, `warn` and `storage_options.credentials` of `callbacks`.
+  /// If it had keys, it now has those of `callbacks`, or else those of the file that it had them
+  /// from.
   ///
   /// Like a pickle, the bytes must come from someone you trust: they say which files to open, and
   /// only a checksum guards them.

@@ -11,13 +11,13 @@ from lamella import _checks, _core
 from lamella._batch import Schema, describe
 from lamella._conditions import Filters, from_filters
 from lamella._errors import InvalidArgument
-from lamella._keys import for_unpickling
 from lamella._keywords import ReadOptions
 from lamella._lake_tables import with_storage_of
 from lamella._options import read_options
 from lamella._params import to_values
 from lamella._row_selection import RowSelection, to_selection
 from lamella._scan import Origin, Rows, Scan
+from lamella._serialized import Serialized
 from lamella._source import Source, to_source
 
 if TYPE_CHECKING:
@@ -126,12 +126,12 @@ class Dataset:
         self._native = _core.open(to_source(source), self._options)
         self._number_column = options.get("row_number_column")
 
-    def __getstate__(self) -> tuple[bytes, str | None]:
-        return self.scan()._native.serialize(), self._number_column
+    def __getstate__(self) -> tuple[Serialized, str | None]:
+        return Serialized.of(self.scan()._native), self._number_column
 
-    def __setstate__(self, state: tuple[bytes, str | None]) -> None:
+    def __setstate__(self, state: tuple[Serialized, str | None]) -> None:
         serialized, self._number_column = state
-        self._native = _core.Dataset.deserialize(serialized, for_unpickling())
+        self._native = serialized.to_dataset()
         self._options = self._native.options()
 
     def __copy__(self) -> Self:

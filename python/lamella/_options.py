@@ -114,4 +114,6 @@ def _check_names(given: Iterable[str], known: Collection[str]) -> None:
 
             near = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {near[0]!r}?" if near else f"the options are {', '.join(known)}"
+            if name == "revision":
+                hint = "a revision goes in the URL, as in hf://datasets/OWNER/NAME@REVISION/"
             raise WrongType(f"unknown option {name!r}; {hint}")

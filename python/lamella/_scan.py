@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from lamella import _checks, _core
 from lamella._batch import Batch, Schema, check_requested, describe, importing_types
 from lamella._errors import InvalidArgument
-from lamella._keys import for_unpickling
 from lamella._keywords import WriteOptions
 from lamella._options import read_options
 from lamella._params import to_values
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
+from lamella._serialized import Serialized
 from lamella._write import Destination, WriteResult, write
 
 if TYPE_CHECKING:
@@ -45,18 +45,18 @@ class Origin(NamedTuple):
 class _Held:
     """A scan of the core, or the bytes from which to make one."""
 
-    def __init__(self, given: _core.Scan | bytes) -> None:
+    def __init__(self, given: _core.Scan | Serialized) -> None:
         self._given = given
-        self.serialized = given if isinstance(given, bytes) else None
+        self.serialized = given if isinstance(given, Serialized) else None
 
     @property
     def is_open(self) -> bool:
-        return not isinstance(self._given, bytes)
+        return not isinstance(self._given, Serialized)
 
     @property
     def scan(self) -> _core.Scan:
-        if isinstance(given := self._given, bytes):
-            given = self._given = _core.Scan.deserialize(given, for_unpickling())
+        if isinstance(given := self._given, Serialized):
+            given = self._given = given.to_scan()
         return given
 
 
@@ -182,8 +182,8 @@ class Scan(Rows):
     `storage_options` that were given, secrets included.
     """
 
-    def __init__(self, native: _core.Scan | bytes, origin: Origin | None = None) -> None:
-        # Bytes are a serialized scan, whose files are opened at its first use: a cluster's
+    def __init__(self, native: _core.Scan | Serialized, origin: Origin | None = None) -> None:
+        # The files of a serialized scan are opened at its first use: a cluster's
         # scheduler unpickles every task, and may not even see them.
         held = _Held(native)
         widen = None if origin is None else origin.widened
@@ -292,8 +292,8 @@ class Scan(Rows):
         most = None if n is None else _checks.count("n", n, least=1)
         return [Scan(split) for split in self._native.splits(most)]
 
-    def __reduce__(self) -> tuple[type[Scan], tuple[bytes]]:
-        return Scan, (self._held.serialized or self._native.serialize(),)
+    def __reduce__(self) -> tuple[type[Scan], tuple[Serialized]]:
+        return Scan, (self._held.serialized or Serialized.of(self._native),)
 
     def __copy__(self) -> Self:
         return self

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 from lamella import _checks
@@ -65,6 +66,8 @@ def respelled(options: Mapping[Any, object], known: Mapping[str, object]) -> dic
         elif found.setdefault(name, value) != value:
             raise InvalidArgument(f"storage_options gives {name} twice, by different names")
     _settle_token(found)
+    if found.get("access_key") == "" == found.get("secret_key") and not found.get("anonymous"):
+        raise InvalidArgument("the keys are empty; leave them out, or give anonymous=True")
     if found.get("requester_pays") is True and isinstance(options.get("project"), str):
         found.setdefault("billing_project", options["project"])
     return found | ({"headers": headers} if headers else {})
@@ -119,15 +122,15 @@ def _converted(name: str, value: object) -> _Pairs:
         yield name, value
 
 
+def _azure_token(credential: Any) -> dict[str, object]:
+    issued = credential.get_token("https://storage.azure.com/.default")
+    return {"token": issued.token, "expires_at": issued.expires_on}
+
+
 def _azure_credential(value: Any) -> _Pairs:
     """adlfs takes a key, a shared access signature or one of Azure's credential objects."""
-
-    def get_token() -> dict[str, object]:
-        issued = value.get_token("https://storage.azure.com/.default")
-        return {"token": issued.token, "expires_at": issued.expires_on}
-
     if hasattr(value, "get_token"):
-        yield "credentials", get_token
+        yield "credentials", partial(_azure_token, value)
     elif hasattr(value, "named_key"):
         yield from zip(("account_name", "account_key"), value.named_key, strict=True)
     elif hasattr(value, "signature"):
@@ -145,8 +148,10 @@ def _google_token(credentials: Any) -> dict[str, object]:
 def _settle_token(options: dict[str, object]) -> None:
     """s3fs, gcsfs and huggingface_hub each mean something else by `token`."""
     match token := options.pop("token", None):
-        case None | True | "google_default" | "cloud":
+        case None | True | "google_default":
             pass
+        case "cloud":
+            options["service_account"] = "default"
         case False | "anon":
             options["anonymous"] = True
         case _ if "secret_key" in options:
@@ -162,7 +167,7 @@ def _settle_token(options: dict[str, object]) -> None:
         case str() if os.path.isfile(token):
             options["service_account"] = token
         case _ if hasattr(token, "refresh"):
-            options["credentials"] = lambda: _google_token(token)
+            options["credentials"] = partial(_google_token, token)
         case _:
             options["token"] = token
 
@@ -171,22 +176,22 @@ def credentials_function(function: object) -> Callable[[], tuple[list[str], floa
     """Returns a function that gives the parts of the user's credentials, and their expiry."""
     if not callable(function):
         raise _checks.wrong_type("credentials", "a function", function)
+    return partial(_fetch_credentials, function)
 
-    def call() -> tuple[list[str], float | None]:
-        result, expiry = function(), None
-        if isinstance(result, tuple) and len(result) == 2:  # as Polars' providers return
-            result, expiry = result
-        what = "the result of credentials"
-        given = {"token": result} if isinstance(result, str) else _checks.mapping(what, result)
-        parts = {_own_name(secret(f"each key of {what}", k)): v for k, v in given.items()}
-        if "secret_key" in parts and "token" in parts:
-            parts.setdefault("session_token", parts.pop("token"))
-        texts = [secret(f"{name} in {what}", parts.get(name) or "") for name in _CREDENTIALS]
-        if not any(texts):
-            raise InvalidArgument(f"{what} has none of {', '.join(_CREDENTIALS)} set")
-        return texts, _seconds_since_1970(parts.get("expires_at", expiry))
 
-    return call
+def _fetch_credentials(function: Callable[[], object]) -> tuple[list[str], float | None]:
+    result, expiry = function(), None
+    if isinstance(result, tuple) and len(result) == 2:  # as Polars' providers return
+        result, expiry = result
+    what = "the result of credentials"
+    given = {"token": result} if isinstance(result, str) else _checks.mapping(what, result)
+    parts = {_own_name(secret(f"each key of {what}", k)): v for k, v in given.items()}
+    if "secret_key" in parts and "token" in parts:
+        parts.setdefault("session_token", parts.pop("token"))
+    texts = [secret(f"{name} in {what}", parts.get(name) or "") for name in _CREDENTIALS]
+    if not any(texts):
+        raise InvalidArgument(f"{what} has none of {', '.join(_CREDENTIALS)} set")
+    return texts, _seconds_since_1970(parts.get("expires_at", expiry))
 
 
 def _seconds_since_1970(time: object) -> float | None:

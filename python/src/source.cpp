@@ -135,9 +135,12 @@ std::shared_ptr<PyObject> share_with_network(nb::handle object) {
           }};
 }
 
-/// The function returns the texts of Credentials in their order, and the seconds of the expiry.
-void set_credentials(StorageOptions& options, nb::handle function) {
-  options.credentials = [held = share_with_network(function)] {
+/// Calls a Python function that returns the texts of Credentials in their order, and the seconds of
+/// the expiry.
+struct CredentialsCall {
+  std::shared_ptr<PyObject> held;
+
+  Credentials operator()() const {
     std::pair<std::vector<std::string>, std::optional<double>> result;
     const bool has_run = with_gil([&] {
       try {
@@ -153,7 +156,17 @@ void set_credentials(StorageOptions& options, nb::handle function) {
     if (expiry)
       credentials.expires_at.emplace(std::chrono::milliseconds(std::llround(*expiry * 1000)));
     return credentials;
-  };
+  }
+};
+
+void set_credentials(StorageOptions& options, nb::handle function) {
+  options.credentials = CredentialsCall{share_with_network(function)};
+}
+
+nb::object credentials_of(const Scan& scan) {
+  const std::function<Credentials()> function = without_gil([&] { return scan.credentials(); });
+  const auto* call = function.target<CredentialsCall>();
+  return call != nullptr ? nb::borrow(call->held.get()) : nb::none();
 }
 
 void give_for(StorageOptions& options, const Source& source, const nb::bytes& destination) {
@@ -167,6 +180,7 @@ void give_for(StorageOptions& options, const Source& source, const nb::bytes& de
 
 void bind_source(nb::module_& module) {
   module.def("set_credentials", set_credentials).def("give_for", give_for);
+  module.def("credentials_of", credentials_of);
   nb::enum_<Distance>(module, "Distance")
       .value("local", Distance::Local)
       .value("remote", Distance::Remote)

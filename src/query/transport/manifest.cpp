@@ -127,9 +127,6 @@ Manifest describe_table(const scan::TableView& table, const ReadOptions& options
   });
   const auto remote = std::ranges::find_if(*table.files, &scan::TableFile::is_remote);
   if (remote != table.files->end()) {
-    if (options.storage_options.credentials) {
-      fail<Unsupported>("a scan with a credentials function cannot be serialized");
-    }
     manifest.origins =
         remote->storage ? remote->storage->option_origins() : options.storage_options.origins;
   }

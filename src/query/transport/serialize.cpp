@@ -37,7 +37,7 @@ std::string heading() { return fmt::format("{}{} {}\n", kSignature, kLayout, ver
 
 struct Description {
   void send_over(Wire& wire) {
-    wire(options, key_file, table, branches, rows, stages, split_of_filtered);
+    wire(options, key_file, table, branches, rows, stages, split_of_filtered, needs_credentials);
   }
 
   ReadOptions options{};
@@ -50,7 +50,18 @@ struct Description {
   std::optional<RowSelection> rows{};
   std::vector<query::StageSyntax> stages{};
   std::optional<bool> split_of_filtered{};
+  bool needs_credentials = false;
 };
+
+std::function<Credentials()> credentials_of(const query::LogicalQuery& query) {
+  for (const query::LogicalQuery& branch : query.branches()) {
+    if (auto function = credentials_of(branch)) return function;
+  }
+  const auto& function = query.options().storage_options.credentials;
+  const bool is_used = function && query.table() &&
+                       std::ranges::any_of(query.table()->files(), &scan::TableFile::is_remote);
+  return is_used ? function : nullptr;
+}
 
 std::string pack(Description description) {
   MutableBuffer plain;
@@ -88,6 +99,12 @@ Description unpack(Wire& in, const ReadOptions& callbacks) {
     description.options.keys =
         callbacks.keys || path->empty() ? callbacks.keys : Keys::from_file(*path);
   }
+  if (description.needs_credentials) {
+    if (!callbacks.storage_options.credentials) {
+      fail<InvalidArgument>("the scan had a credentials function, and must be given it again");
+    }
+    description.options.storage_options.credentials = callbacks.storage_options.credentials;
+  }
   return description;
 }
 
@@ -112,7 +129,8 @@ std::string serialized(const query::LogicalQuery& query) {
   Description description{.options = query.options(),
                           .rows = query.rows(),
                           .stages = query::syntax_of(query::with_answers(query).stages()),
-                          .split_of_filtered = query.split_of_filtered()};
+                          .split_of_filtered = query.split_of_filtered(),
+                          .needs_credentials = credentials_of(query) != nullptr};
   if (const Keys& keys = query.options().keys) description.key_file = keys.store()->path();
   for (const query::LogicalQuery& branch : query.branches()) {
     description.branches.push_back(serialized(branch));
@@ -135,7 +153,7 @@ std::string serialized(const query::LogicalQuery& query) {
 
 query::LogicalQuery deserialized(std::string_view bytes, const ReadOptions& callbacks) {
   Wire in(checked_body(bytes));
-  auto [options, key_file, manifest, parts, rows, stages, split_of_filtered] =
+  auto [options, key_file, manifest, parts, rows, stages, split_of_filtered, needs_credentials] =
       unpack(in, callbacks);
   std::vector<query::LogicalQuery> branches;
   branches.reserve(parts.size());
@@ -152,6 +170,8 @@ query::LogicalQuery deserialized(std::string_view bytes, const ReadOptions& call
 }  // namespace
 
 std::string Scan::serialize() const { return serialized(planned_->query); }
+
+std::function<Credentials()> Scan::credentials() const { return credentials_of(planned_->query); }
 
 Scan Scan::deserialize(std::string_view bytes, const ReadOptions& callbacks) {
   const InterruptionScope scope(callbacks.interrupted);

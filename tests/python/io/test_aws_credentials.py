@@ -7,6 +7,7 @@ import re
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -219,6 +220,8 @@ def test_a_profile_in_the_options_outranks_the_environment(s3, aws):
         ("[default]\ncredential_process = /none hunter2", {}, "cannot run /none"),
         ("", WEB | {"WEB_IDENTITY_TOKEN_FILE": "{tmp}/none"}, "none is missing"),
         ("", {"ACCESS_KEY_ID": "hunter2"}, "the environment has only one"),
+        ("", {"ACCESS_KEY_ID": "a", "CREDENTIAL_EXPIRATION": "2001-01-01T00:00:00Z"}, "are past"),
+        ("[default]\nregion = a\n[default]\nregion = b", {}, "appears twice"),
     ],
 )
 def test_a_provider_that_fails_is_not_passed_over(s3, aws, config, variables, message):
@@ -333,8 +336,44 @@ def test_keys_that_the_service_calls_expired_are_fetched_once_more(s3):
         s3_error(400, "ExpiredToken") if "=old/" in r.headers["authorization"] else serve(r)
     )
     assert dataset.scan(request_bytes=200_000).to_arrow() == TABLE
-    with pytest.raises(lamella.Unsupported, match="credentials function"):
+    with pytest.raises((AttributeError, pickle.PicklingError), match="credentials"):
         pickle.dumps(dataset.scan())
+
+
+def test_a_scan_pickles_with_its_credentials_function(s3, tmp_path):
+    keys = partial(dict, access_key="mine", secret_key="mine!")
+    options = {"storage_options": {"credentials": keys}}
+    scan, dataset = lamella.scan(URL, **options), lamella.open(URL, **options)
+    union = lamella.query(f"FROM '{URL}' UNION ALL FROM '{URL}'", **options)
+
+    def sent(value):
+        return pickle.loads(pickle.dumps(value))
+
+    assert sent(sent(scan).filter("true")).to_arrow() == sent(dataset).scan().to_arrow() == TABLE
+    assert sum(sent(split).count() for split in scan.splits(2)) == len(TABLE)
+    assert sent(union).count() == 2 * len(TABLE)
+    assert {key for key, _ in s3.signers} == {"mine"}
+    bare = scan.__reduce__()[1][0]._replace(credentials=None)
+    with pytest.raises(lamella.InvalidArgument, match="must be given it again"):
+        bare.to_scan()
+    (tmp_path / "t.parquet").write_bytes(DATA)
+    local = lamella.scan(tmp_path / "t.parquet", storage_options={"credentials": lambda: keys})
+    assert sent(local).count() == len(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"token": "hunter2"}, "no bearer token"),
+        ({"key": "", "secret": ""}, "the keys are empty"),
+        ({"key": "hunter2\n", "secret": "s"}, "the access key has a line break"),
+    ],
+)
+def test_options_that_name_an_identity_are_not_dropped(s3, aws, options, message):
+    aws.lay_out("", FILE)
+    with pytest.raises(lamella.InvalidArgument, match=message) as raised:
+        read(URL, storage_options=options)
+    assert "hunter2" not in str(raised.value) and not s3.requests
 
 
 def test_what_a_credentials_function_gets_wrong(s3):

@@ -89,8 +89,38 @@ def test_a_users_default_credentials(google, tokens, monkeypatch, tmp_path):
     tokens.answer = lambda _: as_json(
         {"error": "invalid_grant", "error_description": "hunter2"}, 400
     )
-    with pytest.raises(PermissionError, match=r"400 invalid_grant$"):
+    with pytest.raises(PermissionError, match=r"400 invalid_grant; [a-z, ]+ was revoked$"):
         read_from(google)
+
+
+@pytest.mark.filterwarnings("ignore:The load_credentials_from_file method is deprecated")
+@pytest.mark.parametrize("variable", ["", "other"])
+def test_a_quota_project_is_sent_as_googles_library_sends_it(
+    google, tokens, monkeypatch, tmp_path, variable
+):
+    from google.auth import load_credentials_from_file
+
+    user = {"type": "authorized_user", "client_id": "i", "client_secret": "s", "refresh_token": "r"}
+    (tmp_path / "user.json").write_text(json.dumps(user | {"quota_project_id": "mine"}))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "user.json"))
+    monkeypatch.setenv("GOOGLE_CLOUD_QUOTA_PROJECT", variable)
+    monkeypatch.setenv("CLOUDSDK_AUTH_TOKEN_HOST", f"{tokens.base}/token")
+    read_from(google)
+    theirs = {}
+    load_credentials_from_file(str(tmp_path / "user.json"))[0].apply(theirs, token="good")
+    name = "x-goog-user-project"
+    assert google.requests[-1].headers[name] == theirs[name] == (variable or "mine")
+    read_from(google, billing_project="payer")
+    assert name not in google.requests[-1].headers
+
+
+def test_the_machines_identity_can_be_asked_for(google, tokens, monkeypatch):
+    monkeypatch.setenv("GCE_METADATA_HOST", tokens.base.removeprefix("http://"))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", "none.json")
+    read_from(google, token="cloud")
+    assert [request.headers["metadata-flavor"] for request in tokens.requests] == ["Google"]
+    with pytest.raises(lamella.InvalidArgument, match="or token names is missing"):
+        read_from(google, token="none.json")
 
 
 def test_googles_metadata_server(google, tokens, monkeypatch):
@@ -152,6 +182,36 @@ def test_an_accounts_secrets_do_not_go_to_another(azure, monkeypatch):
     with pytest.raises(lamella.InvalidArgument, match="sas_token") as raised:
         column("az://box/t.parquet?sv=1&sig=hunter2")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_key_for_none_of_a_calls_accounts_is_refused(azure):
+    azure.put("t.parquet", ROW)
+    url = "abfss://box@acct.dfs.core.windows.net/t.parquet"
+    options = {"endpoint": azure.endpoint, "account_key": azure.KEY}
+    with pytest.raises(lamella.InvalidArgument, match="no URL names that account"):
+        column(url, storage_options=options | {"account_name": "other"})
+    assert not azure.requests
+    assert column(url, storage_options=options | {"account_name": "acct"}) == [1]
+
+
+def test_entras_number_for_a_refusal_is_shown(azure, issuer, monkeypatch):
+    monkeypatch.setenv("AZURE_AUTHORITY_HOST", issuer.base)
+    refusal = {"error": "invalid_client", "error_description": "hunter2", "error_codes": [7000215]}
+    issuer.answer = lambda _: as_json(refusal, 401)
+    with pytest.raises(PermissionError, match=r"401 invalid_client \(AADSTS7000215\)$"):
+        read_from(azure, tenant_id="t", client_id="c", client_secret="hunter2")
+
+
+def test_errors_name_what_is_wrong(bucket):
+    with pytest.raises(FileNotFoundError, match=r"s3://absent/t\.parquet: not found.*NoSuchBucket"):
+        column("s3://absent/t.parquet", storage_options=bucket.options)
+    encrypted = bucket.options | {"server_side_encryption": "AES256"}
+    with pytest.raises(lamella.IoError, match=r"501.*server_side_encryption"):
+        lamella.write(pa.table({"x": [1]}), bucket.url("t.parquet"), storage_options=encrypted)
+    with pytest.raises(lamella.Unsupported, match="wasbs://box@acct"):
+        column("wasbs://box@acct.blob.core.windows.net/t.parquet")
+    with pytest.raises(lamella.InvalidArgument, match="@REVISION"):
+        column("hf://datasets/o/n/t.parquet", storage_options={"revision": "r"})
 
 
 def test_a_url_cannot_lead_a_token_to_a_host_that_is_not_azures(monkeypatch):

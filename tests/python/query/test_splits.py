@@ -263,7 +263,12 @@ class TestPickles:
                 pickle.dumps(scan)
 
     def test_damage_and_other_versions_are_refused(self, days):
-        make, [data] = lamella.scan(days, where="id > 5").__reduce__()
+        revive, [serialized] = lamella.scan(days, where="id > 5").__reduce__()
+        data = serialized.description
+
+        def make(description):
+            return revive(serialized._replace(description=description))
+
         for place in range(len(data)):
             flipped = data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
             for damaged in (flipped, data[:place]):
