@@ -44,7 +44,7 @@ FileDecryptor::FileDecryptor(format::FileCrypto stated, bool has_plaintext_foote
   if (stated_.aad_prefix.size() + stated_.file_id.size() > kMostStatedAadBytes) {
     fail<LimitExceeded>("the file's AAD prefix and id take over {} bytes", kMostStatedAadBytes);
   }
-  if (!keys_ && has_plaintext_footer && given.aad_prefix.empty()) {
+  if (!keys_ && has_plaintext_footer && !given.demands_proof()) {
     aad_prefix_ = stated_.aad_prefix;
     return;
   }
@@ -184,9 +184,9 @@ OpenedFooter open_footer(const Buffer& stored, bool is_encrypted, const Decrypti
 
   format::Footer footer(stored, limits);
   if (!footer.signing()) {
-    if (!given.aad_prefix.empty()) {
-      fail<crypto::NotAuthentic>(
-          "the file is not encrypted, so it is not the one that aad_prefix asks for");
+    if (given.demands_proof()) {
+      fail<crypto::NotAuthentic>("the file is not encrypted, but {} says that it must be",
+                                 given.is_required ? "require_encryption" : "aad_prefix");
     }
     // One changed byte can hide the fields that tell of the signature.
     if (given.keys && footer.trailing_bytes() != 0) {

@@ -26,11 +26,15 @@ struct OpenedFooter;
 /// What it takes to open an encrypted file.
 struct Decryption {
   static Decryption of(const ReadOptions& options, const io::Storage* storage) {
-    return {options.keys, options.aad_prefix, storage};
+    return {options.keys, options.aad_prefix, options.require_encryption, storage};
   }
+
+  /// Returns whether only an authentic footer will do.
+  bool demands_proof() const { return is_required || !aad_prefix.empty(); }
 
   Keys keys{};
   std::string aad_prefix{};
+  bool is_required = false;
   /// The storage in which to look for key material beside the file; by default the local disk.
   const io::Storage* storage = nullptr;
 };

@@ -67,7 +67,7 @@ std::optional<Encryption> encryption_of(const file::ParquetFile& file) {
   Encryption encryption = file.naming_errors([&] { return file.decryptor()->encryption(); });
   const std::vector<LeafKey> keys = leaf_keys_of(file);
   if (std::ranges::count(keys, LeafKey(encryption.footer)) != std::ssize(keys))
-    name_columns(file.nodes(), file.schema().fields, "", keys, encryption);
+    name_columns(file.nodes(), file.stored_schema().fields, "", keys, encryption);
   return encryption;
 }
 
