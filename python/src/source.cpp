@@ -22,6 +22,7 @@
 #include "bindings.h"
 #include "interpreter.h"
 #include "lamella/error.h"
+#include "lamella/scan.h"
 
 namespace lamella::python {
 namespace {
