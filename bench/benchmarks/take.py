@@ -3,7 +3,7 @@
 import argparse
 import statistics
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import lance
@@ -23,19 +23,10 @@ from harness.timing import time_once
 
 Take = Callable[[np.ndarray], pa.Table]
 
-DIMENSIONS = 768
 COUNTS = (1, 256)
 
 
-@cache
-def embeddings(seed: int, scale: float) -> pa.Table:
-    rng, rows = np.random.default_rng(seed), int(150_000 * scale)
-    values = rng.standard_normal(rows * DIMENSIONS, np.float32)
-    vectors = pa.FixedSizeListArray.from_arrays(values, DIMENSIONS)
-    return pa.table({"id": np.arange(rows), "embedding": vectors})
-
-
-TABLES = {"events": datasets.events, "embeddings": embeddings}
+TABLES = {"events": datasets.events, "embeddings": datasets.embeddings}
 WRITERS: dict[str, Callable[[pa.Table, str], object]] = {
     "lamella": lamella.write,
     "lance": lance.write_dataset,

@@ -113,6 +113,14 @@ def events(seed: int, scale: float) -> pa.Table:
     )
 
 
+@cache
+def embeddings(seed: int, scale: float) -> pa.Table:
+    rng, rows = np.random.default_rng(seed), int(150_000 * scale)
+    values = rng.standard_normal(rows * 768, np.float32)
+    vectors = pa.FixedSizeListArray.from_arrays(values, 768)
+    return pa.table({"id": np.arange(rows), "embedding": vectors})
+
+
 def features(columns: int, rows: int, seed: int, scale: float) -> pa.Table:
     """A table whose footer outweighs any one column."""
     rng, rows = np.random.default_rng(seed + 2), int(rows * scale)

@@ -9,7 +9,8 @@ from lamella import _core
 from lamella import dask as dask
 from lamella import duckdb as duckdb
 from lamella import polars as polars
-from lamella._batch import Batch, Field, Schema
+from lamella import ray as ray
+from lamella._batch import Batch, Column, Field, Schema
 from lamella._convert import convert
 from lamella._dataset import Dataset, FileMetadata, open, query, scan
 from lamella._diff import ColumnChange, Diff, diff
@@ -26,6 +27,7 @@ from lamella._errors import (
 )
 from lamella._history import history
 from lamella._keys import provide_keys
+from lamella._loader import Loader
 from lamella._report import ByteRange, ColumnPlan, ReadPlan, Report, RowGroupPlan
 from lamella._row_selection import RowSelection
 from lamella._scan import GroupedScan, Rows, Scan
@@ -39,6 +41,7 @@ __all__ = [
     "Batch",
     "ByteRange",
     "Cancelled",
+    "Column",
     "ColumnChange",
     "ColumnPlan",
     "Conflict",
@@ -55,6 +58,7 @@ __all__ = [
     "IoError",
     "Layout",
     "LimitExceeded",
+    "Loader",
     "MergeReport",
     "OptimizeReport",
     "ReadPlan",

@@ -193,8 +193,8 @@ class Batch:
         """An array for each column. Needs NumPy.
 
         A column with nulls in this batch is a `numpy.ma.MaskedArray`, masked at the nulls. Numbers,
-        timestamps and durations are read-only views of the batch. Lists of numbers that all have one
-        length are a matrix, and a view too. docs/python.md has every type.
+        timestamps and durations are read-only views of the batch. Lists of numbers of one length
+        are a matrix, and a view too. docs/python.md has every type.
         """
         _checks.require("numpy", "to_numpy")
         from lamella._numpy import column_to_numpy

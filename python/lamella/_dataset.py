@@ -13,6 +13,7 @@ from lamella._conditions import Filters, from_filters
 from lamella._errors import InvalidArgument
 from lamella._keywords import ReadOptions
 from lamella._lake_tables import with_storage_of
+from lamella._loader import Loader, Settings
 from lamella._options import read_options
 from lamella._params import to_values
 from lamella._row_selection import RowSelection, to_selection
@@ -199,6 +200,42 @@ class Dataset:
             return Rows(lambda: model, partial(self._native.take, packed, what), widen)
 
         return taken([])
+
+    def loader(
+        self,
+        batch_rows: int,
+        columns: Iterable[str] | None = None,
+        where: str | None = None,
+        params: Iterable[object] | None = None,
+        *,
+        shuffle: bool = True,
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        equal_shares: bool = True,
+        drop_last: bool = False,
+        shuffle_bytes: int | str | None = None,
+    ) -> Loader:
+        """Batches for training, in shuffled epochs. Reads the filter's columns now, to count rows.
+
+        Args:
+            batch_rows: The rows of every batch but the last.
+            columns: As for `scan`, like `where` and `params`.
+            shuffle: Whether each epoch has a random order. Otherwise it has the table's.
+            seed: With the epoch and the other arguments, this decides the order.
+            rank: Which of the `world_size` shares of each epoch to give. No row is in two shares.
+            world_size: The number of shares.
+            equal_shares: Whether all shares have as many rows. An epoch then leaves out the
+                remainder, which is fewer rows than `world_size`. Otherwise the first ranks get one
+                more row each.
+            drop_last: Whether a last batch of fewer than `batch_rows` is left out.
+            shuffle_bytes: About how many bytes of rows are shuffled together; up to three times as
+                many are held. By default 128 MiB or two million rows, whichever is less.
+        """
+        settings = Settings(
+            batch_rows, shuffle, seed, rank, world_size, equal_shares, drop_last, shuffle_bytes
+        )
+        return Loader(self, (columns, where, params), settings)
 
     def _native_reader(self) -> _core.Reader:
         return self.scan()._native_reader()

@@ -23,6 +23,7 @@ void bind_arrow(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_convert(nb::module_& module);
 void bind_encryption(nb::module_& module);
+void bind_loader(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_polars(nb::module_& module);
 void bind_row_selection(nb::module_& module);

@@ -21,6 +21,7 @@ NB_MODULE(_core, module) {
   bind_encryption(module);
   bind_source(module);
   bind_scan(module);
+  bind_loader(module);
   bind_write(module);
   bind_staged_write(module);
   bind_tools(module);

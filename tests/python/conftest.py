@@ -3,7 +3,13 @@
 import pytest
 
 pytest.register_assert_rewrite("support")
-pytest_plugins = ["support.loopback", "support.public_files", "support.servers", "support.clouds"]
+pytest_plugins = [
+    "support.loopback",
+    "support.public_files",
+    "support.servers",
+    "support.clouds",
+    "support.training",
+]
 
 
 def pytest_addoption(parser):

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import subprocess
+from itertools import filterfalse
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -376,6 +377,25 @@ def test_tools(examples):
         for copy, source in copies.items():
             assert rows(f"FROM '{copy}'") == rows(f"FROM '{source}'")
             os.remove(copy)
+
+
+def test_training_without_torch_or_ray():
+    needs_more = re.compile(r"^import lamella\.(torch|ray)$", re.MULTILINE)
+    names = {}
+    exec("".join(filterfalse(needs_more.search, blocks("training.md", "python"))), names)
+    page = SimpleNamespace(**names)
+    assert page.row_count == count(f"{FLIGHTS} WHERE distance > 100")
+    assert page.matrix.shape == (32, 8) and (page.matrix == page.tensor).all()
+    assert [share.row_count for share in page.shares] == [count(FLIGHTS) // 4] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("torch", "ray_cluster")
+@examples_of("training.md")
+def test_training(examples):
+    page = examples.run_python()
+    assert [(page.total_delay,)] == rows(f"SELECT sum(delay) {FLIGHTS}")
+    assert page.late_count == count(f"{FLIGHTS} WHERE delay > 300")
 
 
 @examples_of("writing.md")

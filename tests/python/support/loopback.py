@@ -30,6 +30,8 @@ def _apply():
     home, owner = tempfile.mkdtemp(prefix="lamella-home-"), os.getpid()
     atexit.register(_closed.close)
     atexit.register(lambda: os.getpid() == owner and shutil.rmtree(home, ignore_errors=True))
+    # Even with its statistics off, Ray asks metadata addresses which cloud it is in, unless told.
+    Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     # The servers that scripts/setup.sh installs stay where they are.
     os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     for name in list(os.environ):
