@@ -6,6 +6,7 @@ FOLDER/files/ holds the bare Parquet files, for the mutation test.
 
 import io
 import json
+import random
 import re
 import struct
 import sys
@@ -22,7 +23,7 @@ import pyarrow.parquet.encryption as pe
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests" / "python"))
 
-from support import alp, craft, encodings, lakes, random_files, random_queries  # noqa: E402
+from support import alp, craft, encodings, lakes, random_files, random_queries, variants  # noqa: E402
 from support.encryption import Service, sample  # noqa: E402
 from support.files import written  # noqa: E402
 from support.geometry import random_geometries  # noqa: E402
@@ -352,6 +353,14 @@ def encrypted_file() -> bytes:
     return sink.getvalue()
 
 
+def variant() -> bytes:
+    event = variants.untidy(random.Random(int(rng.integers(1 << 30))), 2, mess=0.3)
+    keys = ["a", "id", "name", "ok", "rare2", "score", "tags", "user", "value"]
+    metadata = variants.metadata_of(keys)
+    value = {"a": ["x", "y" if event is variants.MISSING else event]}
+    return bytes([len(metadata)]) + metadata + variants.encode(keys, value)
+
+
 GENERATORS: dict[str, Callable[[], bytes]] = {
     "plain": lambda: encodings.prefixed(*strings()),
     "rle": runs,
@@ -367,6 +376,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "json": json_text,
     "sql": sql_text,
     "wkb": lambda: random_geometries(rng, 1, size=100)[0] or b"",
+    "variant": variant,
     "commit_record": lambda: b"lamella-commit 1\nadd k=%C3/a\nremove b.parquet\ncommit\n# 1\n",
     "settings": lambda: b"[DEFAULT]\na: 1\n[profile 'b c']\ns3 =\n  d = \"e\\ f\"\n; g\n",
     "clouds": lambda: CLOUD_TEXTS[rng.integers(len(CLOUD_TEXTS))],

@@ -40,6 +40,7 @@ std::span<const Target> all_targets() {
       {"json", fuzz_json},
       {"sql", fuzz_sql},
       {"wkb", fuzz_wkb},
+      {"variant", fuzz_variant},
       {"commit_record", fuzz_commit_record},
       {"settings", fuzz_settings},
 #ifdef LAMELLA_REMOTE

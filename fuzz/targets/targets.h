@@ -47,6 +47,8 @@ void fuzz_csv(Choices& choices, Bytes text);
 void fuzz_json(Choices& choices, Bytes text);
 void fuzz_sql(Choices& choices, Bytes text);
 void fuzz_wkb(Choices& choices, Bytes data);
+/// The data is the length of the metadata in one byte, the metadata, and then the value.
+void fuzz_variant(Choices& choices, Bytes data);
 
 void fuzz_commit_record(Choices& choices, Bytes text);
 void fuzz_settings(Choices& choices, Bytes text);

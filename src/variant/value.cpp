@@ -163,13 +163,13 @@ std::optional<Value> Value::find(const Keys& keys, std::string_view key) const {
 }
 
 void validate(const Value& value, const Keys& keys, unsigned depth) {
+  for (std::uint32_t id = 0; depth == 0 && id < keys.size(); ++id) require_text(keys[id]);
   if (value.kind() == Kind::String) require_text(value.payload());
   if (!is_container(value.kind())) return;
   check_depth(depth);
   std::vector<std::string_view> names;
   value.for_each([&](std::uint32_t position, const Value& inner) {
-    if (value.kind() == Kind::Object)
-      require_text(names.emplace_back(keys[value.key_id(position)]));
+    if (value.kind() == Kind::Object) names.push_back(keys[value.key_id(position)]);
     validate(inner, keys, depth + 1);
   });
   std::ranges::sort(names);

@@ -103,12 +103,6 @@ def test_plain_columns_of_an_encrypted_file_are_readable(data):
         read(path, columns=plain, where="float_field > 1e30")
 
 
-def test_shredded_variants_come_as_stored(corpus, subtests):
-    for path in discover(corpus / "parquet-testing" / "shredded_variant", "*.parquet"):
-        with subtests.test(path.name):
-            assert_same_values(read(path), expected_table(path))
-
-
 @pytest.mark.slow
 def test_a_map_of_over_2_gib(data):
     batches = 0

@@ -289,7 +289,7 @@ def test_unknown_is_null():
     assert matches(file, "x IS NULL") == [0, 1]
 
 
-def test_a_variant_is_its_stored_struct():
+def test_an_unshredded_variant_keeps_its_bytes():
     parts = {"value": b"\x0c\x07", "metadata": b"\1\0\0"}
     children = [leaf(name, Type.BYTE_ARRAY, REQUIRED) for name in parts]
     pages = [[data_page(prefixed(part), definitions=[1])] for part in parts.values()]

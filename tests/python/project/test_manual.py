@@ -398,6 +398,14 @@ def test_training(examples):
     assert page.late_count == count(f"{FLIGHTS} WHERE delay > 300")
 
 
+@examples_of("variant.md")
+def test_variant(examples):
+    users = ['{"id": 7, "name": "Ada"}, "tags": ["new"]', '{"id": 8}', '"nobody"']
+    Path("events.jsonl").write_text("".join(f'{{"payload": {{"user": {u}}}}}\n' for u in users))
+    assert re.search("Ada.*new", examples.run_shell())
+    assert examples.run_python().users["id"].to_pylist() == [7, 8, None]
+
+
 @examples_of("writing.md")
 def test_writing(examples):
     costly = TRIPS.filter(pc.field("fare") > 50)

@@ -285,7 +285,7 @@ def variant(rows, **types):
 
 def test_a_variant_has_a_required_metadata(out):
     file = write(variant([{"metadata": b"\1\0\0", "value": b"\x0c\5"}, None]), out)
-    assert [element["repetition_type"] for element in file.footer["schema"][1:]] == [1, 0, 0]
+    assert [element["repetition_type"] for element in file.footer["schema"][1:]] == [1, 0, 1, 1]
     assert seen_by_duckdb(out)[1] == [("5",), (None,)]
     with pytest.raises(lamella.InvalidArgument, match=r"g\.metadata.*null"):
         write(variant([{"value": b"\0"}]), out)
@@ -300,12 +300,11 @@ def test_a_variant_keeps_its_version(out):
     assert File.parse(out.read_bytes()).footer["schema"][1]["logical_type"] == annotation
 
 
-def test_variants_that_are_shredded_differently_are_not_written_together(tmp_path, out):
+def test_variants_that_are_shredded_differently_are_written_together(tmp_path, out):
     for name in "ab":
         duckdb.sql(f"SELECT 1 n, {{'{name}': 1}}::VARIANT v").write_parquet(f"{tmp_path}/{name}.pq")
-    with pytest.raises(lamella.Unsupported, match="shred"):
-        lamella.merge(f"{tmp_path}/*.pq", out)
-    assert lamella.scan(f"{tmp_path}/*.pq", columns=["n"]).write(out).rows == 2
+    lamella.merge(f"{tmp_path}/*.pq", out)
+    assert duckdb.sql(f"SELECT v FROM '{out}'").fetchall() == [({"a": 1},), ({"b": 1},)]
 
 
 @each_copier

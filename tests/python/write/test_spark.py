@@ -1,7 +1,9 @@
 """Spark, and with it parquet-java, reads our files and prunes by what we record."""
 
 import datetime as dt
+import json
 import os
+import random
 import shutil
 import sys
 from decimal import Decimal
@@ -12,6 +14,7 @@ import pytest
 
 import lamella
 from support.missing import skip_unless_ci
+from support.variants import MISSING, convert, decoded, untidy
 
 ROWS = 20_000
 DAY = dt.date(2020, 1, 1)
@@ -101,6 +104,18 @@ def test_spark_reads_our_rows_and_prunes_by_our_indexes(spark, table, options, t
         assert [row.n for row in query.collect()] == list(expected), where
         # Only the Bloom filter can rule out a key, and only whole row groups.
         assert rows_scanned(query) <= (10_000 if where in present else 1500), where
+
+
+def test_spark_reads_our_variants_and_we_read_its_own(spark, tmp_path):
+    events = [untidy(random.Random(n), n) for n in range(500)]
+    events = [MISSING if event is None else event for event in events]
+    frame = spark.read.parquet(str(convert(events, tmp_path / "ours.parquet")))
+    texts = [text for (text,) in frame.selectExpr("to_json(v)").collect()]
+    assert [MISSING if text is None else json.loads(text) for text in texts] == events
+    assert frame.where("try_variant_get(v, '$.user.id', 'bigint') = 20").first().id == 20
+    frame.write.parquet(str(theirs := tmp_path / "theirs"))
+    assert decoded(lamella.scan(theirs).to_arrow()["v"]) == events
+    assert lamella.scan(theirs, ["id"], where="v.user.id = 20").to_arrow()["id"].to_pylist() == [20]
 
 
 def test_spark_reads_partitions_of_awkward_keys(spark, tmp_path):
