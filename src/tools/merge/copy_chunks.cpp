@@ -14,6 +14,7 @@
 #include "table/writing/old_footers.h"
 #include "tools/progress.h"
 #include "tools/rewriting.h"
+#include "write/plan_encryption.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -120,8 +121,8 @@ void copy_chunks(std::span<const InputFile> files, const CopyPlan& plan,
   const std::uint64_t bytes = assembler.finish(key_values);
   progress.poll();
   report.written = {{io::display_name(destination)}, rows, bytes};
-  table::note_replaced_file(*io::storage_for(destination, options.write.storage_options),
-                            report.written);
+  const auto storage = io::storage_for(destination, options.write.storage_options);
+  table::note_replaced_file({*storage, write::decryption_for(options.write)}, report.written);
   sink->publish();
   report.row_groups_out = assembler.row_group_count();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
