@@ -45,6 +45,8 @@ text::Floor floor_among_keys(const Value& literal, const Type& type, const Numbe
   }
   const auto* integer = std::get_if<std::int64_t>(&literal.variant());
   if (integer != nullptr && type.scale == 0) return {.value = *integer};
+  const auto* natural = std::get_if<std::uint64_t>(&literal.variant());
+  if (natural != nullptr && type.scale == 0) return {.value = Int256::from_unsigned(*natural)};
   return sql::exact_value(literal).floor(type.scale);
 }
 
@@ -123,6 +125,28 @@ KeySet keys_comparing(const Type& type, sql::Comparison comparison, const Value&
     case sql::Comparison::GreaterEqual: break;
   }
   return std::move(tails.from);
+}
+
+KeySet keys_among(const Type& type, std::size_t count,
+                  const std::function<const Value&(std::size_t)>& literal) {
+  if (sql::is_bytes(sql::family_of(type)) || working_width(type) > sizeof(std::uint64_t)) {
+    std::vector<KeySet> sets;
+    sets.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      sets.push_back(keys_comparing(type, sql::Comparison::Equal, literal(i)));
+    }
+    return KeySet::union_of(std::move(sets));
+  }
+  const Type& values = value_type(type);
+  const NumberDomain domain(values);
+  std::vector<std::uint64_t> ranks;
+  ranks.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const text::Floor key = floor_among_keys(literal(i), values, domain);
+    if (!key.is_exact || key.value < domain.min || key.value > domain.max) continue;
+    ranks.push_back(key.value.low_word() - domain.min.low_word());
+  }
+  return KeySet::of_ranks(std::move(ranks), domain.min, domain.last_rank());
 }
 
 KeySet keys_with_prefix(std::string_view prefix) {

@@ -1,8 +1,11 @@
 #include "filter/key_set.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 namespace lamella::internal::filter {
@@ -25,7 +28,47 @@ std::uint64_t abbreviated(const Key& key) {
   return word;
 }
 
+/// Sorts a long list by its digits, of which it skips those that all the ranks share.
+void sort_ranks(std::vector<std::uint64_t>& ranks) {
+  constexpr int kDigitBits = 11;
+  constexpr std::size_t kDigits = std::size_t{1} << kDigitBits;
+  if (ranks.size() < kDigits) return std::sort(ranks.begin(), ranks.end());
+  if (std::ranges::is_sorted(ranks)) return;
+  std::uint64_t varying = 0;
+  for (const std::uint64_t rank : ranks) varying |= rank ^ ranks[0];
+  std::vector<std::uint64_t> spare(ranks.size());
+  for (int shift = 0; shift < 64; shift += kDigitBits) {
+    const auto digit = [shift](std::uint64_t rank) { return (rank >> shift) % kDigits; };
+    if (digit(varying) == 0) continue;
+    std::array<std::size_t, kDigits> places{};
+    for (const std::uint64_t rank : ranks) ++places[digit(rank)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    for (const std::uint64_t rank : ranks) spare[places[digit(rank)]++] = rank;
+    ranks.swap(spare);
+  }
+}
+
 }  // namespace
+
+KeySet KeySet::of_ranks(std::vector<std::uint64_t> ranks, const Int256& least,
+                        std::uint64_t last_rank) {
+  sort_ranks(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::vector<std::uint64_t> cuts;
+  cuts.reserve(2 * ranks.size());
+  for (const std::uint64_t rank : ranks) {
+    if (!cuts.empty() && cuts.back() == rank) {
+      cuts.pop_back();
+    } else if (rank != 0) {
+      cuts.push_back(rank);
+    }
+    if (rank != last_rank) cuts.push_back(rank + 1);
+  }
+  KeySet set;
+  set.starts_inside_ = !ranks.empty() && ranks[0] == 0;
+  set.ranked_ = std::make_shared<const RankedCuts>(RankedCuts{least, std::move(cuts)});
+  return set;
+}
 
 KeySet KeySet::from(Key low) {
   KeySet set;
@@ -49,8 +92,34 @@ KeySet KeySet::before(const KeySet& tail) const {
   return set;
 }
 
+// Unites each half of the sets, and merges the two results.
+KeySet KeySet::ranked_union(std::span<const KeySet> sets, const Int256& least) {
+  if (sets.size() == 1) return sets[0];
+  const KeySet left = ranked_union(sets.first(sets.size() / 2), least);
+  const KeySet right = ranked_union(sets.subspan(sets.size() / 2), least);
+  if (left.is_empty() || right.is_empty()) return left.is_empty() ? right : left;
+  const std::vector<std::uint64_t> a = left.cut_ranks(least);
+  const std::vector<std::uint64_t> b = right.cut_ranks(least);
+
+  KeySet result;
+  result.starts_inside_ = left.starts_inside_ || right.starts_inside_;
+  std::vector<std::uint64_t> cuts;
+  for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
+    const std::uint64_t rank = j == b.size() || (i < a.size() && a[i] < b[j]) ? a[i] : b[j];
+    i += i < a.size() && a[i] == rank ? 1 : 0;
+    j += j < b.size() && b[j] == rank ? 1 : 0;
+    const bool is_inside = left.is_inside_after(i) || right.is_inside_after(j);
+    if (is_inside != result.is_inside_after(cuts.size())) cuts.push_back(rank);
+  }
+  result.ranked_ = std::make_shared<const RankedCuts>(RankedCuts{least, std::move(cuts)});
+  return result;
+}
+
 // One sweep over all the cuts, counting the sets that are open.
 KeySet KeySet::union_of(std::vector<KeySet> sets) {
+  for (const KeySet& set : sets) {
+    if (set.ranked_) return ranked_union(sets, set.ranked_->least);
+  }
   struct Edge {
     std::uint64_t abbreviation;
     Key* key;
@@ -88,23 +157,45 @@ KeySet KeySet::intersection_of(std::vector<KeySet> sets) {
   return ~union_of(std::move(sets));
 }
 
+Key KeySet::cut(std::size_t index) const {
+  if (!ranked_) return cuts_[index];
+  return ranked_->least + Int256::from_unsigned(ranked_->ranks[index]);
+}
+
 Verdict KeySet::judge(const Key& low, const Key& high) const {
-  const auto next_cut = std::upper_bound(cuts_.begin(), cuts_.end(), low);
-  if (high < low || (next_cut != cuts_.end() && *next_cut <= high)) return Verdict::Maybe;
-  return is_inside_after(next_cut - cuts_.begin()) ? Verdict::Always : Verdict::Never;
+  const auto judge_by = [&](const auto& cuts, auto key_of) {
+    const auto next = std::ranges::upper_bound(cuts, low, {}, key_of);
+    if (high < low || (next != cuts.end() && key_of(*next) <= high)) return Verdict::Maybe;
+    return is_inside_after(next - cuts.begin()) ? Verdict::Always : Verdict::Never;
+  };
+  if (!ranked_) return judge_by(cuts_, std::identity());
+  return judge_by(ranked_->ranks, [&](std::uint64_t rank) {
+    return Key(ranked_->least + Int256::from_unsigned(rank));
+  });
 }
 
 std::vector<KeyRange> KeySet::ranges() const {
   std::vector<KeyRange> ranges(starts_inside_ ? 1 : 0);
-  ranges.reserve((cuts_.size() / 2) + 1);
-  for (std::size_t i = 0; i < cuts_.size(); ++i) {
+  ranges.reserve(range_count());
+  for (std::size_t i = 0; i < cut_count(); ++i) {
     if (is_inside_after(i + 1)) {
-      ranges.push_back({.low = cuts_[i]});
+      ranges.push_back({.low = cut(i)});
     } else {
-      ranges.back().end = cuts_[i];
+      ranges.back().end = cut(i);
     }
   }
   return ranges;
+}
+
+// A distance fits one word, so the low words alone give it.
+std::vector<std::uint64_t> KeySet::cut_ranks(const Int256& least) const {
+  std::vector<std::uint64_t> ranks;
+  if (ranked_) {
+    ranks = ranked_->ranks;
+    for (std::uint64_t& rank : ranks) rank += ranked_->least.low_word() - least.low_word();
+  }
+  for (const Key& key : cuts_) ranks.push_back(std::get<Int256>(key).low_word() - least.low_word());
+  return ranks;
 }
 
 }  // namespace lamella::internal::filter

@@ -1,7 +1,10 @@
 // Sets of ordered values, as ranges.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -27,6 +30,10 @@ class KeySet {
   KeySet() = default;
   static KeySet all() { return ~KeySet(); }
   static KeySet from(Key low);
+  /// Returns the set of the numbers `least + rank`, for ranks in any order and with any repeats. No
+  /// key of their type lies below `least` or above `least + last_rank`.
+  static KeySet of_ranks(std::vector<std::uint64_t> ranks, const Int256& least,
+                         std::uint64_t last_rank);
   static KeySet union_of(std::vector<KeySet> sets);
   static KeySet intersection_of(std::vector<KeySet> sets);
 
@@ -35,24 +42,38 @@ class KeySet {
   /// starts no earlier.
   KeySet before(const KeySet& tail) const;
 
-  bool is_empty() const { return !starts_inside_ && cuts_.empty(); }
-  bool is_all() const { return starts_inside_ && cuts_.empty(); }
+  bool is_empty() const { return !starts_inside_ && cut_count() == 0; }
+  bool is_all() const { return starts_inside_ && cut_count() == 0; }
   bool has_least() const { return starts_inside_; }
-  bool has_greatest() const { return is_inside_after(cuts_.size()); }
+  bool has_greatest() const { return is_inside_after(cut_count()); }
+  std::size_t range_count() const { return (cut_count() + (starts_inside_ ? 2 : 1)) / 2; }
 
   /// Judges the keys from `low` to `high`, both included.
   Verdict judge(const Key& low, const Key& high) const;
   /// Returns the ranges, ascending and with gaps between them.
   std::vector<KeyRange> ranges() const;
+  /// Returns the first key of each range and of each gap, as its distance from `least`. The keys
+  /// are those of a type of up to 64 bits, whose least key that is.
+  std::vector<std::uint64_t> cut_ranks(const Int256& least) const;
 
  private:
-  bool is_inside_after(std::size_t cut_count) const {
-    return starts_inside_ != (cut_count % 2 == 1);
-  }
+  /// Cuts as their distances from `least`, which is the compact form of a long list of numbers.
+  struct RankedCuts {
+    Int256 least;
+    std::vector<std::uint64_t> ranks;
+  };
+
+  static KeySet ranked_union(std::span<const KeySet> sets, const Int256& least);
+
+  std::size_t cut_count() const { return ranked_ ? ranked_->ranks.size() : cuts_.size(); }
+  Key cut(std::size_t index) const;
+  bool is_inside_after(std::size_t cuts) const { return starts_inside_ != (cuts % 2 == 1); }
 
   bool starts_inside_ = false;
   /// The cuts ascend, and each is the first key of a range or of a gap.
   std::vector<Key> cuts_;
+  /// If this is set, it holds the cuts and `cuts_` is empty.
+  std::shared_ptr<const RankedCuts> ranked_;
 };
 
 }  // namespace lamella::internal::filter

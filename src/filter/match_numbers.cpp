@@ -9,7 +9,60 @@
 namespace lamella::internal::filter {
 namespace {
 
+/// A range that includes both ends.
+template <class T>
+struct Range {
+  T low;
+  T high;
+};
+
+using NumberRange = Range<Int256>;
 using Ranges = std::vector<NumberRange>;
+/// A rank is a key's distance from the least of its domain.
+using RankRanges = std::vector<Range<std::uint64_t>>;
+
+Ranges number_ranges(const KeySet& keys, const NumberDomain& domain) {
+  const std::vector<KeyRange> half_open = keys.ranges();
+  Ranges ranges;
+  ranges.reserve(half_open.size());
+  for (const KeyRange& range : half_open) {
+    ranges.push_back({range.low ? std::get<Int256>(*range.low) : domain.min,
+                      range.end ? std::get<Int256>(*range.end) - 1 : domain.max});
+  }
+  return ranges;
+}
+
+RankRanges rank_ranges(const KeySet& keys, const NumberDomain& domain) {
+  RankRanges ranges;
+  ranges.reserve(keys.range_count());
+  bool is_inside = keys.has_least();
+  if (is_inside) ranges.push_back({0, domain.last_rank()});
+  for (const std::uint64_t cut : keys.cut_ranks(domain.min)) {
+    if (is_inside) {
+      ranges.back().high = cut - 1;
+    } else {
+      ranges.push_back({cut, domain.last_rank()});
+    }
+    is_inside = !is_inside;
+  }
+  return ranges;
+}
+
+/// Returns the members of the ranges, cut to the width of T, unless they are far more than those.
+template <class T, class End>
+std::optional<std::vector<T>> members_of(const std::vector<Range<End>>& ranges) {
+  const std::size_t most_members = 32 + (8 * ranges.size());
+  std::vector<T> members;
+  members.reserve(ranges.size());
+  for (const Range<End>& range : ranges) {
+    for (End member = range.low;; member = member + 1) {
+      if (members.size() == most_members) return std::nullopt;
+      members.push_back(load<T>(&member));
+      if (member == range.high) break;
+    }
+  }
+  return members;
+}
 
 template <class T>
 T value_at(const ValueSpan& values, std::size_t index) {
@@ -20,12 +73,11 @@ T value_at(const ValueSpan& values, std::size_t index) {
 template <class T>
 class SortedRanges {
  public:
-  SortedRanges(const Ranges& ranges, const Int256& origin) {
-    for (const NumberRange& range : ranges) {
-      const Int256 low = range.low - origin;
-      const Int256 high = range.high - origin;
-      lows_.push_back(load<T>(&low));
-      highs_.push_back(load<T>(&high));
+  template <class End>
+  explicit SortedRanges(const std::vector<Range<End>>& ranges) {
+    for (const Range<End>& range : ranges) {
+      lows_.push_back(load<T>(&range.low));
+      highs_.push_back(load<T>(&range.high));
     }
   }
 
@@ -47,10 +99,9 @@ class SortedRanges {
   std::vector<T> highs_;
 };
 
-template <class T>
-Matcher bisecting_matcher(const Ranges& ranges, const Int256& origin = 0) {
-  return {SortedRanges<T>(ranges, origin),
-          1.5 * static_cast<double>(std::bit_width(ranges.size()))};
+template <class T, class End>
+Matcher bisecting_matcher(const std::vector<Range<End>>& ranges) {
+  return {SortedRanges<T>(ranges), 1.5 * static_cast<double>(std::bit_width(ranges.size()))};
 }
 
 Matcher range_matcher(const NumberRange& range, const NumberDomain& domain) {
@@ -86,7 +137,7 @@ Matcher range_matcher(const NumberRange& range, const NumberDomain& domain) {
           nanoseconds};
 }
 
-// Many ranges of narrow values are looked up by rank: a key's distance from the domain's least.
+// Many ranges of narrow values are looked up by rank.
 // That gives all widths, signs and floats one set of loops.
 
 template <class Bits>
@@ -121,23 +172,22 @@ Matcher by_rank(Matcher lookup, const NumberDomain& domain) {
           lookup.nanoseconds + 0.3};
 }
 
-Matcher bitmap_lookup(const Ranges& ranges, const Int256& origin) {
-  const Int256& low = ranges.front().low;
+Matcher bitmap_lookup(const RankRanges& ranges) {
+  const std::uint64_t first = ranges.front().low;
   // The bit after the last member stays clear, and stands for every rank outside.
-  const std::uint64_t outside = (ranges.back().high - low).low_word() + 1;
+  const std::uint64_t outside = ranges.back().high - first + 1;
   std::vector<std::uint64_t> members(kernels::words_for(outside + 1));
-  for (const NumberRange& range : ranges) {
-    kernels::set_bits(members.data(), (range.low - low).low_word(),
-                      (range.high - low).low_word() + 1);
+  for (const auto& [low, high] : ranges) {
+    kernels::set_bits(members.data(), low - first, high - first + 1);
   }
-  return {[members = std::move(members), first = (low - origin).low_word(), outside](
-              const ValueSpan& ranks, std::uint64_t* out) {
-            kernels::pack_tests(ranks.count, out, [=, bits = members.data()](std::size_t i) {
-              return kernels::get_bit(bits,
-                                      std::min(value_at<std::uint64_t>(ranks, i) - first, outside));
-            });
-          },
-          1};
+  return {
+      [members = std::move(members), first, outside](const ValueSpan& ranks, std::uint64_t* out) {
+        kernels::pack_tests(ranks.count, out, [=, bits = members.data()](std::size_t i) {
+          return kernels::get_bit(bits,
+                                  std::min(value_at<std::uint64_t>(ranks, i) - first, outside));
+        });
+      },
+      1};
 }
 
 std::uint64_t hash_of(std::uint64_t value) { return MemberTable::mix(value); }
@@ -147,13 +197,7 @@ std::uint64_t hash_of(UInt128 value) {
 }
 
 template <class T>
-Matcher hash_lookup(const std::vector<Int256>& keys, const Int256& origin = 0) {
-  std::vector<T> members;
-  members.reserve(keys.size());
-  for (const Int256& key : keys) {
-    const Int256 member = key - origin;
-    members.push_back(load<T>(&member));
-  }
+Matcher hash_lookup(std::vector<T> members) {
   MemberTable table(members.size(), [&](std::size_t i) { return hash_of(members[i]); });
   return {[members = std::move(members), table = std::move(table)](const ValueSpan& values,
                                                                    std::uint64_t* out) {
@@ -169,14 +213,12 @@ Matcher hash_lookup(const std::vector<Int256>& keys, const Int256& origin = 0) {
           2};
 }
 
-Matcher rank_lookup(const Ranges& ranges, const Int256& origin) {
+Matcher rank_lookup(const RankRanges& ranges) {
   // Small enough for the cache, or no larger than a hash table would be.
   const std::uint64_t most_bits = std::max<std::uint64_t>(1 << 20, 128 * ranges.size());
-  if ((ranges.back().high - ranges.front().low).low_word() < most_bits) {
-    return bitmap_lookup(ranges, origin);
-  }
-  if (const auto keys = listed_keys(ranges)) return hash_lookup<std::uint64_t>(*keys, origin);
-  return bisecting_matcher<std::uint64_t>(ranges, origin);
+  if (ranges.back().high - ranges.front().low < most_bits) return bitmap_lookup(ranges);
+  std::optional<std::vector<std::uint64_t>> members = members_of<std::uint64_t>(ranges);
+  return members ? hash_lookup(std::move(*members)) : bisecting_matcher<std::uint64_t>(ranges);
 }
 
 /// Up to this many ranges, a pass for each beats a lookup.
@@ -187,42 +229,23 @@ std::size_t most_passes(const NumberDomain& domain) {
 
 }  // namespace
 
-Ranges number_ranges(const KeySet& keys, const NumberDomain& domain) {
-  const std::vector<KeyRange> half_open = keys.ranges();
-  Ranges ranges;
-  ranges.reserve(half_open.size());
-  for (const KeyRange& range : half_open) {
-    ranges.push_back({range.low ? std::get<Int256>(*range.low) : domain.min,
-                      range.end ? std::get<Int256>(*range.end) - 1 : domain.max});
-  }
-  return ranges;
+std::optional<std::vector<Int256>> listed_keys(const KeySet& keys, const NumberDomain& domain) {
+  return members_of<Int256>(number_ranges(keys, domain));
 }
 
-std::optional<std::vector<Int256>> listed_keys(const Ranges& ranges) {
-  const std::size_t most_keys = 32 + (8 * ranges.size());
-  std::vector<Int256> keys;
-  keys.reserve(ranges.size());
-  for (const NumberRange& range : ranges) {
-    for (Int256 key = range.low;; key = key + 1) {
-      if (keys.size() == most_keys) return std::nullopt;
-      keys.push_back(key);
-      if (key == range.high) break;
-    }
-  }
-  return keys;
-}
-
-Matcher number_matcher(const Ranges& ranges, const NumberDomain& domain) {
-  if (ranges.size() <= most_passes(domain)) {
+Matcher number_matcher(const KeySet& keys, const NumberDomain& domain) {
+  const bool is_many = keys.range_count() > most_passes(domain);
+  if (is_many && domain.width <= 8) return by_rank(rank_lookup(rank_ranges(keys, domain)), domain);
+  const Ranges ranges = number_ranges(keys, domain);
+  if (!is_many) {
     std::vector<Matcher> passes;
     passes.reserve(ranges.size());
     for (const NumberRange& range : ranges) passes.push_back(range_matcher(range, domain));
     return any_of(std::move(passes), domain.width);
   }
-  if (domain.width <= 8) return by_rank(rank_lookup(ranges, domain.min), domain);
   if (domain.width == 32) return bisecting_matcher<Int256>(ranges);
-  const std::optional<std::vector<Int256>> keys = listed_keys(ranges);
-  return keys ? hash_lookup<UInt128>(*keys) : bisecting_matcher<Int128>(ranges);
+  std::optional<std::vector<UInt128>> members = members_of<UInt128>(ranges);
+  return members ? hash_lookup(std::move(*members)) : bisecting_matcher<Int128>(ranges);
 }
 
 }  // namespace lamella::internal::filter

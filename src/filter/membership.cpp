@@ -53,10 +53,9 @@ class Membership : public ValueTest {
 class NumberMembership final : public Membership {
  public:
   NumberMembership(const Type& type, KeySet keys) : Membership(std::move(keys)), domain_(type) {
-    const std::vector<NumberRange> ranges = number_ranges(matched_keys(), domain_);
-    const auto listed = type.id == TypeId::Boolean ? std::nullopt : listed_keys(ranges);
-    set_matcher(number_matcher(ranges, domain_),
-                listed ? std::optional(listed->size()) : std::nullopt);
+    const KeySet matched = matched_keys();
+    set_matcher(number_matcher(matched, domain_),
+                type.id == TypeId::Boolean ? std::nullopt : list_length(matched));
   }
 
   Verdict judge(const ValueSpan& bounds) const override {
@@ -66,7 +65,8 @@ class NumberMembership final : public Membership {
 
   std::optional<std::vector<std::string>> passing_values() const override {
     if (domain_.is_float && keys().has_greatest()) return std::nullopt;
-    const auto listed = listed_keys(number_ranges(keys(), domain_));
+    if (keys().range_count() > kMaxPassingValues) return std::nullopt;
+    const auto listed = listed_keys(keys(), domain_);
     if (!listed) return std::nullopt;
     std::vector<std::string> values;
     for (const Int256& key : *listed) {
@@ -76,6 +76,14 @@ class NumberMembership final : public Membership {
   }
 
  private:
+  /// Only a list gives very many ranges, and its exact length then makes no difference.
+  std::optional<std::size_t> list_length(const KeySet& keys) const {
+    constexpr std::size_t kManyRanges = 100;
+    if (keys.range_count() > kManyRanges) return keys.range_count();
+    const auto listed = listed_keys(keys, domain_);
+    return listed ? std::optional(listed->size()) : std::nullopt;
+  }
+
   NumberDomain domain_;
 };
 
@@ -99,6 +107,7 @@ class StringMembership final : public Membership {
   }
 
   std::optional<std::vector<std::string>> passing_values() const override {
+    if (keys().range_count() > kMaxPassingValues) return std::nullopt;
     std::optional<std::vector<std::string>> values = listed_strings(keys().ranges());
     if (values && fixed_size_) {
       std::erase_if(*values,

@@ -13,6 +13,9 @@ namespace lamella::internal::filter {
 /// Whether the rows that some evidence describes pass.
 enum class Verdict : std::uint8_t { Never, Maybe, Always };
 
+/// Beyond this, some member of a list of values passes any Bloom filter by chance.
+inline constexpr std::size_t kMaxPassingValues = 100'000;
+
 /// A test is immutable, so threads share it. It never sees a null and never fails.
 class ValueTest {
  public:
@@ -31,7 +34,8 @@ class ValueTest {
 
   /// Returns every value that passes, if the test is an equality or a list of them; for Bloom
   /// filters. Each is the bytes of its working form, or of the string itself. Both zeros are listed
-  /// where zero passes, and the result is `std::nullopt` where NaN does.
+  /// where zero passes. The result is `std::nullopt` where NaN does, and may be if more than
+  /// `kMaxPassingValues` pass.
   virtual std::optional<std::vector<std::string>> passing_values() const = 0;
 
   /// Rough guesses, by which predicates are ordered until they have been measured.

@@ -104,16 +104,35 @@ Value parse_beside(const Value& text, const Field& field) {
   return parse_as(text, field);
 }
 
-}  // namespace
-
-Type type_of(const Value& value) {
+TypeId type_id_of(const Value& value) {
   constexpr std::array kByAlternative{
       TypeId::Null,       TypeId::Boolean,  TypeId::Int64,  TypeId::UInt64, TypeId::Float64,
       TypeId::Decimal256, TypeId::String,   TypeId::Binary, TypeId::Date32, TypeId::Time64,
       TypeId::Timestamp,  TypeId::Duration, TypeId::List};
   static_assert(kByAlternative.size() == std::variant_size_v<Value::Variant>);
-  return {.id = kByAlternative[value.variant().index()]};
+  return kByAlternative[value.variant().index()];
 }
+
+Family family_of_id(TypeId id) {
+  if (is_floating(id)) return Family::Float;
+  if (is_text(id)) return Family::Text;
+  if (is_string_like(id) || id == TypeId::FixedBinary) return Family::Binary;
+  if (is_nested(id)) return Family::Nested;
+  switch (id) {
+    case TypeId::Null: return Family::Null;
+    case TypeId::Date32:
+    case TypeId::Date64:
+    case TypeId::Timestamp: return Family::Instant;
+    case TypeId::Time32:
+    case TypeId::Time64: return Family::Time;
+    case TypeId::Duration: return Family::Duration;
+    default: return Family::Exact;
+  }
+}
+
+}  // namespace
+
+Type type_of(const Value& value) { return {.id = type_id_of(value)}; }
 
 bool is_local_time(const Value& value) {
   const auto* timestamp = as<Timestamp>(value);
@@ -166,25 +185,9 @@ std::string_view noun_for(const Field& field) {
   }
 }
 
-Family family_of(const Type& type) {
-  const TypeId id = value_type(type).id;
-  if (is_floating(id)) return Family::Float;
-  if (is_text(id)) return Family::Text;
-  if (is_string_like(id) || id == TypeId::FixedBinary) return Family::Binary;
-  if (is_nested(id)) return Family::Nested;
-  switch (id) {
-    case TypeId::Null: return Family::Null;
-    case TypeId::Date32:
-    case TypeId::Date64:
-    case TypeId::Timestamp: return Family::Instant;
-    case TypeId::Time32:
-    case TypeId::Time64: return Family::Time;
-    case TypeId::Duration: return Family::Duration;
-    default: return Family::Exact;
-  }
-}
+Family family_of(const Type& type) { return family_of_id(value_type(type).id); }
 
-Family family_of(const Value& value) { return family_of(type_of(value)); }
+Family family_of(const Value& value) { return family_of_id(type_id_of(value)); }
 
 text::ExactNumber exact_value(const Value& value) {
   if (const auto* number = as<std::int64_t>(value)) return text::ExactNumber::of(*number);

@@ -166,6 +166,15 @@ sql::NodePtr list_syntax(const BoundExpr& value, std::span<const Comparand> cons
 }  // namespace
 
 filter::KeySet ConstantTest::keys(const Type& type) const {
+  if (list_keys) {
+    return list_keys->with_lock([&](auto& known) {
+      for (const auto& [known_type, keys] : known) {
+        if (known_type == type) return keys;
+      }
+      const auto constant = [&](std::size_t i) -> const Value& { return parts[i].constant; };
+      return known.emplace_back(type, filter::keys_among(type, parts.size(), constant)).second;
+    });
+  }
   return keys_by([&](const Part& part) {
     return filter::keys_comparing(type, part.comparison, part.constant);
   });
@@ -222,8 +231,8 @@ BoundPtr is_among(const sql::ExprNode& source, const BoundPtr& value,
   }
   const sql::NodePtr listed =
       tests.empty() ? source.shared_from_this() : list_syntax(*value, literals);
-  const auto is_unknown = [&](const Comparand& literal) {
-    return value->is_always_null() || sql::family_of(*literal.value) == sql::Family::Null;
+  const auto is_unknown = [is_null = value->is_always_null()](const Comparand& literal) {
+    return is_null || sql::family_of(*literal.value) == sql::Family::Null;
   };
   if (std::erase_if(literals, is_unknown) != 0) tests.push_back(unknown(source));
   if (is_parsed) {
@@ -233,7 +242,9 @@ BoundPtr is_among(const sql::ExprNode& source, const BoundPtr& value,
       tests.push_back(compare(source, value, sql::Comparison::Equal, member));
     }
   } else if (!literals.empty()) {
-    tests.push_back(test_node(*listed, value, equalities(*value, literals)));
+    ConstantTest test = equalities(*value, literals);
+    test.list_keys = std::make_shared<decltype(test.list_keys)::element_type>();
+    tests.push_back(test_node(*listed, value, std::move(test)));
   }
   const bool is_whole = tests.size() == 1 && tests[0]->source.get() == &source;
   return is_whole ? tests[0] : any_of(source, std::move(tests));

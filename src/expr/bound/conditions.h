@@ -3,9 +3,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "base/per_process.h"
 #include "expr/bound/call.h"
 #include "filter/key_set.h"
 #include "filter/like_pattern.h"
@@ -31,6 +34,9 @@ struct ConstantTest {
   std::vector<Part> parts{};
   /// Whether a value must pass every part, as for BETWEEN, or any one, as for IN.
   bool needs_all = false;
+  /// Holds the keys of an IN for each type that has been asked for, since a list may be long and
+  /// every plan of a scan needs them. It is null for any other test.
+  std::shared_ptr<SharedCache<std::vector<std::pair<Type, filter::KeySet>>>> list_keys{};
 };
 
 /// Tells whether the keys of a boolean include this value.

@@ -11,9 +11,6 @@
 namespace lamella::internal::scan {
 namespace {
 
-/// Beyond this, some member of a list of values passes any Bloom filter by chance.
-constexpr std::size_t kMaxBloomProbes = 100'000;
-
 RowSelection rows_of(const TableRequest& request, std::uint64_t row_count) {
   if (!request.rows) return RowSelection::all(row_count);
   RowSelection rows = request.rows->slice({0, row_count});
@@ -27,7 +24,7 @@ RowSelection rows_of(const TableRequest& request, std::uint64_t row_count) {
 std::optional<std::vector<std::uint64_t>> list_hashes(const filter::ValueTest& test,
                                                       const format::ValueConverter& converter) {
   const auto values = test.passing_values();
-  if (!values || values->size() > kMaxBloomProbes) return std::nullopt;
+  if (!values || values->size() > filter::kMaxPassingValues) return std::nullopt;
   std::vector<std::uint64_t> hashes;
   for (const std::string& value : *values) {
     const std::vector<std::string> forms = converter.stored_forms(value);
