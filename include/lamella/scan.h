@@ -125,6 +125,12 @@ class Scan {
   /// Returns the number of rows. Reads only what the filter needs, and no page where metadata
   /// settles it.
   std::uint64_t count() const;
+  /// Returns the number of rows, if the scan has every row of files whose footers have been read.
+  /// It reads nothing, and is meant for the planner of another engine.
+  std::optional<std::uint64_t> known_count() const;
+  /// Returns one row with the "min" and "max" of the column at this position, and the "count" of
+  /// its values that are not null, if there is a `known_count` and statistics prove all three.
+  std::optional<Batch> known_bounds(std::size_t column) const;
 
   /// Prunes, and says what is left to read.
   ReadPlan plan() const;
@@ -236,6 +242,9 @@ struct QueryOptions {
   std::vector<Value> params{};
   /// The sources that FROM may name.
   std::map<std::string, Source> tables{};
+  /// The scans that FROM may name. Each acts as a subquery, so that the statement's columns and
+  /// filters reach its files.
+  std::map<std::string, Scan> views{};
 };
 
 /// Returns the scan for a SELECT statement over one table, such as `SELECT * FROM 'sales/'`.

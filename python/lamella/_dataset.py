@@ -87,18 +87,21 @@ def query(
     Args:
         sql: The statement.
         params: The values of its question marks.
-        tables: The sources that FROM may name.
+        tables: The sources that FROM may name. A Scan acts as a subquery.
         options: As for `scan`.
     """
     if tables is not None and not isinstance(tables, Mapping):
         raise _checks.wrong_type("tables", "a mapping of names to sources", tables)
-    sources = {
-        _checks.text("a table's name", name): to_source(source)
-        for name, source in (tables or {}).items()
-    }
+    sources, views = {}, {}
+    for key, source in (tables or {}).items():
+        name = _checks.text("a table's name", key)
+        if isinstance(source, Scan | Dataset):
+            views[name] = (source if isinstance(source, Scan) else source.scan())._native
+        else:
+            sources[name] = to_source(source)
     statement = _checks.text("sql", sql)
     how = read_options(with_storage_of((tables or {}).values(), options))
-    return Scan(_core.query(statement, to_values(params), sources, how))
+    return Scan(_core.query(statement, to_values(params), sources, views, how))
 
 
 def open(source: Source, **options: Unpack[ReadOptions]) -> Dataset:

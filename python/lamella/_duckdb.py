@@ -18,9 +18,9 @@ from duckdb._sources import ArrowScanSource, nodes
 
 from lamella._conditions import Condition, join, quote
 from lamella._core import TimeUnit, Value
+from lamella._duckdb_rows import DuckdbRows
 from lamella._errors import Error
 from lamella._hosts import try_filter
-from lamella._scan import Scan
 
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 # DuckDB lowers its estimate of a table's rows only for the filters that it keeps. Those on a tiny
@@ -36,15 +36,14 @@ _TYPES: dict[str, tuple[type, str]] = {
         for name, bits in {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}.items()
         for sign in ("", "u")
     },
-    "FLOAT": (float, "float"),
+    "FLOAT": (float, "(half)?float"),
     "DOUBLE": (float, "double"),
-    "DECIMAL": (decimal.Decimal, r"decimal(32|64|128)\(.*"),
+    "DECIMAL": (decimal.Decimal, r"decimal(32|64|128|256)\(.*"),
     "VARCHAR": (str, r"(large_)?string(_view)?|dictionary<values=(large_)?string(_view)?,.*"),
     "BLOB": (bytes, r"(large_)?binary(_view)?"),
     "DATE": (datetime.date, r"date32.*"),
     "TIME": (datetime.time, r"time(32|64)\[(s|ms|us)\]"),
-    "TIMESTAMP": (datetime.datetime, r"timestamp\[us\]"),
-    "TIMESTAMP_MS": (datetime.datetime, r"timestamp\[ms\]"),
+    "TIMESTAMP": (datetime.datetime, r"timestamp\[(s|ms|us)(, tz=UTC)?\]"),
     _ZONED: (int, r"timestamp\[(s|ms|us), tz=.*"),
 }
 
@@ -56,14 +55,15 @@ class _Untranslatable(Exception):
 class ScanSource(ArrowScanSource):
     schema_is_stable = True
 
-    def __init__(self, table: Scan) -> None:
-        super().__init__(table)
-        self._table = table
-        self._names = table.schema.names
+    def __init__(self, rows: DuckdbRows) -> None:
+        super().__init__(rows)
+        self._rows = rows
+        self._table = rows.scan
+        self._names = rows.scan.schema.names
         self._has_distinct_names = len(set(self._names)) == len(self._names)
 
     def __arrow_c_schema__(self) -> object:
-        return self._table.__arrow_c_schema__()
+        return self._rows.__arrow_c_schema__()
 
     def rows(self) -> int | None:
         """DuckDB uses this only as an estimate, to order joins."""
@@ -82,8 +82,9 @@ class ScanSource(ArrowScanSource):
         for predicate in filters:
             rows = rows.filter(*self._condition(predicate))
         if columns is None or not self._has_distinct_names:
-            return rows.__arrow_c_stream__(), False
-        return rows.select([self._names[place] for place in columns]).__arrow_c_stream__(), True
+            return self._rows.like(rows).__arrow_c_stream__(), False
+        rows = rows.select([self._names[place] for place in columns])
+        return self._rows.like(rows).__arrow_c_stream__(), True
 
     @cached_property
     def _row_count(self) -> int | None:

@@ -7,26 +7,28 @@ from collections.abc import Iterator
 import polars as pl
 
 from lamella import _core
-from lamella._batch import Batch, Schema
+from lamella._batch import Schema
 from lamella._errors import Unsupported
 
 
-def read_frame(reader: _core.Reader) -> pl.DataFrame:
-    rows = _core.for_polars(reader)
-    return _to_frame(rows.read_all(), Schema(rows.schema()))
+def read_frame(reader: _core.Reader, as_own_reader: bool = False) -> pl.DataFrame:
+    """With `as_own_reader`, a timestamp that has only the legacy annotation loses its zone."""
+    return _to_frame(_core.for_polars(reader).read_all().reader(), as_own_reader)
 
 
 def read_frames(reader: _core.Reader) -> Iterator[pl.DataFrame]:
+    """Gives the types of Polars' own reader."""
     rows = _core.for_polars(reader)
-    schema = Schema(rows.schema())
     while (batch := rows.next()) is not None:
-        yield _to_frame(Batch(batch), schema)
+        yield _to_frame(batch.reader(), as_own_reader=True)
 
 
-def _to_frame(rows: _core.Table | Batch, schema: Schema) -> pl.DataFrame:
+def _to_frame(rows: _core.Reader, as_own_reader: bool) -> pl.DataFrame:
+    """The rows are in memory, so that a failure to read them has been raised as lamella's."""
+    names = Schema(rows.schema()).names
     try:
-        frame = pl.DataFrame(rows)
+        frame = pl.DataFrame(_core.polars_rows(rows, as_own_reader))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError) as error:
         raise Unsupported(f"Polars cannot hold these rows: {error}") from error
-    frame.columns = schema.names  # Polars makes up a name for an empty one.
+    frame.columns = names  # Polars makes up a name for an empty one.
     return frame

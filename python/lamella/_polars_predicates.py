@@ -197,6 +197,9 @@ class _Translator:
         name = node.expr.meta.output_name()
         if node.tree != {"Column": name} or name not in self._types:
             raise _Untranslatable
+        # Polars' 128-bit integers are bytes to lamella, and those are in another order.
+        if self._types[name].is_integer() and self._stored[name].type.startswith("fixed"):
+            raise _Untranslatable
         if only is not None and self._types[name] != only:
             raise _Untranslatable
         return name

@@ -16,7 +16,7 @@ from lamella._scan import Scan
 
 
 def schema_of(scan: Scan) -> pl.Schema:
-    return read_frame(scan.limit(0)._start()).schema
+    return read_frame(scan.limit(0)._start(), as_own_reader=True).schema
 
 
 def io_source(scan: Scan, schema: pl.Schema, **options: Any) -> pl.LazyFrame:
@@ -44,6 +44,13 @@ def _frames(
     if predicate is not None:
         scan, is_whole = push_down(scan, schema, predicate)
         predicate = None if is_whole else predicate
+    yield from finished_frames(scan, columns, predicate)
+
+
+def finished_frames(
+    scan: Scan, columns: list[str] | None, predicate: pl.Expr | None
+) -> Iterator[pl.DataFrame]:
+    """Yields these columns of the rows that pass a predicate, which Polars tests."""
     if columns is not None:
         tested = [] if predicate is None else predicate.meta.root_names()
         scan = scan.select(dict.fromkeys([*columns, *tested]).keys())

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from lamella import _checks
-from lamella._conditions import quote
 from lamella._dataset import Dataset
+from lamella._duckdb_rows import DuckdbRows
 from lamella._errors import Unsupported
 from lamella._hosts import table_of
 from lamella._keywords import ReadOptions
@@ -21,7 +20,6 @@ __all__ = ["register"]
 
 # The releases whose private interface for sources, and whose meaning of filters, we have tested.
 _KNOWN_RELEASES = ("2.0.",)
-_MOST_DIGITS = 38
 
 
 def register(connection: Any, name: str, source: Source, **options: Unpack[ReadOptions]) -> None:
@@ -47,51 +45,38 @@ def register(connection: Any, name: str, source: Source, **options: Unpack[ReadO
         options["int96_unit"] = "us"
     # DuckDB keeps strings as views, and a decimal of up to 18 digits in at most 64 bits.
     table = table_of(source, options)._preferring(strings="view", narrow_decimals=True)
-    table = _in_its_types(table)
+    rows = DuckdbRows(table, ignores_hints=not _is_arrow_data(source))
     try:
         if duckdb.__version__.startswith(_KNOWN_RELEASES) and hasattr(
             connection, "_register_arrow_source"
         ):
             from lamella._duckdb import ScanSource
 
-            connection._register_arrow_source(view, ScanSource(table))
+            connection._register_arrow_source(view, ScanSource(rows))
         else:
-            connection.register(view, table)
+            connection.register(view, rows)
     except duckdb.Error:
-        _check_columns(duckdb, connection, table)
+        _check_columns(duckdb, connection, rows)
         raise
 
 
-def _in_its_types(table: Scan) -> Scan:
-    """Casts columns to the types that DuckDB's own reader gives them."""
-    names = table.schema.names
-    casts = {
-        field.name: f"{quote(field.name)}::{kind}"
-        for field in table.schema
-        if (kind := _own_type(field.type)) is not None
-    }
-    if not casts or "*" in names or len(set(names)) < len(names):
-        return table
-    return table.select("*", **casts)
+def _is_arrow_data(source: object) -> bool:
+    """A Scan counts as that, since it may compute its columns."""
+    if isinstance(source, list | tuple):
+        return any(map(_is_arrow_data, source))
+    marks = ("__arrow_c_stream__", "__arrow_c_array__", "collect", "scanner", "to_reader")
+    return any(hasattr(type(source), mark) for mark in marks)
 
 
-def _own_type(arrow_type: str) -> str | None:
-    """Returns None where DuckDB makes the right type of Arrow's."""
-    if match := re.fullmatch(r"decimal256\((\d+), (\d+)\)", arrow_type):
-        return f"DECIMAL({match[1]}, {match[2]})" if int(match[1]) <= _MOST_DIGITS else "DOUBLE"
-    # DuckDB would round the text that a TIMESTAMP_MS is compared with, and so keep other rows.
-    return {"halffloat": "FLOAT", "timestamp[ms]": "TIMESTAMP"}.get(arrow_type)
-
-
-def _check_columns(duckdb: Any, connection: Any, table: Scan) -> None:
+def _check_columns(duckdb: Any, connection: Any, rows: DuckdbRows) -> None:
     """Names the column whose type DuckDB refuses, which its own message does not."""
-    names = table.schema.names
+    names = rows.scan.schema.names
     if len(set(names)) < len(names):
         return
     with connection.cursor() as trial:
         for name in names:
             try:
-                trial.register("trial", table.select(name).limit(0))
+                trial.register("trial", rows.like(rows.scan.select(name).limit(0)))
             except duckdb.Error as error:
                 failure = Unsupported(
                     f'column "{name}": DuckDB cannot take its type from Arrow ({error}); '

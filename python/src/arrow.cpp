@@ -14,18 +14,6 @@
 namespace lamella::python {
 namespace {
 
-/// A capsule that owns the Arrow struct filled by `fill`, until a consumer moves it out.
-template <class Struct, class Fill>
-nb::capsule make_capsule(const char* name, const Fill& fill) {
-  auto* exported = new Struct{};
-  nb::capsule capsule(exported, name, [](void* pointer) noexcept {
-    const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
-    if (owned->release != nullptr) owned->release(owned.get());
-  });
-  fill(exported);
-  return capsule;
-}
-
 nb::capsule schema_capsule(const Schema& schema) {
   return make_capsule<ArrowSchema>("arrow_schema",
                                    [&](ArrowSchema* out) { export_schema(schema, out); });
@@ -89,14 +77,22 @@ class TableProducer : public BatchReader::Producer {
   std::size_t next_ = 0;
 };
 
+BatchReader table_reader(const Table& table) {
+  return {table.schema, std::make_unique<TableProducer>(table.batches)};
+}
+
 nb::capsule table_capsule(const Table& table, nb::handle /*requested_schema*/) {
-  BatchReader reader(table.schema, std::make_unique<TableProducer>(table.batches));
+  BatchReader reader = table_reader(table);
   return stream_capsule(reader);
 }
 
 BatchReader reader_over(const Batch& batch) {
   return {std::make_shared<Schema>(batch.schema()),
           std::make_unique<TableProducer>(std::vector{batch})};
+}
+
+BatchReader empty_reader(const Schema& schema) {
+  return table_reader({std::make_shared<Schema>(schema), {}});
 }
 
 nb::list fields_of(const Schema& schema) {
@@ -132,6 +128,7 @@ void bind_arrow(nb::module_& module) {
   nb::class_<Schema>(module, "Schema")
       .def("fields", fields_of)
       .def("metadata", metadata_of)
+      .def("reader", empty_reader)
       .def("export", schema_capsule);
 
   nb::class_<Batch>(module, "Batch")
@@ -142,6 +139,7 @@ void bind_arrow(nb::module_& module) {
       .def("export", array_capsule);
 
   nb::class_<Table>(module, "Table")
+      .def("reader", table_reader)
       .def("__arrow_c_stream__", table_capsule, nb::arg("requested_schema") = nb::none());
 
   nb::class_<BatchReader>(module, "Reader")

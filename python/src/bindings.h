@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,10 +23,12 @@ namespace nb = nanobind;
 void bind_arrow(nb::module_& module);
 void bind_array(nb::module_& module);
 void bind_convert(nb::module_& module);
+void bind_duckdb(nb::module_& module);
 void bind_encryption(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_polars(nb::module_& module);
+void bind_recast(nb::module_& module);
 void bind_row_selection(nb::module_& module);
 void bind_scan(nb::module_& module);
 void bind_source(nb::module_& module);
@@ -36,6 +39,18 @@ void translate_errors();
 
 /// Returns the result's files, rows and bytes.
 nb::tuple to_tuple(const WriteResult& result);
+
+/// Returns a capsule that owns the Arrow struct filled by `fill`, until a consumer moves it out.
+template <class Struct, class Fill>
+nb::capsule make_capsule(const char* name, const Fill& fill) {
+  auto* exported = new Struct{};
+  nb::capsule capsule(exported, name, [](void* pointer) noexcept {
+    const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
+    if (owned->release != nullptr) owned->release(owned.get());
+  });
+  fill(exported);
+  return capsule;
+}
 
 /// Returns a reader that any thread may read or destroy, whether or not it holds the GIL.
 BatchReader for_python(BatchReader reader);

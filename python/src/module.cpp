@@ -26,5 +26,7 @@ NB_MODULE(_core, module) {
   bind_staged_write(module);
   bind_tools(module);
   bind_convert(module);
+  bind_recast(module);
+  bind_duckdb(module);
   bind_polars(module);
 }

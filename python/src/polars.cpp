@@ -1,4 +1,5 @@
 // Rows in the types that Polars can import. It panics at some others, and misreads a few.
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -8,11 +9,13 @@
 #include "bindings.h"
 #include "lamella/convert.h"
 #include "lamella/error.h"
+#include "recast.h"
 
 namespace lamella::python {
 namespace {
 
 constexpr int kMaxPolarsDigits = 38;
+constexpr int kWideIntegerBytes = 16;
 
 /// Polars knows offsets of whole hours alone.
 bool is_odd_offset(std::string_view zone) {
@@ -59,8 +62,28 @@ BatchReader for_polars(BatchReader& rows) {
   return with_schema(std::move(rows), std::move(schema));
 }
 
+/// With `as_own_reader`, a timestamp that has only the legacy annotation loses its zone.
+std::optional<Recast> polars_recast(const Field& field, bool as_own_reader) {
+  const std::string_view wide = metadata_value(field, "lamella:polars_type");
+  if (!wide.empty() && field.type.fixed_size == kWideIntegerBytes &&
+      field.type.id == TypeId::FixedBinary) {
+    return Recast{wide == "Int128" ? "_pli128" : "_plu128"};
+  }
+  if (as_own_reader && stored_as(field) == "CONVERTED_TIMESTAMP" && field.type.timezone == "UTC") {
+    return without_zone(field.type);
+  }
+  return std::nullopt;
+}
+
+/// Takes the rows of `for_polars`, and leaves `rows` empty.
+RecastRows polars_rows(BatchReader& rows, bool as_own_reader) {
+  return {std::move(rows), [=](const Field& field) { return polars_recast(field, as_own_reader); }};
+}
+
 }  // namespace
 
-void bind_polars(nb::module_& module) { module.def("for_polars", for_polars); }
+void bind_polars(nb::module_& module) {
+  module.def("for_polars", for_polars).def("polars_rows", polars_rows);
+}
 
 }  // namespace lamella::python

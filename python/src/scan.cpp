@@ -48,6 +48,10 @@ std::uint64_t count(const Scan& scan) {
   return without_gil([&] { return scan.count(); });
 }
 
+std::optional<Batch> known_bounds(const Scan& scan, std::size_t column) {
+  return without_gil([&] { return scan.known_bounds(column); });
+}
+
 std::vector<Scan> splits(const Scan& scan, std::optional<std::size_t> count) {
   return without_gil([&] { return scan.splits(count); });
 }
@@ -130,8 +134,10 @@ Scan table_history(const Source& table, const ReadOptions& how) {
 }
 
 Scan run_query(const std::string& statement, std::vector<Value> params,
-               std::map<std::string, Source> tables, const ReadOptions& how) {
-  const QueryOptions inputs{.params = std::move(params), .tables = std::move(tables)};
+               std::map<std::string, Source> tables, std::map<std::string, Scan> views,
+               const ReadOptions& how) {
+  const QueryOptions inputs{
+      .params = std::move(params), .tables = std::move(tables), .views = std::move(views)};
   return without_gil([&] { return lamella::query(statement, inputs, how); });
 }
 
@@ -156,6 +162,8 @@ void bind_scan(nb::module_& module) {
       .def_static("deserialize", deserialize)
       .def("batches", batches)
       .def("count", count)
+      .def("known_count", &Scan::known_count)
+      .def("known_bounds", known_bounds)
       .def("plan", plan)
       .def("explain", explain);
 

@@ -72,7 +72,9 @@ class SelectPlanner {
 
   void add_item(const sql::SelectStatement::Item& item) {
     if (item.expr) return add_value(sql::share(*item.expr), item.alias);
-    const Schema& columns = statement_.reads_table() ? query_.table_schema() : *rows_;
+    // A star leaves out the row numbers that follow a table's columns, but no column of a view.
+    const bool is_whole_table = statement_.reads_table() && rows_ == query_.stages()[0].input;
+    const Schema& columns = is_whole_table ? query_.table_schema() : *rows_;
     for (ResultItem& part : expand_star(item.star, scope_, columns.fields.size())) {
       part.alias ? add_value(part.value, part.alias) : items_.push_back(std::move(part));
     }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "query/bind_aggregate.h"
@@ -104,6 +105,8 @@ class LogicalQuery {
 
   /// Returns a query of the same source with other stages.
   LogicalQuery with_stages(std::vector<QueryStage> stages) const;
+  /// Replaces the options by others that give the same columns and rows.
+  void set_options(ReadOptions options) { options_ = std::move(options); }
 
   /// The source is Parquet files, Arrow batches or the branches of a union, so only one of the next
   /// three is set.

@@ -88,7 +88,7 @@ LogicalQuery single_row(ReadOptions options) {
 /// Adds the sources of a statement and of all within it, by their places in the text.
 void add_sources(sql::SelectStatement select, const QueryOptions& inputs,
                  std::map<std::size_t, Source>& sources) {
-  if (select.reads_table())
+  if (select.reads_table() && find_view(select, inputs) == nullptr)
     sources.emplace(select.from_location.offset, find_source(select, inputs));
   for (const sql::StatementPtr& inner : select.from_statements)
     add_sources(*inner, inputs, sources);
@@ -151,7 +151,9 @@ class StatementBinder {
         return part.subquery ? with_query(part, bind(*part.subquery->statement, &around)) : nullptr;
       });
     });
-    const bool is_numbered = select.reads_table() && outer == nullptr;
+    // The row numbers that a view has asked for are among its columns already.
+    const bool is_numbered =
+        select.reads_table() && outer == nullptr && !options_.row_number_column.empty();
     apply_select(std::move(select), query, is_numbered);
     return query;
   }
@@ -196,8 +198,11 @@ class StatementBinder {
   LogicalQuery table_of(const sql::SelectStatement& select) {
     const TableName name = name_of(select);
     if (const auto known = opened_.find(name); known != opened_.end()) return known->second;
-    const Source named = find_source(select, inputs_);
     ReadOptions options = main_tables_.contains(name) ? options_ : side_options_;
+    if (const Scan* view = find_view(select, inputs_)) {
+      if (std::optional<LogicalQuery> rows = query_of_view(*view, options)) return std::move(*rows);
+    }
+    const Source named = find_source(select, inputs_);
     options.storage_options.origins = side_options_.storage_options.origins;
     choose_version(select, named, options);
     const Source source = table::with_formats(named, options);

@@ -2,8 +2,11 @@
 
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #include "base/secrets.h"
+#include "lamella/option_table.h"
+#include "query/planned_query.h"
 #include "sql/field_path.h"
 #include "sql/suggestion.h"
 
@@ -19,16 +22,19 @@ std::string with_home(const std::string& path) {
   return starts_at_home && home != nullptr && *home != '\0' ? home + path.substr(1) : path;
 }
 
-}  // namespace
-
-Source find_source(const sql::SelectStatement& select, const QueryOptions& inputs) {
-  if (select.from_is_path) return with_home(select.from);
-  // Tables are named by the rules for columns.
+/// Returns the name under which the inputs have the table. Tables are named by the rules for
+/// columns.
+std::string table_name(const sql::SelectStatement& select, const QueryOptions& inputs) {
   Schema names;
   for (const auto& [name, source] : inputs.tables) names.fields.push_back({.name = name});
+  for (const auto& [name, view] : inputs.views) {
+    if (inputs.tables.contains(name)) {
+      fail<InvalidArgument>("\"{}\" names both a table and a view", clipped(name));
+    }
+    names.fields.push_back({.name = name});
+  }
   try {
-    return inputs.tables.at(
-        sql::field_at(names, sql::resolve_reference(names, col(select.from))).name);
+    return sql::field_at(names, sql::resolve_reference(names, col(select.from))).name;
   } catch (const InvalidArgument&) {
     const std::string near = sql::suggestion(names.fields, select.from);
     if (!near.empty())
@@ -37,6 +43,41 @@ Source find_source(const sql::SelectStatement& select, const QueryOptions& input
                  "unknown table \"{0}\"; a file's path goes in single quotes: FROM '{0}'",
                  clipped(select.from, kShownPathBytes));
   }
+}
+
+}  // namespace
+
+const Scan* find_view(const sql::SelectStatement& select, const QueryOptions& inputs) {
+  if (select.from_is_path) return nullptr;
+  const auto view = inputs.views.find(table_name(select, inputs));
+  return view == inputs.views.end() ? nullptr : &view->second;
+}
+
+Source find_source(const sql::SelectStatement& select, const QueryOptions& inputs) {
+  if (select.from_is_path) return with_home(select.from);
+  if (const Scan* view = find_view(select, inputs)) {
+    return Source::batches([rows = *view] { return rows.batches(); }, "<Scan>");
+  }
+  return inputs.tables.at(table_name(select, inputs));
+}
+
+std::optional<LogicalQuery> query_of_view(const Scan& view, const ReadOptions& options) {
+  LogicalQuery query = view.planned().query;
+  ReadOptions merged = query.options();
+  const ReadOptions defaults;
+  for (const Option<ReadOptions>& option : option_table(defaults)) {
+    const OptionValue value = option.get(options);
+    if (value == option.get(defaults)) continue;
+    if (option.group == OptionGroup::Table || option.group == OptionGroup::Columns) {
+      return std::nullopt;
+    }
+    option.set(merged, value);
+  }
+  if (options.interrupted) merged.interrupted = options.interrupted;
+  if (options.progress) merged.progress = options.progress;
+  if (options.warn) merged.warn = options.warn;
+  query.set_options(std::move(merged));
+  return query;
 }
 
 }  // namespace lamella::internal::query

@@ -11,8 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import lamella
+from lamella._duckdb_rows import DuckdbRows
 from lamella.duckdb import register
-from support.files import pyarrow_bytes
+from support.files import pyarrow_bytes, written
+from support.spec import Converted
 
 ROWS = 240
 FLOATS = [-math.inf, -1.5, -0.0, 0.0, 0.1, 2.0**24, math.inf, math.nan]
@@ -40,6 +42,9 @@ COLUMNS = {
     "zoned": (pa.timestamp("ms", "Europe/Oslo"), INSTANTS),
     "clock": (pa.time32("ms"), [0, 1, 1000, 86_399_999]),
     "key": (pa.uuid(), [uuid.UUID(int=n << 120).bytes for n in (0, 127, 128, 255)]),
+    "half": (pa.float16(), [-1.5, -0.0, 0.1, 1.0, math.inf, math.nan]),
+    "wide": (pa.decimal256(20, 2), [Decimal(text) for text in ("-1.5", "0", "0.1", "1e17")]),
+    "span": (pa.duration("ns"), INSTANTS),
     "point": (pa.struct({"x": pa.float64()}), [{"x": x} for x in (None, 0.0, 1.0, math.nan)]),
 }
 NUMBERS = ["0", "1", "-1", "300", "0.1", "0.105", "1.5", "1e-1", "9007199254740993"]
@@ -68,13 +73,13 @@ def database():
 @pytest.fixture
 def streams(monkeypatch):
     """The scans that were handed to DuckDB."""
-    scans, original = [], lamella.Scan.__arrow_c_stream__
+    scans, original = [], DuckdbRows.__arrow_c_stream__
 
-    def record(scan, requested_schema=None):
-        scans.append(scan)
-        return original(scan, requested_schema)
+    def record(rows, requested_schema=None):
+        scans.append(rows.scan)
+        return original(rows, requested_schema)
 
-    monkeypatch.setattr(lamella.Scan, "__arrow_c_stream__", record)
+    monkeypatch.setattr(DuckdbRows, "__arrow_c_stream__", record)
     return scans
 
 
@@ -105,7 +110,7 @@ def constants_by_column(database):
         column = "point.x" if name == "point" else quoted(name, '"')
         texts = database.execute(f"SELECT DISTINCT {column}::TEXT FROM own ORDER BY 1").fetchall()
         constants[column] = ["NULL" if text is None else quoted(text, "'") for (text,) in texts]
-        if name in ("i8", "i64", "u64", "f32", "f64", "cents", "money"):
+        if name in ("i8", "i64", "u64", "f32", "f64", "cents", "money", "half", "wide"):
             constants[column] += NUMBERS
         if pa.types.is_timestamp(kind):
             constants[column] += [f"'{text}'" for text in MOMENTS]
@@ -254,10 +259,87 @@ def test_types_that_duckdb_does_not_take_from_arrow(database, tmp_path):
     assert database.execute(query.format("t")).fetchall() == expected != []
 
 
+def check_like_own_reader(database, path):
+    """The file has the column x, and also holds it in a list, a struct and a map."""
+    register(database, "t", path, batch_rows=7)
+    assert database.table("t").types == database.read_parquet(str(path)).types
+    for rest in ("", "WHERE x = (SELECT max(x) FROM {0})", "WHERE id > 10 AND x IS NOT NULL"):
+        query = f"SELECT columns(*)::TEXT FROM {{0}} {rest} ORDER BY {{0}}.id"
+        database.read_parquet(str(path)).create_view("own")
+        got, expected = (database.execute(query.format(name)).fetchall() for name in ("t", "own"))
+        assert got == expected != []
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "to_months(n) + to_days(2 * n) + to_milliseconds(n * 1001)",
+        "('00:00:00'::TIME + to_microseconds(n * 300000007) || '+02')::TIMETZ",
+        "make_timestamp(n * 1000)::TIMESTAMP_MS",
+        "n::HUGEINT",
+        "md5(n::TEXT)::UUID",
+        "to_json(n)",
+    ],
+)
+def test_types_that_duckdb_writes(database, tmp_path, value):
+    rows = f"SELECT n id, if(n % 5 = 0, NULL, {value}) x FROM range({ROWS}) t(n)"
+    nested = f"SELECT *, [x, x] l, {{'a': x}} s, map([1], [x]) m FROM ({rows})"
+    database.sql(nested).write_parquet(str(tmp_path / "t.parquet"))
+    check_like_own_reader(database, tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "options"),
+    [
+        (pa.float16(), lambda n: n / 4, {}),
+        (pa.decimal256(20, 2), lambda n: Decimal(n - 99) / 4, {}),
+        (pa.decimal256(50, 2), lambda n: Decimal(n - 99) / 4, {}),
+        (pa.timestamp("s"), int, {}),
+        (pa.timestamp("ns", "Asia/Tokyo"), int, {"use_deprecated_int96_timestamps": True}),
+        (pa.duration("ns"), int, {}),
+        (pa.time32("ms"), int, {"write_time_adjusted_to_utc": True}),
+        (pa.time64("ns"), lambda n: n * 1000, {"write_time_adjusted_to_utc": True}),
+        (pa.list_(pa.float16(), 2), lambda n: [n / 4, None], {}),
+        (pa.bool8(), lambda n: n % 2, {}),
+    ],
+    ids=lambda each: str(each) if isinstance(each, pa.DataType) else "",
+)
+def test_types_that_pyarrow_writes(database, tmp_path, kind, value, options):
+    x = pa.array([value(n) if n % 5 else None for n in range(ROWS)], kind)
+    offsets = range(ROWS + 1)
+    columns = {
+        "id": range(ROWS),
+        "x": x,
+        "l": pa.ListArray.from_arrays(offsets, x),
+        "s": pa.StructArray.from_arrays([x], ["a"]),
+        "m": pa.MapArray.from_arrays(offsets, pa.array(range(ROWS)), x),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet", **options)
+    check_like_own_reader(database, tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("unit", [Converted.TIMESTAMP_MILLIS, Converted.TIMESTAMP_MICROS])
+def test_a_timestamp_with_only_the_legacy_annotation(database, tmp_path, unit):
+    file = written({"id": range(ROWS), "x": range(0, ROWS * 1000, 1000)}, store_schema=False)
+    file.footer["schema"][2]["converted_type"] = unit
+    (tmp_path / "t.parquet").write_bytes(bytes(file))
+    database.execute("SET TimeZone = 'Asia/Kolkata'")
+    check_like_own_reader(database, tmp_path / "t.parquet")
+    query = "SELECT count(*) FROM {} WHERE x < '1970-01-01 00:00:00.0105'"
+    assert len({database.execute(query.format(name)).fetchone() for name in ("t", "own")}) == 1
+
+
+def test_a_duration_that_is_computed_or_in_memory_is_an_interval(database):
+    table = pa.table({"span": pa.array([90], pa.duration("s"))})
+    for source in (table, lamella.scan(pyarrow_bytes(table)).select(span="span + span - span")):
+        register(database, "t", source)
+        assert database.execute("SELECT span::TEXT FROM t").fetchall() == [("00:01:30",)]
+
+
 def test_a_type_that_duckdb_refuses_is_named(database):
-    table = pa.table({"n": [1], "halves": pa.array([[1.5]], pa.list_(pa.float16()))})
-    with pytest.raises(lamella.Unsupported, match='column "halves"'):
-        register(database, "t", pyarrow_bytes(table))
+    odd = pa.field("odd", pa.int64(), metadata={"ARROW:extension:name": "arrow.json"})
+    with pytest.raises(lamella.Unsupported, match='column "odd"'):
+        register(database, "t", pa.table([[1], [2]], pa.schema([("n", pa.int64()), odd])))
 
 
 def test_a_rewritten_file_fails_the_query(database, tmp_path):

@@ -93,10 +93,10 @@ def test_types_of_polars_own(tmp_path):
         check_polars(rng, path)
 
 
-def test_an_integer_of_128_bits_is_binary_and_leaves_other_columns_their_types(tmp_path):
+def test_an_integer_of_128_bits_keeps_its_type_and_leaves_other_columns_their_types(tmp_path):
     frame = pl.DataFrame([[1], ["a"]], {"wide": pl.Int128, "level": pl.Enum(["b", "a"])})
     frame.write_parquet(tmp_path / "t")
-    assert scan_parquet(tmp_path / "t").collect().schema == frame.schema | {"wide": pl.Binary}
+    assert scan_parquet(tmp_path / "t").collect().schema == frame.schema
 
 
 @pytest.mark.parametrize("seed", seeds(25))

@@ -17,6 +17,8 @@ from polars.testing import assert_frame_equal
 
 import lamella
 from lamella.polars import scan_parquet
+from support.files import pyarrow_bytes, written
+from support.spec import Converted
 
 ROWS = 240
 FLOATS = [-math.inf, -1.5, -0.0, 0.0, 0.1, 7.038531e-26, 2.0**24, 2.0**53, math.inf, math.nan]
@@ -73,6 +75,18 @@ def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("polars") / "t.parquet"
     pq.write_table(pa.table(columns), path, row_group_size=20, write_page_index=True)
     return path
+
+
+@pytest.fixture
+def unknown_release(monkeypatch):
+    """Leaves only Polars' public interfaces."""
+    monkeypatch.setattr(pl, "__version__", "9.0.0")
+
+
+@pytest.fixture(params=["known release", "unknown release"])
+def either_release(request):
+    if request.param == "unknown release":
+        request.getfixturevalue("unknown_release")
 
 
 @pytest.fixture
@@ -134,7 +148,7 @@ def random_predicate(rng, frame, depth):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_polars_gives_the_same_answers(path, seed, pushed):
+def test_polars_gives_the_same_answers(path, seed, pushed, either_release):
     rng, frame = random.Random(seed), pl.read_parquet(path)
     # Parquet's bounds leave NaN out, so the oracle does without them.
     ours, theirs = scan_parquet(path), pl.scan_parquet(path, use_statistics=False)
@@ -270,17 +284,22 @@ def test_unwanted_rows_and_columns_are_not_read(path, tmp_path):
         lambda lazy: lazy.filter(pl.col("id") > 9).select(pl.len()),
         lambda lazy: lazy.filter(pl.col("id") > pl.col("id").mean()),
         lambda lazy: lazy.filter(pl.col("flag")).sort("id", descending=True).head(3),
+        lambda lazy: lazy.sort("i64", "id", nulls_last=True).head(3),
+        lambda lazy: lazy.tail(7).filter(pl.col("id") % 2 == 0),
+        lambda lazy: lazy.slice(-30, 9).select(pl.len()),
+        lambda lazy: lazy.filter(pl.col("money") * 2 + 1 > pl.col("id")).select(pl.len()),
+        lambda lazy: lazy.select(pl.col("i64").min(), pl.col("f64").max(), pl.col("day").count()),
         lambda lazy: lazy.with_row_index().filter(pl.col("i8") > 0).slice(5, 9),
         lambda lazy: lazy.filter(pl.any_horizontal(pl.col("id") == n for n in range(0, 300, 3))),
         lambda lazy: lazy.join(lazy.filter(pl.col("i8") == 1).select("id"), on="id").sort("id"),
     ],
 )
-def test_whole_queries(path, query, engine):
+def test_whole_queries(path, query, engine, either_release):
     got = query(scan_parquet(path, batch_rows=50)).collect(engine=engine)
     assert_frame_equal(got, query(pl.scan_parquet(path)).collect())
 
 
-def test_a_column_that_only_the_filter_needs_is_not_returned(path, monkeypatch):
+def test_a_column_that_only_the_filter_needs_is_not_returned(path, monkeypatch, unknown_release):
     names, select = [], lamella.Scan.select
     monkeypatch.setattr(
         lamella.Scan, "select", lambda *call: names.extend(call[1]) or select(*call)
@@ -290,13 +309,86 @@ def test_a_column_that_only_the_filter_needs_is_not_returned(path, monkeypatch):
     assert set(names) == {"id", "i8"}
 
 
-def test_without_the_resolvers_of_polars_2(path, pushed, monkeypatch):
+def test_without_the_resolvers_of_polars_2(path, pushed, monkeypatch, unknown_release):
     monkeypatch.delattr(pl.LazyFrame, "from_lazyframe_resolver")
     query = scan_parquet(path).filter(pl.col("id") < 5, pl.col("id") % 2 == 0).select("id")
     assert (query.collect()["id"].to_list(), pushed) == ([0, 2, 4], ['"id" < ?'])
 
 
-def test_names_that_polars_treats_specially(tmp_path):
+def test_joins_are_planned_by_row_counts(path):
+    large, small = scan_parquet(path), scan_parquet(pyarrow_bytes(pa.table({"id": [5]})))
+    assert "BUILD SIDE: PreferRight" in large.join(small, on="id").explain()
+    assert "BUILD SIDE: PreferLeft" in small.join(large, on="id").explain()
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_the_bounds_that_a_join_asks_for_lose_no_row(path, name):
+    values, column = pl.read_parquet(path)[name].drop_nulls().sort(), pl.col(name)
+    tests = [column.is_null(), column.is_not_null()]
+    tests += [column == pl.lit(end).first() for end in (values[:1], values[-1:])]
+    for test in tests:
+        got, expected = (
+            lazy.filter(test).join(lazy.select("id", "i8"), on="id").select("id").sort("id")
+            for lazy in (scan_parquet(path), pl.read_parquet(path).lazy())
+        )
+        assert_frame_equal(got.collect(), expected.collect())
+
+
+@pytest.mark.parametrize(
+    "narrow",
+    [
+        lambda scan: scan.filter("id > 9"),
+        lambda scan: scan.limit(9, 3),
+        lambda scan: scan.sample(9),
+        lambda scan: scan.splits(2)[1],
+        lambda scan: scan.select(id="id // 2").distinct(),
+        lambda scan: scan.select(id="id + 1000").order_by("id DESC"),
+    ],
+)
+def test_a_scan_is_not_given_the_count_or_bounds_of_its_files(path, narrow):
+    scan = narrow(lamella.scan(path, ["id"]))
+    lazy, frame = scan_parquet(scan), scan.to_polars()
+    assert lazy.select(pl.len()).collect().item() == frame.height
+    last = frame["id"].max()
+    assert lazy.filter(pl.col("id") == last).join(lazy, on="id").collect().rows() == [(last,)]
+
+
+def test_tables_of_one_shape_stay_apart():
+    tables = [scan_parquet(pyarrow_bytes(pa.table({"n": [n]}))) for n in (1, 2)]
+    assert pl.concat(tables).collect()["n"].to_list() == [1, 2]
+
+
+def test_a_tail_reads_only_its_rows(path):
+    damaged, chunk = bytearray(path.read_bytes()), pq.read_metadata(path).row_group(0).column(0)
+    damaged[chunk.data_page_offset : chunk.data_page_offset + 8] = b"\xff" * 8
+    assert scan_parquet(damaged).tail(2).collect()["id"].to_list() == [ROWS - 2, ROWS - 1]
+
+
+@pytest.mark.parametrize(("kind", "least"), [(pl.Int128, -(2**127)), (pl.UInt128, 0)])
+def test_integers_of_128_bits(tmp_path, kind, least, either_release):
+    frame = pl.DataFrame(
+        {"a": [least, None, 2**100, 1], "b": [1, 2, 3, least]}, {"a": kind, "b": kind}
+    )
+    frame = frame.with_columns(l=pl.concat_list("a", "b"), s=pl.struct("a"))
+    frame.write_parquet(tmp_path / "t")
+    assert_frame_equal(lamella.scan(tmp_path / "t").to_polars(), frame)
+    for test in (pl.col("a") < pl.col("b"), pl.col("a") == 1, pl.col("a").is_null()):
+        got = scan_parquet(tmp_path / "t", batch_rows=3).filter(test).collect()
+        assert_frame_equal(got, frame.filter(test))
+
+
+def test_a_timestamp_with_only_the_legacy_annotation(either_release):
+    file = written({"x": [1, 2000]}, store_schema=False)
+    file.footer["schema"][1]["converted_type"] = Converted.TIMESTAMP_MILLIS
+    got, expected = (
+        lazy.filter(pl.col("x") > dt.datetime(1970, 1, 1, 0, 0, 1)).collect()
+        for lazy in (scan_parquet(bytes(file)), pl.scan_parquet(bytes(file)))
+    )
+    assert got.height == 1
+    assert_frame_equal(got, expected)
+
+
+def test_names_that_polars_treats_specially(tmp_path, either_release):
     lamella.write(pa.table({"": [1, 2], "*": [3, 4], "^a$": [5, 6], "b": [7, 8]}), tmp_path / "t")
     lazy = scan_parquet(tmp_path / "t")
     assert lazy.collect().columns == ["", "*", "^a$", "b"]
