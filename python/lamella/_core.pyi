@@ -369,6 +369,7 @@ def optimize(
     read: ReadOptions,
     write: WriteOptions,
     keep: list[str],
+    take: bool,
     /,
 ) -> tuple[str, str]: ...
 def delete_rows(

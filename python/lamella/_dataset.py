@@ -188,21 +188,30 @@ class Dataset:
         return to_selection(passing_rows(expression, self._scan(candidates, plain), number))
 
     def take(self, indices: Iterable[int], columns: Iterable[str] | None = None) -> Rows:
-        """The given rows in the given order, repeats included. Reads only their pages."""
+        """The given rows in the given order, repeats included.
+
+        It reads only their pages, and keeps those for later calls, up to `page_cache_bytes`.
+        """
         if _is_long_range(indices):
             ends = _checks.row_numbers("indices", [indices[0], indices[-1]])
             self._native.take(ends, request([]).native())
         packed = _checks.row_numbers("indices", indices)
-        asked = request(columns)
+        return self._taken(packed, None if columns is None else _checks.names("columns", columns))
 
-        def taken(further: list[str]) -> Rows:
-            what = asked.native(further)
-            no_rows = asked._replace(rows=_core.RowSelection.none(0)).native(further)
-            model = self._native.scan(no_rows, self._options)
-            widen = None if further or asked.columns is None else taken
-            return Rows(lambda: model, partial(self._native.take, packed, what), widen)
+    def _taken(self, packed: bytes, columns: list[str] | None, may_widen: bool = True) -> Rows:
+        what = _core.ScanOptions(columns, None, [], None, 0, None)
+        if columns is not None:
+            self._native.take(b"", what)  # This checks the columns, and prepares for reading them.
 
-        return taken([])
+        def model() -> _core.Scan:
+            no_rows = _core.ScanOptions(columns, None, [], _core.RowSelection.none(0), 0, None)
+            return self._native.scan(no_rows, self._options)
+
+        def widen(further: list[str]) -> Rows:
+            return self._taken(packed, [*(columns or ()), *further], may_widen=False)
+
+        start = partial(self._native.take, packed, what)
+        return Rows(model, start, widen if may_widen and columns is not None else None)
 
     def loader(
         self,
