@@ -90,7 +90,9 @@ void ChunkEncoder::put(const SubBatch& rows) {
 /// Returns how many plain bytes of rows like these would fill `page_bytes` of a page.
 std::size_t ChunkEncoder::room_for(const SubBatch& rows, std::size_t page_bytes) const {
   if (dictionary_ == nullptr || rows.values.count() == 0) return page_bytes;
-  const std::size_t code_bits = std::bit_width(dictionary_->entries().count() + 255);
+  // Any of the values may be new.
+  const std::size_t code_bits =
+      std::bit_width(dictionary_->entries().count() + rows.values.count());
   const std::size_t value_bits = 8 * divide_up(rows.values.plain_bytes(), rows.values.count());
   const std::size_t ratio = std::max<std::size_t>(1, value_bits / code_bits);
   return std::min(page_bytes * ratio, std::max(page_bytes, kMostCodedPartBytes));

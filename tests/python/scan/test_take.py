@@ -173,7 +173,7 @@ class TestCache:
     @pytest.mark.filterwarnings("ignore:.*fork")
     def test_other_processes_start_afresh(self, path):
         dataset = lamella.open(path)
-        check(dataset, range(0, ROWS, 999))
+        check(dataset, np.arange(0, ROWS, 999))
         check(pickle.loads(pickle.dumps(dataset)), [9, 0])
         if (child := os.fork()) == 0:
             try:

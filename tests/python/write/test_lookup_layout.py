@@ -101,10 +101,10 @@ def test_a_rewrite_keeps_compressing_beside_an_uncompressed_column(path):
 
 
 def test_a_large_dictionary_earns_its_cost(path):
-    picks = RNG.integers(0, 500_000, 600_000)
+    picks = RNG.integers(0, 1_000_000, 600_000)
     texts = pa.array([RNG.bytes(30).hex() for _ in range(30_000)])
     write(
-        {"seldom": RNG.integers(0, 2**62, 500_000)[picks], "often": texts.take(picks % 30_000)},
+        {"seldom": RNG.integers(0, 2**62, 1_000_000)[picks], "often": texts.take(picks % 30_000)},
         path,
     )
     assert [chunk.has_dictionary_page for chunk in chunks(path)] == [False, True]
