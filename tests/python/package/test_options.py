@@ -81,7 +81,7 @@ def test_every_option_has_one_flag():
 @pytest.mark.parametrize(
     "phrase",
     [
-        "gzip, lz4, brotli or zstd (default: zstd)",
+        "gzip, lz4, brotli, zstd or auto (default: auto)",
         "stored size of a row group (default: 128MiB)",
         "by one request (default: 512KiB)",
         "without progress (default: 30)",

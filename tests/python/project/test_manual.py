@@ -124,7 +124,8 @@ def test_lookups(examples):
     whole = pq.read_table("flights.parquet")
     assert page.rows == whole.select(["origin", "delay"]).take([70_000, 3, 3])
     assert pq.read_table("by_number.parquet") == whole
-    assert 1 < page.growth < 1.5
+    usual = lamella.write(whole, "usual.parquet").bytes
+    assert page.growth == pytest.approx(os.path.getsize("by_number.parquet") / usual, rel=0.01)
 
 
 @examples_of("encryption.md")

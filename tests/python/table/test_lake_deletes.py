@@ -78,7 +78,7 @@ def test_one_take_after_another(lake):
 def test_take_counts_past_many_deleted_rows(tmp_path):
     ids = np.arange(200_000)
     deleted = [*range(0, 60_000, 3), *range(65_000, 140_000), 199_999]
-    table = pa.table({"id": ids})
+    table = pa.table({"id": ids, "k": np.zeros_like(ids)})
     writer = lakes.Iceberg(tmp_path / "t", table.schema)
     writer.delete(writer.add(table), deleted)
     writer.commit()
