@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <ranges>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -122,6 +123,18 @@ std::optional<Recast> duckdb_recast(const Field& field, bool ignores_hints) {
   return std::nullopt;
 }
 
+/// DuckDB refuses curved edges from Arrow, and its own reader gives a geography as a GEOMETRY.
+void straighten_edges(Field& geography) {
+  constexpr std::string_view kEdges = R"("edges")";
+  for (auto& [key, json] : geography.metadata) {
+    const std::size_t name = json.rfind(kEdges);
+    if (key != "ARROW:extension:metadata" || name == std::string::npos) continue;
+    const std::size_t start = json.find_first_not_of(": \t\r\n", name + kEdges.size());
+    if (start == std::string::npos || json[start] != '"') continue;
+    json.replace(start + 1, json.find('"', start + 1) - start - 1, "planar");
+  }
+}
+
 /// Makes the changes for which lamella has types of its own.
 Field duckdb_field(Field field, bool ignores_hints) {
   Type& type = field.type;
@@ -147,6 +160,7 @@ Field duckdb_field(Field field, bool ignores_hints) {
         {kExtensionNameKey, "arrow.opaque"},
         {"ARROW:extension:metadata", R"({"type_name":"time_tz","vendor_name":"DuckDB"})"}};
   }
+  if (metadata_value(field, kExtensionNameKey) == "geoarrow.wkb") straighten_edges(field);
   if (ignores_hints && metadata_value(field, kExtensionNameKey) == "arrow.bool8") {
     field.metadata.clear();
   }

@@ -46,6 +46,13 @@ Type polars_type(const Type& given) {
   return type;
 }
 
+/// Polars' own reader gives plain binary for a geometry that only the "geo" metadata tells of.
+void forget_geoparquet_type(Field& field) {
+  if (stored_as(field) != "GEOPARQUET") return;
+  std::erase_if(field.metadata,
+                [](const auto& pair) { return pair.first.starts_with("ARROW:extension:"); });
+}
+
 /// Leaves `rows` empty.
 BatchReader for_polars(BatchReader& rows) {
   Schema schema = rows.schema();
@@ -53,6 +60,7 @@ BatchReader for_polars(BatchReader& rows) {
   for (Field& field : schema.fields) {
     try {
       field.type = polars_type(field.type);
+      forget_geoparquet_type(field);
     } catch (Error& error) {
       error.set_column(field.name);
       throw;

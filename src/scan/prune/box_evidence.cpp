@@ -34,8 +34,9 @@ class CoveringReader {
  public:
   CoveringReader(RowGroupScan& group, const LeafTest& test) : group_(group), test_(test) {
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      const format::Summary chunk = group.summary(test.covering[i]);
-      runs_[i] = {CoveringRun{group.row_count(), values_of(chunk, explains_nulls(chunk))}};
+      const std::size_t leaf = test.covering[i];
+      const geo::Interval values = values_of(leaf, stated(leaf), group.summary(leaf));
+      runs_[i] = {CoveringRun{group.row_count(), values}};
     }
   }
 
@@ -76,31 +77,35 @@ class CoveringReader {
     const std::size_t leaf = test_.covering[bound];
     const format::StatisticsTrust trust = group_.trust(leaf);
     const format::Summary whole = group_.summary(leaf);
-    const bool are_nulls_explained = explains_nulls(whole);
     std::vector<CoveringRun> runs;
     for (const format::PageStatistics& page : pages) {
       const auto summary = trust.summarize_page(page.statistics, page.rows.size(), whole);
       if (!summary) return false;
-      runs.push_back({page.rows.end, values_of(*summary, are_nulls_explained)});
+      runs.push_back({page.rows.end, values_of(leaf, page.statistics, *summary)});
     }
     group_.chunk(leaf).directory().rely_on_index();
     runs_[bound] = std::move(runs);
     return true;
   }
 
-  /// A row must have a box if it has a geometry, but rows that were joined to a table later often
-  /// lack theirs. So nulls are believed only if the geometries have as many.
-  bool explains_nulls(const format::Summary& chunk) const {
-    return chunk.null_count && chunk.null_count == group_.summary(test_.leaf).null_count;
+  const format::Statistics& stated(std::size_t leaf) const {
+    return group_.chunk(leaf).metadata().statistics;
   }
 
-  static geo::Interval values_of(const format::Summary& summary, bool are_nulls_explained) {
+  /// Takes the statistics of the leaf's chunk or of one of its pages, and what they prove.
+  geo::Interval values_of(std::size_t leaf, const format::Statistics& statistics,
+                          const format::Summary& summary) const {
     const geo::Interval unknown = CoveringRun().values;
-    if (!summary.may_have_ordered) return are_nulls_explained ? geo::Interval() : unknown;
-    const bool has_nulls = summary.may_have_nulls && summary.null_count.value_or(0) > 0;
+    // A row must have a box if it has a geometry, but rows that were joined to a table later often
+    // lack theirs. So nulls are believed only if the geometries have as many.
+    const std::optional<std::int64_t> nulls = stated(leaf).null_count;
+    if (statistics.null_count > 0 && (!nulls || nulls != stated(test_.leaf).null_count)) {
+      return unknown;
+    }
+    if (!summary.may_have_ordered) return {};
     const bool fits = summary.min.size() == summary.max.size() &&
                       (summary.min.size() == sizeof(float) || summary.min.size() == sizeof(double));
-    if (!summary.has_bounds || !fits || (has_nulls && !are_nulls_explained)) return unknown;
+    if (!summary.has_bounds || !fits) return unknown;
     const geo::Interval values{load_outwards(summary.min, -HUGE_VALF),
                                load_outwards(bytes_of(summary.max), HUGE_VALF)};
     return values.is_empty() ? unknown : values;

@@ -185,7 +185,11 @@ def test_the_statistics_are_those_of_the_corpus(folder, name, strategy, out):
 def test_the_latitudes_of_geographies_are_those_of_s2(folder, name, out):
     source = folder / f"geography-{name}.parquet"
     lamella.scan(source).write(out, row_group_rows=10)
-    for ours, theirs in zip(statistics(out, 1), statistics(source, 1), strict=True):
+    expected = statistics(source, 1)
+    if name == "polygons":
+        # This box reaches the north pole, though its ten small polygons all lie near New Zealand.
+        expected[28]["ymax"] = -7.181107
+    for ours, theirs in zip(statistics(out, 1), expected, strict=True):
         for bound in ("ymin", "ymax"):
             assert ours[bound] == pytest.approx(theirs[bound], abs=1e-6)
     assert any(ours["xmin"] > ours["xmax"] for ours in statistics(out, 1))

@@ -133,7 +133,9 @@ def test_an_edge_is_bounded_as_it_curves(edges, earth):
             place = pick(places, key=lambda place: place["lat2"])
             x, y = place["lon2"], place["lat2"]
             assert numbers(file, in_box(x - 1e-9, y - 1e-9, x + 1e-9, y + 1e-9)) == [0]
-            assert bound == pytest.approx(y, abs=0.02 if edges == "spherical" else 0.7)
+            # On an ellipsoid the edge is stretched by 1/289, which raises it by at most this.
+            excess = width / 289 * math.tan(math.radians(width / 2)) / 3 * (edges == "karney")
+            assert bound == pytest.approx(y, abs=0.02 + excess)
 
 
 CAP = "(0 80, 120 80, -120 80, 0 80)"
@@ -246,8 +248,11 @@ def test_a_declared_schema_does_not_prune_a_geography_as_a_plane():
 
 def test_rows_that_lack_their_box_are_still_found():
     values = [point(1, 1), point(50, 50), point(50, 50), point(50, 50)]
-    file = covered(values, [(1, 1, 1, 1), None, None, None], options={"row_group_size": 2})
-    assert matches(file, in_box(49, 49, 51, 51)) == [1, 2, 3]
+    for options in ({"row_group_size": 2}, PAGES | {"max_rows_per_page": 2}):
+        file = covered(values, [(1, 1, 1, 1), None, None, None], options=options)
+        assert matches(file, in_box(49, 49, 51, 51)) == [1, 2, 3]
+    file = covered([point(1, 1), None, None, None], options={"row_group_size": 2})
+    assert rows_left(file, in_box(49, 49, 51, 51), by="statistics") == 0
 
 
 def test_a_rows_box_may_cross_the_antimeridian():
@@ -290,7 +295,7 @@ def test_a_remote_file_is_pruned_by_pages(nginx, web_proxy):
     file = covered(values, np.c_[x, x, x, x], options=options)
     url = web_proxy.url + nginx.put(file)
     assert numbers(url, in_box(5, 5, 5.0025, 6)) == [5000, 5001, 5002]
-    assert web_proxy.bytes_sent() < len(file) / 5
+    assert web_proxy.bytes_sent < len(file) / 5
 
 
 def test_the_key_of_a_covering_is_not_needed():
