@@ -69,7 +69,10 @@ class AlpChooser {
       std::array<Trial, kShortlistSize> trials = shortlist_;
       try_all(trials, values, kSampleStep);
       // If the best has become much worse, the values have changed their kind.
-      if (trials[0].bits <= shortlist_[0].bits + kToleratedBits) return trials[0].exponents;
+      if (trials[0].bit_width <= shortlist_[0].bit_width + kToleratedWidth &&
+          trials[0].bits <= shortlist_[0].bits + kToleratedBits) {
+        return trials[0].exponents;
+      }
     }
     search(values);
     vectors_left_ = kVectorsPerSearch;
@@ -81,11 +84,15 @@ class AlpChooser {
   static constexpr std::size_t kVectorsPerSearch = 64;
   /// A prime, so that a sample does not follow a pattern of round length.
   static constexpr std::size_t kSampleStep = 17;
+  /// A needless decimal place takes over three bits.
+  static constexpr unsigned kToleratedWidth = 2;
+  /// A sample's share of exceptions varies by chance.
   static constexpr double kToleratedBits = 8;
 
   struct Trial {
     AlpExponents exponents{};
-    /// The mean size of a value.
+    unsigned bit_width = 0;
+    /// The mean size of a value, exceptions included.
     double bits = 0;
   };
 
@@ -99,9 +106,10 @@ class AlpChooser {
       for (std::size_t i = 0; i < values.size(); i += step) {
         exceptions += integers.add(values[i]) ? 0 : 1;
       }
+      trial.bit_width = integers.bit_width();
       trial.bits =
-          integers.bit_width() + (8.0 * kAlpExceptionBytes<T> * static_cast<double>(exceptions) /
-                                  static_cast<double>(divide_up(values.size(), step)));
+          trial.bit_width + (8.0 * kAlpExceptionBytes<T> * static_cast<double>(exceptions) /
+                             static_cast<double>(divide_up(values.size(), step)));
     }
     std::ranges::stable_sort(trials, {}, &Trial::bits);
   }

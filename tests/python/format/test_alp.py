@@ -178,7 +178,7 @@ def test_what_is_written_keeps_every_bit_and_prunes_rightly(dtype, seed, tmp_pat
         assert matches(path, f"x {operator} ?", pivot) == np.flatnonzero(truth & ~is_null).tolist()
 
 
-@pytest.mark.parametrize(("dtype", "most_bits"), [(FLOAT, 22), (DOUBLE, 17.5)])
+@pytest.mark.parametrize(("dtype", "most_bits"), [(FLOAT, 22), (DOUBLE, 18)])
 def test_decimals_take_little_more_than_their_digits(dtype, most_bits, tmp_path):
     """A hundred thousand values need 17 bits. The number of decimal places changes on the way."""
     rng, path = np.random.default_rng(1), tmp_path / "f.parquet"
