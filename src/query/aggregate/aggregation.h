@@ -92,6 +92,8 @@ struct AggregateCall {
   std::string separator = ",";
   /// What a Sum or an Avg of integers or decimals adds to each stored value.
   Int256 addend{};
+  /// The metadata of the element of a result that is a list.
+  Metadata element_metadata{};
 };
 
 /// A dictionary counts as the type of its values, and strings of any layout give String or Binary.

@@ -182,7 +182,8 @@ Type aggregate_result_type(const AggregateCall& call, const Type& argument) {
   }
   if (call.function != List && !call.gives_list) return *std::move(result);
   Type list{.id = TypeId::List};
-  list.children.push_back({.name = "element", .type = *std::move(result)});
+  list.children.push_back(
+      {.name = "element", .type = *std::move(result), .metadata = call.element_metadata});
   return list;
 }
 
