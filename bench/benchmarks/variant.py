@@ -44,11 +44,11 @@ def write_file(args: argparse.Namespace, path: Path) -> None:
         "kind": kinds.take(rng.choice(4, rows, p=[0.7, 0.25, 0.0499, 0.0001])),
         "score": rng.integers(0, 10_000, rows) / 4,
     }
-    lamella.query(f"SELECT *, {EVENT} AS v FROM t", t=pa.table(columns)).write(path)
+    lamella.query(f"SELECT *, {EVENT} AS v FROM t", tables={"t": pa.table(columns)}).write(path)
 
 
 def by_lamella(path: Path, statement: str) -> pa.Table:
-    return lamella.query(statement, t=path).to_arrow()
+    return lamella.query(statement, tables={"t": path}).to_arrow()
 
 
 def by_duckdb(connection: duckdb.DuckDBPyConnection, path: Path, statement: str) -> pa.Table:

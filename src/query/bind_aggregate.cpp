@@ -164,6 +164,9 @@ BoundAggregate bind_aggregate(const sql::ExprNode& call, const sql::Scope& scope
     (bound.type.id == TypeId::Struct ? bound.metadata : bound.type.children[0].metadata) =
         format::metadata_of_result(argument);
   }
+  if (function == AggregateFunction::List && variant::is_variant(argument)) {
+    bound.type.children[0].metadata = format::metadata_of_result(argument);
+  }
   return bound;
 }
 

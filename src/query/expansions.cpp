@@ -7,6 +7,7 @@
 #include "sql/analysis.h"
 #include "sql/sql_text.h"
 #include "sql/token_stream.h"
+#include "variant/type.h"
 
 namespace lamella::internal::query {
 namespace {
@@ -16,6 +17,10 @@ bool is_plain_list(const Type& type) { return is_list_like(type.id) && type.id !
 /// Returns an item for each field of the structs in `value`, which may lie within lists.
 std::vector<ResultItem> fields_of_struct(const sql::NodePtr& node, const sql::Scope& scope) {
   const expr::BoundPtr value = expr::bind_value(*node, scope);
+  if (variant::is_variant(value->field)) {
+    sql::fail_at(node->location, "{} is a Variant, whose parts only a path can name",
+                 sql::sql_text(*node));
+  }
   const Type* type = &value->type();
   sql::FieldPath path;
   for (; is_plain_list(*type); type = &type->children[0].type) {
@@ -42,8 +47,9 @@ void add_innermost_fields(const sql::NodePtr& value, const Type& type,
   for (std::size_t i = 0; i < type.children.size(); ++i) {
     const Field& field = type.children[i];
     const sql::NodePtr member = sql::member_at(value, type, {&i, 1});
-    field.type.id == TypeId::Struct ? add_innermost_fields(member, field.type, items)
-                                    : items.push_back({member, field.name});
+    field.type.id == TypeId::Struct && !variant::is_variant(field)
+        ? add_innermost_fields(member, field.type, items)
+        : items.push_back({member, field.name});
   }
 }
 

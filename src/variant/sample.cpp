@@ -17,7 +17,7 @@
 namespace lamella::internal::variant {
 namespace {
 
-/// A field is shredded if it comes once in this many values. Rarer keys are often data themselves.
+/// A field is shredded if it comes more than once in this many values. Rarer keys are often data.
 constexpr std::size_t kRowsPerUse = 100;
 /// Every shredded field costs each row group two column chunks, and each row two levels.
 constexpr std::size_t kMostShreddedFields = 256;
@@ -136,7 +136,7 @@ std::optional<Type> Sample::shredded_type() const {
   std::vector<std::size_t> counts;
   root_->list_field_counts(counts);
   std::ranges::sort(counts, std::greater());
-  std::size_t least = root_->count / kRowsPerUse;
+  std::size_t least = (root_->count / kRowsPerUse) + 1;
   if (counts.size() > kMostShreddedFields) least = std::max(least, counts[kMostShreddedFields - 1]);
   std::size_t room = kMostShreddedFields;
   std::optional<Field> typed = root_->choose(least, room);

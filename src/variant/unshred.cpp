@@ -294,6 +294,7 @@ Array extract(const Array& variants, std::span<const Step> steps,
   if (has_leaf) typed.emplace(child_type(result, 2));
   for (std::size_t row = 0; row < count; ++row) {
     const std::optional<std::string_view> value = reader.find(row, steps);
+    if (value) reader.keys();  // refuses an unknown version
     if (typed && !value) typed->add_null();
     !value || (typed && typed->add(Value(*value))) ? encoded.add_null() : encoded.add_bytes(*value);
   }

@@ -15,6 +15,7 @@
 #include "format/carried_annotation.h"
 #include "text/json_tokens.h"
 #include "text/value_writer.h"
+#include "variant/type.h"
 
 namespace lamella::internal::expr {
 namespace {
@@ -172,8 +173,10 @@ BoundPtr bind_to_json(const Site& site) {
   if (is_variant(*site[0])) return variant_as_json(site.node, site[0]);
   const auto body = [](const BoundExpr& self, const Frame& frame) {
     const Array values = run_as_array(self.operand(), frame);
-    const text::ValueWriter writer(
-        {.type = values.type(), .metadata = self.operand().field.metadata}, values);
+    // The array's own type has its layout, but need not say which of its fields are Variants.
+    Field field = self.operand().field;
+    if (!variant::holds_variant(field.type.children)) field.type = values.type();
+    const text::ValueWriter writer(field, values);
     const Mask rows = frame.wanted & validity(values);
     TextBuilder results(frame.size());
     TextBuffer json;

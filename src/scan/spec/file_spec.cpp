@@ -426,6 +426,7 @@ class Resolver {
     };
     const auto where_remainder = [&](bool holds_value, FilterNode node) {
       FilterNode guard = test(remainder_test(holds_value), path.remainder, path.remainder.type);
+      spec_.tests[guard.test].bloom_hashes = nullptr;  // no filter tells that all values are one
       return FilterNode{&named_like_it({.kind = Kind::And}), {std::move(guard), std::move(node)}};
     };
 

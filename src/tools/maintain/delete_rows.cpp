@@ -7,6 +7,7 @@
 #include "expr/binder.h"
 #include "lamella/maintain.h"
 #include "query/planned_query.h"
+#include "sql/analysis.h"
 #include "table/table_scan.h"
 #include "tools/maintain/dead_categories.h"
 #include "tools/maintain/replace_files.h"
@@ -53,8 +54,9 @@ WriteResult delete_rows(const Source& source, const Filter& where, const DeleteO
   }
   const auto find_rows = [&](const auto& table) {
     refuse_logged_table(source, *table, options.read);
+    const std::shared_ptr<const Schema> schema = table->schema(options.read);
     const expr::BoundPtr condition =
-        expr::bind_condition(filter->node(), *table->schema(options.read));
+        expr::bind_condition(*sql::clarified(sql::share(*filter), *schema), *schema);
     return table::TableScan(table, {.where = condition, .row_number_column = "row"}, options.read);
   };
   const table::TableScan doomed =

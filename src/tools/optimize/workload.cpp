@@ -8,6 +8,7 @@
 #include "base/interruption.h"
 #include "expr/binder.h"
 #include "format/covering.h"
+#include "sql/analysis.h"
 #include "sql/parser.h"
 #include "table/table_scan.h"
 #include "tools/optimize/row_digest.h"
@@ -33,8 +34,8 @@ class Profiler {
       : table_(std::move(table)), options_(options), schema_(*table_->schema(options)) {}
 
   FilterProfile profile(const std::string& filter) {
-    const expr::BoundPtr where =
-        expr::bind_condition(*sql::parse_expression(filter, {}, &options_.limits), schema_);
+    const sql::NodePtr typed = sql::parse_expression(filter, {}, &options_.limits);
+    const expr::BoundPtr where = expr::bind_condition(*sql::clarified(typed, schema_), schema_);
     const table::TableScan rows(table_, {.where = where}, options_);
     FilterProfile profile{.text = filter, .rows_passed = rows.count()};
     add_conditions(rows.spec()->predicate, true, profile.conditions);

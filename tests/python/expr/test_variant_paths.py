@@ -32,7 +32,8 @@ def oracle():
 
 def rows(statement, source):
     return [
-        tuple(row.values()) for row in lamella.query(statement, t=source).to_arrow().to_pylist()
+        tuple(row.values())
+        for row in lamella.query(statement, tables={"t": source}).to_arrow().to_pylist()
     ]
 
 
@@ -43,8 +44,9 @@ VALUE_LISTS = [
     "v::JSON, v.user::JSON, v['tags'][1]::JSON, v.tags[2].id::JSON, to_json(v.user.name)",
     "v.value::JSON, v.metadata::JSON, v.USER::JSON, v.rare7::INT, v.user.id.id::INT, v[1]::INT",
     "v IS NULL, v.ok IS NULL, v.user.name IS NOT NULL, variant_extract(v, 'ok')::JSON",
-    "v.user.id = 7, v.user.id <> 8, v.user.name = 'x', 'x' = v.score, v.ok = true, v.value IN (0, 1)",
-    "v.user.name LIKE 'é001%', v.tags[1] NOT IN ('t1', ''), v.ok IS DISTINCT FROM false",
+    "v.user.id = 7, v.user.id <> 8, v.user.name = 'x', 'x' = v.score, v.ok = true",
+    "v.user.name LIKE 'é001%', v.tags[1] NOT IN ('t1', '')",
+    "v.value IN (0, 1), v.ok IS DISTINCT FROM false",
 ]
 
 
@@ -52,8 +54,11 @@ VALUE_LISTS = [
     "statement",
     [
         *(f"SELECT id, {values} FROM t ORDER BY id" for values in VALUE_LISTS),
-        "SELECT count(v), count(v.ok), count(DISTINCT v.value), sum(TRY_CAST(v.value AS INT)) FROM t",
-        "SELECT k::JSON::VARCHAR AS j, n FROM (SELECT v.value AS k, count(*) AS n FROM t GROUP BY 1) ORDER BY j",
+        "SELECT count(v), count(v.ok), count(DISTINCT v.value) FROM t",
+        "SELECT list(v.ok ORDER BY id)[2]::JSON, list(v.ok ORDER BY id)::JSON FROM t",
+        "SELECT sum(TRY_CAST(v.value AS INT)) FROM t",
+        "SELECT k::JSON::VARCHAR AS j, n"
+        " FROM (SELECT v.value AS k, count(*) AS n FROM t GROUP BY 1) ORDER BY j",
         "SELECT u.id::JSON FROM (SELECT id, v.user AS u FROM t ORDER BY id LIMIT 50) ORDER BY id",
         "SELECT id, v.ok::JSON FROM t ORDER BY TRY_CAST(v.score AS DOUBLE) DESC, id LIMIT 9",
         "SELECT id FROM t WHERE v.value = 3 OR v.user.id IN (5, 6) ORDER BY id",
@@ -96,7 +101,9 @@ def test_json_text_and_nested_values_become_variants():
 
 def test_a_path_is_a_variant_with_only_its_own_keys():
     table = table_of([{"secret": 1, "a": {"b": 2}}, {"a": None}])
-    result = lamella.query("SELECT v.a, variant_typeof(v.a) AS kind FROM t", t=table).to_arrow()
+    result = lamella.query(
+        "SELECT v.a, variant_typeof(v.a) AS kind FROM t", tables={"t": table}
+    ).to_arrow()
     assert decoded(result["a"]) == [{"b": 2}, MISSING]
     assert b"secret" not in result["a"][0]["metadata"].as_py()
     assert result["kind"].to_pylist() == ["OBJECT(b)", "VARIANT_NULL"]
@@ -107,7 +114,7 @@ def test_equal_variants_are_one_group_however_they_are_encoded(tmp_path):
     convert([{"b": "x", "a": 1}], tmp_path / "b.parquet")
     source = f"{tmp_path}/*.parquet"
     assert rows("SELECT v::JSON, count(*) FROM t GROUP BY v", source) == [('{"a":1,"b":"x"}', 2)]
-    assert lamella.diff(tmp_path / "a.parquet", tmp_path / "b.parquet").same
+    assert lamella.diff(tmp_path / "a.parquet", tmp_path / "b.parquet").is_same
 
 
 @pytest.mark.parametrize(
@@ -119,6 +126,8 @@ def test_equal_variants_are_one_group_however_they_are_encoded(tmp_path):
         ("v.tags[id]", lamella.Unsupported, "constant"),
         ("v.score > 1", lamella.Unsupported, "needs a type here; cast it"),
         ("v.score = 1.5", lamella.Unsupported, "needs a type here; cast it"),
+        ("unnest(v.tags)", lamella.InvalidArgument, "Variant"),
+        ("v.*", lamella.InvalidArgument, "Variant"),
         ("v.score + 1", lamella.Unsupported, "needs a type here; cast it"),
     ],
 )

@@ -160,7 +160,7 @@ def doubling(depth):
         (b"\x20\x27\1\0\0\0", b"\1\0\0", lamella.CorruptData, "scale 39"),
         (b"\2\1\5\0\1\0", metadata_of(["a"]), lamella.CorruptData, "uses key 5"),
         (b"\2\1\0\0\1\0", b"\1\1\0\7a", lamella.CorruptData, "outside its metadata"),
-        (b"\0", b"\2\0\0", lamella.Unsupported, "version 2"),
+        (b"\4", b"\2\0\0", lamella.Unsupported, "version 2"),
         (b"\xfc", b"\1\0\0", lamella.Unsupported, "type 63"),
         (nested(5000), b"\1\0\0", lamella.LimitExceeded, "nested"),
         (doubling(100), b"\1\0\0", lamella.CorruptData, "overlap"),

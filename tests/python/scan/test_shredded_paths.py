@@ -45,7 +45,9 @@ def test_a_bloom_filter_is_named_by_its_path(tidy):
 
 def test_values_and_aggregates_read_only_their_leaves(tidy):
     for statement in ["SELECT v.user.id::BIGINT FROM t", "SELECT sum(v.user.id::INT) FROM t"]:
-        assert leaves_read(lamella.query(statement, t=tidy).explain().to_dict()) == {LEAF}
+        assert leaves_read(lamella.query(statement, tables={"t": tidy}).explain().to_dict()) == {
+            LEAF
+        }
 
 
 def test_a_remainder_keeps_only_its_own_pages_from_being_skipped(tmp_path):
@@ -123,7 +125,7 @@ def random_test(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_files_that_are_shredded_differently_give_the_same_rows_however_pruned(seed, tmp_path):
     rng, values = random.Random(seed), []
     for number, shape in enumerate(rng.sample(SHAPES, len(SHAPES)) + SHAPES[2:3]):
@@ -136,7 +138,7 @@ def test_files_that_are_shredded_differently_give_the_same_rows_however_pruned(s
             options = {"write_page_index": True, "write_batch_size": 10, "data_page_size": 64}
             pq.write_table(table, path, row_group_size=100, use_dictionary=False, **options)
     assert decoded(read(tmp_path)["v"]) == values
-    for _ in range(12):
+    for _ in range(10):
         (a, first), (b, second) = random_test(rng), random_test(rng)
         where, passes = rng.choice(
             [

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from itertools import pairwise
 
 import pyarrow as pa
 
@@ -24,7 +25,7 @@ def split(data):
     width = (data[0] >> 6) + 1
     (count,) = _numbers(data, 1, width, 1)
     offsets, text = _numbers(data, 1 + width, width, count + 1), data[1 + width * (count + 2) :]
-    keys = [text[a:b].decode() for a, b in zip(offsets, offsets[1:], strict=False)]
+    keys = [text[a:b].decode() for a, b in pairwise(offsets)]
     return keys, text[offsets[-1] :]
 
 

@@ -102,7 +102,7 @@ def test_rewrites_keep_the_values_of_files_that_are_shredded_differently(tmp_pat
             table, folder / f"{number}.parquet", bloom_filter=["id"] + ["v"] * (number == 2)
         )
     lamella.merge(folder, tmp_path / "merged.parquet")
-    lamella.optimize(folder, tmp_path / "optimized.parquet")
+    lamella.optimize(folder, tmp_path / "optimized.parquet", filters=["v.user.id = 20"])
     lamella.convert(folder, tmp_path / "converted.parquet")
     for name in ("merged", "optimized", "converted"):
         assert "v.user.id" in typed_leaves(path := tmp_path / f"{name}.parquet")
