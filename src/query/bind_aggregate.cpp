@@ -155,18 +155,14 @@ BoundAggregate bind_aggregate(const sql::ExprNode& call, const sql::Scope& scope
     bound.filter = expr::bind_value(
         *sql::make_node(sql::ExprNode::Kind::IsTrue, {filter}, filter->location), scope);
   }
+  // A Variant or a FILE stays one. A writer must know of offsets into the file that it came from.
+  const bool is_annotated = format::is_file_type(argument) || variant::is_variant(argument);
+  if (is_annotated) bound.call.element_metadata = format::metadata_of_result(argument);
   bound.type = sql::blaming(
       call.location, [&] { return aggregate::aggregate_result_type(bound.call, argument.type); });
   if (bound.type == value_type(argument.type) && function != AggregateFunction::StringAgg)
     bound.metadata = format::metadata_of_result(argument);
-  // A writer must still know a FILE, whose offsets may refer to the file that it came from.
-  if (format::is_file_type(argument) && is_nested(bound.type.id)) {
-    (bound.type.id == TypeId::Struct ? bound.metadata : bound.type.children[0].metadata) =
-        format::metadata_of_result(argument);
-  }
-  if (function == AggregateFunction::List && variant::is_variant(argument)) {
-    bound.type.children[0].metadata = format::metadata_of_result(argument);
-  }
+  if (is_annotated && bound.type.id == TypeId::Struct) bound.metadata = bound.call.element_metadata;
   return bound;
 }
 
