@@ -49,7 +49,8 @@ std::optional<std::string> decode_hexadecimal(std::string_view text) {
 std::string decode_key(std::string_view text) {
   if (std::optional<std::string> bytes = decode_hexadecimal(text)) return std::move(*bytes);
   const std::optional<Buffer> bytes = decode_base64(text);
-  return bytes ? std::string(as_text(bytes->bytes())) : "";
+  // Hexadecimal with a digit too many must not pass for the Base64 of another key.
+  return bytes && encode_base64(bytes->bytes()) == text ? std::string(as_text(bytes->bytes())) : "";
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
 #include "format/bloom_filter.h"
 #include "format/module_cipher.h"
 
@@ -9,6 +10,7 @@ namespace lamella::internal::file {
 namespace {
 
 constexpr std::uint64_t kHeaderProbeBytes = 32;
+constexpr std::uint64_t kMostEncryptedHeaderBytes = 4096;
 /// Up to this many blocks of a Bloom filter are fetched one by one.
 constexpr std::size_t kSingleProbes = 16;
 constexpr std::uint64_t kAlwaysAffordableBytes = 64 << 10;
@@ -17,9 +19,16 @@ bool is_affordable(const format::ColumnChunk& chunk, std::uint64_t bloom_filter_
   return bloom_filter_bytes <= std::max(chunk.pages.length, kAlwaysAffordableBytes);
 }
 
-/// Returns how many bytes at the start of the chunk's Bloom filter hold its header.
-std::uint64_t header_probe_bytes(const format::ColumnChunk& chunk) {
-  return kHeaderProbeBytes + (chunk.crypto ? format::ModuleCipher::kOverheadBytes : 0);
+/// Fetches what holds a Bloom filter's header, from `probe` on. parquet-java pads an encrypted one.
+Buffer fetch_bloom_header(const format::ColumnChunk& chunk, ByteRange probe,
+                          io::RangeReader& reader, std::uint64_t& tally) {
+  Buffer front = reader.fetch(probe, tally);
+  if (!chunk.crypto) return front;
+  const std::uint64_t size = *format::ModuleCipher::stated_size(front.bytes());
+  if (size < front.size() || size > kMostEncryptedHeaderBytes) {
+    fail<CorruptData>("the Bloom filter's encrypted header claims {} bytes", size);
+  }
+  return reader.fetch({probe.offset, size}, tally, front.bytes());
 }
 
 /// An encrypted bitset is authenticated as a whole, so no single block of it can be believed.
@@ -37,11 +46,9 @@ std::optional<BloomFilterPlace> locate_bloom_filter(const ParquetFile& file,
                                                     const format::ColumnChunk& chunk,
                                                     io::RangeReader& reader, std::uint64_t& tally) {
   const std::uint64_t offset = chunk.bloom_filter.offset;
-  const ByteRange probe{offset, header_probe_bytes(chunk)};
+  const ByteRange probe{offset, kHeaderProbeBytes};
   if (!file.holds(probe)) return std::nullopt;
-  Buffer front = reader.fetch(probe, tally);
-  if (chunk.crypto)
-    front = front.slice(0, format::ModuleCipher::first_module(front.bytes()).size());
+  const Buffer front = fetch_bloom_header(chunk, probe, reader, tally);
   const auto header = format::bloom::parse_header(
       decrypted(chunk, format::Module::BloomFilterHeader, front).bytes());
   if (!header) return std::nullopt;
@@ -63,6 +70,7 @@ std::optional<bool> probe_bloom_filter(const ParquetFile& file, const format::Co
                                        std::span<const std::uint64_t> hashes,
                                        io::RangeReader& reader, std::uint64_t& tally) {
   if (!chunk.has_sound_bloom_filter(file.writer())) return std::nullopt;
+  if (chunk.crypto && !is_affordable(chunk, chunk.bloom_filter.length)) return true;
   const std::optional<BloomFilterPlace> place = locate_bloom_filter(file, chunk, reader, tally);
   if (!place || !place->is_stated_by(chunk)) return std::nullopt;
   const ByteRange bitset = place->bitset;
@@ -88,7 +96,7 @@ void add_bloom_filter_ranges(const format::ColumnChunk& chunk,
                              std::vector<ByteRange>& ranges) {
   const ByteRange place = chunk.bloom_filter;
   if (place.offset == 0) return;
-  ranges.push_back({place.offset, header_probe_bytes(chunk)});
+  ranges.push_back({place.offset, kHeaderProbeBytes});
   // A header is shorter than a block, so the whole length tells where the blocks are.
   const std::uint64_t block_count = place.length / format::bloom::kBlockBytes;
   const std::uint64_t bitset = place.offset + (place.length % format::bloom::kBlockBytes);

@@ -28,7 +28,7 @@ class FooterCheck {
       findings_.fault(Check::Structure, "the file does not start with \"{}\"", magic);
     }
     if (file_.decryptor() != nullptr) check_protection(*file_.decryptor());
-    check_length();
+    if (!hides_footer) check_length();  // parquet-java pads a footer before it encrypts it
     check_counts();
     for (std::size_t row_group = 0; row_group < file_.footer().row_groups().size(); ++row_group) {
       for (std::size_t leaf = 0; leaf < file_.chunk_count(row_group); ++leaf) {

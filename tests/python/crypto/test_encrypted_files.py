@@ -81,7 +81,7 @@ def test_lamella_reads_what_pyarrow_writes(algorithm, is_plain, version, is_inde
     data, keys = sink.getvalue(), {"any": KEYS["k1"]}
     assert read(data, keys=keys) == TABLE
     assert read(data, keys=keys, where="id BETWEEN 1390 AND 1410") == TABLE[1390:1411]
-    assert report(data, keys=keys, where="id = 1500").rows_after_pruning <= 200
+    assert report(data, keys=keys, where="id = 1500")["rows_after_pruning"] <= 200
 
 
 @pytest.mark.parametrize("is_double", [False, True])
@@ -194,7 +194,7 @@ def test_pruning_changes_no_row(seed):
 )
 def test_each_stage_prunes_as_in_a_plain_file(stage, where):
     left = [
-        report(data, where=where, pruning=[stage], keys=KEYS).rows_after_pruning
+        report(data, where=where, pruning=[stage], keys=KEYS)["rows_after_pruning"]
         for how in (False, "kf")
         for data in [encrypted(TABLE, how, bloom_filter=["name"], **SMALL)]
     ]
@@ -221,7 +221,7 @@ def test_external_material_is_found_beside_a_url(tmp_path):
     by_pyarrow(tmp_path / "t.parquet", internal_key_material=False)
 
     def answer(request):
-        name, _, query = request.path[1:].partition("?")
+        name, _, query = request.target[1:].partition("?")
         if query != "token=1" or not (tmp_path / name).is_file():
             return Reply(404)
         return ranged((tmp_path / name).read_bytes(), request.headers["range"])

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import lamella
+from support.encryption import ALGORITHMS, KEYS
 from support.missing import skip_unless_ci
 from support.variants import MISSING, convert, decoded, untidy
 
@@ -151,3 +152,62 @@ def test_spark_reads_partitions_of_awkward_keys(spark, tmp_path):
     expected = table.set_column(1, "text", [[text or None for text in texts]])
     assert frame.toArrow().cast(table.schema).to_pydict() == expected.to_pydict()
     assert [row.x for row in frame.where("text = 'Zürich'").collect()] == [0]
+
+
+@pytest.mark.parametrize("is_plain", [False, True])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_encrypted_files_go_both_ways(spark, tmp_path, algorithm, is_plain):
+    """Spark takes keys only from a Java class, so this calls its parquet-java directly."""
+    jvm, values = spark._jvm, [None if n % 3 == 0 else 2 * n for n in range(60)]
+    big = 1 << 40  # Py4J passes a smaller number as a Java int.
+    parquet, crypto = jvm.org.apache.parquet, jvm.org.apache.parquet.crypto
+
+    def at(name):
+        return jvm.org.apache.hadoop.fs.Path(str(tmp_path / name))
+
+    def by_column(kind):
+        path, columns = parquet.hadoop.metadata.ColumnPath.fromDotString("a"), jvm.java.util.HashMap()
+        columns.put(path, kind.builder(path).withKey(KEYS["k2"]).build())
+        return columns
+
+    how = {"footer": "kf", "columns": {"a": "k2"}, "algorithm": algorithm}
+    lamella.write(
+        pa.table({"a": values}),
+        tmp_path / "ours.parquet",
+        keys=KEYS,
+        encrypt=how | {"plaintext_footer": is_plain},
+        bloom_filter=["a"],
+        page_bytes=50,
+        sub_batch_rows=10,
+    )
+    opening = crypto.FileDecryptionProperties.builder().withFooterKey(KEYS["kf"])
+    opening.withColumnKeys(by_column(crypto.ColumnDecryptionProperties))
+    reading = parquet.hadoop.ParquetReader.builder(
+        parquet.hadoop.example.GroupReadSupport(), at("ours.parquet")
+    )
+    reader = reading.withDecryption(opening.build()).usePageChecksumVerification(True).build()
+    rows = [row.toString().removeprefix("a: ").strip() for row in iter(reader.read, None)]
+    assert [int(row) if row else None for row in rows] == values
+
+    schema = parquet.schema.MessageTypeParser.parseMessageType("message m { optional int64 a; }")
+    for version in parquet.column.ParquetProperties.WriterVersion.values():
+        sealing = crypto.FileEncryptionProperties.builder(KEYS["kf"])
+        sealing.withAlgorithm(crypto.ParquetCipher.valueOf(algorithm))
+        sealing.withEncryptedColumns(by_column(crypto.ColumnEncryptionProperties))
+        if is_plain:
+            sealing.withPlaintextFooter()
+        writing = parquet.hadoop.example.ExampleParquetWriter.builder(at(version.name()))
+        writing.withType(schema).withWriterVersion(version).withEncryption(sealing.build())
+        writing.withPageRowCountLimit(20).withMinRowCountForPageSizeCheck(10)
+        writer = writing.withBloomFilterNDV("a", 100).withDictionaryEncoding(False).build()
+        for value in values:
+            row = parquet.example.data.simple.SimpleGroup(schema)
+            if value is not None:
+                row.append("a", big + value)
+            writer.write(row)
+        writer.close()
+        keys = {"footer": KEYS["kf"], "a": KEYS["k2"]}
+        theirs = lamella.scan(tmp_path / version.name(), keys=keys)
+        assert theirs.to_arrow()["a"].to_pylist() == [value and big + value for value in values]
+        assert [theirs.filter("a = ?", [big + n]).count() for n in (100, 101)] == [1, 0]
+        assert lamella.verify(tmp_path / version.name(), keys=keys).faults == []
