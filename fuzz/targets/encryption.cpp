@@ -31,20 +31,29 @@ Encryption choose_encryption(const Schema& schema, Choices& choices) {
 void fuzz_tampering(Choices& /*choices*/, Bytes data) {
   Choices choices(data);
   const Batch table = choose_table(1 + choices.below(100), choices);
-  ReadOptions reading = options_with_keys();
-  reading.require_encryption = true;
+  const ReadOptions reading{
+      .threads = 1, .keys = options_with_keys().keys, .require_encryption = true};
   WriteOptions writing = choose_write_options(table, choices);
   writing.keys = reading.keys;
   writing.encrypt = choose_encryption(table.schema(), choices);
-  std::string file = file_of(table, writing);
 
   const Rows written = rows_of({table});
-  const auto read = [&] { return rows_of(scan(source_of(bytes_of(file)), {}, reading).batches()); };
-  expect_same(read(), written, "an encrypted file gives the rows that were written");
-  expect(verify(source_of(bytes_of(file)), reading).ok(), "an encrypted file is sound");
+  std::string file;
+  const auto read = [&] {
+    std::vector<Batch> batches;
+    for (const Batch& batch : scan(source_of(bytes_of(file)), {}, reading).batches())
+      batches.push_back(batch);
+    return rows_of(batches);
+  };
+  try {
+    file = file_of(table, writing);
+    expect_same(read(), written, "an encrypted file gives the rows that were written");
+    expect(verify(source_of(bytes_of(file)), reading).ok(), "an encrypted file is sound");
+  } catch (const Error& error) {
+    expect(false, "a valid table can be encrypted and read", error.what());
+  }
   edit_bytes(file, choices);
-  if (const std::optional<Rows> rows = attempt(read))
-    expect_same(*rows, written, "a changed file gives no other rows");
+  expect_same(read(), written, "a changed file gives no other rows");
 }
 
 void fuzz_encrypted(Choices& choices, Bytes file) {

@@ -240,7 +240,9 @@ using namespace internal::query;
 
 // A name that is unknown may be a column of the files that were left out, so the statement is then
 // bound again with all of them.
-Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOptions& how) {
+Scan query(std::string_view statement, const QueryOptions& inputs, const ReadOptions& given) {
+  ReadOptions how = given;
+  if (!how.keys) how.keys = keys_among(inputs);
   const sql::SelectStatement select = sql::parse_select(statement, inputs.params, &how.limits);
   StatementBinder binder(select, inputs, how, true);
   try {

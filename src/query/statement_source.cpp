@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "arrow/batch_source.h"
 #include "base/secrets.h"
 #include "lamella/option_table.h"
 #include "query/planned_query.h"
@@ -73,11 +74,25 @@ std::optional<LogicalQuery> query_of_view(const Scan& view, const ReadOptions& o
     }
     option.set(merged, value);
   }
+  if (!merged.keys) merged.keys = options.keys;
   if (options.interrupted) merged.interrupted = options.interrupted;
   if (options.progress) merged.progress = options.progress;
   if (options.warn) merged.warn = options.warn;
   query.set_options(std::move(merged));
   return query;
+}
+
+Keys keys_among(const QueryOptions& inputs) {
+  for (const auto& [name, view] : inputs.views) {
+    if (view.has_keys()) return view.batches().origin()->keys();
+  }
+  for (const auto& [name, source] : inputs.tables) {
+    for (const Source::Part& part : source.parts()) {
+      const table::Origin* origin = part.batches ? part.batches->origin.get() : nullptr;
+      if (origin != nullptr && origin->keys()) return origin->keys();
+    }
+  }
+  return {};
 }
 
 }  // namespace lamella::internal::query

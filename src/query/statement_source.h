@@ -20,4 +20,8 @@ Source find_source(const sql::SelectStatement& select, const QueryOptions& input
 /// Returns `std::nullopt` if one of those would change the columns or rows, as `strings` does.
 std::optional<LogicalQuery> query_of_view(const Scan& view, const ReadOptions& options);
 
+/// Returns the keys of any input whose rows are decrypted. Even a subquery's table can bring those
+/// rows' values into a result, which a write must then protect.
+Keys keys_among(const QueryOptions& inputs);
+
 }  // namespace lamella::internal::query

@@ -81,6 +81,14 @@ def test_a_copy_is_in_the_clear_only_when_that_is_asked_for(copy, source):
     assert pq.read_table(out) == TABLE
 
 
+@pytest.mark.parametrize("form", [lambda rows: rows, lambda rows: [rows]], ids=["scan", "list"])
+def test_the_answer_of_a_subquery_is_a_copy_too(source, form):
+    tables = {"secret": form(scan(source)), "plain": form(lamella.scan(encrypted(TABLE, False)))}
+    rows = lamella.query("SELECT (SELECT max(name) FROM secret) FROM plain", tables=tables)
+    with pytest.raises(lamella.InvalidArgument, match=UNASKED):
+        rows.write(source.with_name("out.parquet"))
+
+
 def test_text_is_a_copy_too(source):
     out, names = source.with_name("out.csv"), scan(source).select(["name"])
     with pytest.raises(lamella.InvalidArgument, match=UNASKED):

@@ -166,7 +166,10 @@ def test_encrypted_files_go_both_ways(spark, tmp_path, algorithm, is_plain):
         return jvm.org.apache.hadoop.fs.Path(str(tmp_path / name))
 
     def by_column(kind):
-        path, columns = parquet.hadoop.metadata.ColumnPath.fromDotString("a"), jvm.java.util.HashMap()
+        path, columns = (
+            parquet.hadoop.metadata.ColumnPath.fromDotString("a"),
+            jvm.java.util.HashMap(),
+        )
         columns.put(path, kind.builder(path).withKey(KEYS["k2"]).build())
         return columns
 
