@@ -89,6 +89,10 @@ def test_the_corpus_has_no_faults_but_the_planted_ones(corpus):
     assert {(fault.file.rpartition("/")[2], fault.check) for fault in result.faults} == {
         ("datapage_v1-corrupt-checksum.parquet", "checksum"),
         ("rle-dict-uncompressed-corrupt-checksum.parquet", "checksum"),
+        # The Variants that shredded_variant/cases.json lists as errors or as invalid.
+        *((f"case-{n}.parquet", "data") for n in ("040", "042", "087", "128")),
+        *((f"case-{n}-INVALID.parquet", "data") for n in ("043", "125")),
+        *((f"case-{n}.parquet", "unsupported") for n in ("127", "137")),
     }
 
 
