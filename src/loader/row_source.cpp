@@ -8,9 +8,9 @@
 #include "loader/digest.h"
 #include "query/planned_query.h"
 #include "query/result_metadata.h"
-#include "query/subqueries.h"
 #include "scan/column/walk_cache.h"
 #include "scan/run/row_numbering.h"
+#include "sql/analysis.h"
 #include "sql/sql_text.h"
 #include "table/table_scan.h"
 
@@ -29,13 +29,26 @@ query::LogicalQuery bound_query(const Dataset& dataset, const LoaderOptions& opt
                                    .where = options.where,
                                    .params = options.params,
                                    .rows = RowSelection()});
-  const query::LogicalQuery query = query::with_answers(asked.planned().query);
+  const query::LogicalQuery& query = asked.planned().query;
   const ReadOptions& how = query.options();
   scan::TableView table = query.table()->resolved(how.int96_unit);
   table.walks = std::make_shared<const scan::WalkCache>(
       std::min(kMostWalkBytes, how.memory_limit.value_or(UINT64_MAX) / 16));
   return {std::make_shared<const table::Table>(std::move(table), how.int96_unit), how, query.rows(),
           query.stages()};
+}
+
+/// Each rank would read another time, and so cut shares that overlap the others'.
+void refuse_clocks(const sql::ExprNode& condition) {
+  const sql::ExprNode* clock = sql::find_node(condition, [](const sql::ExprNode& node) {
+    return node.kind == sql::ExprNode::Kind::Call &&
+           std::holds_alternative<Timestamp>(node.value.variant());
+  });
+  if (clock == nullptr) return;
+  sql::fail_at(clock->location,
+               "a loader's filter must pass the same rows in every process; give the time in "
+               "place of {}()",
+               clock->name);
 }
 
 sql::FieldPath origin_of_column(const query::LogicalQuery& query, std::size_t column) {
@@ -64,6 +77,7 @@ RowSource::RowSource(const Dataset& dataset, const LoaderOptions& options)
     for (const expr::BoundPtr& condition : stage.conditions)
       conditions_.push_back(condition->source);
   }
+  for (const sql::NodePtr& condition : conditions_) refuse_clocks(*condition);
   const Scan model = query::make_scan(query_, false);
   const std::vector<Field>& fields = model.schema().fields;
   for (std::size_t i = 0; i < fields.size(); ++i) origins_.push_back(origin_of_column(query_, i));

@@ -28,7 +28,7 @@ struct Survey {
 /// Some columns of a table, under a filter that is bound once. It is immutable.
 class RowSource {
  public:
-  /// Answers the filter's subqueries. Throws as `Dataset::scan` does.
+  /// Throws as `Dataset::scan` does, and InvalidArgument for a filter that reads the clock.
   RowSource(const Dataset& dataset, const LoaderOptions& options);
 
   const std::shared_ptr<const Schema>& schema() const { return schema_; }

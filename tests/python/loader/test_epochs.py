@@ -210,6 +210,9 @@ def test_bad_arguments_and_states_are_refused():
             loader(**{name: value})
     with pytest.raises(lamella.InvalidArgument, match="nope"):
         loader(columns=["nope"])
+    for clock in ("now()", "current_date"):
+        with pytest.raises(lamella.InvalidArgument, match="same rows in every process"):
+            loader(where=f"id < year({clock})")
     epoch = loader()
     state = epoch.state_dict()
     for bad in ({}, state | {"batches": len(epoch) + 1}, state | {"epoch": -1}):
