@@ -9,6 +9,7 @@
 #include "arrow/readers.h"
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "format/geo_metadata.h"
 #include "lamella/build.h"
 #include "scan/spec/conform.h"
 #include "table/logs/open_log.h"
@@ -87,7 +88,9 @@ Schema united_schema(std::span<const BatchSource> parts, const ReadOptions& opti
   for (const BatchSource& part : parts) schema.add(part.name, part.schema);
   const scan::TableView united = std::move(schema).finish(constants);
   if (!united.conflicts.empty()) united.conflicts.front().refuse();
-  return *united.schema;
+  Schema result = *united.schema;
+  if (!options.schema) format::apply_geo(result);
+  return result;
 }
 
 BatchReader chain(std::vector<BatchSource> parts, const std::shared_ptr<const Schema>& schema) {

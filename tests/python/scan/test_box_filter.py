@@ -246,6 +246,11 @@ def test_a_declared_schema_does_not_prune_a_geography_as_a_plane():
     assert matches(file, in_box(0, 0, 1, 1), schema=plain) == [0]
 
 
+def test_rows_in_memory_have_the_edges_that_their_metadata_states():
+    table = geoparquet_table([line((-60, 50), (60, 50))], edges="spherical")
+    assert numbers(table, in_box(-1, 60, 1, 70)) == [0]
+
+
 def test_rows_that_lack_their_box_are_still_found():
     values = [point(1, 1), point(50, 50), point(50, 50), point(50, 50)]
     for options in ({"row_group_size": 2}, PAGES | {"max_rows_per_page": 2}):
