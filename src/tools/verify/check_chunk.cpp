@@ -44,7 +44,8 @@ class ChunkCheck {
         decoder_(file, row_group, leaf, chunk.codec, options),
         index_(file, chunk, type_, findings),
         values_(column_, type_) {
-    if (const auto edges = format::edges_of(file.field(leaf))) {
+    const std::optional<geo::Edges> edges = format::edges_of(file.field(leaf));
+    if (edges && GeometryCheck::is_claimed(file, leaf, chunk)) {
       geometries_.emplace(file, leaf, chunk, *edges, findings);
     }
   }

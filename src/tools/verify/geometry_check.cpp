@@ -61,6 +61,14 @@ bool check_covering(const Batch& batch, std::uint64_t first, geo::Edges edges, F
 
 }  // namespace
 
+bool GeometryCheck::is_claimed(const file::ParquetFile& file, std::size_t leaf,
+                               const format::ColumnChunk& chunk) {
+  const format::LeafColumn& column = file.leaves()[leaf];
+  return format::edges_of(column.element->logical) || chunk.geospatial_statistics() ||
+         !format::json_at(file.schema().metadata, format::kGeoKey)["columns"][column.name]
+              .is_null();
+}
+
 GeometryCheck::GeometryCheck(const file::ParquetFile& file, std::size_t leaf,
                              const format::ColumnChunk& chunk, geo::Edges edges, Findings& findings)
     : file_(file),

@@ -16,6 +16,11 @@ namespace lamella::internal::tools {
 /// "geo" metadata.
 class GeometryCheck {
  public:
+  /// Returns whether Parquet or GeoParquet says that a chunk of a "geoarrow.wkb" field holds
+  /// geometries. What only the Arrow schema says is a hint, and no claim of the file's.
+  static bool is_claimed(const file::ParquetFile& file, std::size_t leaf,
+                         const format::ColumnChunk& chunk);
+
   /// Borrows the file and the findings.
   GeometryCheck(const file::ParquetFile& file, std::size_t leaf, const format::ColumnChunk& chunk,
                 geo::Edges edges, Findings& findings);
