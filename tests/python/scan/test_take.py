@@ -5,6 +5,7 @@ import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -108,6 +109,16 @@ def test_a_directory_with_partitions_and_missing_columns(tmp_path):
             "n": [4, 1, 2, 1],
         }
     assert dataset.take([3, 0], ["k"]).to_arrow().to_pydict() == {"k": [2, 0], "n": [3, 0]}
+
+
+def test_a_shredded_variant(tmp_path):
+    path = tmp_path / "t.parquet"
+    rows = "SELECT {'a': i, 'b': 'x' || i}::VARIANT AS v FROM range(5000) t(i)"
+    duckdb.sql(f"COPY ({rows}) TO '{path}'")
+    dataset = lamella.open(path)
+    for numbers in ([4000, 3, 3], [17]):
+        found = lamella.scan(dataset.take(numbers)).select(["v.a::BIGINT AS a"]).to_arrow()
+        assert found["a"].to_pylist() == numbers
 
 
 def test_an_unknown_column_is_refused_at_once(path):
