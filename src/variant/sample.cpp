@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -102,10 +101,14 @@ struct Sample::Path {
     };
     if (family.kind == Kind::Array && elements) add_part("element", *elements);
     // Readers that match names without case would take two such keys for one.
-    std::set<std::string> taken;
+    std::map<std::string, const Path*> commonest_spellings;
+    for (const auto& [key, path] : fields) {
+      const Path*& commonest = commonest_spellings[to_lower(key)];
+      if (commonest == nullptr || path->count > commonest->count) commonest = path.get();
+    }
     for (const auto& [key, path] : fields) {
       if (family.kind != Kind::Object || room == 0) break;
-      if (path->count < least || !taken.insert(to_lower(key)).second) continue;
+      if (path->count < least || commonest_spellings[to_lower(key)] != path.get()) continue;
       --room;
       add_part(key, *path);
     }

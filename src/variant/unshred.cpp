@@ -248,6 +248,20 @@ bool is_all_encoded(const Group& root) {
   return true;
 }
 
+/// Returns whether the group's fields are already those of an extraction with this leaf. They are
+/// not if the remainder has a value that the leaf could hold, as DuckDB's remainders do.
+bool is_extracted(const Group& group, const std::shared_ptr<const Type>& leaf) {
+  if (group.rows.null_count() != 0 || !group.typed || group.typed->type() != *leaf) return false;
+  if (!group.encoded) return true;
+  const Array& remainder = *group.encoded;
+  if (remainder.type().id != TypeId::Binary) return false;
+  LeafBuilder trial(leaf);
+  for (std::size_t row = 0; row < remainder.size(); ++row) {
+    if (!remainder.is_null(row) && trial.add(Value(remainder.bytes(row)))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Array unshred(const Array& variants, bool is_strict) {
@@ -280,9 +294,7 @@ Array extract(const Array& variants, std::span<const Step> steps,
   ArrayData extracted{.type = result, .length = count};
   extracted.children = {reader.metadata(child_type(result, 0))};
 
-  if (has_leaf && steps.empty() && variants.null_count() == 0 && root.typed &&
-      root.typed->type() == result->children[2].type &&
-      (!root.encoded || root.encoded->type().id == TypeId::Binary)) {
+  if (has_leaf && steps.empty() && is_extracted(root, child_type(result, 2))) {
     extracted.children.push_back(root.encoded ? *root.encoded
                                               : null_array(child_type(result, 1), count));
     extracted.children.push_back(*root.typed);

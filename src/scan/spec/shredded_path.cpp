@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <string>
 
 #include "base/immortal.h"
@@ -21,8 +22,10 @@ ShreddedPath::Part part_named(const ShreddedPath::Part& parent, std::string_view
   return {&parent.node->children[*position], parent.type.children[*position].type};
 }
 
+bool holds_nothing(const format::Summary& summary) { return !summary.may_have_ordered; }
+
 bool holds_only_nulls(const format::Summary& summary) {
-  return !summary.may_have_ordered || (summary.has_bounds && summary.max == kEncodedNull);
+  return holds_nothing(summary) || (summary.has_bounds && summary.max == kEncodedNull);
 }
 
 bool is_bounded_by(const format::Summary& summary, Int128 least, Int128 most) {
@@ -61,7 +64,9 @@ ShreddedPath::ShreddedPath(const file::ParquetFile& file, const format::SchemaNo
   }
   if (!steps.empty() && (!steps[0].index || typed.type.id != TypeId::List)) typed = {};
   remainder = part_named(group, variant::kValueName);
-  is_remainder_empty = !remainder || all_chunks(remainder, holds_only_nulls);
+  // Beside shredded fields, a Variant's null is a contradiction that the reader must get to see.
+  const auto is_empty = is_nested(typed.type.id) ? holds_nothing : holds_only_nulls;
+  is_remainder_empty = !remainder || all_chunks(remainder, is_empty);
 }
 
 ShreddedPath::Narrowed ShreddedPath::narrowed() const {

@@ -2,12 +2,14 @@
 
 import random
 
+import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import lamella
 from support.reading import read, read_every_way, report, rows_left
-from support.variants import MISSING, convert, decoded, table_of, untidy
+from support.variants import MISSING, convert, decoded, encode, table_of, untidy
 
 ROWS = 4000
 LEAF = "v.typed_value.user.typed_value.id.typed_value"
@@ -65,6 +67,29 @@ def test_an_overflow_is_not_pruned_away(tmp_path):
     with pytest.raises(lamella.InvalidArgument, match="1099511627776"):
         read(path, where="v.n::INT = 1")
     assert read(path, where="TRY_CAST(v.n AS INT) IS NULL")["id"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other", "literal"), [(7, 8, "7"), ("a", "b", "'a'"), (True, False, "true")]
+)
+def test_a_remainder_may_have_values_that_its_leaf_could_hold(wanted, other, literal, tmp_path):
+    table = table_of([{"k": wanted}, {"k": other}] * 2, {"k": type(wanted)})
+    rows = table.to_pylist()
+    for row, value in zip(rows[2:], (wanted, other), strict=True):
+        row["v"]["typed_value"]["k"] = {"value": encode([], value)}
+    table = pa.Table.from_pylist(rows, table.schema)
+    pq.write_table(table, path := tmp_path / "v.parquet")
+    for where, ids in {"=": [0, 2], "<>": [1, 3]}.items():
+        found = read_every_way(path, columns=["id"], where=f"v.k {where} {literal}")
+        assert found["id"].to_pylist() == ids
+
+
+def test_paths_are_found_where_duckdb_stores_them(tmp_path):
+    events = """SELECT id, ('{"k":' || id || '}')::JSON::VARIANT AS v FROM range(10) t(id)"""
+    duckdb.sql(events).write_parquet(path := str(tmp_path / "v.parquet"))
+    for where in ["v.k = 7", "v.k <> 7", "v.k IN (7, 8)", "v.k::INT > 7"]:
+        expected = duckdb.sql(f"SELECT id FROM '{path}' WHERE {where}").to_arrow_table()
+        assert read_every_way(path, columns=["id"], where=where)["id"].equals(expected["id"])
 
 
 SHAPES = [
