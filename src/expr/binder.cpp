@@ -51,6 +51,11 @@ BoundPtr bind_months(const sql::ExprNode& node, const BoundPtr& instant,
 
 void require_list(const BoundExpr& value, std::string_view function) {
   if (is_list_like(value.id())) return;
+  if (is_variant(value)) {
+    sql::fail_at<Unsupported>(value.source->location,
+                              "{}() cannot take a Variant, whose elements only a position can name",
+                              function);
+  }
   const Field field = result_field(value);
   sql::fail_at(value.source->location, "{}() needs a list, but \"{}\" is {}", function, field.name,
                to_string(field.type));
@@ -145,7 +150,11 @@ class Binder {
     return bind_callback(node);
   }
 
-  BoundPtr condition(const sql::ExprNode& node) const { return as_condition(bind(node)); }
+  BoundPtr condition(const sql::ExprNode& node) const {
+    const BoundPtr value = bind(node);
+    return is_variant(*value) ? cast_from_variant(node, value, boolean_field(), Failure::Throws)
+                              : as_condition(value);
+  }
 
  private:
   BoundPtr comparand(const sql::ExprNode& node) const {

@@ -2,6 +2,7 @@
 
 #include "arrow/type_traits.h"
 #include "expr/binder.h"
+#include "expr/bound/cast.h"
 #include "expr/bound/constant.h"
 #include "format/carried_annotation.h"
 #include "format/file_values.h"
@@ -67,6 +68,7 @@ expr::BoundPtr as_type(TypeId type, const expr::BoundPtr& value, const sql::Scop
 expr::BoundPtr bind_sort_key(const sql::NodePtr& node, const sql::Scope& scope) {
   expr::BoundPtr key = expr::bind_value(*node, scope);
   if (!is_nested(key->id())) return key;
+  if (variant::is_variant(key->field)) expr::require_flat(*key);
   sql::fail_at<Unsupported>(node->location, "cannot order by a value of the nested type {}",
                             to_string(key->type()));
 }
@@ -155,11 +157,17 @@ BoundAggregate bind_aggregate(const sql::ExprNode& call, const sql::Scope& scope
     bound.filter = expr::bind_value(
         *sql::make_node(sql::ExprNode::Kind::IsTrue, {filter}, filter->location), scope);
   }
-  // A Variant or a FILE stays one. A writer must know of offsets into the file that it came from.
-  const bool is_annotated = format::is_file_type(argument) || variant::is_variant(argument);
+  // JSON, a geometry, a Variant or a FILE stays one. A writer must know of a FILE's offsets.
+  const bool is_annotated = format::is_json(argument) || is_geometry(argument) ||
+                            format::is_file_type(argument) || variant::is_variant(argument);
   if (is_annotated) bound.call.element_metadata = format::metadata_of_result(argument);
-  bound.type = sql::blaming(
-      call.location, [&] { return aggregate::aggregate_result_type(bound.call, argument.type); });
+  try {
+    bound.type = sql::blaming(
+        call.location, [&] { return aggregate::aggregate_result_type(bound.call, argument.type); });
+  } catch (const Error&) {
+    if (variant::is_variant(argument)) expr::require_flat(*bound.argument);
+    throw;
+  }
   if (bound.type == value_type(argument.type) && function != AggregateFunction::StringAgg)
     bound.metadata = format::metadata_of_result(argument);
   if (is_annotated && bound.type.id == TypeId::Struct) bound.metadata = bound.call.element_metadata;

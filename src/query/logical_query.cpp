@@ -113,6 +113,9 @@ class StageBinder {
 };
 
 void check_flat(const char* verb, const Field& key, const sql::Location& location) {
+  if (variant::is_variant(key)) {
+    sql::fail_at<Unsupported>(location, "a Variant needs a type here; cast it to {} by it", verb);
+  }
   if (is_nested(value_type(key.type).id)) {
     sql::fail_at<Unsupported>(location, "cannot {} by \"{}\", which is {}", verb, key.name,
                               to_string(key.type));

@@ -6,6 +6,7 @@
 
 #include "arrow/type_traits.h"
 #include "expr/variant_uses.h"
+#include "format/carried_annotation.h"
 #include "format/geo_metadata.h"
 #include "query/operators/batch_operator.h"
 #include "query/stage_work.h"
@@ -112,7 +113,9 @@ bool holds_in(const LogicalQuery& branch, const expr::BoundExpr& condition, cons
     const Field& own = branch.schema()->fields[path[0]];
     const Field& common = united.fields[path[0]];
     return expr::computing_type(own.type) == expr::computing_type(common.type) &&
-           is_uuid(own) == is_uuid(common) && format::edges_of(own) == format::edges_of(common);
+           is_uuid(own) == is_uuid(common) && format::edges_of(own) == format::edges_of(common) &&
+           format::is_json(own) == format::is_json(common) &&
+           variant::is_variant(own) == variant::is_variant(common);
   });
 }
 

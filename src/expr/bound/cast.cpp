@@ -7,10 +7,8 @@
 #include <utility>
 
 #include "base/calendar.h"
-#include "base/secrets.h"
 #include "expr/bound/constant.h"
 #include "sql/literal.h"
-#include "sql/sql_text.h"
 #include "variant/type.h"
 
 namespace lamella::internal::expr {
@@ -253,8 +251,8 @@ void require_flat(const BoundExpr& value) {
   if (!is_nested(value.id())) return;
   if (variant::is_variant(value.field)) {
     sql::fail_at<Unsupported>(value.source->location,
-                              "a Variant needs a type here; cast it, as in {}::BIGINT",
-                              clipped(sql::sql_text(*value.source)));
+                              "a Variant needs a type here; cast it to the type of its values, "
+                              "such as ::VARCHAR for text or ::DOUBLE for numbers");
   }
   sql::fail_at<Unsupported>(value.source->location, "computing with a whole {} is not supported",
                             to_string(value.type()));

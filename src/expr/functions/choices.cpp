@@ -1,18 +1,29 @@
 // Functions that pick one of their arguments. A branch runs only on the rows that reach it.
+#include <algorithm>
 #include <array>
 #include <utility>
 
+#include "arrow/type_traits.h"
 #include "expr/bound/cast.h"
 #include "expr/bound/compare_bodies.h"
 #include "expr/bound/conditions.h"
 #include "expr/functions/functions.h"
+#include "format/geo_metadata.h"
 
 namespace lamella::internal::expr {
 namespace {
 
-/// Returns a node with the type of its last operand.
+/// Returns a node with the type of its last operand. A literal among JSON values is JSON too. A
+/// geography stays one beside a geometry, and a geometry beside a blob.
 BoundPtr choosing(const Site& site, std::vector<BoundPtr> operands, Body body) {
   Field field = operands.back()->field;
+  for (const BoundPtr& operand : operands) {
+    if (format::edges_of(operand->field) > format::edges_of(field))
+      field.metadata = metadata_of_values(operand->field);
+  }
+  const auto is_json_value = [](const BoundPtr& operand) { return is_json(*operand); };
+  if (operands.back()->constant && std::ranges::any_of(operands, is_json_value))
+    field = json_field();
   return make_bound({.source = site.node.shared_from_this(),
                      .field = std::move(field),
                      .operands = std::move(operands),

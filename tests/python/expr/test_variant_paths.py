@@ -63,6 +63,7 @@ VALUE_LISTS = [
         "SELECT id, v.ok::JSON FROM t ORDER BY TRY_CAST(v.score AS DOUBLE) DESC, id LIMIT 9",
         "SELECT id FROM t WHERE v.value = 3 OR v.user.id IN (5, 6) ORDER BY id",
         "SELECT id, v.user.name::JSON FROM t ORDER BY id DESC LIMIT 3",
+        "SELECT id FROM t WHERE CASE WHEN v.ok IN (true) THEN v.ok AND id > 9 END ORDER BY id",
     ],
 )
 def test_a_statement_gives_what_duckdb_does(statement, path, oracle):
@@ -129,6 +130,10 @@ def test_equal_variants_are_one_group_however_they_are_encoded(tmp_path):
         ("unnest(v.tags)", lamella.InvalidArgument, "Variant"),
         ("v.*", lamella.InvalidArgument, "Variant"),
         ("v.score + 1", lamella.Unsupported, "needs a type here; cast it"),
+        ("sum(v.score)", lamella.Unsupported, "needs a type here; cast it"),
+        ("list(id ORDER BY v.score)", lamella.Unsupported, "needs a type here; cast it"),
+        ("row_number() OVER (ORDER BY v.ok)", lamella.Unsupported, "needs a type here; cast it"),
+        ("len(v.tags)", lamella.Unsupported, "cannot take a Variant"),
     ],
 )
 def test_what_has_no_answer_is_refused(value, failure, reason, path):
@@ -143,6 +148,8 @@ def test_what_has_no_answer_is_refused(value, failure, reason, path):
         "SELECT j -> 'a' AS x FROM t ORDER BY j LIMIT 5",
         "SELECT j -> 'a' AS x FROM t GROUP BY 1",
         "SELECT first(j -> 'a') AS x FROM t",
+        "SELECT list(j -> 'a')[1] AS x FROM t",
+        "SELECT coalesce(j -> 'a', '[]') AS x FROM t LIMIT 5",
         "SELECT j -> 'a' AS x FROM t UNION ALL SELECT j -> 'a' FROM t",
     ],
 )
@@ -150,3 +157,10 @@ def test_computed_json_stays_json_in_a_subquery(inner):
     t = pa.table({"j": ['{"a": [10, {"b": "7"}]}']})
     statement = f"SELECT x[0], x[1].b, x[1].b::INT, x.c FROM ({inner})"
     assert rows(statement, t) == duckdb.sql(statement).fetchall()
+
+
+def test_a_filter_on_a_union_of_json_and_text_sees_text():
+    t = pa.table({"j": ['{"a": [10, 20]}']})
+    union = "SELECT j -> 'a' AS x FROM t UNION ALL SELECT '[5]' FROM t"
+    assert rows(f"SELECT x[1] FROM ({union})", t) == [("[",), ("[",)]
+    assert rows(f"SELECT x FROM ({union}) WHERE x[1] = '['", t) == [("[10,20]",), ("[5]",)]
