@@ -1,5 +1,7 @@
 #include "write/sort_by.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
@@ -9,6 +11,7 @@
 #include "base/ascii.h"
 #include "base/fail.h"
 #include "format/geo_metadata.h"
+#include "variant/type.h"
 
 namespace lamella::internal::write {
 namespace {
@@ -21,7 +24,50 @@ bool take_last_word(std::string_view& text, std::string_view word) {
   return true;
 }
 
-/// SQL's parser would not do, since here a name needs no quotes, whatever it holds.
+/// Returns the rest of a dotted name that goes on below the field, from its dot.
+std::optional<std::string_view> name_below(std::string_view name, const Field& field) {
+  if (!name.starts_with(field.name)) return std::nullopt;
+  name.remove_prefix(field.name.size());
+  return name.empty() || name[0] == '.' ? std::optional(name) : std::nullopt;
+}
+
+/// Returns the path from a Variant's group to the flat `typed_value` of keys such as ".user.id". It
+/// is empty if they are not shredded.
+sql::FieldPath shredded_leaf(const Type& group, std::string_view keys) {
+  const std::optional<std::size_t> position = variant::find_child(group, variant::kTypedName);
+  if (!position) return {};
+  const Type& typed = group.children[*position].type;
+  if (keys.empty()) return is_nested(typed.id) ? sql::FieldPath() : sql::FieldPath{*position};
+  for (std::size_t i = 0; typed.id == TypeId::Struct && i < typed.children.size(); ++i) {
+    const auto rest = name_below(keys.substr(1), typed.children[i]);
+    sql::FieldPath leaf = rest ? shredded_leaf(typed.children[i].type, *rest) : sql::FieldPath();
+    if (leaf.empty()) continue;
+    leaf.insert(leaf.begin(), {*position, i});
+    return leaf;
+  }
+  return {};
+}
+
+/// Returns no value unless the name leads into a Variant, and then its leaf's path, or an empty
+/// one.
+std::optional<sql::FieldPath> find_variant_leaf(const std::vector<Field>& fields,
+                                                std::string_view name) {
+  if (std::ranges::count(fields, name, &Field::name) != 0) return std::nullopt;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::optional<std::string_view> rest = name_below(name, fields[i]);
+    if (!rest || fields[i].type.id != TypeId::Struct) continue;
+    std::optional<sql::FieldPath> leaf =
+        variant::is_variant(fields[i])
+            ? shredded_leaf(fields[i].type, *rest)
+            : find_variant_leaf(fields[i].type.children, rest->substr(1));
+    if (leaf && !leaf->empty()) leaf->insert(leaf->begin(), i);
+    if (leaf) return leaf;
+  }
+  return std::nullopt;
+}
+
+/// SQL's parser would not do, since here a name needs no quotes, whatever it holds. The term's path
+/// is empty if it names a part of a Variant that is not shredded.
 SortTerm parse_term(const Schema& schema, std::string_view text) {
   bool is_descending = false;
   bool nulls_first = false;
@@ -36,6 +82,9 @@ SortTerm parse_term(const Schema& schema, std::string_view text) {
     is_descending = take_last_word(text, "DESC");
     if (!is_descending) take_last_word(text, "ASC");
   }
+  if (std::optional<sql::FieldPath> leaf = find_variant_leaf(schema.fields, text)) {
+    return {std::move(*leaf), is_descending, nulls_first};
+  }
   sql::FieldPath path = sql::resolve_name(schema, text);
   if (const Type& type = sql::field_at(schema, path).type; is_nested(value_type(type).id)) {
     fail<Unsupported>("cannot sort by \"{}\", which is {}", text, to_string(type));
@@ -46,13 +95,18 @@ SortTerm parse_term(const Schema& schema, std::string_view text) {
 
 }  // namespace
 
-std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by) {
+std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by,
+                                    const std::function<void(const std::string&)>& warn) {
   if (sort_by.empty()) return {};
   Schema typed = schema;
   format::apply_geo(typed);
   std::vector<SortTerm> terms;
   for (const std::string& text : sort_by) {
     SortTerm term = parse_term(typed, text);
+    if (term.path.empty()) {
+      if (warn) warn(fmt::format("sort_by names \"{}\", which the Variant has no leaf for", text));
+      continue;
+    }
     // A column that comes again finds only ties.
     if (std::ranges::count(terms, term.path, &SortTerm::path) == 0)
       terms.push_back(std::move(term));

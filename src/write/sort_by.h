@@ -1,6 +1,7 @@
 // The order that `sort_by` asks for.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,8 +21,11 @@ struct SortTerm {
   std::optional<geo::Edges> edges{};
 };
 
-/// Throws InvalidArgument for an unknown name, and Unsupported for a nested column.
-std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by);
+/// Throws InvalidArgument for an unknown name, and Unsupported for a nested column. A path into a
+/// Variant, such as "v.user.id", stands for its shredded leaf. If the schema has none, the path is
+/// left out, and `warn` is told if it is set.
+std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by,
+                                    const std::function<void(const std::string&)>& warn = {});
 
 /// Returns as many of the terms as Parquet has an order for.
 std::vector<format::SortingColumn> sorting_columns(std::span<const SortTerm> terms,

@@ -14,12 +14,14 @@
 namespace lamella::internal::table {
 namespace {
 
+using Warn = std::function<void(const std::string&)>;
+
 /// Returns the order of the stored columns. Within a file a partition key is constant, so sorting
 /// by it is no work.
 std::vector<write::SortTerm> stored_terms(const Schema& schema, const PartitionKeys& keys,
-                                          const WriteOptions& options) {
+                                          const WriteOptions& options, const Warn& warn = {}) {
   std::vector<write::SortTerm> terms;
-  for (write::SortTerm& term : write::parse_sort_by(schema, options.sort_by)) {
+  for (write::SortTerm& term : write::parse_sort_by(schema, options.sort_by, warn)) {
     const std::optional<std::size_t> column = keys.stored_position(term.path[0]);
     if (!column) continue;
     term.path[0] = *column;
@@ -29,8 +31,7 @@ std::vector<write::SortTerm> stored_terms(const Schema& schema, const PartitionK
 }
 
 write::WritePlan plan_files(Schema stored, std::span<const write::SortTerm> terms,
-                            const WriteOptions& options,
-                            const std::function<void(const std::string&)>& warn = {}) {
+                            const WriteOptions& options, const Warn& warn = {}) {
   if (!options.partition_by.empty() || !options.sort_by.empty())
     format::drop_range_index(stored.metadata);
   write::WritePlan plan =
@@ -67,17 +68,21 @@ TableWriter::TableWriter(const Schema& schema, const WriteOptions& options,
 
 void TableWriter::open(const WriteOptions& options, bool keeps_schema,
                        write::SiblingFiles siblings) {
-  if (!write::has_variant_to_shred(schema_)) {
+  if (!variant::holds_variant(schema_.fields)) {
     rows_ = open_rows(schema_, keys_, options, keeps_schema, siblings);
     return;
   }
-  // The leaves are known only once the first rows have come, so the files are then planned again.
-  rows_ = write::make_shredding_writer(job_, schema_, [=, this](const Schema& shredded) {
+  // The leaves may be known only once the first rows have come, so the files are planned again.
+  const auto open_shredded = [=, this](const Schema& shredded) {
+    const Warn warn = [this](const std::string& message) { job_.context->warn(message); };
     const PartitionKeys& keys = shredded_keys_.emplace(shredded, options.partition_by);
-    job_.table = plan_files(keys.stored_schema(), terms_, options,
-                            [this](const std::string& message) { job_.context->warn(message); });
+    terms_ = stored_terms(shredded, keys, options, warn);
+    job_.table = plan_files(keys.stored_schema(), terms_, options, warn);
     return open_rows(shredded, keys, options, keeps_schema, siblings);
-  });
+  };
+  rows_ = write::has_variant_to_shred(schema_)
+              ? write::make_shredding_writer(job_, schema_, open_shredded)
+              : open_shredded(schema_);
 }
 
 std::unique_ptr<write::RowWriter> TableWriter::open_rows(const Schema& schema,

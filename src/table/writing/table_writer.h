@@ -54,7 +54,7 @@ class TableWriter {
 
   const Schema schema_;
   const PartitionKeys keys_;
-  const std::vector<write::SortTerm> terms_;
+  std::vector<write::SortTerm> terms_;
   write::WriteJob job_;
   Schema read_schema_;
   /// The keys of the rows once their Variants have been shredded.

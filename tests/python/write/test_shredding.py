@@ -10,7 +10,7 @@ import pytest
 
 import lamella
 from support import command, lakes
-from support.reading import read
+from support.reading import read, rows_left
 from support.variants import MISSING, convert, decoded, table_of, untidy
 
 VALUES = [untidy(random.Random(n), n) for n in range(1000)]
@@ -84,6 +84,41 @@ def test_sorted_partitioned_and_sharded_rows_are_shredded(options, tmp_path):
     assert decoded(lamella.scan(tmp_path / name).order_by("id").to_arrow()["v"]) == VALUES
 
 
+def test_the_commonest_spelling_of_a_key_is_shredded(tmp_path):
+    values = [{"user": n} | ({"User": "x"} if n % 7 == 0 else {}) for n in range(200)]
+    assert typed_leaves(convert(values, tmp_path / "v.parquet")) == {"v.user": "INT64"}
+
+
+@pytest.mark.parametrize("shape", [None, {"user": {"id": int}}])
+@pytest.mark.parametrize("options", [{}, {"partition_by": ["k"]}])
+def test_rows_are_sorted_by_a_shredded_path(shape, options, tmp_path):
+    values = [{"user": {"id": n}} for n in (2, "9", 3, 1)] + [5, MISSING]
+    table = table_of(values, shape).add_column(0, "k", pa.array([0] * 6))
+    out = tmp_path / ("out" if options else "out.parquet")
+    lamella.write(table, out, sort_by=["v.user.id DESC", "id"], **options)
+    assert read(out)["id"].to_pylist() == [2, 0, 3, 1, 4, 5]
+
+
+@pytest.mark.parametrize("shape", [None, {"user": {"id": int}}])
+@pytest.mark.parametrize("option", ["sort_by", "bloom_filter"])
+def test_an_option_that_names_no_leaf_gets_a_warning(shape, option, tmp_path):
+    rows = lamella.query("SELECT * FROM t", tables={"t": table_of(VALUES[:9], shape)})
+    with pytest.warns(lamella.DataWarning, match=f'{option} names "v.user.age"'):
+        rows.write(tmp_path / "v.parquet", **{option: ["v.user.age"]})
+
+
+def test_optimize_sorts_by_one_path_and_gives_another_a_bloom_filter(tmp_path):
+    values = [{"a": n * 7919 % 6000, "b": f"b{n * 31 % 6000}"} for n in range(6000)]
+    path, out = convert(values, tmp_path / "v.parquet"), tmp_path / "out.parquet"
+    filters = ["v.a::BIGINT = 7", "v.b = 'b7'"]
+    report = lamella.optimize(path, out, filters=filters, row_group_rows=1000).to_dict()
+    chosen = {choice["option"]: choice["value"] for choice in report["choices"]}
+    assert (chosen["sort_by"], chosen["bloom_filter"]) == ("v.a", "v.b")
+    assert rows_left(out, filters[0], by="statistics") == 1000
+    found = lamella.scan(out, where=filters[1], pruning=["statistics", "bloom"]).explain()
+    assert found.to_dict()["rows_after_pruning"] <= 2000
+
+
 def test_a_variant_in_a_struct_is_shredded(tmp_path):
     table = table_of(VALUES[:50])
     hidden = pa.array([n % 7 == 0 for n in range(50)])
@@ -106,7 +141,7 @@ def test_rewrites_keep_the_values_of_files_that_are_shredded_differently(tmp_pat
     lamella.convert(folder, tmp_path / "converted.parquet")
     for name in ("merged", "optimized", "converted"):
         assert "v.user.id" in typed_leaves(path := tmp_path / f"{name}.parquet")
-        assert decoded(read(path)["v"]) == seen_by_duckdb(path) == STORED
+        assert decoded(read(path).sort_by("id")["v"]) == seen_by_duckdb(path) == STORED
     assert lamella.delete(folder, "v.user.id IN (20, 700)").removed_files
     lamella.compact(folder)
     rest = lamella.scan(folder).order_by("id").to_arrow()
