@@ -151,6 +151,8 @@ struct Layout {
     bool is_in_file_value = false;
     /// Whether the leaf is a float whose bounds follow the total order of IEEE 754, in every file.
     bool has_total_order = false;
+    /// Whether the leaf holds a part of a Variant: its metadata, a remainder or shredded values.
+    bool is_in_variant = false;
     /// The edges of geometries, such as "planar" or "spherical". Empty for any other column.
     std::string edges{};
     /// The coordinate reference system of geometries, such as "EPSG:5070", or "unknown".

@@ -265,6 +265,7 @@ class ReportJson {
     put("physical_type", column.physical_type);
     put("is_in_file_value", column.is_in_file_value);
     put("has_total_order", column.has_total_order);
+    put("is_in_variant", column.is_in_variant);
     put("edges", column.edges);
     put("crs", column.crs);
     put("covering", column.covering);

@@ -55,7 +55,7 @@ std::string to_html(const Layout& layout) {
   for (const Grid& section :
        {facts(layout, Align::Wrap).titled("Overview"), column_values(layout, layout.columns.size()),
         column_storage(layout), column_evidence(layout), column_geometry(layout),
-        key_values(layout), file_list(layout), row_group_list(layout)}) {
+        variant_paths(layout), key_values(layout), file_list(layout), row_group_list(layout)}) {
     body += html_section(section);
   }
   return html_page(title_of(layout), body);

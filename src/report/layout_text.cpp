@@ -282,6 +282,7 @@ std::string to_string(const Layout& layout, const Terminal& terminal) {
                                 column_storage(layout),
                                 column_evidence(layout),
                                 column_geometry(layout),
+                                variant_paths(layout),
                                 key_values(layout),
                                 file_list(layout)};
   std::vector<Grid> deeper = details(layout);

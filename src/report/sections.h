@@ -32,6 +32,9 @@ Grid column_storage(const Layout& layout);
 Grid column_evidence(const Layout& layout);
 /// Returns a row for each column of geometries.
 Grid column_geometry(const Layout& layout);
+/// Returns a row for each path of a Variant that has columns of its own, with the number of values
+/// that are shredded there and the number in its remainder.
+Grid variant_paths(const Layout& layout);
 /// Returns a row for each file, or no rows if there is only one file.
 Grid file_list(const Layout& layout);
 Grid row_group_list(const Layout& layout);

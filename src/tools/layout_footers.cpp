@@ -14,6 +14,7 @@
 #include "tools/keep_encryption.h"
 #include "tools/layout.h"
 #include "tools/layout_geometry.h"
+#include "variant/type.h"
 
 namespace lamella::internal::tools {
 namespace {
@@ -90,6 +91,15 @@ void mark_file_members(std::span<const format::SchemaNode> nodes, std::span<cons
     if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = are_members;
     mark_file_members(nodes[i].children, fields[i].type.children, format::is_file_type(fields[i]),
                       leaves);
+  }
+}
+
+void mark_variant_parts(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
+                        bool are_parts, std::vector<bool>& leaves) {
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = are_parts;
+    mark_variant_parts(nodes[i].children, fields[i].type.children,
+                       are_parts || variant::is_variant(fields[i]), leaves);
   }
 }
 
@@ -257,12 +267,15 @@ class LayoutBuilder {
     const std::vector<std::vector<std::string>> paths = file.footer().leaf_paths();
     std::vector<bool> file_members(paths.size());
     mark_file_members(file.nodes(), file.stored_schema().fields, false, file_members);
+    std::vector<bool> variant_parts(paths.size());
+    mark_variant_parts(file.nodes(), file.stored_schema().fields, false, variant_parts);
     for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
       Layout::Column column{.name = file.leaves()[leaf].name,
                             .path = fmt::to_string(fmt::join(paths[leaf], ".")),
                             .type = to_string(value_type(file.field(leaf).type)),
                             .physical_type = format::name_of(*file.leaves()[leaf].element->type),
-                            .is_in_file_value = file_members[leaf]};
+                            .is_in_file_value = file_members[leaf],
+                            .is_in_variant = variant_parts[leaf]};
       describe_geometry(file, leaf, column);
       ColumnKey key{paths[leaf], column.type + column.edges + column.crs, column.physical_type, 0};
       const std::size_t earlier = repeats[key]++;

@@ -28,6 +28,7 @@
 #include "sql/expr_node.h"
 #include "table/batch_table.h"
 #include "tools/optimize/row_digest.h"
+#include "variant/type.h"
 #include "variant/unshred.h"
 
 namespace lamella::internal::tools {
@@ -193,7 +194,11 @@ Schema compare_columns(const std::array<Side, 2>& sides, const DiffOptions& opti
                                          : std::nullopt;
     column.is_compared = type.has_value();
     if (type) {
-      compared.fields.push_back({name, *type, true, metadata_of_values(*fields[0].at(name))});
+      const Field& old = *fields[0].at(name);
+      const bool are_variants =
+          variant::is_variant(old) && variant::is_variant(*fields[1].at(name));
+      compared.fields.push_back(
+          {name, *type, true, are_variants ? old.metadata : metadata_of_values(old)});
     } else if (std::ranges::count(options.key, name) != 0) {
       fail<InvalidArgument>(
           "the key \"{}\" must be in both tables, with types that can be compared", name);

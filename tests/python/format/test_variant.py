@@ -48,6 +48,8 @@ def test_each_shredded_case_has_its_value_or_is_refused(cases, subtests):
                 ) as e:
                     read(path)
                 assert e.value.column.startswith("var")
+                with pytest.raises((lamella.CorruptData, lamella.Unsupported), match="Variant"):
+                    as_json(path, "var")
                 assert read(path, columns=["id"]).num_rows == 1
                 assert not lamella.verify(path).ok
                 continue
@@ -115,6 +117,31 @@ def test_the_command_prints_json(tmp_path):
     ]
     table = command.output("scan", path, "-f", "table")
     assert "variant" in table and '{"a":"x,y","b":[1,null]}' in table
+
+
+def test_the_rows_that_differ_are_still_variants(tmp_path):
+    for n in (1, 2):
+        lamella.write(table_of([{"a": n}]), tmp_path / f"{n}.parquet")
+    rows = lamella.diff(tmp_path / "1.parquet", tmp_path / "2.parquet").rows
+    texts = rows.select(text="v::JSON").to_arrow()["text"].to_pylist()
+    assert sorted(texts) == ['{"a":1}', '{"a":2}']
+
+
+def test_inspect_counts_the_shredded_values_and_the_remainder_of_each_path(tmp_path):
+    values = [{"a": {"b": 1}, "l": ["x", "y", 3]}, {"a": {"b": "2"}, "c": 1}, {"a": {"b": 3}}]
+    lamella.write(table_of(values, {"a": {"b": int}, "l": [str]}), path := tmp_path / "v.parquet")
+    layout = lamella.inspect(path)
+    assert [column["is_in_variant"] for column in layout.to_dict()["columns"]] == [False] + [
+        True
+    ] * 8
+    section = str(layout).split("\nVariant ")[1].split("\n\n")[0]
+    assert [line.split() for line in section.splitlines()[1:]] == [
+        ["v", "1"],
+        ["v.a", "0"],
+        ["v.a.b", "int64", "2", "1"],
+        ["v.l", "0"],
+        ["v.l[]", "string", "2", "1"],
+    ]
 
 
 @pytest.mark.parametrize("strings", ["plain", "view", "dictionary"])
