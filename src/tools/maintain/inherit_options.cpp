@@ -34,6 +34,10 @@ Compression compression_of(const file::ParquetFile& file) {
   return first == Compression::Zstd && has_uncompressed ? Compression::Auto : first;
 }
 
+bool has_total_order(const file::ParquetFile* file) {
+  return std::ranges::count(file->footer().column_orders(), format::ColumnOrder::Ieee754Total) != 0;
+}
+
 /// Adds the names of the flat columns and struct fields that have a Bloom filter.
 void find_bloom_filters(const file::ParquetFile& file, std::span<const format::SchemaNode> nodes,
                         std::span<const Field> fields, std::set<std::string>& names) {
@@ -57,6 +61,9 @@ WriteOptions inherit_options(std::span<const scan::TableFile> files, WriteOption
   all.reserve(files.size());
   for (const scan::TableFile& entry : files) all.push_back(entry.file.get());
   keep_encryption(all, options);
+  if (is_open("float_order") && !all.empty() && std::ranges::all_of(all, has_total_order)) {
+    options.float_order = FloatOrder::Total;
+  }
   std::set<std::string> bloom_filters;
   std::uint64_t most_bytes = 0;
   for (const scan::TableFile& entry : files) {

@@ -9,8 +9,9 @@
 
 namespace lamella::internal::tools {
 
-/// Returns `options` with the codec and the Bloom filters of these files, and with the size of the
-/// row groups of a single one. Members whose names are in `given` stay as they are.
+/// Returns `options` with the codec, the Bloom filters and the order of floats of these files, and
+/// with the size of the row groups of a single one. Members whose names are in `given` stay as they
+/// are.
 WriteOptions inherit_options(std::span<const scan::TableFile> files, WriteOptions options,
                              std::span<const std::string> given);
 

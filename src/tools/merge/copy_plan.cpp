@@ -178,7 +178,11 @@ const char* CopyPlan::find_page_quirk(const file::ParquetFile& file, std::size_t
 
 bool CopyPlan::keeps_statistics(const file::ParquetFile& file, std::size_t leaf,
                                 const format::ColumnChunk& chunk) const {
-  return file.trust(leaf, chunk) == file.trust(leaf, chunk, column_order(leaf), writer_);
+  // Without a NaN, bounds in the total order hold in the order of the type too.
+  const bool suit_both_orders = file.column_order(leaf) == format::ColumnOrder::Ieee754Total &&
+                                chunk.statistics.nan_count == 0;
+  const format::ColumnOrder order = suit_both_orders ? file.column_order(leaf) : column_order(leaf);
+  return file.trust(leaf, chunk) == file.trust(leaf, chunk, order, writer_);
 }
 
 bool CopyPlan::keeps_offset_index(const file::ParquetFile& file, std::size_t leaf) const {

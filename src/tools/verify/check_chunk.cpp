@@ -322,8 +322,9 @@ class ChunkCheck {
     values_.check(claimed, Check::Statistics, findings_);
     const bool has_bounds =
         (claimed.min && claimed.max) || (claimed.signed_min && claimed.signed_max);
-    if (has_bounds && values_.value_count() > 0 &&
-        !trust_.summarize(claimed, chunk_.entry_count).has_bounds) {
+    const format::Summary summary = trust_.summarize(claimed, chunk_.entry_count);
+    if (has_bounds && values_.value_count() > 0 && summary.may_have_ordered &&
+        !summary.has_bounds) {
       findings_.note(Check::Statistics,
                      "scans do not rely on the bounds, given their form and their writer");
     }

@@ -117,3 +117,25 @@ def test_files_of_both_orders_merge_without_losing_rows(tmp_path, path):
     lamella.merge(f"{tmp_path}/*.pq", path)
     assert lamella.verify(path).ok
     assert (matches(path, "x > 1"), matches(path, "x = 0")) == ([0, 1, 5], [2, 3, 4])
+
+
+def test_a_deletion_keeps_the_total_order(path):
+    write({"x": [1.0, NAN, 2.0, 3.0]}, path, float_order="total")
+    lamella.delete(path, "x = 3")
+    assert rows_left(path, "x < 0", by="statistics") == 0
+    lamella.delete(path, "x = 2", float_order="type")
+    assert not lamella.inspect(path).to_dict()["columns"][0]["has_total_order"]
+
+
+def test_a_merge_of_both_orders_keeps_bounds_without_nan(path):
+    sources = [path.with_name(f"{order}.parquet") for order in ("total", "type")]
+    for source in sources:
+        write({"x": [0.0, 2.0]}, source, float_order=source.stem)
+    lamella.merge(sources, path, method="copy")
+    assert pq.read_metadata(path).row_group(0).column(0).statistics.max == 2
+    assert rows_left(path, "x > 5", by="statistics") == 0
+
+
+def test_verify_does_not_doubt_the_bounds_of_nans(path):
+    write({"x": [NAN, NAN]}, path, float_order="total")
+    assert lamella.verify(path).notes == []
