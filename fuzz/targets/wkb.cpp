@@ -17,7 +17,8 @@ void fuzz_wkb(Choices& /*choices*/, Bytes data) {
   expect(std::ranges::count(text.text(), '(') == std::ranges::count(text.text(), ')'),
          "every parenthesis is closed");
 
-  for (const auto edges : {geo::Edges::Planar, geo::Edges::Spherical, geo::Edges::Spheroidal}) {
+  using enum geo::Edges;
+  for (const auto edges : {Planar, Spherical, Spheroidal, OrientedSpherical, OrientedSpheroidal}) {
     geo::StatisticsBuilder builder(edges);
     expect((builder.add(wkb) == nullptr) == is_sound, "all readers find the same faults");
     const std::optional<geo::Statistics> statistics = builder.result();

@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, 5> kEdges = {"spherical", "vincenty", "th
 constexpr std::string_view kDefaultCrs = "OGC:CRS84";
 constexpr std::string_view kSridPrefix = "srid:";
 constexpr std::string_view kUnknownCrs = "srid:0";
+constexpr std::string_view kOrientationKey = "orientation";
 
 /// Returns the "crs" of GeoArrow's or GeoParquet's metadata as Parquet spells it.
 std::string spell_crs(const JsonValue& described) {
@@ -71,6 +72,43 @@ JsonValue geoarrow_from_geo(const JsonValue& column) {
   }
   if (edges_in(column) != "planar") described.set("edges", column["edges"]);
   return described;
+}
+
+bool is_oriented(const JsonValue& described) {
+  return described[kOrientationKey].text == "counterclockwise";
+}
+
+void describe_as(const JsonValue& described, Field& field) {
+  erase_key(field.metadata, kExtensionMetadataKey);
+  field.metadata.emplace_back(kExtensionMetadataKey, described.dump());
+}
+
+/// Gives a field the type, the CRS and the edges of its `column` in "geo", unless it has another
+/// extension type or annotation.
+void take_reference_system(const JsonValue& column, Field& field) {
+  const JsonValue described = geoarrow_from_geo(column);
+  if (is_geometry(field)) {
+    const JsonValue own = geoarrow_of(field);
+    if (identify_crs(own) == identify_crs(described) && edges_in(own) == edges_in(described))
+      return;
+  } else if (find_value(field.metadata, kExtensionNameKey) ||
+             find_value(field.metadata, kAnnotationKey)) {
+    return;
+  } else {
+    field.metadata.emplace_back(kAnnotationKey, kTypedByGeo);
+    field.metadata.emplace_back(kExtensionNameKey, kWkbExtension);
+  }
+  describe_as(described, field);
+}
+
+/// On the globe, the orientation tells which side of a ring is inside, so it stays with the values.
+void take_orientation(const JsonValue& column, Field& field) {
+  JsonValue own = geoarrow_of(field);
+  if (own.is_null() || edges_name(field) == "planar" || is_oriented(own) == is_oriented(column))
+    return;
+  own.erase(kOrientationKey);
+  if (is_oriented(column)) own.set(kOrientationKey, column[kOrientationKey]);
+  describe_as(own, field);
 }
 
 void drop_column_extents(JsonValue& column) {
@@ -185,25 +223,9 @@ void apply_geo(Schema& schema) {
   for (Field& field : schema.fields) {
     const JsonValue& column = geo["columns"][field.name];
     const TypeId id = value_type(field.type).id;
-    if (column["encoding"].text != "WKB" || !is_string_like(id) || is_text(id) ||
-        geospatial_annotation(field)) {
-      continue;
-    }
-    const JsonValue described = geoarrow_from_geo(column);
-    if (is_geometry(field)) {
-      const JsonValue own = geoarrow_of(field);
-      if (identify_crs(own) == identify_crs(described) && edges_in(own) == edges_in(described)) {
-        continue;
-      }
-      erase_key(field.metadata, kExtensionMetadataKey);
-    } else if (find_value(field.metadata, kExtensionNameKey) ||
-               find_value(field.metadata, kAnnotationKey)) {
-      continue;
-    } else {
-      field.metadata.emplace_back(kAnnotationKey, kTypedByGeo);
-      field.metadata.emplace_back(kExtensionNameKey, kWkbExtension);
-    }
-    field.metadata.emplace_back(kExtensionMetadataKey, described.dump());
+    if (column["encoding"].text != "WKB" || !is_string_like(id) || is_text(id)) continue;
+    if (!geospatial_annotation(field)) take_reference_system(column, field);
+    if (is_geometry(field)) take_orientation(column, field);
   }
 }
 
@@ -211,6 +233,9 @@ std::optional<geo::Edges> edges_of(const Field& field) {
   if (!is_geometry(field)) return std::nullopt;
   const std::string name = edges_name(field);
   if (name == "planar") return geo::Edges::Planar;
+  if (is_oriented(geoarrow_of(field))) {
+    return name == kEdges[0] ? geo::Edges::OrientedSpherical : geo::Edges::OrientedSpheroidal;
+  }
   return name == kEdges[0] ? geo::Edges::Spherical : geo::Edges::Spheroidal;
 }
 

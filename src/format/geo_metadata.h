@@ -28,7 +28,8 @@ LogicalType geoarrow_logical_type(std::string_view metadata);
 std::optional<std::string_view> crs_key(const LogicalType& logical);
 
 /// Gives the "geoarrow.wkb" type to each column that the schema's "geo" lists as WKB, with the CRS
-/// and the edges that are stated there. A column that is annotated keeps its own.
+/// and the edges that are stated there. A column that is annotated keeps its own. A geography also
+/// gets its "orientation".
 void apply_geo(Schema& schema);
 
 /// Returns the edges of a field that holds WKB, and std::nullopt for any other.

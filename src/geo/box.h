@@ -14,7 +14,17 @@ enum class Edges : std::uint8_t {
   Spherical,
   /// A geodesic on any ellipsoid of the Earth, by any of a GEOGRAPHY's other algorithms.
   Spheroidal,
+  /// As Spherical, but a polygon lies to the left of its rings, however large that makes it.
+  OrientedSpherical,
+  /// As Spheroidal, but a polygon lies to the left of its rings.
+  OrientedSpheroidal,
 };
+
+/// Returns the same path for polygons that are the smaller side of their shells.
+constexpr Edges unoriented(Edges edges) {
+  if (edges == Edges::OrientedSpherical) return Edges::Spherical;
+  return edges == Edges::OrientedSpheroidal ? Edges::Spheroidal : edges;
+}
 
 /// The least and the greatest of some numbers, NaN aside.
 struct Interval {

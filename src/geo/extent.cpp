@@ -1,6 +1,7 @@
 #include "geo/extent.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "geo/geodesic.h"
 
@@ -29,15 +30,25 @@ class GlobeExtent final : public WkbVisitor {
   GlobeExtent(Edges edges, const std::function<void(const Box&)>& visit)
       : edges_(edges), visit_(visit) {}
 
+  void begin(GeometryType /*type*/) override { is_at_shell_ = true; }
+
   void add(GeometryType type, const Vertices& vertices) override {
-    const PathBounds path = bound_path(vertices, edges_, type.kind == GeometryType::Kind::Polygon);
+    const PathBounds path = bound_path(vertices, edges_, enclosed_side(type));
+    const bool is_shell = std::exchange(is_at_shell_, false);
     if (!path.box) return;
     visit_(*path.box);
     if (!path.encloses_north && !path.encloses_south) return;
+    // A small hole that is wound the wrong way would take out both poles.
+    if (!is_shell && path.encloses_north && path.encloses_south) return;
     cap_.add({path.box->ymin, path.box->ymax});
     // A hole around a pole takes the pole out again, and leaves a band.
-    has_north_ ^= path.encloses_north;
-    has_south_ ^= path.encloses_south;
+    if (is_shell) {
+      has_north_ = path.encloses_north;
+      has_south_ = path.encloses_south;
+    } else {
+      has_north_ &= !path.encloses_north;
+      has_south_ &= !path.encloses_south;
+    }
   }
 
   void end(GeometryType /*type*/) override {
@@ -48,8 +59,15 @@ class GlobeExtent final : public WkbVisitor {
   }
 
  private:
+  Side enclosed_side(GeometryType type) const {
+    if (type.kind != GeometryType::Kind::Polygon) return Side::None;
+    if (edges_ == unoriented(edges_)) return Side::Smaller;
+    return is_at_shell_ ? Side::Left : Side::Right;
+  }
+
   Edges edges_;
   const std::function<void(const Box&)>& visit_;
+  bool is_at_shell_ = false;
   /// The latitudes of the open polygon's rings that enclose a pole.
   Interval cap_;
   bool has_north_ = false;
@@ -65,7 +83,12 @@ WkbFault visit_extent(std::string_view wkb, Edges edges,
     return read_wkb(wkb, extent);
   }
   PlanarExtent extent;
-  const WkbFault fault = read_wkb(wkb, extent);
+  WkbFault fault = nullptr;
+  if (const std::optional<Vertices> point = as_plain_point(wkb)) {
+    extent.add({}, *point);
+  } else {
+    fault = read_wkb(wkb, extent);
+  }
   if (!extent.x.is_empty() && !extent.y.is_empty()) {
     visit({extent.x.min, extent.y.min, extent.x.max, extent.y.max});
   }

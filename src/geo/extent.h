@@ -14,8 +14,8 @@
 
 namespace lamella::internal::geo {
 
-/// Calls `visit` for each box of the extent. An empty geometry has none. A polygon on the globe is
-/// taken to be the smaller of the two regions that its shell divides.
+/// Calls `visit` for each box of the extent. An empty geometry has none. Unless the edges are
+/// oriented, a polygon on the globe is the smaller of the two regions that its shell divides.
 [[nodiscard]] WkbFault visit_extent(std::string_view wkb, Edges edges,
                                     const std::function<void(const Box&)>& visit);
 

@@ -16,6 +16,8 @@ constexpr double kRadians = std::numbers::pi / 180;
 constexpr double kSpheroidalStretch = 290.0 / 289;
 /// About ten centimetres, which is far more than rounding moves a bound.
 constexpr double kMarginDegrees = 1e-6;
+/// The area on the unit sphere, about a square metre, below which a ring's winding is in doubt.
+constexpr double kLeastArea = 2.5e-14;
 
 struct Place {
   double x;
@@ -41,8 +43,8 @@ double eastward_degrees(Place from, Place to) {
 
 /// Adds the highest or lowest latitude between two places, if that is at neither of them.
 void add_apex(Place from, Place to, Edges edges, Interval& latitudes) {
-  const double width =
-      std::abs(eastward_degrees(from, to)) * (edges == Edges::Spheroidal ? kSpheroidalStretch : 1);
+  const double stretch = unoriented(edges) == Edges::Spheroidal ? kSpheroidalStretch : 1;
+  const double width = std::abs(eastward_degrees(from, to)) * stretch;
   // Nearly every short edge is too steep to turn, and this tells without trigonometry.
   if (width <= 90 && 90 * std::abs(to.y - from.y) >= width * width) return;
   if (width >= 180) {
@@ -87,6 +89,22 @@ double area_from_equator(const Vertices& ring) {
   return area;
 }
 
+/// Takes a ring's `area_from_equator`, and how often it crosses the antimeridian eastwards.
+void find_enclosed_poles(double area, std::int64_t turns, Side enclosed, PathBounds& bounds) {
+  if (turns % 2 == 0) {
+    // The area is that of the side without poles, and is positive if that is the right one.
+    bounds.encloses_north = bounds.encloses_south =
+        enclosed == Side::Smaller ? std::abs(area) > 2 * std::numbers::pi
+                                  : (enclosed == Side::Left ? area : -area) > kLeastArea;
+  } else if (enclosed == Side::Smaller) {
+    bounds.encloses_north = (turns > 0 ? area : -area) >= 0;
+    bounds.encloses_south = (turns > 0 ? area : -area) <= 0;
+  } else {
+    bounds.encloses_north = (turns > 0) == (enclosed == Side::Left);
+    bounds.encloses_south = !bounds.encloses_north;
+  }
+}
+
 /// A longitude, and how often the path has crossed the antimeridian on its way there.
 struct UnwoundLongitude {
   std::int64_t turns = 0;
@@ -97,7 +115,8 @@ struct UnwoundLongitude {
 
 }  // namespace
 
-PathBounds bound_path(const Vertices& path, Edges edges, bool is_ring) {
+PathBounds bound_path(const Vertices& path, Edges edges, Side enclosed) {
+  const bool is_ring = enclosed != Side::None;
   Interval latitudes;
   std::optional<Place> last;
   std::int64_t turns = 0;
@@ -117,21 +136,15 @@ PathBounds bound_path(const Vertices& path, Edges edges, bool is_ring) {
   const bool is_around = UnwoundLongitude{west.turns + 1, west.x} <= east;
   PathBounds bounds{
       Box{is_around ? -180 : west.x, latitudes.min, is_around ? 180 : east.x, latitudes.max}};
-  if (!is_ring || width <= 180) return bounds;
-  const double area = area_from_equator(path);
-  if (turns % 2 == 0) {
-    bounds.encloses_north = bounds.encloses_south = std::abs(area) > 2 * std::numbers::pi;
-  } else {
-    bounds.encloses_north = (turns > 0 ? area : -area) >= 0;
-    bounds.encloses_south = (turns > 0 ? area : -area) <= 0;
-  }
+  if (!is_ring || (enclosed == Side::Smaller && width <= 180)) return bounds;
+  find_enclosed_poles(area_from_equator(path), turns, enclosed, bounds);
   return bounds;
 }
 
 Box with_geodesic_margin(const Box& stated, Edges edges) {
   const double width = stated.xmax - stated.xmin + (stated.wraps() ? 360 : 0);
   const auto raised = [&](double latitude) {
-    if (edges == Edges::Spheroidal && latitude >= 0 && latitude < 90) {
+    if (unoriented(edges) == Edges::Spheroidal && latitude >= 0 && latitude < 90) {
       // Stretching raises an edge most if it is level and as wide as the box.
       const double half = width * kRadians / 2;
       latitude = width * kSpheroidalStretch >= 180

@@ -5,6 +5,7 @@
 #include "arrow/trim.h"
 #include "arrow/type_traits.h"
 #include "format/carried_annotation.h"
+#include "format/geo_metadata.h"
 #include "scan/spec/match_fields.h"
 
 namespace lamella::internal::query {
@@ -36,12 +37,26 @@ std::optional<Type> type_of_both(const Type& a, const Type& b) {
   }
 }
 
+Metadata metadata_of_both(const Field& a, const Field& b, const sql::Location& location) {
+  if (is_geometry(a) && is_geometry(b)) {
+    const std::optional<std::string> ours = format::reference_system(a, {});
+    const std::optional<std::string> theirs = format::reference_system(b, {});
+    if (ours == theirs)
+      return metadata_of_values(format::edges_of(b) > format::edges_of(a) ? b : a);
+    sql::fail_at(
+        location,
+        "UNION cannot mix {} and {} in the column \"{}\"; cast both to BLOB for their bytes",
+        ours.value_or(""), theirs.value_or(""), a.name);
+  }
+  const Metadata kept = format::metadata_of_result(a);
+  return kept == format::metadata_of_result(b) ? kept : Metadata();
+}
+
 void unite(Field& common, const Field& other, const sql::Location& location) {
   // The entries of two ordered dictionaries have no common order.
   const bool is_same = common.type == other.type && !is_ordered_dictionary(other.type);
   if (!is_same || common.metadata != other.metadata) {
-    const Metadata kept = format::metadata_of_result(common);
-    common.metadata = kept == format::metadata_of_result(other) ? kept : Metadata();
+    common.metadata = metadata_of_both(common, other, location);
   }
   if (is_same) return;
   const std::optional<Type> type = type_of_both(common.type, other.type);

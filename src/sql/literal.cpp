@@ -164,7 +164,10 @@ std::optional<Value> try_parse(std::string_view text, const Field& field) {
     case Family::Float: return parse_number(trimmed(text), type);
     case Family::Instant: return text::parse_date(text);
     case Family::Time: return text::parse_time(text);
-    case Family::Binary: return is_uuid(field) ? parse_uuid(trimmed(text)) : parse_blob(text);
+    case Family::Binary:
+      // WKB starts with an escaped byte. WKT would be taken for bytes that no geometry has.
+      if (is_geometry(field) && !text.starts_with('\\')) return std::nullopt;
+      return is_uuid(field) ? parse_uuid(trimmed(text)) : parse_blob(text);
     case Family::Text: return Value(text);
     default: return std::nullopt;
   }
@@ -178,7 +181,9 @@ std::string_view noun_for(const Field& field) {
     case Family::Instant: return "a date (YYYY-MM-DD)";
     case Family::Time: return "a time (HH:MM:SS)";
     case Family::Duration: return "a duration, such as INTERVAL '5 seconds'";
-    case Family::Binary: return is_uuid(field) ? "a UUID" : "a blob";
+    case Family::Binary:
+      if (is_geometry(field)) return "WKB; compare WKT with st_astext of the geometry";
+      return is_uuid(field) ? "a UUID" : "a blob";
     case Family::Text: return "a string";
     case Family::Nested: return "a list";
     default: return "a number";

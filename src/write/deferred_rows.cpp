@@ -69,8 +69,6 @@ Array lift_field(Array array, std::span<const std::size_t> path) {
 
 /// Returns each geometry's position on the Hilbert curve, which is null if it has no extent.
 Array hilbert_keys(const Array& geometries, geo::Edges edges, std::shared_ptr<const Type> type) {
-  const bool is_coded = geometries.type().id == TypeId::Dictionary;
-  const Array values = is_coded ? geometries.child() : geometries;
   const std::size_t count = geometries.size();
   MutableBuffer keys;
   MutableBuffer validity;
@@ -79,10 +77,7 @@ Array hilbert_keys(const Array& geometries, geo::Edges edges, std::shared_ptr<co
   std::size_t null_count = 0;
   for (std::size_t row = 0; row < count; ++row) {
     std::optional<geo::HilbertKey> key;
-    if (!geometries.is_null(row)) {
-      const std::size_t slot = is_coded ? geometries.dictionary_index(row) : row;
-      if (!values.is_null(slot)) key = geo::hilbert_key(values.bytes(slot), edges);
-    }
+    if (!geometries.is_null(row)) key = geo::hilbert_key(geometries.bytes(row), edges);
     keys.append(key.value_or(geo::HilbertKey()));
     valid[row / 64] |= std::uint64_t{key.has_value()} << (row % 64);
     null_count += key ? 0 : 1;

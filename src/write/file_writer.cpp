@@ -17,7 +17,7 @@ void refuse_self_references(const Field& field, const Array& column) {
     if (!value.is_self_reference()) return;
     fail_in_column(field.name,
                    Unsupported("a FILE value refers to bytes of the file that it was read from, "
-                               "which cannot be copied"));
+                               "which cannot be copied; leave out the column or those rows"));
   });
 }
 

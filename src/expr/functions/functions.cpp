@@ -59,6 +59,12 @@ auto families() {
                               "random() is not supported, since a scan gives the same rows on "
                               "every run; use sample, or a filter such as hash(id) % 10 = 0");
   }
+  if (call.name == "st_intersects" || call.name == "st_contains" || call.name == "st_within") {
+    sql::fail_at<Unsupported>(call.location,
+                              "{}() is not supported; filter by st_intersects_extent, which "
+                              "compares extents, and test the rest with GeoPandas or DuckDB",
+                              call.name);
+  }
   std::vector<std::string_view> names{"list_contains", "unnest"};
   std::ranges::copy(sql::aggregate_names(), std::back_inserter(names));
   for (const auto family : families()) {

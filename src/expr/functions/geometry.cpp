@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 
+#include "expr/bound/cast.h"
 #include "expr/functions/functions.h"
 #include "format/geo_metadata.h"
 #include "geo/extent.h"
@@ -17,7 +18,7 @@ constexpr std::string_view kMakeEnvelope = "st_makeenvelope";
 
 const BoundPtr& geometry_argument(const Site& site, std::size_t index) {
   const TypeId id = site[index]->id();
-  if (id != TypeId::Binary && id != TypeId::Null) site.refuse(index, "a geometry");
+  if (id != TypeId::Binary && id != TypeId::Null) site.refuse(index, "a geometry as WKB");
   return site[index];
 }
 
@@ -37,6 +38,11 @@ BoundPtr bind_as_text(const Site& site) {
     return std::move(texts).finish();
   };
   return site.call({.id = TypeId::String}, {geometry_argument(site, 0)}, kernel, Failure::Throws);
+}
+
+BoundPtr bind_as_wkb(const Site& site) {
+  return cast(site.node, geometry_argument(site, 0), Field{.type = {.id = TypeId::Binary}},
+              Failure::Never);
 }
 
 template <class T>
@@ -97,16 +103,19 @@ BoundPtr bind_make_envelope(const Site& site) {
                    {site.real(0), site.real(1), site.real(2), site.real(3)}, kernel);
 }
 
+/// A blob takes on the edges of the other argument, but its rings may wind either way.
+geo::Edges edges_beside(const BoundExpr& value, const BoundExpr& other) {
+  return format::edges_of(value.field)
+      .value_or(geo::unoriented(format::edges_of(other.field).value_or(geo::Edges::Planar)));
+}
+
 /// How the values of one argument of st_intersects_extent are read.
 struct ExtentArgument {
-  /// A blob has no edges of its own, and takes on those of the other argument.
   ExtentArgument(const Site& site, std::size_t index)
       : value(geometry_argument(site, index)),
         is_envelope(site.node.operand(index).kind == sql::ExprNode::Kind::Call &&
                     site.node.operand(index).name == kMakeEnvelope),
-        edges(
-            format::edges_of(value->field)
-                .value_or(format::edges_of(site[1 - index]->field).value_or(geo::Edges::Planar))) {}
+        edges(edges_beside(*value, *site[1 - index])) {}
 
   /// Sets `box` to one box around a value, or to none for an empty one.
   geo::WkbFault read_box(std::string_view wkb, std::optional<geo::Box>& box) const {
@@ -182,6 +191,7 @@ BoundPtr bind_intersects_extent(const Site& site) {
 
 constexpr auto kGeometry = std::to_array<Function>({
     {"st_astext", 1, 1, bind_as_text},
+    {"st_aswkb", 1, 1, bind_as_wkb},
     {"st_aswkt", 1, 1, bind_as_text},
     {"st_intersects_extent", 2, 2, bind_intersects_extent},
     {kMakeEnvelope, 4, 4, bind_make_envelope},

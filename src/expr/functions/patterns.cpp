@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "arrow/type_traits.h"
 #include "expr/bound/conditions.h"
 #include "expr/bound/constant.h"
 #include "expr/functions/characters.h"
@@ -220,6 +221,7 @@ constexpr auto kPatterns = std::to_array<Function>({
 }  // namespace
 
 BoundPtr bind_like(const Site& site) {
+  if (is_geometry(site[0]->field)) site.refuse(0, "a string, such as st_astext gives");
   const bool ignores_case = site.node.kind == sql::ExprNode::Kind::ILike;
   if (const BoundExpr& column = *site[0]; !ignores_case && column.is_column() &&
                                           column.lane() != Lane::Bytes &&

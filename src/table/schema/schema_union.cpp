@@ -10,6 +10,7 @@
 #include "arrow/trim.h"
 #include "arrow/type_traits.h"
 #include "format/carried_annotation.h"
+#include "format/file_values.h"
 #include "format/geo_metadata.h"
 #include "format/leaf_type.h"
 #include "format/widening.h"
@@ -120,7 +121,10 @@ void unite_field_metadata(Field& table, const Field& file) {
   const auto is_extension = [](const auto& pair) {
     return pair.first == kExtensionNameKey || pair.first == kExtensionMetadataKey;
   };
-  Metadata extension = meaning_of(table).empty() ? file.metadata : table.metadata;
+  // Polygons are oriented if any file says so, which makes no extent too small.
+  const bool is_files =
+      meaning_of(table).empty() || format::edges_of(file) > format::edges_of(table);
+  Metadata extension = is_files ? file.metadata : table.metadata;
   if (meaning_of(table).empty() && meaning_of(file).empty()) extension.clear();
   const bool are_int96 = is_int96(table) && is_int96(file);
   const bool has_one_name =
@@ -209,6 +213,11 @@ class Reconciler {
                     [](const auto& pair) { return pair.first == format::kAnnotationKey; });
       table.metadata.emplace_back(format::kAnnotationKey, format::kMixedVariant);
     }
+    // A writer must know of offsets into the file, whatever the schema calls their struct.
+    if (rule_ == Rule::Declared && format::is_file_type(file) && may_declare_file(table.type) &&
+        !is_marked(table, format::kAnnotationKey)) {
+      table.metadata.emplace_back(format::kAnnotationKey, "FILE");
+    }
     const bool is_map_entry = place == Place::MapEntry;
     const bool is_joined = is_nested(table.type.id) || is_nested(file.type.id)
                                ? join_nested(table.type, file.type, name, is_map_entry)
@@ -292,6 +301,13 @@ class Reconciler {
 };
 
 }  // namespace
+
+bool may_declare_file(const Type& type) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(type.children, name, &Field::name) != 0;
+  };
+  return type.id == TypeId::Struct && has("offset") && has("size");
+}
 
 void unite_fields(std::vector<Field>& table, const std::vector<Field>& file,
                   const format::OnConflict& on_conflict) {

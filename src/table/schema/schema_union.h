@@ -22,14 +22,17 @@ void unite_fields(std::vector<Field>& table, const std::vector<Field>& file,
 void fit_united_fields(std::vector<Field>& table, const std::vector<Field>& file,
                        const format::OnConflict& on_conflict = {});
 
-/// Leaves names and types as declared, and only marks what may be null. A declared type need hold
-/// only the values that are read.
+/// Leaves names and types as declared, and only marks what may be null and what is a FILE. A
+/// declared type need hold only the values that are read.
 void fit_declared_fields(std::vector<Field>& table, const std::vector<Field>& file,
                          const format::OnConflict& on_conflict = {});
 
 /// Demands the same names and types, in any order, and marks what may be null.
 void require_same_fields(std::vector<Field>& table, const std::vector<Field>& file,
                          const format::OnConflict& on_conflict = {});
+
+/// Returns whether a declared type has the members by which a FILE refers to its own file.
+bool may_declare_file(const Type& type);
 
 /// Returns `fields` without those that have the very name of one of `others`.
 std::vector<Field> without_fields(std::vector<Field> fields, std::span<const Field> others);

@@ -22,6 +22,7 @@ bool is_settled_field(const Field& field);
 bool has_settled_type(const Field& field) {
   const Type& type = field.type;
   if (find_value(field.metadata, kExtensionNameKey) == format::kVariantExtension) return false;
+  if (may_declare_file(type)) return false;
   if (type.id == TypeId::Dictionary) return true;
   if (type.id != TypeId::Map) return std::ranges::all_of(type.children, is_settled_field);
   // No file has a map whose entries or keys may be null.

@@ -14,7 +14,8 @@
 namespace lamella::internal::table {
 
 /// Returns whether a declared schema is the table's as it stands, whatever the files hold. It is
-/// not if a file could yet make a field nullable, a map unordered or a Variant's version mixed.
+/// not if a file could yet make a field nullable, a map unordered, a struct a FILE or a Variant's
+/// version mixed.
 bool is_settled(const Schema& declared);
 
 /// Builds a table's schema from one file after another, and keeps none of their footers. Each file

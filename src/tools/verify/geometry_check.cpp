@@ -43,14 +43,12 @@ std::optional<geo::Box> covering_box(std::span<const Array> bounds, std::size_t 
 /// Takes geometries and then their four bounds, from the row `first` on. Makes a fault of the first
 /// row whose box is false, and returns whether there was none.
 bool check_covering(const Batch& batch, std::uint64_t first, geo::Edges edges, Findings& findings) {
-  const Array& column = batch.columns()[0];
-  const bool is_coded = column.type().id == TypeId::Dictionary;
-  const Array geometries = is_coded ? column.child() : column;
+  const Array& geometries = batch.columns()[0];
   for (std::size_t row = 0; row < batch.row_count(); ++row) {
-    if (column.is_null(row)) continue;
+    if (geometries.is_null(row)) continue;
     const std::optional<geo::Box> box = covering_box(std::span(batch.columns()).subspan(1), row);
-    const std::string_view wkb = geometries.bytes(is_coded ? column.dictionary_index(row) : row);
-    const auto outside = part_outside(wkb, geo::Statistics{box}.reach(edges), edges);
+    const auto outside =
+        part_outside(geometries.bytes(row), geo::Statistics{box}.reach(edges), edges);
     if (!outside) continue;
     findings.fault(Check::Statistics, "the covering of row {} is {}, but its geometry reaches {}",
                    first + row, box ? box_text(*box) : "missing", box_text(*outside));

@@ -104,3 +104,11 @@ def test_an_append_to_plain_structs_does_not_hide_a_reference(tmp_path):
     lamella.write(pa.table({"n": [0], "f": pa.array([OUTSIDE], MEMBERS)}), tmp_path / "a.parquet")
     with pytest.raises(lamella.Error, match="FILE"):
         lamella.scan(file_of(OWN)).write(f"{tmp_path}/", mode="append")
+
+
+def test_a_declared_schema_does_not_hide_a_reference(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.parquet").write_bytes(file_of(OWN))
+    rows = lamella.scan(tmp_path, schema=pa.schema({"n": pa.int64(), "f": MEMBERS}))
+    with pytest.raises(lamella.Unsupported, match="FILE value"):
+        rows.write(f"{tmp_path}/", mode="overwrite")

@@ -168,6 +168,83 @@ def test_the_extent_of_a_geography(text, box, is_met):
     assert numbers(file, in_box(*box)) == numbers(file, in_box(*box), pruning=[]) == [0] * is_met
 
 
+ORIENTED = {"edges": "spherical", "orientation": "counterclockwise"}
+CLOCKWISE = wkb("POLYGON ((0 0, 0 9, 9 9, 9 0, 0 0))")
+FAR = in_box(100, -50, 101, -49)
+
+
+@pytest.mark.parametrize(
+    ("rings", "latitudes"),
+    [
+        ("(0 0, 9 0, 9 9, 0 9, 0 0)", []),
+        ("(0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 1 2, 2 2, 1 1)", []),
+        ("(0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 2 2, 1 2, 1 1)", []),
+        ("(0 0, 0 9, 9 9, 9 0, 0 0)", [-89, -50, 30, 89]),
+        (CAP, [89]),
+        ("(0 80, -120 80, 120 80, 0 80)", [-89, -50, 30]),
+        ("(0 0, 0 9, 9 9, 9 0, 0 0), (0 -80, 120 -80, -120 -80, 0 -80)", [-50, 30, 89]),
+        ("(0 -10, 120 -10, -120 -10, 0 -10), (0 80, -120 80, 120 80, 0 80)", [30]),
+    ],
+)
+def test_an_oriented_polygon_lies_to_the_left_of_its_rings(rings, latitudes):
+    file = by_lamella(geoparquet_table([wkb(f"POLYGON ({rings})")], **ORIENTED))
+    for y in (-89, -50, 30, 89):
+        where = in_box(100, y, 101, y)
+        assert numbers(file, where) == numbers(file, where, pruning=[]) == [0] * (y in latitudes)
+    assert lamella.verify(file).ok
+
+
+def test_the_orientation_stays_with_the_values(tmp_path):
+    oriented = geoparquet_table([CLOCKWISE], **ORIENTED)
+    first = lamella.query("SELECT first(g) AS g FROM t", tables={"t": by_lamella(oriented)})
+    assert matches(by_lamella(first), FAR) == [0]
+    pq.write_table(geoparquet_table([point(0, 0)], edges="spherical"), tmp_path / "a.parquet")
+    pq.write_table(oriented, tmp_path / "b.parquet")
+    assert lamella.scan(tmp_path, where=FAR).count() == 1
+    far = by_lamella(geoparquet_table([point(100, -50)], **ORIENTED))
+    assert matches(far, "st_intersects_extent(g, ?)", CLOCKWISE) == []
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "SELECT g FROM b UNION ALL SELECT g FROM a WHERE g IS NULL",
+        "SELECT coalesce(g, ''::BLOB) AS g FROM a",
+        "SELECT l[1] AS g FROM (SELECT list(g) AS l FROM a)",
+    ],
+)
+def test_a_query_keeps_curved_edges(rows):
+    arc = [line((-60, 50), (60, 50))]
+    tables = {
+        "a": by_lamella(geometry_table(arc, edges="spherical")),
+        "b": by_lamella(geometry_table(arc, edges="spherical", crs="EPSG:4326")),
+    }
+    statement = f"SELECT g FROM ({rows}) WHERE {in_box(-1, 60, 1, 70)}"
+    assert lamella.query(statement, tables=tables).to_arrow()["g"].to_pylist() == arc
+
+
+def test_a_union_does_not_mix_reference_systems():
+    tables = {
+        name: geometry_table([point(1, 1)], crs=f"EPSG:{name[1:]}") for name in ("t4326", "t3857")
+    }
+    union = "SELECT {0} FROM t4326 UNION ALL SELECT {0} FROM t3857"
+    with pytest.raises(lamella.InvalidArgument, match=r"UNION cannot mix .*CRS84.*EPSG:3857"):
+        lamella.query(union.format("g"), tables=tables).count()
+    for plain in ("st_aswkb(g)", "g::BLOB"):
+        assert lamella.query(union.format(plain), tables=tables).count() == 2
+
+
+def test_wkt_is_not_compared_with_wkb():
+    file = by_lamella(geometry_table([point(1, 2)]))
+    for where in ("g = 'POINT (1 2)'", "g IN ('POINT (1 2)', '')", "g LIKE 'POINT%'"):
+        with pytest.raises(lamella.InvalidArgument, match="st_astext"):
+            matches(file, where)
+    escaped = "".join(rf"\x{byte:02X}" for byte in point(1, 2))
+    assert matches(file, f"g = '{escaped}'") == matches(file, "g = ?", point(1, 2)) == [0]
+    with pytest.raises(lamella.Unsupported, match="compares extents"):
+        matches(file, "st_intersects(g, g)")
+
+
 @pytest.mark.parametrize("name", ["points", "lines", "polygons"])
 def test_the_corpus_of_geographies(corpus, name):
     """Its boxes come from S2, and some of them wrap or hold a pole."""
