@@ -116,7 +116,8 @@ class AlpChooser {
 
   void search(std::span<const T> values) {
     std::vector<Trial> trials;
-    for (std::uint8_t exponent = 0; exponent < AlpPowers<T>::kDown.size(); ++exponent) {
+    constexpr std::uint8_t kExponents = AlpPowers<T>::kDown.size();
+    for (std::uint8_t exponent = 0; exponent < kExponents; ++exponent) {
       for (std::uint8_t factor = 0; factor <= exponent; ++factor) {
         trials.push_back({{exponent, factor}});
       }
