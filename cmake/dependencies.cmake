@@ -72,13 +72,17 @@ lamella_link_module(re2 libre2-dev)
 lamella_link_module(libutf8proc libutf8proc-dev)
 lamella_link_library(cctz cctz/time_zone.h libcctz-dev)
 
+# Only the headers of libcurl and OpenSSL: src/base/shared_library.h loads each when it is needed.
 if(LAMELLA_REMOTE)
   lamella_link_package(pugixml pugixml::pugixml libpugixml-dev pugixml)
-  # Only the headers of these two: src/base/shared_library.h loads each when it is first needed.
   lamella_need_package(CURL libcurl4-openssl-dev)
+  target_include_directories(lamella_dependencies SYSTEM INTERFACE ${CURL_INCLUDE_DIRS})
+endif()
+# The fuzzer must not reach a network, but it does open encrypted files.
+if(LAMELLA_REMOTE OR LAMELLA_BUILD_FUZZER)
+  set(lamella_has_openssl ON)
   lamella_need_package(OpenSSL libssl-dev)
-  target_include_directories(lamella_dependencies SYSTEM INTERFACE
-                             ${CURL_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR})
+  target_include_directories(lamella_dependencies SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR})
   target_link_libraries(lamella_dependencies INTERFACE ${CMAKE_DL_LIBS})
 endif()
 if(LAMELLA_BUILD_TESTS)

@@ -45,6 +45,8 @@ std::span<const Target> all_targets() {
       {"settings", fuzz_settings},
 #ifdef LAMELLA_REMOTE
       {"clouds", fuzz_clouds},
+#endif
+#ifdef LAMELLA_OPENSSL
       {"encrypted", fuzz_encrypted},
       {"tampering", fuzz_tampering},
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 
-#ifdef LAMELLA_REMOTE
+#ifdef LAMELLA_OPENSSL
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
