@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/secrets.h"
 #include "crypto/errors.h"
+#include "file/file_id.h"
 #include "io/held_file.h"
 #include "io/paths.h"
 
@@ -50,6 +51,7 @@ FileDecryptor::FileDecryptor(format::FileCrypto stated, bool has_plaintext_foote
   }
   if (!keys_) fail_without_key("file", stated_.key_metadata);
   choose_aad_prefix(given.aad_prefix);
+  check_file_id(stated_, aad_prefix_ + stated_.file_id);
   read_external_material(given.storage, location);
   footer_key_ = stated_.key_metadata.empty() ? keys_.store()->find_for_footer("")
                                              : find_key(stated_.key_metadata);
@@ -64,8 +66,7 @@ void FileDecryptor::choose_aad_prefix(const std::string& given) {
   }
   if (!stated_.needs_aad_prefix && !given.empty() && given != stated_.aad_prefix) {
     fail<crypto::NotAuthentic>(
-        "the file has {} AAD prefix, so it is not the one that aad_prefix "
-        "asks for",
+        "the file has {} AAD prefix, so it is not the one that aad_prefix asks for",
         stated_.aad_prefix.empty() ? "no" : "another");
   }
   aad_prefix_ = stated_.needs_aad_prefix ? given : stated_.aad_prefix;
@@ -123,11 +124,17 @@ void FileDecryptor::fail_without_key(const char* part, const std::string& key_me
         "the {} is encrypted, and its key material is in a file {}NAME.json that is not beside it",
         part, kMaterialPrefix);
   }
+  if (keys_ && key_metadata.empty()) {
+    fail<crypto::MissingKey>(
+        "the {} is encrypted with a key that it does not name; give only that key, or give it the "
+        "id \"footer\"",
+        part);
+  }
   const std::string key = key_metadata.empty() || is_reference
                               ? "a key that it does not name"
                               : "the key " + crypto::quoted_id(id_of(key_metadata));
   fail<crypto::MissingKey>("the {} is encrypted with {}, {}", part, key,
-                           keys_ ? "which keys does not give" : "and no keys are given");
+                           keys_ ? "which is not among the given keys" : "and no keys are given");
 }
 
 FileDecryptor::Unlocked FileDecryptor::unlock(const format::Footer& footer, std::size_t row_group,

@@ -2,14 +2,10 @@
 
 #include <utility>
 
+#include "file/file_id.h"
 #include "format/bloom_filter.h"
 
 namespace lamella::internal::file {
-namespace {
-
-constexpr std::size_t kFileIdBytes = 16;
-
-}  // namespace
 
 FileEncryptor::FileEncryptor(const EncryptionPlan& plan) : plan_(plan) {
   for (const crypto::KeyIssuer& issuer : plan.issuers) keys_.push_back(issuer.issue());
@@ -17,7 +13,7 @@ FileEncryptor::FileEncryptor(const EncryptionPlan& plan) : plan_(plan) {
   stated_ = {.algorithm = options.algorithm,
              .aad_prefix = options.store_aad_prefix ? options.aad_prefix : "",
              .needs_aad_prefix = !options.store_aad_prefix,
-             .file_id = crypto::random_bytes(kFileIdBytes),
+             .file_id = new_file_id(options.algorithm),
              .key_metadata = keys_[EncryptionPlan::kFooterKey].metadata};
 }
 

@@ -238,8 +238,8 @@ Buffer PageOpener::checked_body(const Buffer& stored, const format::PageHeader& 
   }
   if (cipher_ == nullptr) return body;
   body = decrypt_page_body(*cipher_, header, body.bytes(), ordinal);
-  // The algorithm's name is not authenticated. If a GCM page were passed off as CTR, it would
-  // decrypt to noise that is too long by its tag, and here no codec would reject that.
+  // Other writers do not authenticate the algorithm's name. A GCM page that is passed off as CTR
+  // would decrypt to noise that is too long by its tag, and here no codec would reject that.
   const bool is_raw = codec_ == codec::Codec::Uncompressed || !header.is_compressed;
   if (is_raw && body.size() != header.uncompressed_bytes) {
     fail<CorruptData>("the page decrypts to {} bytes, but its header says {}", body.size(),

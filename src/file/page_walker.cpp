@@ -27,6 +27,12 @@ std::uint64_t block_bytes_for(const ParquetFile& file, PageWalker::Need need) {
   return need == PageWalker::Need::Bodies ? 256 << 10 : 0;
 }
 
+/// Returns how many bytes to take in the hope of finding a header in them, given those at hand.
+std::uint64_t probe_bytes(Bytes held, ByteRange extent, bool follows_small_page) {
+  if (held.size() >= kProbeBytes / 2) return held.size();
+  return extent.length <= kSmallReadBytes || follows_small_page ? kSmallReadBytes : kProbeBytes;
+}
+
 }  // namespace
 
 ByteRange chunk_extent(const format::ColumnChunk& chunk, const format::WriterVersion& writer,
@@ -81,11 +87,7 @@ void PageWalker::resume(std::uint64_t offset, std::size_t ordinal) {
 
 WalkedPage PageWalker::read_header() {
   const std::uint64_t left = extent_.end() - position_;
-  std::uint64_t wanted = bytes_.held_from(position_).size();
-  if (wanted < kProbeBytes / 2) {
-    wanted =
-        extent_.length <= kSmallReadBytes || follows_small_page_ ? kSmallReadBytes : kProbeBytes;
-  }
+  std::uint64_t wanted = probe_bytes(bytes_.held_from(position_), extent_, follows_small_page_);
   for (;; wanted *= 8) {
     const Buffer front = bytes_.fetch({position_, std::min(wanted, left)});
     try {
@@ -99,7 +101,9 @@ WalkedPage PageWalker::read_header() {
 
 WalkedPage PageWalker::read_encrypted_header() {
   const std::uint64_t left = extent_.end() - position_;
-  Buffer front = bytes_.fetch({position_, std::min(kProbeBytes, left)});
+  const std::uint64_t wanted =
+      probe_bytes(bytes_.held_from(position_), extent_, follows_small_page_);
+  Buffer front = bytes_.fetch({position_, std::min(wanted, left)});
   const std::uint64_t size = format::ModuleCipher::stated_size(front.bytes()).value_or(0);
   if (size > front.size() && size <= left) front = bytes_.fetch({position_, size});
   auto [header, thrift] =
@@ -108,7 +112,8 @@ WalkedPage PageWalker::read_encrypted_header() {
   if (header.is_data() && header.entry_count == 0 && !has_all_values()) {
     fail<Unsupported>("an encrypted data page without values is followed by others");
   }
-  return found(header, front, std::move(thrift));
+  return found(header, bytes_.fetch({position_, bytes_.held_from(position_).size()}),
+               std::move(thrift));
 }
 
 WalkedPage PageWalker::found(const format::PageHeader& header, const Buffer& front,

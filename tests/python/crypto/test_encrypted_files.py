@@ -257,7 +257,7 @@ def test_no_changed_byte_gives_other_rows(is_plain):
             unnoticed.append(at)
     # Only the few bytes that come before an encrypted footer are not authenticated.
     footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    assert all(footer <= at < footer + 30 and not is_plain for at in unnoticed)
+    assert all(footer <= at < footer + 38 and not is_plain for at in unnoticed)
 
 
 def pages_of(data):
@@ -284,13 +284,39 @@ def test_a_page_fits_no_other_place_or_file():
         assert read(bytes(changed), keys=KEYS, where="a >= 100") == table[100:]
 
 
-def test_gcm_pages_cannot_be_passed_off_as_ctr():
-    data = bytearray(encrypted(TABLE.select(["id"]), compression="none"))
+def as_ctr(data):
+    """The file, with the other algorithm named before its encrypted footer."""
     algorithm = len(data) - 8 - int.from_bytes(data[-8:-4], "little") + 1
     assert data[algorithm] == 0x1C
-    data[algorithm] = 0x2C
+    return data[:algorithm] + b"\x2c" + data[algorithm + 1 :]
+
+
+def test_gcm_pages_cannot_be_passed_off_as_ctr():
+    with pytest.raises(lamella.CorruptData, match="encrypted by AES_GCM_V1, but says"):
+        lamella.open(as_ctr(encrypted(TABLE)), keys=KEYS)
+    sink, properties = io.BytesIO(), pe.create_encryption_properties(KEYS["kf"])
+    pq.write_table(TABLE.select(["id"]), sink, compression="none", encryption_properties=properties)
     with pytest.raises(lamella.CorruptData, match="decrypts to"):
-        read(bytes(data), keys=KEYS)
+        read(as_ctr(sink.getvalue()), keys={"kf": KEYS["kf"]})
+
+
+def test_an_aad_prefix_cannot_be_shortened():
+    """The prefix and the file's id are authenticated only as the two together."""
+    data = encrypted(TABLE, {"footer": "kf", "aad_prefix": "part-10"})
+    at = data.rindex(b"\x07part-10\x18")
+    changed = data[:at] + b"\x06part-1\x18" + bytes([data[at + 9] + 1]) + b"0" + data[at + 10 :]
+    with pytest.raises(lamella.CorruptData, match="had another AAD prefix"):
+        read(changed, keys=KEYS, aad_prefix="part-1")
+
+
+def test_no_nonce_comes_twice():
+    files = [encrypted(TABLE, **SMALL) for _ in range(2)]
+    nonces = []
+    for data in files:
+        for page in pages_of(data):
+            body = page.start + 4 + int.from_bytes(data[page.start : page.start + 4], "little")
+            nonces += [data[module + 4 : module + 16] for module in (page.start, body)]
+    assert len(set(nonces)) == len(nonces) > 100
 
 
 def test_a_checksum_catches_an_accident_in_a_ctr_page():
@@ -316,6 +342,14 @@ def test_a_row_group_ends_before_a_chunk_has_too_many_pages():
         for batch in table.to_batches(10_000):
             writer.write(batch)
     assert read_by_pyarrow(sink.getvalue(), KEYS["kf"]) == table
+
+
+def test_encrypted_int96_is_sampled_for_its_unit():
+    table, sink = pa.table({"t": np.array(["9999-12-31"], "M8[us]")}), io.BytesIO()
+    layout = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    properties = pe.create_encryption_properties(KEYS["kf"])
+    pq.write_table(table, sink, encryption_properties=properties, **layout)
+    assert read(sink.getvalue(), keys={"kf": KEYS["kf"]}) == table
 
 
 def test_a_table_without_rows():
