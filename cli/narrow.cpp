@@ -37,6 +37,8 @@ void mark_columns(const Layout& layout, std::string name, std::vector<bool>& is_
   throw InvalidArgument("unknown column \"" + name + "\"" + suggestion(name, known));
 }
 
+void drop_bounds(Layout::Statistics& statistics) { statistics.min = statistics.max = std::nullopt; }
+
 }  // namespace
 
 void keep_columns(Layout& layout, const std::vector<std::string>& names) {
@@ -71,6 +73,26 @@ void keep_row_groups(Layout& layout, const RowSelection& numbers) {
   if (numbers.row_count() > most) {
     throw InvalidArgument("there is no row group " + std::to_string(numbers.row_count() - 1) +
                           ": there are " + std::to_string(most) + ", counted from 0");
+  }
+}
+
+void drop_secrets(Layout& layout) {
+  for (Layout::Column& column : layout.columns) {
+    if (column.with_encryption == 0) continue;
+    drop_bounds(column.statistics);
+    column.geospatial.reset();
+  }
+  for (Layout::File& file : layout.files) {
+    if (!file.encryption) continue;
+    if (!file.encryption->plaintext_footer) file.key_values.clear();
+    for (Layout::RowGroup& group : file.row_groups) {
+      for (Layout::Chunk& chunk : group.chunks) {
+        if (layout.columns[chunk.column].with_encryption == 0) continue;
+        drop_bounds(chunk.statistics);
+        chunk.geospatial.reset();
+        for (Layout::Page& page : chunk.pages) drop_bounds(page.statistics);
+      }
+    }
   }
 }
 

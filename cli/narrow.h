@@ -1,5 +1,5 @@
-// Narrowing a layout to what `inspect` was asked about. Each function throws InvalidArgument if
-// that part is absent.
+// Narrowing a layout to what a report is to show. A function that is given names or numbers throws
+// InvalidArgument if that part is absent.
 #pragma once
 
 #include <string>
@@ -14,5 +14,7 @@ void keep_columns(Layout& layout, const std::vector<std::string>& names);
 /// Keeps the numbered row groups of each file. The others lose their chunks but keep their places,
 /// and so their numbers.
 void keep_row_groups(Layout& layout, const RowSelection& numbers);
+/// Drops the bounds of encrypted columns, and the key-values of encrypted footers.
+void drop_secrets(Layout& layout);
 
 }  // namespace lamella::cli

@@ -25,6 +25,12 @@ void print_report(const Facts& facts, Format format, const Request& request,
                                                : as_text(facts, destination.terminal()));
 }
 
+/// A report in a file is not encrypted, so only one on standard output shows decrypted values.
+Layout for_report(Layout layout, const Request& request) {
+  if (!request.output_path.empty()) drop_secrets(layout);
+  return layout;
+}
+
 /// Where -o names the Parquet that is written, the report goes to standard output.
 Request for_standard_output(Request request) {
   request.output_path.clear();
@@ -58,11 +64,11 @@ std::string explanation_page(const Request& request) {
     const std::string& statement = request.arguments[0];
     const QueryOptions inputs = statement_inputs(request, how);
     const Report report = explanation(query(statement, inputs, how), request);
-    return to_html(inspect_query(statement, inputs, again), report);
+    return to_html(for_report(inspect_query(statement, inputs, again), request), report);
   }
   const Source source = table_of(request, how);
   const Report report = explanation(scan(source, request.what, how), request);
-  return to_html(inspect_scan(source, request.what, again), report);
+  return to_html(for_report(inspect_scan(source, request.what, again), request), report);
 }
 
 /// A source that is not Parquet is sound if all of its rows can be read.
@@ -102,11 +108,15 @@ Status print_summary(const Request& request) {
   const ReadOptions how = read_options(request);
   const Source source = table_of(request, how);
   if (is_parquet(source) && !has_log(source, how)) {
-    print_report(inspect(source, Depth::RowGroups, how), format, request, summary);
+    print_report(for_report(inspect(source, Depth::RowGroups, how), request), format, request,
+                 summary);
     return Status::Success;
   }
   // Other formats have no footers, and those of a table with a log also count deleted rows. So
   // their values are described.
+  if (how.keys && !request.output_path.empty()) {
+    throw Misuse("this summary would put decrypted values in a file; use describe --encrypt none");
+  }
   BatchReader description = scan(source, {}, how).describe().batches();
   const Destination destination(request.output_path, request.color);
   if (format == TextFormat::Json) {
@@ -155,7 +165,7 @@ Status inspect_files(const Request& request) {
     throw Unsupported(
         "only Parquet has a layout to inspect; try lamella schema or lamella describe");
   }
-  Layout layout = inspect(source, depth, how);
+  Layout layout = for_report(inspect(source, depth, how), request);
   if (columns) keep_columns(layout, *columns);
   if (request.row_groups) keep_row_groups(layout, *request.row_groups);
   if (format == Format::Html) {

@@ -67,6 +67,11 @@ def read_options(keywords: _Keywords, base: _core.ReadOptions | None = None) -> 
 
 
 def write_options(keywords: _Keywords) -> _core.WriteOptions:
+    if "aad_prefix" in keywords:
+        raise WrongType(
+            "aad_prefix is no write option; put it in encrypt for the files that are written, or "
+            "in read_options for those that are read"
+        )
     _check_names(keywords, _WRITE_KEYWORDS)
     native = _core.WriteOptions()
     _assign(native, _WRITE, keywords)

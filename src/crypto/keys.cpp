@@ -31,7 +31,9 @@ std::string read_key_file(const std::string& path) {
   }
   if (file && std::ferror(file.get()) == 0) return text;
   const int code = errno;
-  throw IoError("cannot read the file of keys: " + std::generic_category().message(code), code);
+  throw IoError("cannot read the file of keys: " + std::generic_category().message(code) +
+                    (code == ENOENT ? "; give its path, and never a key itself" : ""),
+                code);
 }
 
 std::optional<std::string> decode_hexadecimal(std::string_view text) {

@@ -40,9 +40,11 @@ void set_member(const JsonValue& member, Encryption& out) {
   if (name == "footer") {
     out.footer = text_of(member, name);
   } else if (name == "columns") {
-    if (member.kind != JsonValue::Kind::Object) reject_member(name, "key ids by column name");
-    for (const JsonValue& column : member.items)
-      out.columns[column.key] = text_of(column, "the key id of each column");
+    if (member.kind != JsonValue::Kind::Object ||
+        !std::ranges::all_of(member.items, &JsonValue::is_string)) {
+      reject_member(name, R"(key ids by column name, as in {"fare": "money"})");
+    }
+    for (const JsonValue& column : member.items) out.columns[column.key] = column.text;
   } else if (name == "algorithm") {
     out.algorithm =
         choice_of<EncryptionAlgorithm>(member, kAlgorithmNames, "AES_GCM_V1 or AES_GCM_CTR_V1");

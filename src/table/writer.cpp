@@ -27,6 +27,11 @@ class Writer::Implementation {
         encrypt_(options.encrypt),
         has_repeated_names_(has_repeated_names(given)) {
     write::check_options(options);
+    const auto* encryption = std::get_if<Encryption>(&encrypt_);
+    if (has_repeated_names_ && encryption != nullptr && !encryption->columns.empty()) {
+      fail<InvalidArgument>(
+          "encrypt chooses columns by name, but two have the same name; rename one");
+    }
     const Schema schema = has_repeated_names_ ? with_distinct_names(given) : given;
     if (const auto* path = std::get_if<std::string>(&destination)) {
       open_files(*path, schema, options, std::move(origin), std::move(context));

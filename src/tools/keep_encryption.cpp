@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "arrow/type_traits.h"
+#include "base/ascii.h"
 #include "base/fail.h"
 #include "file/file_decryptor.h"
-#include "format/carried_annotation.h"
+#include "variant/type.h"
 #include "write/plan_encryption.h"
 
 namespace lamella::internal::tools {
@@ -40,23 +41,39 @@ void gather_keys(const format::SchemaNode& node, std::span<const LeafKey> all,
 }
 
 /// Names a group as a whole wherever that says the same, since a rewrite may give it other leaves.
-void name_columns(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
-                  const std::string& prefix, std::span<const LeafKey> all, Encryption& out) {
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    std::vector<LeafKey> keys;
-    gather_keys(nodes[i], all, keys);
-    const auto first =
-        std::ranges::find_if(keys, [](const LeafKey& key) { return key.has_value(); });
-    if (first == keys.end()) continue;
-    const Field& field = fields[i];
-    const bool is_plain_struct = field.type.id == TypeId::Struct &&
-                                 !format::carried_annotation(field.metadata) &&
-                                 !find_value(field.metadata, "ARROW:extension:name");
-    if (is_plain_struct && std::ranges::count(keys, *first) != std::ssize(keys)) {
-      name_columns(nodes[i].children, field.type.children, prefix + field.name + '.', all, out);
-    } else {
-      out.columns[prefix + field.name] = **first;
+void name_keys(const format::SchemaNode& node, const Field& field, const std::string& name,
+               std::span<const LeafKey> all, Encryption& out) {
+  std::vector<LeafKey> keys;
+  gather_keys(node, all, keys);
+  const auto first = std::ranges::find_if(keys, [](const LeafKey& key) { return key.has_value(); });
+  if (first == keys.end()) return;
+  if (std::ranges::count(keys, *first) == std::ssize(keys) || variant::is_variant(field)) {
+    out.columns[name] = **first;
+  } else if (field.type.id == TypeId::Map) {
+    const std::vector<Field>& entry = field.type.children[0].type.children;
+    name_keys(node.children[0].children[0], entry[0], name + ".key", all, out);
+    name_keys(node.children[0].children[1], entry[1], name + ".value", all, out);
+  } else {
+    for (std::size_t i = 0; i < node.children.size(); ++i) {
+      const Field& part = field.type.children[i];
+      name_keys(node.children[i], part, is_list_like(field.type.id) ? name : name + '.' + part.name,
+                all, out);
     }
+  }
+}
+
+/// The caller has not chosen this encryption, and so has not chosen to lift a part of it either.
+void refuse_secrets_in_paths(const file::ParquetFile& file,
+                             std::span<const std::string> partition_by) {
+  const std::vector<LeafKey> keys = leaf_keys_of(file);
+  for (std::size_t leaf = 0; leaf < keys.size(); ++leaf) {
+    const std::string& name = file.leaves()[leaf].name;
+    const auto is_it = [&](const std::string& key) { return to_lower(key) == to_lower(name); };
+    if (!keys[leaf] || std::ranges::none_of(partition_by, is_it)) continue;
+    fail<InvalidArgument>(
+        "column \"{}\" is encrypted, and partition_by would put its values in paths; give the "
+        "option encrypt if that is meant",
+        name);
   }
 }
 
@@ -66,8 +83,10 @@ std::optional<Encryption> encryption_of(const file::ParquetFile& file) {
   if (file.decryptor() == nullptr) return std::nullopt;
   Encryption encryption = file.naming_errors([&] { return file.decryptor()->encryption(); });
   const std::vector<LeafKey> keys = leaf_keys_of(file);
-  if (std::ranges::count(keys, LeafKey(encryption.footer)) != std::ssize(keys))
-    name_columns(file.nodes(), file.stored_schema().fields, "", keys, encryption);
+  if (std::ranges::count(keys, LeafKey(encryption.footer)) == std::ssize(keys)) return encryption;
+  const std::vector<Field>& fields = file.stored_schema().fields;
+  for (std::size_t i = 0; i < fields.size(); ++i)
+    name_keys(file.nodes()[i], fields[i], fields[i].name, keys, encryption);
   return encryption;
 }
 
@@ -85,10 +104,12 @@ void keep_encryption(std::span<const file::ParquetFile* const> files, WriteOptio
   const file::ParquetFile& model = first != files.end() ? **first : *files.front();
   std::optional<Encryption> encryption = encryption_of(model);
   for (const file::ParquetFile* file : files) {
+    if (encryption && !options.partition_by.empty())
+      refuse_secrets_in_paths(*file, options.partition_by);
     if (!has_rows(file) || encryption_of(*file) == encryption) continue;
     fail<InvalidArgument>(
-        "{} and {} are not encrypted alike; give encrypt the keys to use, or ask for plaintext by "
-        "encrypt=False or --encrypt none",
+        "{} and {} are not encrypted alike; set the option encrypt to a key's id, or ask for "
+        "plaintext by encrypt=False or --encrypt none",
         model.name(), file->name());
   }
   if (encryption && !options.keys) {

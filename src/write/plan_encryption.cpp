@@ -8,6 +8,9 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "format/covering.h"
+#include "format/geo_metadata.h"
+#include "format/json_pair.h"
 #include "write/write_plan.h"
 
 namespace lamella::internal::write {
@@ -30,16 +33,32 @@ KeyWrapping wrapping_of(const Encryption& encryption, const Keys& keys) {
   return keys.store()->is_service() ? KeyWrapping::Double : KeyWrapping::None;
 }
 
+/// A covering tells where its geometries are, so it gets their key unless it has one.
+void encrypt_coverings(const Schema& stored, std::span<const Leaf> leaves,
+                       file::EncryptionPlan& plan) {
+  const JsonValue geo = format::json_at(stored.metadata, format::kGeoKey);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const std::string& column = stored.fields[leaves[i].path.front().index].name;
+    if (!plan.leaf_keys[i] || geo["columns"][column].is_null()) continue;
+    const std::optional<format::Covering> covering = format::find_covering(stored, column);
+    for (std::size_t bound = 0; covering && bound < leaves.size(); ++bound) {
+      if (leaves[bound].path.front().index == covering->column && !plan.leaf_keys[bound])
+        plan.leaf_keys[bound] = plan.leaf_keys[i];
+    }
+  }
+}
+
 }  // namespace
 
 void refuse_unasked_plaintext(const Keys& keys, const Encrypt& encrypt) {
   if (!keys || !std::holds_alternative<std::monostate>(encrypt)) return;
   fail<InvalidArgument>(
-      "this job has keys, and would write its rows unencrypted; give encrypt the keys to use, or "
-      "ask for plaintext by encrypt=False or --encrypt none");
+      "this job has keys, and would write its rows unencrypted; for Parquet, set the option "
+      "encrypt to a key's id, or else ask for plaintext by encrypt=False or --encrypt none");
 }
 
 std::shared_ptr<const file::EncryptionPlan> plan_encryption(const WriteOptions& options,
+                                                            const Schema& stored,
                                                             std::span<Leaf> leaves) {
   refuse_unasked_plaintext(options.keys, options.encrypt);
   const auto* encryption = std::get_if<Encryption>(&options.encrypt);
@@ -55,7 +74,9 @@ std::shared_ptr<const file::EncryptionPlan> plan_encryption(const WriteOptions& 
     std::optional<crypto::KeyIssuer> issuer =
         crypto::KeyIssuer::find(options.keys, id, wrapping_of(*encryption, options.keys),
                                 entry->second == file::EncryptionPlan::kFooterKey);
-    if (!issuer) fail<InvalidArgument>("keys lacks the key that encrypt names for {}", user);
+    if (!issuer)
+      fail<InvalidArgument>(
+          "none of the given keys has the id that the option encrypt names for {}", user);
     plan->issuers.push_back(std::move(*issuer));
     return entry->second;
   };
@@ -72,6 +93,7 @@ std::shared_ptr<const file::EncryptionPlan> plan_encryption(const WriteOptions& 
     const std::size_t key = position_of(id, fmt::format("column \"{}\"", name));
     for (const Leaf* leaf : found) plan->leaf_keys[leaf - leaves.data()] = key;
   }
+  encrypt_coverings(stored, leaves, *plan);
   return plan;
 }
 

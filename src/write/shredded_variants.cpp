@@ -14,6 +14,7 @@
 #include "base/ascii.h"
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "file/file_encryptor.h"
 #include "variant/sample.h"
 #include "variant/shred.h"
 #include "variant/type.h"
@@ -64,6 +65,18 @@ bool is_to_be_shredded(const VariantColumn& column) {
           (carried->logical.kind == format::LogicalKind::Variant && carried->logical.version == 1));
 }
 
+/// Shredding puts the keys of a Variant's objects, which are data, in the footer. Returns whether
+/// someone could read them there without having the column's key.
+bool is_more_secret_than_footer(const VariantColumn& column, const WritePlan& plan) {
+  if (!plan.encryption) return false;
+  const auto leaf =
+      std::ranges::find(plan.leaves, column.name + '.' + variant::kMetadataName, &Leaf::name);
+  if (leaf == plan.leaves.end()) return false;  // a partition key has no leaves
+  const std::optional<std::size_t> key = plan.encryption->leaf_keys[leaf - plan.leaves.begin()];
+  return key &&
+         (plan.encryption->options.plaintext_footer || key != file::EncryptionPlan::kFooterKey);
+}
+
 /// Maps each name that an option may give a part of a group to the name that the part is stored by.
 void name_shredded_parts(const Type& group, const std::string& path, const std::string& stored,
                          std::map<std::string, std::string>& names) {
@@ -106,7 +119,9 @@ class ShreddingWriter final : public RowWriter {
         given_(std::make_shared<const Schema>(schema)),
         open_(std::move(open)),
         columns_(variant_columns(*given_)) {
-    std::erase_if(columns_, std::not_fn(is_to_be_shredded));
+    std::erase_if(columns_, [&](const VariantColumn& column) {
+      return !is_to_be_shredded(column) || is_more_secret_than_footer(column, job.table);
+    });
     samples_.resize(columns_.size());
   }
 
@@ -215,7 +230,10 @@ WriteOptions with_variant_leaves(WriteOptions options, const Schema& schema,
     name_shredded_parts(column.field->type, column.name, column.name, names);
   }
   const auto holder_of = [&](const std::string& name) -> const VariantColumn* {
-    const auto found = std::ranges::find_if(columns, [&](const VariantColumn& column) {
+    auto found = std::ranges::find_if(
+        columns, [&](const VariantColumn& column) { return name.starts_with(column.name + '.'); });
+    if (found != columns.end()) return &*found;
+    found = std::ranges::find_if(columns, [&](const VariantColumn& column) {
       return to_lower(name).starts_with(to_lower(column.name) + '.');
     });
     return found != columns.end() ? &*found : nullptr;
@@ -239,7 +257,11 @@ WriteOptions with_variant_leaves(WriteOptions options, const Schema& schema,
   if (auto* encryption = std::get_if<Encryption>(&options.encrypt)) {
     for (const auto& [name, key] : std::exchange(encryption->columns, {})) {
       const VariantColumn* holder = holder_of(name);
-      encryption->columns.emplace(holder != nullptr ? holder->name : name, key);
+      const auto named =
+          encryption->columns.emplace(holder != nullptr ? holder->name : name, key).first;
+      if (named->second == key) continue;
+      fail<InvalidArgument>("encrypt gives two keys to \"{}\", but a Variant can have only one",
+                            named->first);
     }
   }
   return options;

@@ -9,6 +9,7 @@
 #include "arrow/ipc_schema.h"
 #include "arrow/type_traits.h"
 #include "base/fail.h"
+#include "file/file_encryptor.h"
 #include "format/file_values.h"
 #include "format/geo_metadata.h"
 #include "format/json_pair.h"
@@ -195,7 +196,7 @@ class SchemaBuilder {
     if (at.leaf.storage.type == format::PhysicalType::Int96)
       at.leaf.int96_hint = carried->int96_hint;
     at.leaf.is_categorical = is_dictionary;
-    if (const auto annotated = format::edges_of(at.leaf.storage.logical)) at.leaf.edges = annotated;
+    if (!at.leaf.edges) at.leaf.edges = format::edges_of(at.leaf.storage.logical);
     if (at.leaf.edges) at.leaf.storage.order = format::SortOrder::None;
     element.type = at.leaf.storage.type;
     element.type_length = static_cast<std::int32_t>(at.leaf.storage.width);
@@ -267,7 +268,8 @@ void check_geo_extents(const WritePlan& plan, const GeometriesByLeaf& geometries
       format::drop_false_geo_extents(plan.leaves[leaf].name, found, *plan.leaves[leaf].edges, geo);
     }
     for (std::size_t leaf = 0; plan.encryption && leaf < plan.leaves.size(); ++leaf) {
-      if (plan.leaves[leaf].edges && plan.encryption->leaf_keys[leaf])
+      const std::string& column = plan.stored.fields[plan.leaves[leaf].path.front().index].name;
+      if (plan.encryption->leaf_keys[leaf] && !geo["columns"][column].is_null())
         format::drop_geo_extents(geo);
     }
     return true;
@@ -324,7 +326,7 @@ WritePlan plan_write(const Schema& schema, const WriteOptions& options) {
   format::apply_geo(plan.stored);
   SchemaBuilder(plan, options.timestamp_unit).add_root(plan.stored.fields);
   apply_column_options(options, plan.leaves);
-  plan.encryption = plan_encryption(options, plan.leaves);
+  plan.encryption = plan_encryption(options, plan.stored, plan.leaves);
   if (options.float_order == FloatOrder::Total) declare_total_order(plan);
   return plan;
 }

@@ -6,6 +6,7 @@
 #include "arrow/type_traits.h"
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "crypto/errors.h"
 #include "format/metadata_union.h"
 #include "io/listing/hive_names.h"
 #include "scan/spec/match_fields.h"
@@ -143,7 +144,32 @@ void check_partitions(const OldStorage& storage, std::string_view folder,
   }
 }
 
+/// Files under two keys of one id would leave a table that no keys can read.
+void check_footer_key(const OldStorage& old, const io::StoredFile& stored) {
+  // A file may have a prefix of its own, and then nothing tells whether the key is at fault.
+  if (!old.decryption.keys || !old.decryption.aad_prefix.empty()) return;
+  try {
+    file::ParquetFile::open(old.storage.open(stored, file::kTailBytes), file::kTailBytes, false, {},
+                            {.keys = old.decryption.keys, .storage = &old.storage});
+  } catch (const crypto::NotAuthentic& error) {
+    refuse_to_add(stored.location, error.reason());
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a writer need not have the older keys
+  }
+}
+
 }  // namespace
+
+void refuse_if_encrypted(const io::Storage& storage, const io::StoredFile& old,
+                         const file::ParquetFile* opened) {
+  if (opened != nullptr ? opened->decryptor() == nullptr : !has_encrypted_footer(storage, old))
+    return;
+  fail_in_file(io::display_name(old.location),
+               InvalidArgument("the dataset is encrypted, and its new files would not be; give the "
+                               "options keys and encrypt, or ask for plaintext by encrypt=False or "
+                               "--encrypt none"));
+}
 
 void check_fit(const OldStorage& storage, std::string_view folder,
                std::span<const io::StoredFile> old, const NewColumns& columns) {
@@ -153,20 +179,16 @@ void check_fit(const OldStorage& storage, std::string_view folder,
     check_partitions(storage, folder, file, columns.keys);
   }
   // The last file is the most likely to have today's columns, and then no other needs to be read.
-  for (; !old.empty(); old = old.first(old.size() - 1)) {
-    const auto last = open_old_file(storage, old.back());
-    if (!columns.has_chosen_encryption &&
-        (last ? last->decryptor() != nullptr : has_encrypted_footer(storage.storage, old.back()))) {
-      refuse_to_add(old.back().location,
-                    "it is encrypted; give keys and encrypt, or ask for plaintext by encrypt=False "
-                    "or --encrypt none");
-    }
+  for (std::size_t i = old.size(); i-- > 0;) {
+    const auto last = open_old_file(storage, old[i]);
+    if (!columns.has_chosen_encryption) refuse_if_encrypted(storage.storage, old[i], last.get());
     if (!last) continue;
     if (Comparison(*last, true).run(columns)) return;
-    for_each_footer(storage, old.first(old.size() - 1),
+    for_each_footer(storage, old.first(i),
                     [&](const file::ParquetFile& file) { Comparison(file, false).run(columns); });
     return;
   }
+  if (!old.empty()) check_footer_key(storage, old.back());
 }
 
 }  // namespace lamella::internal::table

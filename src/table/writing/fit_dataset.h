@@ -28,4 +28,9 @@ struct NewColumns {
 void check_fit(const OldStorage& storage, std::string_view folder,
                std::span<const io::StoredFile> old, const NewColumns& columns);
 
+/// Throws InvalidArgument if an old file is encrypted. It is for a write that has not chosen
+/// whether to encrypt. `opened` is what `open_old_file` returns for the file.
+void refuse_if_encrypted(const io::Storage& storage, const io::StoredFile& old,
+                         const file::ParquetFile* opened);
+
 }  // namespace lamella::internal::table

@@ -120,6 +120,8 @@ void OldFiles::admit(NewColumns columns) {
   columns_.emplace(columns);
   if (mode_ == WriteMode::Overwrite) {
     refuse_flattening();
+    if (!has_chosen_encryption_ && !files_.empty())
+      refuse_if_encrypted(storage_, files_.back(), open_old_file(old_, files_.back()).get());
   } else {
     check_fit(old_, destination_.folder(), files_, columns);
   }

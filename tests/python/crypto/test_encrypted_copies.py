@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import shutil
+import struct
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,6 +25,7 @@ from support.encryption import (
     sample,
     shows_a_key,
 )
+from support.geometry import geoparquet_table, in_box, point
 from support.reading import read
 
 TABLE = sample(600)
@@ -134,6 +136,91 @@ def test_rewrites_keep_the_encryption_of_their_sources(tmp_path, how):
     assert pq.read_table(out).sort_by("id") == TABLE[50:]
 
 
+def test_a_rewrite_keeps_each_key_within_a_list_or_a_map(tmp_path):
+    pairs = pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int64()))
+    table = pa.table({"visits": [[{"day": 1, "cause": MARK}]], "pairs": pairs})
+    columns = {"visits.day": "k1", "visits.cause": "k2", "pairs.key": "k2", "pairs.value": "k1"}
+    out = tmp_path / "out.parquet"
+    lamella.merge([encrypted(table, {"footer": "kf", "columns": columns})], out, keys=KEYS)
+    layout = lamella.inspect(out, keys={name: KEYS[name] for name in ("kf", "k1")}).to_dict()
+    locked = [one["name"] for one in layout["columns"] if one["locked_chunks"]]
+    assert locked == ["visits.cause", "pairs.key"]
+    assert layout["files"][0]["encryption"]["columns"] == columns
+    assert read(out, keys=KEYS) == table
+
+
+def test_a_merge_puts_no_encrypted_value_in_a_path_unasked(tmp_path):
+    sources, out = [encrypted(TABLE[:3])], tmp_path / "out"
+    with pytest.raises(lamella.InvalidArgument, match=r'"name" is encrypted.* in paths'):
+        lamella.merge(sources, out, keys=KEYS, partition_by=["name"])
+    assert not out.exists()
+    lamella.merge(sources, out, keys=KEYS, partition_by=["name"], encrypt="kf")
+    assert len(list(out.iterdir())) == 3
+
+
+def test_a_name_that_fits_two_columns_leaves_neither_in_the_clear():
+    twice = pa.Table.from_arrays([TABLE["name"]] * 2, ["name", "name"])
+    with pytest.raises(lamella.InvalidArgument, match="two have the same name"):
+        encrypted(twice, {"footer": "kf", "columns": {"name": "k1"}})
+    assert MARK.encode() not in encrypted(twice, compression="none")
+
+
+def test_a_covering_is_as_secret_as_its_geometries():
+    table = geoparquet_table([point(12.25, 12.25)], [(12.25,) * 4])
+    data = encrypted(table, {"footer": "kf", "columns": {"g": "k1"}}, compression="none")
+    assert struct.pack("<d", 12.25) not in data
+    with pytest.raises(lamella.Unsupported, match='the key "k1"'):
+        read(data, columns=["bbox"], keys={"kf": KEYS["kf"]})
+    assert lamella.scan(data, where=in_box(12, 12, 13, 13), keys=KEYS).count() == 1
+
+
+def test_the_extent_of_encrypted_geoarrow_points_is_left_out():
+    described = {"encoding": "point", "geometry_types": ["Point"], "bbox": [12.25] * 4}
+    geo = {"version": "1.1.0", "primary_column": "g", "columns": {"g": described}}
+    table = pa.table({"g": [{"x": 12.25, "y": 12.25}]}, metadata={"geo": json.dumps(geo)})
+    assert b"12.25" in encrypted(table, False)
+    assert b"12.25" not in encrypted(table, {"footer": "kf", "plaintext_footer": True})
+
+
+@pytest.mark.parametrize(
+    ("how", "is_shredded"),
+    [
+        ({}, True),
+        ({"columns": {"id": "k1"}, "plaintext_footer": True}, True),
+        ({"columns": {"v": "k1"}}, False),
+        ({"plaintext_footer": True}, False),
+    ],
+)
+def test_a_footer_names_no_field_of_a_variant_that_is_more_secret(how, is_shredded):
+    texts = pa.table({"id": [1, 2], "text": [json.dumps({MARK: n}) for n in (1, 2)]})
+    rows = lamella.query("SELECT id, text::JSON::VARIANT AS v FROM t", tables={"t": texts})
+    data = encrypted(rows, {"footer": "kf", **how})
+    names = [one["name"] for one in lamella.inspect(data, keys=KEYS).to_dict()["columns"]]
+    assert any(MARK in name for name in names) == is_shredded
+    assert read(data, keys=KEYS, where=f"v.{MARK}::BIGINT = 2")["id"].to_pylist() == [2]
+
+
+def test_a_variant_gets_one_key_and_the_right_one(tmp_path):
+    texts = pa.table({"day": [1], "text": [json.dumps({"a": MARK})]})
+    sql = """SELECT day, '1'::JSON::VARIANT AS "v", text::JSON::VARIANT AS "V" FROM t"""
+    rows = lamella.query(sql, tables={"t": texts})
+    with pytest.raises(lamella.InvalidArgument, match="only one"):
+        encrypted(rows, {"footer": "kf", "columns": {"v.a": "k1", "v.b": "k2"}})
+    how = {"footer": "kf", "columns": {"V.a": "k1"}}
+    written = rows.write(tmp_path, keys=KEYS, encrypt=how, partition_by=["day"], compression="none")
+    assert MARK.encode() not in Path(written.files[0]).read_bytes()
+
+
+def test_an_append_under_another_key_of_the_same_id_is_refused(tmp_path):
+    lamella.write(TABLE, tmp_path, mode="append", keys=KEYS, encrypt="kf")
+    with pytest.raises(
+        lamella.InvalidArgument, match=r"cannot add.*the key or aad_prefix is wrong"
+    ):
+        lamella.write(TABLE, tmp_path, mode="append", keys={"kf": KEYS["k1"]}, encrypt="kf")
+    lamella.write(TABLE, tmp_path, mode="append", keys={"k1": KEYS["k1"]}, encrypt="k1")
+    assert len(read(tmp_path, keys=KEYS)) == 2 * len(TABLE)
+
+
 def test_files_that_are_encrypted_differently_are_not_joined(tmp_path):
     folder, out = tmp_path / "parts", tmp_path / "out.parquet"
     folder.mkdir()
@@ -159,8 +246,9 @@ def test_a_merge_of_plain_files_is_encrypted_when_that_is_asked_for(tmp_path):
 def test_an_append_is_checked_against_an_encrypted_dataset(tmp_path, is_plain):
     how = {"keys": KEYS, "encrypt": {"footer": "kf", "plaintext_footer": is_plain}}
     lamella.write(TABLE, tmp_path, mode="append", **how)
-    with pytest.raises(lamella.InvalidArgument, match=UNASKED):
-        lamella.write(TABLE, tmp_path, mode="append")
+    for mode in ("append", "overwrite"):
+        with pytest.raises(lamella.InvalidArgument, match=UNASKED):
+            lamella.write(TABLE, tmp_path, mode=mode)
     with pytest.raises(lamella.InvalidArgument, match='"id"'):
         lamella.write(TABLE.set_column(0, "id", TABLE["name"]), tmp_path, mode="append", **how)
     lamella.write(TABLE, tmp_path, mode="append", **how)
@@ -171,9 +259,11 @@ def test_an_append_is_checked_against_an_encrypted_dataset(tmp_path, is_plain):
     ("options", "message"),
     [
         ({"keys": KEYS}, UNASKED),
+        ({"keys": KEYS, "encrypt": "kf", "aad_prefix": "trips"}, "put it in encrypt"),
+        ({"keys": KEYS, "encrypt": {"footer": "kf", "columns": {"k1": ["id"]}}}, "by column name"),
         ({"encrypt": "kf"}, "encrypt needs keys"),
-        ({"keys": KEYS, "encrypt": KEYS["kf"].decode()}, "lacks the key .* the footer"),
-        ({"keys": KEYS, "encrypt": {"footer": KEYS["kf"]}}, "lacks the key .* the footer"),
+        ({"keys": KEYS, "encrypt": KEYS["kf"].decode()}, "has the id .* the footer"),
+        ({"keys": KEYS, "encrypt": {"footer": KEYS["kf"]}}, "has the id .* the footer"),
         ({"keys": KEYS, "encrypt": {"footer": "kf", "columns": {"id": KEYS["k1"]}}}, 'column "id"'),
         ({"keys": KEYS, "encrypt": {"footer": "kf", "columns": {"nome": "k1"}}}, "not a column"),
         ({"keys": KEYS, "encrypt": {"footer": "kf", "colums": {}}}, "each name must be"),
@@ -281,6 +371,17 @@ def test_the_command(source, tmp_path):
     assert ids("scan", tmp_path / "out.jsonl", *keys, "-n", "1") == [0]
     piped = output("count", "-", *keys, "-w", "kind IS NULL", input=out.read_bytes())
     assert int(piped) == TABLE[:100]["kind"].null_count
+
+
+@pytest.mark.parametrize(
+    ("verb", "name"),
+    [("summary", "r.json"), ("inspect", "r.json"), ("inspect", "r.html"), ("explain", "r.html")],
+)
+def test_a_report_in_a_file_holds_no_decrypted_value(source, verb, name):
+    keys, out = ("--keys", key_file(source.parent)), source.with_name(name)
+    assert MARK in output(verb, source, *keys, "-f", out.suffix[1:])
+    output(verb, source, *keys, "-o", out)
+    assert MARK not in out.read_text() and "599" in out.read_text()
 
 
 def test_the_command_repeats_no_key(source, tmp_path):
