@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 from polars._plr import PyLazyFrame
+from polars.io._utils import null_count_dtype
 from polars.io.external_reader import FileReader, FileReaderBuilder, FilterExpr, ReaderCapabilities
 from polars.io.scan_options._options import ScanOptions
 
@@ -74,12 +75,13 @@ class CountedTable:
         return pl.LazyFrame._from_pyldf(scan), self._name
 
     def _statistics(self, names: list[str]) -> pl.DataFrame:
-        counts = pl.get_index_type()
-        columns = [pl.Series("len", [self._row_count], counts, strict=False)]
+        columns = [pl.Series("len", [self._row_count], pl.get_index_type(), strict=False)]
         for name in dict.fromkeys(names):
             if name not in self._bounds:
                 self._bounds[name] = self._find_bounds(name)
             least, greatest, null_count = self._bounds[name]
+            # A struct has a count for each of its fields.
+            counts = null_count_dtype(self._schema[name])
             columns += [
                 pl.Series(f"{name}_nc", [null_count], counts, strict=False),
                 self._bound(name, least).alias(f"{name}_min"),

@@ -335,6 +335,29 @@ def test_the_bounds_that_a_join_asks_for_lose_no_row(path, name):
 
 
 @pytest.mark.parametrize(
+    "test",
+    [
+        pl.col("s").struct.field("a") == 1,
+        pl.col("s").struct.field("a").is_null(),
+        pl.col("s").struct.field("t").struct.field("b").is_not_null(),
+        pl.col("s").is_null(),
+        pl.col("s").is_not_null(),
+        pl.col("l").is_null(),
+        pl.col("l").list.len() > 0,
+    ],
+)
+def test_a_join_after_a_filter_on_a_nested_column(test):
+    structs = [{"a": 1, "t": {"b": "x"}}, {"a": None, "t": None}, None]
+    file = pyarrow_bytes(pa.table({"id": range(3), "s": structs, "l": [None, [], structs]}))
+    got, expected = (
+        lazy.filter(test).join(lazy.select("id"), on="id").sort("id").collect()
+        for lazy in (scan_parquet(file), pl.read_parquet(file).lazy())
+    )
+    assert got.height > 0
+    assert_frame_equal(got, expected)
+
+
+@pytest.mark.parametrize(
     "narrow",
     [
         lambda scan: scan.filter("id > 9"),
