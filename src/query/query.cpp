@@ -195,11 +195,18 @@ class StatementBinder {
                  "a version belongs to one table, but this is a second one with a log; give as_of");
   }
 
+  /// A serialized scan has one credentials function, which would then also sign for the other
+  /// branches of a union. Such a view is read as batches, which cannot be serialized.
+  bool mixes_credentials(const Scan& view, const TableName& name) const {
+    return main_tables_.size() > 1 && main_tables_.contains(name) && view.credentials();
+  }
+
   LogicalQuery table_of(const sql::SelectStatement& select) {
     const TableName name = name_of(select);
     if (const auto known = opened_.find(name); known != opened_.end()) return known->second;
     ReadOptions options = main_tables_.contains(name) ? options_ : side_options_;
-    if (const Scan* view = find_view(select, inputs_)) {
+    const Scan* view = find_view(select, inputs_);
+    if (view != nullptr && !mixes_credentials(*view, name)) {
       if (std::optional<LogicalQuery> rows = query_of_view(*view, options)) return std::move(*rows);
     }
     const Source named = find_source(select, inputs_);

@@ -74,6 +74,10 @@ std::optional<LogicalQuery> query_of_view(const Scan& view, const ReadOptions& o
     }
     option.set(merged, value);
   }
+  for (const Option<Limits>& limit : option_table(defaults.limits)) {
+    const OptionValue value = limit.get(options.limits);
+    if (value != limit.get(defaults.limits)) limit.set(merged.limits, value);
+  }
   if (!merged.keys) merged.keys = options.keys;
   if (options.interrupted) merged.interrupted = options.interrupted;
   if (options.progress) merged.progress = options.progress;

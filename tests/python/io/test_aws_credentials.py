@@ -361,6 +361,17 @@ def test_a_scan_pickles_with_its_credentials_function(s3, tmp_path):
     assert sent(local).count() == len(TABLE)
 
 
+def test_a_union_of_scans_never_signs_with_one_function_for_all(s3):
+    def scan_as(name):
+        keys = partial(dict, access_key=name, secret_key=f"{name}!")
+        return lamella.scan(URL, storage_options={"credentials": keys})
+
+    union = lamella.query("FROM a UNION ALL FROM b", tables={name: scan_as(name) for name in "ab"})
+    assert union.count() == 2 * len(TABLE)
+    with pytest.raises(lamella.Unsupported, match="cannot be serialized"):
+        pickle.dumps(union)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

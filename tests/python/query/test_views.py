@@ -72,3 +72,9 @@ def test_options_of_the_statement_apply(path):
     assert rows_of(numbered.to_arrow()) == [("a", 0)]
     assert lamella.query("FROM t", tables=tables, strings="view").schema["s"].type == "string_view"
     assert len(next(lamella.query("FROM t", tables=tables, batch_rows=7).batches())) == 7
+
+
+def test_limits_of_the_statement_apply(path):
+    tables = {"t": lamella.open(path)}
+    with pytest.raises(lamella.LimitExceeded, match="page_bytes"):
+        lamella.query("FROM t", tables=tables, limits={"page_bytes": 10}).to_arrow()
