@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Sized
 from functools import partial
 from itertools import islice
@@ -26,7 +27,7 @@ STREAMED_ROWS = 50_000
 
 EPOCH_PROGRAM = """
 import sys, lamella
-epoch = lamella.open([sys.argv[1]] * int(sys.argv[2])).loader(int(sys.argv[3]))
+epoch = lamella.open(sys.argv[1]).loader(int(sys.argv[2]))
 rows = sum(map(len, epoch))
 print(rows, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
@@ -112,8 +113,11 @@ def speed(args: argparse.Namespace) -> None:
 
 
 def peak_megabytes(path: Path, copies: int, args: argparse.Namespace) -> float:
-    command = [sys.executable, "-c", EPOCH_PROGRAM, path, str(copies), str(args.batch_rows)]
-    rows, kibibytes = map(int, subprocess.check_output(command).split())
+    with tempfile.TemporaryDirectory(dir=args.data) as folder:
+        for copy in range(copies):
+            Path(folder, f"{copy}.parquet").hardlink_to(path)
+        command = [sys.executable, "-c", EPOCH_PROGRAM, folder, str(args.batch_rows)]
+        rows, kibibytes = map(int, subprocess.check_output(command).split())
     if rows != copies * pq.read_metadata(path).num_rows:
         raise SystemExit(f"wrong result: {rows} rows in {copies} copies of {path.name}")
     return kibibytes * 1024 / 1e6

@@ -24,9 +24,31 @@ static_assert(kStringMove <= kPadding);
 
 bool is_filler(const RowRef& ref) { return ref.array == RowRef::kNull; }
 
+/// Has no early exit, so that it runs in vectors.
+bool has_filler(std::span<const RowRef> rows) {
+  std::uint32_t found = 0;
+  for (const RowRef& ref : rows) found |= is_filler(ref) ? 1 : 0;
+  return found != 0;
+}
+
 void take_validity(std::span<const Array> arrays, std::span<const RowRef> rows, ArrayData& out) {
   const auto has_nulls = [](const Array& array) { return array.null_count() != 0; };
-  if (std::ranges::none_of(arrays, has_nulls) && std::ranges::none_of(rows, is_filler)) return;
+  if (std::ranges::none_of(arrays, has_nulls) && !has_filler(rows)) return;
+
+  struct Validity {
+    /// Null if `all` tells every row's bit.
+    const std::uint8_t* bits;
+    std::size_t offset;
+    bool all;
+  };
+  std::vector<Validity> sources;
+  sources.reserve(arrays.size());
+  for (const Array& array : arrays) {
+    const ArrayData& data = array.data();
+    const bool is_mixed = data.null_count != 0 && data.null_count != data.length;
+    sources.push_back(
+        {is_mixed ? data.validity.data() : nullptr, data.offset, data.null_count == 0});
+  }
 
   MutableBuffer bits(kernels::words_for(rows.size()) * sizeof(std::uint64_t));
   auto* words = bits.as<std::uint64_t>();
@@ -34,8 +56,11 @@ void take_validity(std::span<const Array> arrays, std::span<const RowRef> rows, 
     std::uint64_t word = 0;
     for (std::size_t i = first; i < std::min(rows.size(), first + 64); ++i) {
       if (is_filler(rows[i])) continue;
-      const ArrayData& data = arrays[rows[i].array].data();
-      word |= std::uint64_t{is_valid_slot(data, data.offset + rows[i].row)} << (i - first);
+      const Validity& from = sources[rows[i].array];
+      const std::size_t slot = from.offset + rows[i].row;
+      const std::uint64_t bit =
+          from.bits == nullptr ? (from.all ? 1 : 0) : (from.bits[slot / 8] >> (slot % 8)) & 1;
+      word |= bit << (i - first);
     }
     words[first / 64] = word;
   }
@@ -175,8 +200,7 @@ std::optional<Array> take_scattered(std::span<const Array> arrays, std::span<con
     take_slots(arrays, rows, out);
   } else if (type.id == TypeId::Struct || type.id == TypeId::List) {
     const auto take_children = type.id == TypeId::Struct ? take_fields : take_short_lists;
-    if (std::ranges::any_of(rows, is_filler) || !take_children(arrays, rows, out))
-      return std::nullopt;
+    if (has_filler(rows) || !take_children(arrays, rows, out)) return std::nullopt;
   } else if (!is_string_like(type.id)) {
     return std::nullopt;
   } else if (offset_width(type.id) == 4) {

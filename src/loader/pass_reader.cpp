@@ -105,10 +105,11 @@ class PassReader final : public BatchReader::Producer {
     is_reading_ = false;
 
     const std::uint64_t done = next_batch_ - first_batch_of(next_window_++);
-    next_round_ = done / plan_->window.round_batches;
+    next_round_ = std::min(done / plan_->window.round_batches, window_->round_count() - 1);
+    const std::uint64_t done_in_round = done - (next_round_ * plan_->window.round_batches);
     start_rounds();
     if (next_window_ < window_count_ && context_.threads() > 1) start_window();
-    return done % plan_->window.round_batches;
+    return done_in_round;
   }
 
   /// The task is a long one because it waits for a scan, whose own tasks must not take it up.

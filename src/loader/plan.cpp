@@ -20,18 +20,20 @@ constexpr std::uint64_t kUsualWindowRows = 2'000'000;
 /// More blocks would mix better, but each decodes the pages at its ends and their dictionaries.
 constexpr std::uint64_t kBlocksPerWindow = 32;
 /// A small share needs enough blocks for each of several workers.
-constexpr std::uint64_t kBlocksPerShare = 128;
+constexpr std::uint64_t kBlocksPerShare = 96;
 /// Most writers end a page after this many rows, so blocks of a multiple share no page.
 constexpr std::uint64_t kCommonPageRows = 20'000;
 
-/// One column of a round of this many rows fits a core's cache.
-constexpr std::uint64_t kRoundRows = 65'536;
-constexpr std::uint64_t kLeastRoundsPerWindow = 8;
-/// Rows move in runs only if they are narrow, and if a round has so many batches that the rows of a
-/// run seldom meet again in one.
-constexpr std::uint64_t kRunRows = 8;
+/// Rows move in runs only if they are narrow. A round then has so many batches that the rows of a
+/// run seldom meet again in one, and otherwise so few rows that a column of them fits a core's
+/// cache.
+constexpr std::uint64_t kRunRows = 32;
 constexpr double kMostRowBytesForRuns = 1024;
 constexpr std::uint64_t kLeastRoundBatchesForRuns = 16;
+constexpr std::uint64_t kRoundRowsForRuns = 16'384;
+/// Other rounds are so small that their memory is still cached when it is used again.
+constexpr double kRoundBytes = 1 << 20;
+constexpr std::uint64_t kLeastRoundsPerWindow = 8;
 
 LoaderOptions checked(LoaderOptions options) {
   if (options.batch_rows == 0 || options.batch_rows > INT32_MAX) {
@@ -55,9 +57,13 @@ WindowShape shape_windows(const LoaderOptions& options, std::optional<std::uint6
   const auto batches_in = [&](std::uint64_t count) {
     return std::max<std::uint64_t>(1, count / options.batch_rows);
   };
-  const std::uint64_t round = batches_in(std::min(kRoundRows, rows / kLeastRoundsPerWindow));
-  const bool has_runs = row_bytes <= kMostRowBytesForRuns && round >= kLeastRoundBatchesForRuns;
-  return {batches_in(rows), round, has_runs ? kRunRows : 1};
+  const std::uint64_t most_round = batches_in(rows / kLeastRoundsPerWindow);
+  if (row_bytes <= kMostRowBytesForRuns && most_round >= kLeastRoundBatchesForRuns) {
+    const std::uint64_t round = batches_in(kRoundRowsForRuns);
+    return {batches_in(rows), std::clamp(round, kLeastRoundBatchesForRuns, most_round), kRunRows};
+  }
+  const auto round_rows = static_cast<std::uint64_t>(kRoundBytes / std::max(row_bytes, 1.0));
+  return {batches_in(rows), std::min(batches_in(round_rows), most_round), 1};
 }
 
 std::uint64_t choose_block_rows(const Plan& plan, std::uint64_t passing_rows) {

@@ -14,6 +14,25 @@ namespace {
   fail<InvalidArgument>("the filter passes other rows than it did when the loader was made");
 }
 
+/// Puts the runs in a random order in which any `strata` in a row are from as many different parts
+/// of the window. Dealing them independently would give a round clumps and gaps.
+void shuffle_evenly(std::span<std::uint32_t> runs, std::size_t strata, Random& random) {
+  strata = std::min(strata, runs.size());
+  std::vector<std::uint32_t> sorted(runs.begin(), runs.end());
+  std::vector<std::span<std::uint32_t>> parts;
+  for (std::size_t i = 0; i < strata; ++i) {
+    const std::size_t begin = i * runs.size() / strata;
+    const std::size_t end = (i + 1) * runs.size() / strata;
+    random.shuffle(parts.emplace_back(std::span(sorted).subspan(begin, end - begin)));
+  }
+  random.shuffle(std::span(parts));
+  for (std::size_t turn = 0, dealt = 0; dealt < runs.size(); ++turn) {
+    for (const std::span<std::uint32_t> part : parts) {
+      if (turn < part.size()) runs[dealt++] = part[turn];
+    }
+  }
+}
+
 }  // namespace
 
 Window::Window(const Plan& plan, std::span<const BlockPart> parts, BatchReader rows,
@@ -25,8 +44,14 @@ Window::Window(const Plan& plan, std::span<const BlockPart> parts, BatchReader r
   read(parts, rows);
   runs_.resize(divide_up(row_count_, plan.window.run_rows));
   std::iota(runs_.begin(), runs_.end(), 0);
-  if (plan.options.shuffle) {
-    Random({seed_}).shuffle(std::span(runs_).first(row_count_ / plan.window.run_rows));
+  if (!plan.options.shuffle) return;
+  Random random({seed_});
+  const std::uint64_t run_rows = plan.window.run_rows;
+  if (run_rows == 1) {
+    random.shuffle(std::span(runs_));
+  } else {
+    shuffle_evenly(std::span(runs_).first(row_count_ / run_rows), divide_up(round_rows_, run_rows),
+                   random);
   }
 }
 
@@ -75,17 +100,24 @@ void Window::hold(const Batch& batch) {
 
 std::vector<Batch> Window::round(std::uint64_t index) const {
   const std::uint64_t begin = index * round_rows_;
-  std::vector<RowRef> rows = dealt_to({begin, std::min(begin + round_rows_, row_count_)});
+  const RowRange places{begin, index + 1 == round_count() ? row_count_ : begin + round_rows_};
+  std::vector<RowRun> runs = dealt_to(places);
+  std::vector<RowRef> rows(places.size());
+  RowRef* out = rows.data();
+  for (const auto [first, count] : runs) {
+    for (std::uint32_t i = 0; i < count; ++i) *out++ = {first.array, first.row + i};
+  }
+  if (plan_.window.run_rows == 1) runs.clear();
   if (plan_.options.shuffle) Random({seed_, index}).shuffle(std::span(rows));
   std::vector<Batch> batches;
-  gather(rows, batches);
+  gather(rows, runs, batches);
   return batches;
 }
 
-std::vector<RowRef> Window::dealt_to(RowRange places) const {
+std::vector<RowRun> Window::dealt_to(RowRange places) const {
   const std::uint64_t run_rows = plan_.window.run_rows;
-  std::vector<RowRef> rows(places.size());
-  RowRef* out = rows.data();
+  std::vector<RowRun> runs;
+  runs.reserve((places.size() / run_rows) + segments_.size() + 1);
   for (std::uint64_t place = places.begin; place < places.end;) {
     const std::uint64_t in_run = place % run_rows;
     const std::uint64_t row = (runs_[place / run_rows] * run_rows) + in_run;
@@ -94,27 +126,29 @@ std::vector<RowRef> Window::dealt_to(RowRange places) const {
     const auto first = static_cast<std::uint32_t>(segment.first.row + (row - segment.places.begin));
     const std::uint64_t count =
         std::min({run_rows - in_run, places.end - place, segment.places.end - row});
-    for (std::uint32_t i = 0; i < count; ++i) *out++ = {segment.first.array, first + i};
+    runs.push_back({RowRef{segment.first.array, first}, static_cast<std::uint32_t>(count)});
     place += count;
   }
-  return rows;
+  return runs;
 }
 
-void Window::gather(std::span<const RowRef> rows, std::vector<Batch>& out) const {
+void Window::gather(std::span<const RowRef> rows, std::span<const RowRun> runs,
+                    std::vector<Batch>& out) const {
   const std::size_t batch_rows = plan_.options.batch_rows;
   std::vector<Array> columns;
   columns.reserve(columns_.size());
   try {
     for (const std::vector<Array>& arrays : columns_) {
       check_interruption();
+      prefetch_rows(arrays, runs);
       columns.push_back(take(arrays, rows));
     }
   } catch (const ArrayTooLarge&) {
     if (rows.size() <= batch_rows) throw;
     columns.clear();
     const std::size_t half = round_up(rows.size() / 2, batch_rows);
-    gather(rows.first(half), out);
-    return gather(rows.subspan(half), out);
+    gather(rows.first(half), {}, out);
+    return gather(rows.subspan(half), {}, out);
   }
   const Batch all(plan_.source.schema(), std::move(columns), rows.size());
   for (std::size_t first = 0; first < rows.size(); first += batch_rows) {

@@ -1,6 +1,7 @@
 // A window: the rows that are held in memory and shuffled together.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,6 +9,7 @@
 
 #include "arrow/combine.h"
 #include "loader/plan.h"
+#include "loader/prefetch_rows.h"
 
 namespace lamella::internal::loader {
 
@@ -20,7 +22,8 @@ class Window {
   /// Throws LimitExceeded if the rows alone take more than the memory limit.
   Window(const Plan& plan, std::span<const BlockPart> parts, BatchReader rows, std::uint64_t seed);
 
-  std::uint64_t round_count() const { return divide_up(row_count_, round_rows_); }
+  /// The last round takes the remainder too, which alone would have too few runs to mix well.
+  std::uint64_t round_count() const { return std::max<std::uint64_t>(1, row_count_ / round_rows_); }
   /// Returns the batches of one round.
   std::vector<Batch> round(std::uint64_t index) const;
 
@@ -34,9 +37,10 @@ class Window {
   void read(std::span<const BlockPart> parts, BatchReader& rows);
   void hold(const Batch& batch);
   /// Returns the rows that are dealt to these places of the window's order.
-  std::vector<RowRef> dealt_to(RowRange places) const;
-  /// Appends the rows as batches.
-  void gather(std::span<const RowRef> rows, std::vector<Batch>& out) const;
+  std::vector<RowRun> dealt_to(RowRange places) const;
+  /// Appends the rows as batches. `runs` are where those lie, or empty if they are not in runs.
+  void gather(std::span<const RowRef> rows, std::span<const RowRun> runs,
+              std::vector<Batch>& out) const;
 
   const Plan& plan_;
   const std::uint64_t seed_;
