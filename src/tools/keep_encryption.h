@@ -10,7 +10,7 @@
 namespace lamella::internal::tools {
 
 /// Returns the options that would encrypt a file like this one, or `std::nullopt` if it is not
-/// encrypted. It needs no column's key. A list, a map or a Variant gets one key for all its leaves.
+/// encrypted. It needs no column's key. A Variant gets one key for all its leaves.
 std::optional<Encryption> encryption_of(const file::ParquetFile& file);
 
 /// Lets `read` and `write` each use the other's keys if it has none.
