@@ -63,6 +63,12 @@ class Schema:
         with importing_types():
             return arrow.schema(self)
 
+    def _tensor_layout(self, position: int) -> bytes | None:
+        """The JSON that gives the shape of a column of Arrow's fixed_shape_tensor."""
+        metadata = dict(self._native.field_metadata(position))
+        is_tensor = metadata.get(b"ARROW:extension:name") == b"arrow.fixed_shape_tensor"
+        return metadata.get(b"ARROW:extension:metadata") if is_tensor else None
+
     def __arrow_c_schema__(self) -> object:
         return self._native.export()
 
@@ -76,6 +82,8 @@ class Schema:
         """The field at a position, or the only one of exactly this name."""
         if not isinstance(key, str):
             return self._fields[key]
+        if key not in self._by_name:
+            raise KeyError(f"no column is named {key!r}; the columns are {describe(self)}")
         if (field := self._by_name[key]) is None:
             raise KeyError(f"several columns are named {key!r}")
         return field
@@ -124,16 +132,17 @@ def check_requested(requested_schema: object, schema: Schema) -> None:
 class Column:
     """One column of a Batch. `numpy.asarray` and `torch.from_dlpack` take it without a copy."""
 
-    def __init__(self, field: Field, native: _core.Array) -> None:
+    def __init__(self, field: Field, native: _core.Array, tensor_layout: bytes | None) -> None:
         self._field = field
         self._native = native
+        self._tensor_layout = tensor_layout
 
     def to_numpy(self) -> NDArray[Any]:
         """The column as `Batch.to_numpy` gives it. Needs NumPy."""
         _checks.require("numpy", "to_numpy")
         from lamella._numpy import column_to_numpy
 
-        return column_to_numpy(self._native)
+        return column_to_numpy(self._native, self._tensor_layout)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         values = self.to_numpy()
@@ -144,12 +153,12 @@ class Column:
     def __dlpack__(self, **request: Any) -> object:
         """Raises BufferError unless the column has numbers, or such lists of one length."""
         values = self.to_numpy()
-        from lamella._numpy import Tensor, is_tensor
+        from lamella._numpy import Tensor, is_tensor, why_no_tensor
 
         if not is_tensor(values):
             raise BufferError(
-                f"column {self._field.name!r} of type {self._field.type} is no tensor, which needs "
-                "numbers or booleans, or such lists of equal length, and no nulls"
+                f"column {self._field.name!r} of type {self._field.type} is no tensor, since "
+                f"{why_no_tensor(self._native)}"
             )
         return Tensor(values).__dlpack__(**request)
 
@@ -180,8 +189,8 @@ class Batch:
     def column(self, key: int | str) -> Column:
         """The column at a position, or the only one of exactly this name."""
         field = self.schema[key]
-        position = self.schema.names.index(key) if isinstance(key, str) else key
-        return Column(field, self._native.columns()[position])
+        position = self.schema.names.index(key) if isinstance(key, str) else key % len(self.schema)
+        return Column(field, self._native.columns()[position], self.schema._tensor_layout(position))
 
     def to_arrow(self) -> pyarrow.RecordBatch:
         """The batch, without a copy. Needs pyarrow."""
@@ -202,7 +211,8 @@ class Batch:
         names = self.schema.names
         if len(set(names)) < len(names):
             raise InvalidArgument("to_numpy needs columns of distinct names")
-        return dict(zip(names, map(column_to_numpy, self._native.columns()), strict=True))
+        layouts = map(self.schema._tensor_layout, range(len(names)))
+        return dict(zip(names, map(column_to_numpy, self._native.columns(), layouts), strict=True))
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

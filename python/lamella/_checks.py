@@ -184,7 +184,15 @@ def names(name: str, value: object) -> list[str]:
 
 def row_numbers(name: str, value: Any) -> bytes:
     """Integers that are not negative, packed as native 64-bit words."""
-    if is_instance(value, "numpy", "ndarray") and value.ndim == 1 and value.dtype.kind in "iu":
+    is_numpy = is_instance(value, "numpy", "ndarray")
+    if is_numpy and value.ndim > 1:
+        raise WrongType(f"{name} must have one dimension, not {value.ndim}")
+    is_arrow = is_instance(value, "pyarrow", "Array") or is_instance(
+        value, "pyarrow", "ChunkedArray"
+    )
+    if is_arrow and value.null_count:
+        raise InvalidArgument(f"{name} must not hold nulls")
+    if is_numpy and value.ndim == 1 and value.dtype.kind in "iu":
         if is_instance(value, "numpy.ma", "MaskedArray") and value.count() < value.size:
             raise InvalidArgument(f"{name} must not hold masked values")
         count(f"each of {name}", value.min(initial=0))

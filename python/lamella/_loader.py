@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
 _Item = TypeVar("_Item")
 
 _MOST_SHARES = 2**32 - 1
-# A state names these settings, so that a refusal can say which one differs.
-_NAMED_SETTINGS = ("batch_rows", "shuffle", "seed", "world_size", "equal_shares", "drop_last")
+# A state has only hashes of these, so a refusal cannot show their values.
+_HASHED = {
+    "table": "another table, or another version of it",
+    "columns": "a loader with other columns",
+    "settings": "a loader with another filter, another memory_limit or another way to order rows",
+}
 
 
 class Settings(NamedTuple):
@@ -53,18 +58,22 @@ class _Position:
         self.epoch = epoch
         self.batches = batches
         self.workers = workers
+        self.has_ended = False
 
-    def counting(self, items: Iterable[_Item]) -> Generator[_Item, None, None]:
+    def counting(self, items: Iterable[_Item], batch_count: int) -> Generator[_Item, None, None]:
         for item in items:
             self.batches += 1
+            # The caller may take the last batch and never ask for another.
+            self.has_ended = self.batches == batch_count
             yield item
+        self.has_ended = True
 
 
 class Loader:
     """One rank's batches of a table, epoch by epoch. Made by `Dataset.loader`.
 
-    Iterating gives the current epoch from its start, or from where `load_state_dict` has just put
-    it. Its `len` is the number of batches in an epoch. Use it from one thread at a time. It can be
+    Iterating gives the current epoch from its start, or from where `load_state_dict` has put it.
+    Its `len` is the number of batches in an epoch. Use it from one thread at a time. It can be
     pickled as a Dataset can.
     """
 
@@ -74,8 +83,8 @@ class Loader:
         self._selection = [list(part) if isinstance(part, Iterator) else part for part in selection]
         self._settings = settings.checked()
         self._native = self._plan()
-        self._position = _Position(0)
-        self._resumes = False
+        # Passes begin at `_start`, and `_position` is that of the latest.
+        self._start = self._position = _Position(0)
 
     def _plan(self) -> _core.Loader:
         from lamella._dataset import request
@@ -100,9 +109,9 @@ class Loader:
 
     def set_epoch(self, n: int) -> None:
         """Chooses the epoch, and so the order. Naming the current one keeps a loaded position."""
-        epoch = _checks.count("n", n)
+        epoch = _checks.count("the epoch", n)
         if epoch != self.epoch:
-            self._position, self._resumes = _Position(epoch), False
+            self._start = self._position = _Position(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The position after the last batch that was given, as a few numbers and strings."""
@@ -115,7 +124,9 @@ class Loader:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration go on from a state, which may be that of another rank.
+        """Makes iterations go on from a state, until one of them has finished its epoch.
+
+        The state may be that of another rank.
 
         Raises InvalidArgument if the state is from another table or from other settings.
         """
@@ -123,17 +134,19 @@ class Loader:
         if missing := own.keys() - _checks.mapping("state", state).keys():
             raise InvalidArgument(f"state is not that of a loader: it lacks {min(missing)!r}")
         self._check_identity(state)
-        self._position = _Position(
+        # Another rank may have one more batch than this one.
+        most = len(self) + (0 if self._settings.equal_shares else 1)
+        self._start = self._position = _Position(
             _checks.count("the state's epoch", state["epoch"]),
-            _checks.count("the state's batches", state["batches"], most=len(self)),
+            min(_checks.count("the state's batches", state["batches"], most=most), len(self)),
             _checks.count("the state's workers", state["workers"], least=1, most=_MOST_SHARES),
         )
-        self._resumes = True
 
     def _identity(self) -> dict[str, object]:
         return {
-            **{name: getattr(self._settings, name) for name in _NAMED_SETTINGS},
             "table": f"{self._native.table_hash():016x}",
+            **{name: value for name, value in self._settings._asdict().items() if name != "rank"},
+            "columns": f"{zlib.crc32(ascii(self.schema.names).encode()):08x}",
             "settings": f"{self._native.settings_hash():016x}",
         }
 
@@ -141,26 +154,19 @@ class Loader:
         for name, value in self._identity().items():
             if state[name] == value:
                 continue
-            if name == "table":
-                raise InvalidArgument("the state is from another table, or another version of it")
-            if name == "settings":
-                raise InvalidArgument(
-                    "the state is from a loader with other columns, another filter, another "
-                    "shuffle_bytes or memory_limit, or another way to order rows"
-                )
-            raise InvalidArgument(
-                f"the state is from a loader with {name}={state[name]!r}, not {value!r}"
-            )
+            other = _HASHED.get(name, f"a loader with {name}={state[name]!r}, not {value!r}")
+            raise InvalidArgument(f"the state is from {other}")
 
     def _begin_pass(self, workers: int) -> _Position:
         """Returns the position at which a pass by this many workers starts, for it to advance."""
-        last = self._position
-        done = last.batches if self._resumes else 0
-        if workers != last.workers and 0 < done < len(self):
+        if self._position.has_ended:
+            self._start = _Position(self.epoch)
+        start = self._start
+        if workers != start.workers and 0 < start.batches < len(self):
             raise InvalidArgument(
-                f"an epoch that was begun by {last.workers} workers cannot be resumed by {workers}"
+                f"an epoch that was begun by {start.workers} workers cannot be resumed by {workers}"
             )
-        self._position, self._resumes = _Position(last.epoch, done, workers), False
+        self._position = _Position(start.epoch, start.batches, workers)
         return self._position
 
     def _batches(
@@ -173,20 +179,20 @@ class Loader:
     def __iter__(self) -> Generator[Batch, None, None]:
         """Streams the epoch. Closing or dropping the iterator stops the work behind it."""
         position = self._begin_pass(1)
-        return position.counting(self._batches(position.epoch, position.batches))
+        return position.counting(self._batches(position.epoch, position.batches), len(self))
 
     def __len__(self) -> int:
         return self._native.batch_count()
 
     def __getstate__(self) -> tuple[object, ...]:
-        return self._dataset, self._selection, self._settings, self.state_dict(), self._resumes
+        arguments = self._dataset, self._selection, self._settings
+        return arguments, self._identity(), self._start, self._position
 
     def __setstate__(self, pickled: tuple[Any, ...]) -> None:
-        self._dataset, self._selection, self._settings, state, resumes = pickled
+        arguments, identity, self._start, self._position = pickled
+        self._dataset, self._selection, self._settings = arguments
         self._native = self._plan()
-        self._position = _Position(0)
-        self.load_state_dict(state)
-        self._resumes = resumes
+        self._check_identity(identity)
 
     def __repr__(self) -> str:
         return f"<lamella.Loader of {len(self)} batches {describe(self.schema)}>"

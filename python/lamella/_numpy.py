@@ -1,6 +1,7 @@
 """Columns as NumPy arrays. Imported on first use, since NumPy is optional."""
 
 import decimal
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,13 +10,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella import _core
+from lamella._errors import Unsupported
 
 _FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
 _LISTS = ("list", "large_list", "fixed_size_list")
 _NUMBERS = re.compile(r"bool|u?int\d+|halffloat|float|double")
 
 
-def column_to_numpy(array: _core.Array) -> NDArray[Any]:
+def column_to_numpy(array: _core.Array, tensor_layout: bytes | None) -> NDArray[Any]:
+    """`tensor_layout` is the metadata of a fixed_shape_tensor, if the column is one."""
+    values = _with_lists_as_dimensions(array)
+    if tensor_layout is None:
+        return values
+    try:
+        return _as_tensors(values, json.loads(tensor_layout))
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise Unsupported(f"a fixed_shape_tensor does not fit its metadata: {error!r}") from error
+
+
+def _as_tensors(rows: NDArray[Any], layout: dict[str, Any]) -> NDArray[Any]:
+    shape = layout["shape"]
+    axes = layout.get("permutation") or range(len(shape))
+    if rows.dtype != object:
+        return rows.reshape(len(rows), *shape).transpose(0, *(axis + 1 for axis in axes))
+    tensors = np.ma.getdata(rows)
+    for index, row in enumerate(tensors):
+        if row is not None:
+            tensors[index] = row.reshape(shape).transpose(axes)
+    return rows
+
+
+def _with_lists_as_dimensions(array: _core.Array) -> NDArray[Any]:
     """Lists of numbers that have one length become a further dimension, at any depth."""
     shape, inner = [array.size()], array
     while _kind_of(inner)[0] in _LISTS and (length := inner.common_length()) is not None:
@@ -29,6 +54,17 @@ def column_to_numpy(array: _core.Array) -> NDArray[Any]:
 def is_tensor(values: NDArray[Any]) -> bool:
     """Whether DLPack can describe the values."""
     return values.dtype.kind in "biuf" and not isinstance(values, np.ma.MaskedArray)
+
+
+def why_no_tensor(array: _core.Array) -> str:
+    """Names what keeps DLPack from describing a column that it cannot describe."""
+    if array.null_count():
+        return "it holds a null"
+    if _kind_of(array)[0] not in _LISTS:
+        return "its values are neither numbers nor booleans"
+    if array.common_length() is None:
+        return "its lists differ in length"
+    return why_no_tensor(array.flattened())
 
 
 class Tensor:

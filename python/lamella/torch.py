@@ -38,8 +38,8 @@ class _Turns(torch.utils.data.IterableDataset):
     def __init__(self, loader: Loader, transform: Callable[[Batch], Any]) -> None:
         self._loader = loader
         self._transform = transform
-        # The epoch and the batches done are in shared memory, for workers that outlive an epoch.
-        self.start = torch.zeros(2, dtype=torch.int64).share_memory_()
+        # The epoch and the batches done are a tensor, to be shared with workers that outlive both.
+        self.start = torch.zeros(2, dtype=torch.int64)
 
     def __iter__(self) -> Iterator[Any]:
         epoch, done = self.start.tolist()
@@ -97,5 +97,10 @@ class DataLoader(torch.utils.data.DataLoader):
 
     def __iter__(self) -> Iterator[Any]:
         position = self._loader._begin_pass(max(1, self.num_workers))
-        self.dataset.start.copy_(torch.tensor([position.epoch, position.batches]))
-        return position.counting(super().__iter__())
+        start = torch.tensor([position.epoch, position.batches])
+        if self.persistent_workers:
+            self.dataset.start.share_memory_().copy_(start)
+        else:
+            # The workers of an earlier iterator may not have read theirs yet.
+            self.dataset.start = start
+        return position.counting(super().__iter__(), len(self))

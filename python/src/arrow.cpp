@@ -104,9 +104,9 @@ nb::list fields_of(const Schema& schema) {
   return fields;
 }
 
-nb::list metadata_of(const Schema& schema) {
+nb::list pairs_of(const Metadata& metadata) {
   nb::list pairs;
-  for (const auto& [key, value] : schema.metadata) {
+  for (const auto& [key, value] : metadata) {
     pairs.append(nb::make_tuple(to_bytes(key), to_bytes(value)));
   }
   return pairs;
@@ -127,7 +127,11 @@ BatchReader for_python(BatchReader reader) {
 void bind_arrow(nb::module_& module) {
   nb::class_<Schema>(module, "Schema")
       .def("fields", fields_of)
-      .def("metadata", metadata_of)
+      .def("metadata", [](const Schema& schema) { return pairs_of(schema.metadata); })
+      .def("field_metadata",
+           [](const Schema& schema, std::size_t position) {
+             return pairs_of(schema.fields.at(position).metadata);
+           })
       .def("reader", empty_reader)
       .def("export", schema_capsule);
 

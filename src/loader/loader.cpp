@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/interruption.h"
 #include "loader/pass_reader.h"
+#include "table/table.h"
 
 namespace lamella {
 
@@ -11,7 +12,8 @@ using namespace internal;
 
 Loader Dataset::loader(const LoaderOptions& options) const {
   const InterruptionScope scope(options_.interrupted);
-  return Loader(std::make_shared<const loader::Plan>(*this, options));
+  return Loader(std::make_shared<const loader::Plan>(
+      *this, table::with_keys(table_->origin(), options_.keys), options));
 }
 
 const Schema& Loader::schema() const { return *plan_->source.schema(); }
@@ -33,7 +35,9 @@ BatchReader Loader::batches(const LoaderPass& pass) const {
     fail<InvalidArgument>("{} batches cannot be done, since an epoch has {}", pass.batches_done,
                           batch_count());
   }
-  return bound_to_process(loader::read_pass(plan_, pass));
+  BatchReader reader = bound_to_process(loader::read_pass(plan_, pass));
+  reader.set_origin(plan_->origin);
+  return reader;
 }
 
 }  // namespace lamella

@@ -142,8 +142,8 @@ std::uint64_t hash_settings(const Plan& plan) {
 
 }  // namespace
 
-Plan::Plan(const Dataset& dataset, LoaderOptions given)
-    : options(checked(std::move(given))), source(dataset, options) {
+Plan::Plan(const Dataset& dataset, std::shared_ptr<const table::Origin> origin, LoaderOptions given)
+    : options(checked(std::move(given))), source(dataset, options), origin(std::move(origin)) {
   const Survey survey = source.survey();
   const auto cut = [&](std::uint64_t block_rows) {
     return source.has_filter()
@@ -164,6 +164,11 @@ Plan::Plan(const Dataset& dataset, LoaderOptions given)
     if (!blocks.empty() && block_rows <= guessed_rows / 2) blocks = cut(block_rows);
   }
   share = share_of(options, count_passing(blocks));
+  if (share.size() == 0 && passing_rows > 0 && (options.equal_shares || options.drop_last)) {
+    Context(source.options())
+        .warn(fmt::format("the loader gives no batch, since {} rows are too few for {}",
+                          passing_rows, options.drop_last ? "drop_last" : "equal_shares"));
+  }
   table_hash = survey.hash;
   settings_hash = hash_settings(*this);
 }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "lamella/loader.h"
@@ -32,12 +33,14 @@ struct WindowShape {
 struct Plan {
   /// Reads the footers, the filter's columns, and a sample if the footers do not tell the size of a
   /// row. Throws InvalidArgument for options that are out of range.
-  Plan(const Dataset& dataset, LoaderOptions given);
+  Plan(const Dataset& dataset, std::shared_ptr<const table::Origin> origin, LoaderOptions given);
 
   std::uint64_t batch_count() const { return divide_up(share.size(), options.batch_rows); }
 
   LoaderOptions options;
   RowSource source;
+  /// The table's files and keys, for whoever writes the batches.
+  std::shared_ptr<const table::Origin> origin;
   /// The blocks, in the table's order.
   std::vector<Block> blocks;
   WindowShape window;

@@ -22,8 +22,10 @@ using namespace internal::query;
 struct internal::query::TakeCache {
   struct Request {
     table::PreparedTake take;
-    /// The columns of `take`, with the metadata that is true of rows in any order.
+    /// The columns that were asked for, with the metadata that is true of rows in any order.
     std::shared_ptr<const Schema> schema;
+    /// The place of each of those among the columns of `take`, which has any row numbers last.
+    std::vector<std::size_t> places;
   };
   struct Contents {
     std::map<std::optional<std::vector<std::string>>, std::shared_ptr<const Request>> requests;
@@ -35,13 +37,18 @@ struct internal::query::TakeCache {
 
 namespace {
 
+/// The row numbers, if they are named, have the place after the table's last column.
 std::vector<scan::TableColumn> resolve_columns(const Schema& table, const Columns& columns,
                                                const ReadOptions& how) {
   if (!columns.names()) return scan::all_columns(table);
   const sql::Scope scope(table);
   std::vector<scan::TableColumn> resolved;
-  for (const std::string& name : *columns.names())
-    resolved.push_back({sql::resolve_column(scope, name)});
+  for (const std::string& name : *columns.names()) {
+    const bool is_numbers =
+        !name.empty() && name == how.row_number_column && scope.find(name).empty();
+    resolved.push_back(
+        {is_numbers ? sql::FieldPath{table.fields.size()} : sql::resolve_column(scope, name)});
+  }
   if (const std::string& name = how.filename_column;
       !name.empty() && std::ranges::count(*columns.names(), name) == 0) {
     resolved.push_back({sql::resolve_name(scope, name)});
@@ -53,16 +60,35 @@ std::shared_ptr<const TakeCache::Request> prepare_take(
     const std::shared_ptr<const table::Table>& table, const Columns& columns,
     const ReadOptions& how) {
   const std::shared_ptr<const Schema> whole = table->schema(how);
-  const std::vector<scan::TableColumn> resolved = resolve_columns(*whole, columns, how);
-  table::PreparedTake take(table, {.columns = resolved, .row_number_column = how.row_number_column},
+  std::vector<scan::TableColumn> asked = resolve_columns(*whole, columns, how);
+  const sql::FieldPath numbers = {whole->fields.size()};
+  const auto is_numbers = [&](const scan::TableColumn& column) { return column.path == numbers; };
+  std::vector<scan::TableColumn> stored = asked;
+  if (std::erase_if(stored, is_numbers) == 0 && !how.row_number_column.empty()) {
+    asked.push_back({numbers});
+  }
+  table::PreparedTake take(table, {.columns = stored, .row_number_column = how.row_number_column},
                            how);
-  const std::vector<Field>& fields = take.schema()->fields;
-  std::vector<sql::FieldPath> origins(fields.size());
-  std::ranges::transform(resolved, origins.begin(), &scan::TableColumn::path);
+
+  std::vector<std::size_t> places;
+  std::vector<Field> fields;
+  std::vector<sql::FieldPath> origins;
+  for (std::size_t next = 0; const scan::TableColumn& column : asked) {
+    places.push_back(is_numbers(column) ? stored.size() : next++);
+    fields.push_back(take.schema()->fields[places.back()]);
+    origins.push_back(is_numbers(column) ? sql::FieldPath() : column.path);
+  }
   auto schema =
       std::make_shared<const Schema>(Schema{fields, taken_metadata(*whole, fields, origins)});
   return std::make_shared<const TakeCache::Request>(
-      TakeCache::Request{std::move(take), std::move(schema)});
+      TakeCache::Request{std::move(take), std::move(schema), std::move(places)});
+}
+
+Batch as_asked(const Batch& taken, const TakeCache::Request& request) {
+  std::vector<Array> columns;
+  columns.reserve(request.places.size());
+  for (const std::size_t place : request.places) columns.push_back(taken.columns()[place]);
+  return {request.schema, std::move(columns), taken.row_count()};
 }
 
 Scan scan_table(LogicalQuery query, const ScanOptions& what, const std::optional<Expr>& where,
@@ -73,7 +99,7 @@ Scan scan_table(LogicalQuery query, const ScanOptions& what, const std::optional
     std::vector<ResultItem> items;
     for (const scan::TableColumn& column :
          resolve_columns(query.table_schema(), what.columns, how)) {
-      items.push_back({sql::reference_to(query.table_schema(), column.path)});
+      items.push_back({sql::reference_to(*query.schema(), column.path)});
     }
     query.select_numbered(std::move(items));
   }
@@ -122,7 +148,10 @@ BatchReader Dataset::take(std::span<const std::uint64_t> rows, const Columns& co
     });
   }
   const auto taken = std::make_shared<BatchReader>(request->take.rows(rows, std::move(lookups)));
-  const auto next = [taken] { return taken->next(); };
+  const auto next = [taken, request = request] {
+    const std::optional<Batch> batch = taken->next();
+    return batch ? std::optional(as_asked(*batch, *request)) : std::nullopt;
+  };
   BatchReader reader = bound_to_process(
       trimmed(reader_of(request->schema, next), options_.strings == Strings::Plain));
   reader.set_origin(table::with_keys(table_->origin(), options_.keys));

@@ -75,6 +75,18 @@ def test_workers_give_each_row_once_and_resume_at_the_next(torch, path, options)
     assert batch_ids(batches) == second[11:]
 
 
+def test_iterators_that_overlap_keep_their_own_epochs(torch, path):
+    options = {"num_workers": 2, "multiprocessing_context": "fork"}
+    expected = batch_ids(data_loader(path, **options))
+    has_moved_on = torch.multiprocessing.Event()
+    batches = data_loader(path, worker_init_fn=lambda _: has_moved_on.wait(), **options)
+    first = iter(batches)
+    batches.set_epoch(1)
+    second = iter(batches)
+    has_moved_on.set()
+    assert batch_ids(first) == expected != batch_ids(second)
+
+
 def test_forked_workers_read_from_a_server_that_their_parent_has_used(torch):
     data = pyarrow_bytes(TABLE.append_column("x", [[np.random.bytes(200) for _ in IDS]]))
     with Proxy() as server:

@@ -184,6 +184,41 @@ def test_one_ranks_state_serves_the_others_and_a_table_that_has_moved(tmp_path):
     assert len(batch_ids(second)) == len(whole)
 
 
+def test_a_loaded_place_outlasts_a_peek_and_ends_with_its_epoch():
+    first, resumed = loader(), loader()
+    whole = batch_ids(first)
+    next(iter(first))
+    resumed.load_state_dict(first.state_dict())
+    iter(resumed)
+    assert batch_ids([next(iter(resumed))]) == whole[1:2]
+    assert batch_ids(pickle.loads(pickle.dumps(resumed))) == whole[1:]
+    assert batch_ids(itertools.islice(resumed, len(whole) - 1)) == whole[1:]
+    assert batch_ids(resumed) == whole
+
+
+def test_the_last_state_of_a_longer_share_ends_a_shorter_one():
+    shared = {"source": pyarrow_bytes(TABLE[:100]), "world_size": 3, "equal_shares": False}
+    longer, shorter = loader(3, rank=0, **shared), loader(3, rank=2, **shared)
+    assert (len(list(longer)), len(shorter)) == (12, 11)
+    shorter.load_state_dict(longer.state_dict())
+    assert (len(ids(shorter)), len(ids(shorter))) == (0, 33)
+
+
+@pytest.mark.parametrize(("name", "value"), [("world_size", 4), ("drop_last", True)])
+def test_too_few_rows_for_any_batch_draw_a_warning(name, value):
+    with pytest.warns(lamella.DataWarning, match="3 rows are too few"):
+        assert len(loader(where="id < 3", **{name: value})) == 0
+
+
+def test_a_write_of_an_epoch_knows_the_tables_files(tmp_path):
+    """C++ can hand the batches to a writer, which must know their files and keys."""
+    (tmp_path / "t.parquet").write_bytes(DATA)
+    epoch = loader(source=tmp_path)._native
+    rows = lamella.Rows(lambda: epoch, lambda: epoch.batches(0, 0, 0, 1))
+    with pytest.raises(lamella.InvalidArgument, match="twice"):
+        rows.write(tmp_path / "copy.parquet")
+
+
 @pytest.mark.parametrize(
     ("other", "message"),
     [
@@ -193,7 +228,7 @@ def test_one_ranks_state_serves_the_others_and_a_table_that_has_moved(tmp_path):
         ({"shuffle": False}, "shuffle=True, not False"),
         ({"columns": ["id"]}, "other columns"),
         ({"params": [-2]}, "another filter"),
-        ({"shuffle_bytes": "1MiB"}, "another shuffle_bytes"),
+        ({"shuffle_bytes": "1MiB"}, "shuffle_bytes=100000, not 1048576"),
         ({"source": DATA.replace(b"row 9999", b"row 9998")}, "another table"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -230,6 +265,8 @@ def test_partitions_row_numbers_and_file_names_go_with_their_rows(tmp_path):
     expected = dataset.scan(["k", "id"], "k > 0 AND n % 2 = 0").to_arrow()
     assert table_of(epoch).sort_by("n") == expected and len(expected) > ROWS // 4
     assert ids(pickle.loads(pickle.dumps(epoch))) == ids(epoch)
+    named = table_of(dataset.loader(100, ["n", "k", "id"], "k > 0 AND n % 2 = 0", **SMALL))
+    assert named.sort_by("n") == expected.select(["n", "k", "id", "file"])
 
 
 @pytest.mark.parametrize("format_", [lakes.Delta, lakes.Iceberg, lakes.IcebergWithEqualityDeletes])

@@ -78,7 +78,31 @@ def test_lists_of_one_length_are_a_matrix_without_a_copy(name):
         assert np.shares_memory(matrix, elements) and not matrix.flags.writeable
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 3, 1, 2)], ids=["in order", "permuted"])
+def test_a_fixed_shape_tensor_keeps_its_shape(axes):
+    expected = MATRIX[:4].reshape(4, 3, 10, 10).transpose(axes)
+    layout = pa.fixed_shape_tensor(pa.float32(), [3, 10, 10], permutation=np.array(axes[1:]) - 1)
+    holed = pa.FixedSizeListArray.from_arrays(MATRIX[:4].ravel(), WIDTH, mask=HOLES[:4])
+    table = pa.table({"e": layout.wrap_array(FIXED[:4]), "holed": layout.wrap_array(holed)})
+    (batch,) = lamella.scan(pyarrow_bytes(table)).batches()
+    for tensor in (batch.to_numpy()["e"], np.from_dlpack(batch.column("e"))):
+        assert np.array_equal(tensor, expected)
+        assert np.shares_memory(tensor, batch.to_arrow()["e"].storage.values.to_numpy())
+    rows = batch.column(-1).to_numpy()
+    assert np.array_equal(np.stack(rows[:3]), expected[:3]) and rows[3] is np.ma.masked
+
+
+@pytest.mark.parametrize("layout", ['{"shape": [7]}', '{"shape": 300}', "[]", "{"])
+def test_a_tensor_of_a_false_shape_is_refused(layout):
+    notes = {"ARROW:extension:name": "arrow.fixed_shape_tensor", "ARROW:extension:metadata": layout}
+    table = pa.table([FIXED[:2]], pa.schema([pa.field("e", FIXED.type, metadata=notes)]))
+    (batch,) = lamella.scan(pyarrow_bytes(table)).batches()
+    with pytest.raises(lamella.Unsupported, match="does not fit its metadata"):
+        batch.to_numpy()
+
+
 def test_other_columns_are_no_tensors():
+    reasons = {"ragged": "differ in length", "texts": "neither numbers"}
     columns = {
         "ragged": [[1], [2, 3]],
         "null list": [[1], None],
@@ -90,7 +114,7 @@ def test_other_columns_are_no_tensors():
         array = batch.to_numpy()[name]
         assert [None if row is np.ma.masked else row.tolist() for row in array] == values
         assert array.ndim == (2 if name == "null element" else 1)
-        with pytest.raises(BufferError, match=name):
+        with pytest.raises(BufferError, match=f"{name}.*{reasons.get(name, 'holds a null')}"):
             np.from_dlpack(batch.column(name))
     with pytest.raises(lamella.InvalidArgument, match="has nulls"):
         np.asarray(batch.column(2))

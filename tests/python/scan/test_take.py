@@ -111,6 +111,24 @@ def test_a_directory_with_partitions_and_missing_columns(tmp_path):
     assert dataset.take([3, 0], ["k"]).to_arrow().to_pydict() == {"k": [2, 0], "n": [3, 0]}
 
 
+@pytest.mark.parametrize("columns", [["n"], ["a", "n"], ["n", "a"], ["b", "n", "a"]], ids=str)
+def test_the_row_numbers_stand_where_they_are_named(columns):
+    table = pa.table({"a": [5, 6, 7], "b": ["x", "y", "z"]})
+    dataset = lamella.open(pyarrow_bytes(table), row_number_column="n")
+    expected = table.append_column("n", [[0, 1, 2]]).select(columns)
+    assert_same_values(dataset.take([2, 0, 2], columns).to_arrow(), expected.take([2, 0, 2]))
+    assert_same_values(dataset.scan(columns, "a > 5").to_arrow(), expected[1:])
+
+
+def test_indices_with_nulls_or_of_two_dimensions_are_refused():
+    dataset = lamella.open(pyarrow_bytes(TABLE[:3]))
+    for indices in (pa.array([1, None]), pa.chunked_array([[1], [None, 2]])):
+        with pytest.raises(lamella.InvalidArgument, match="indices must not hold nulls"):
+            dataset.take(indices)
+    with pytest.raises(TypeError, match="one dimension"):
+        dataset.take(np.array([[1, 2]]))
+
+
 def test_a_shredded_variant(tmp_path):
     path = tmp_path / "t.parquet"
     rows = "SELECT {'a': i, 'b': 'x' || i}::VARIANT AS v FROM range(5000) t(i)"
