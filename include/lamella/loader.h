@@ -1,7 +1,8 @@
 // Batches for training a model: shuffled epochs, in shares for several processes.
 //
-//     const lamella::Loader loader = lamella::open("train/").loader({.batch_rows = 256, .seed =
-//     7}); for (std::uint64_t epoch = 0; epoch < 10; ++epoch) {
+//     const lamella::Dataset table = lamella::open("train/");
+//     const lamella::Loader loader = table.loader({.batch_rows = 256, .seed = 7});
+//     for (std::uint64_t epoch = 0; epoch < 10; ++epoch) {
 //       for (const lamella::Batch& batch : loader.batches({.epoch = epoch})) train(batch);
 //     }
 #pragma once
