@@ -1,12 +1,25 @@
 #include "base/lru_cache.h"
 
 #include <algorithm>
+#include <iterator>
+
+#include "base/bytes.h"
 
 namespace lamella {
 namespace {
 
 /// What the cache's own nodes take for each value, with the value's bookkeeping.
 constexpr std::uint64_t kBytesPerCacheEntry = 512;
+
+/// A value on probation has to be used again before this many more have come.
+constexpr std::size_t kMostOnProbation = 128;
+/// One value in so many is spared probation, so that the cache follows a slow change of habits.
+constexpr unsigned kValuesPerExemption = 8;
+
+bool is_spared_probation() {
+  thread_local unsigned count = 0;
+  return ++count % kValuesPerExemption == 0;
+}
 
 }  // namespace
 
@@ -31,11 +44,21 @@ void LruCache::put(Entry entry) {
   const Entry& own = added.emplace_back(std::move(entry));
 
   const std::scoped_lock lock(mutex_);
-  if (const auto old = index_.find(own.key); old != index_.end()) drop(old->second, dropped);
+  const auto old = index_.find(own.key);
+  const bool is_new = old == index_.end();
+  if (!is_new) drop(old->second, dropped);
   if (!is_admitted) return;
   index_.emplace(own.key, added.begin());  // nothing after this throws
   Queue& queue = queue_of(own);
-  queue.entries.splice(queue.entries.begin(), added);
+  // Going round more values than fit would drop each just before its next use. So in a cache that
+  // is nearly full, a new value of the lowest rank starts on probation, near the end of its queue.
+  auto place = queue.entries.begin();
+  if (is_new && own.rank == Rank::Low && bytes_ + own.bytes > limit_ - (limit_ / 16) &&
+      !is_spared_probation()) {
+    const std::size_t older = std::min(kMostOnProbation, divide_up(queue.entries.size(), 4));
+    place = std::prev(queue.entries.end(), static_cast<std::ptrdiff_t>(older));
+  }
+  queue.entries.splice(place, added);
   queue.bytes += own.bytes;
   bytes_ += own.bytes;
   while (bytes_ > limit_) {

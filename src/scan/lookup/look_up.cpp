@@ -3,6 +3,7 @@
 #include "scan/lookup/look_up.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "arrow/combine.h"
@@ -66,6 +67,17 @@ std::vector<RowMask> masks_of(std::span<const std::uint64_t> positions) {
     positions = positions.subspan(count);
   }
   return masks;
+}
+
+/// Returns the rows that the reader should expect when it reads the first of the masks. Its last
+/// page is decompressed only as far as that mask needs, unless the next mask goes on there.
+RowRange live_rows_of(std::span<const RowMask> masks, const LeafReading& leaf, ChunkReader& reader,
+                      ReadTally& tally) {
+  const RowRange own = masks[0].range();
+  if (masks.size() == 1 || leaf.is_repeated()) return own;
+  reader.directory().start_read(own.begin, tally.bytes_read);
+  const std::uint64_t page_end = reader.directory().find(own.end - 1, tally.bytes_read).rows.end;
+  return masks[1].range().begin < page_end ? RowRange{own.begin, page_end} : own;
 }
 
 /// Splits off the front of `rows` that lies before `end`.
@@ -252,15 +264,20 @@ class Lookup {
     const std::shared_ptr<CachedChunk>& chunk = part.chunks[strand.leaf];
     const format::ColumnChunk& metadata = chunk->located.metadata;
     const std::size_t rows = part.positions.size();
+    // The threads share the limit, as far as their values are larger than the footer suggests.
+    const auto likely_bytes =
+        static_cast<std::uint64_t>(part.share_of(1) * decoded_bytes(metadata, leaf));
     const BuildLimits limits{
-        .expected_slots = static_cast<std::size_t>(part.share_of(metadata.entry_count)),
-        .max_bytes = most_bytes_ / cache_.context().threads()};
+        .expected_slots = static_cast<std::size_t>(std::ceil(part.share_of(metadata.entry_count))),
+        .max_bytes = likely_bytes + (most_bytes_ / cache_.context().threads())};
     part.strands[index] = spec.file.at_chunk(part.row_group, leaf.index, [&] {
       ChunkReader reader(part.row_group, leaf, part.file->environment, {chunk, &chunk->located},
                          &chunk->pages);
       StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_->options.limits));
       ReadTally tally;
-      for (const RowMask& mask : part.masks) reader.read(mask, mask.range(), builder, tally);
+      for (std::span masks(part.masks); !masks.empty(); masks = masks.subspan(1)) {
+        reader.read(masks[0], live_rows_of(masks, leaf, reader, tally), builder, tally);
+      }
       // A dictionary that was fetched in vain would otherwise be fetched for every lookup.
       if (part.file->prefetcher && metadata.has_dictionary()) reader.dictionary(tally);
       return builder.finish();

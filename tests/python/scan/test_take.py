@@ -166,10 +166,21 @@ class TestCache:
         for row in range(0, ROWS, 1500):
             check(dataset, [row])
         file.reads.clear()
-        check(dataset, [0])
+        check(dataset, np.arange(0, ROWS, 1500))
         dictionary = range(chunk.extent.start, chunk.pages[0].start)
         indexes = range(File.parse(data).chunk(4).extent.stop, len(data))
-        assert file.touched([dictionary, chunk.pages[0], indexes]) == [1]
+        assert file.bytes_read > len(data) / 2
+        assert file.touched([dictionary, indexes]) == []
+
+    def test_going_round_more_pages_than_fit_still_finds_many(self):
+        layout = {"data_page_size": 16_384, "use_dictionary": False, "compression": "none"}
+        file = Recording(pyarrow_bytes(TABLE.select(["id", "hash"]), **layout))
+        size = len(file.getvalue())
+        dataset = file.opened(page_cache_bytes=size * 3 // 4, threads=1)
+        for _ in range(4):
+            file.reads.clear()
+            check(dataset, np.arange(0, ROWS, 1500), ["id", "hash"])
+        assert 0 < file.bytes_read < size / 2
 
     def test_a_file_that_is_rewritten_gives_no_old_rows(self, tmp_path):
         path = tmp_path / "t.parquet"
