@@ -25,10 +25,11 @@ constexpr std::size_t member_count() {
 }
 
 TEST(OptionTable, HasEveryMemberButCallbacksAndNestedAggregates) {
-  // ReadOptions also has interrupted, progress, warn, input, storage_options and limits.
-  EXPECT_EQ(option_table(ReadOptions()).size() + 6, member_count<ReadOptions>());
-  // WriteOptions also has interrupted and storage_options.
-  EXPECT_EQ(option_table(WriteOptions()).size() + 2, member_count<WriteOptions>());
+  // ReadOptions also has interrupted, progress, warn, input, storage_options, limits, keys, and
+  // aad_prefix, which holds bytes and not text.
+  EXPECT_EQ(option_table(ReadOptions()).size() + 8, member_count<ReadOptions>());
+  // WriteOptions also has interrupted, storage_options, keys and encrypt.
+  EXPECT_EQ(option_table(WriteOptions()).size() + 4, member_count<WriteOptions>());
   // InputOptions also has read.
   EXPECT_EQ(option_table(InputOptions()).size() + 1, member_count<InputOptions>());
   // StorageOptions also has credentials.
