@@ -21,7 +21,7 @@ from pyiceberg.table import StaticTable
 import lamella
 from harness.arguments import arguments
 from harness.tables import print_header, print_row
-from harness.timing import time_once
+from harness.timing import time_once, warm_page_cache
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "python"))
 
@@ -73,10 +73,7 @@ def location_of(args: argparse.Namespace, is_delta: bool, has_deletes: bool) -> 
         shutil.rmtree(root, ignore_errors=True)
         write_table(args, root, is_delta, has_deletes)
         (root / "_whole").touch()
-    # Or else the first engine alone would wait for the disk.
-    for path in root.rglob("*"):
-        if path.is_file():
-            path.read_bytes()
+    warm_page_cache(root)
     if is_delta:
         return str(root)
     return f"{root}/metadata/v{(root / 'metadata/version-hint.text').read_text()}.metadata.json"

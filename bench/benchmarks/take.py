@@ -19,7 +19,7 @@ from harness import datasets
 from harness.arguments import arguments, generated
 from harness.checks import check_rows
 from harness.tables import print_header, print_row
-from harness.timing import time_once
+from harness.timing import time_once, warm_page_cache
 
 Take = Callable[[np.ndarray], pa.Table]
 
@@ -40,7 +40,9 @@ def file_of(table: str, writer: str, args: argparse.Namespace) -> Path:
     def write(path: Path) -> None:
         WRITERS[writer](TABLES[table](args.seed, args.scale), str(path))
 
-    return generated(f"{table}.{writer}", args, write)
+    path = generated(f"{table}.{writer}", args, write)
+    warm_page_cache(path)
+    return path
 
 
 def size_of(path: Path) -> int:

@@ -4,6 +4,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 Calls = dict[str, Callable[[], Any]]
@@ -18,6 +19,13 @@ def time_once(call: Callable[[], Any]) -> float:
     elapsed = time.perf_counter() - start
     del result
     return elapsed * 1000
+
+
+def warm_page_cache(location: Path) -> None:
+    """Reads a file, or all the files of a directory, so that no engine waits for the disk."""
+    for path in [location, *location.rglob("*")]:
+        if path.is_file():
+            path.read_bytes()
 
 
 def warm_time(call: Callable[[], Any]) -> float:
