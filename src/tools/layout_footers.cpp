@@ -85,21 +85,21 @@ std::vector<std::string> describe_sorting(const file::ParquetFile& file, std::si
   return keys;
 }
 
-void mark_file_members(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
-                       bool are_members, std::vector<bool>& leaves) {
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = are_members;
-    mark_file_members(nodes[i].children, fields[i].type.children, format::is_file_type(fields[i]),
-                      leaves);
-  }
-}
+/// Where a leaf stands among the groups above it.
+struct LeafRole {
+  bool is_in_file_value = false;
+  bool is_in_variant = false;
+};
 
-void mark_variant_parts(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
-                        bool are_parts, std::vector<bool>& leaves) {
+/// Sets the role of each leaf under the nodes. `role` is that of a leaf among the nodes themselves.
+void find_roles(std::span<const format::SchemaNode> nodes, std::span<const Field> fields,
+                LeafRole role, std::vector<LeafRole>& leaves) {
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = are_parts;
-    mark_variant_parts(nodes[i].children, fields[i].type.children,
-                       are_parts || variant::is_variant(fields[i]), leaves);
+    if (nodes[i].is_leaf()) leaves[nodes[i].leaf] = role;
+    find_roles(nodes[i].children, fields[i].type.children,
+               {.is_in_file_value = format::is_file_type(fields[i]),
+                .is_in_variant = role.is_in_variant || variant::is_variant(fields[i])},
+               leaves);
   }
 }
 
@@ -265,17 +265,15 @@ class LayoutBuilder {
     std::vector<std::size_t> columns;
     std::map<ColumnKey, std::size_t> repeats;
     const std::vector<std::vector<std::string>> paths = file.footer().leaf_paths();
-    std::vector<bool> file_members(paths.size());
-    mark_file_members(file.nodes(), file.stored_schema().fields, false, file_members);
-    std::vector<bool> variant_parts(paths.size());
-    mark_variant_parts(file.nodes(), file.stored_schema().fields, false, variant_parts);
+    std::vector<LeafRole> roles(paths.size());
+    find_roles(file.nodes(), file.stored_schema().fields, {}, roles);
     for (std::size_t leaf = 0; leaf < file.leaves().size(); ++leaf) {
       Layout::Column column{.name = file.leaves()[leaf].name,
                             .path = fmt::to_string(fmt::join(paths[leaf], ".")),
                             .type = to_string(value_type(file.field(leaf).type)),
                             .physical_type = format::name_of(*file.leaves()[leaf].element->type),
-                            .is_in_file_value = file_members[leaf],
-                            .is_in_variant = variant_parts[leaf]};
+                            .is_in_file_value = roles[leaf].is_in_file_value,
+                            .is_in_variant = roles[leaf].is_in_variant};
       describe_geometry(file, leaf, column);
       ColumnKey key{paths[leaf], column.type + column.edges + column.crs, column.physical_type, 0};
       const std::size_t earlier = repeats[key]++;

@@ -30,8 +30,9 @@ struct Bin {
     const std::uint64_t size = entry.file->source().size();
     if (bytes + size > options.file_bytes) return false;
     if (std::holds_alternative<std::monostate>(options.write.encrypt)) {
-      if (replacement.files.empty()) encryption = encryption_of(*entry.file);
-      if (encryption != encryption_of(*entry.file)) return false;
+      std::optional<Encryption> its = encryption_of(*entry.file);
+      if (!replacement.files.empty() && its != encryption) return false;
+      encryption = std::move(its);
     }
     const std::shared_ptr<const Schema> own = entry.file->schema(options.read.int96_unit);
     if (replacement.files.empty()) columns = own->fields;
