@@ -26,7 +26,7 @@ class Footer;
 /// Finds the keys of a file's encrypted column chunks.
 class ChunkUnlocker {
  public:
-  /// Both members live as long as the unlocker.
+  /// A chunk's cipher and metadata, which live as long as the unlocker.
   struct Unlocked {
     const ModuleCipher* cipher;
     /// The decrypted ColumnMetaData, or nothing if the chunk has no encrypted one.

@@ -23,8 +23,9 @@ constexpr std::size_t kMostShreddedFields = 256;
 constexpr unsigned kMostShreddedDepth = 8;
 constexpr std::size_t kLongestShreddedKey = 256;
 
-// These two bound the memory of a sample.
+/// A sample follows at most this many keys of one object, which bounds its memory.
 constexpr std::size_t kMostKeysOfObject = 2048;
+/// A sample follows at most this many paths in all.
 constexpr std::size_t kMostPaths = 32768;
 
 /// Other readers and Arrow's C interface cannot take every key as the name of a field.

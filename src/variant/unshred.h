@@ -1,6 +1,6 @@
 // Putting values together again from arrays of shredded Variants.
 //
-// These functions take a Variant's array in any shredding and any layouts. They throw CorruptData
+// Each function takes a Variant's array in any shredding and any layouts. It throws CorruptData
 // if its parts contradict each other, and Unsupported for a leaf that no Variant has.
 #pragma once
 

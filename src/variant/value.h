@@ -1,6 +1,6 @@
 // Reading the Variant binary encoding, which is a value and the metadata that names its keys.
 //
-// Both are untrusted. A constructor checks only a header, and each accessor checks what it reaches,
+// The bytes are untrusted. A constructor checks only a header, and each accessor what it reaches,
 // so that following a path costs no more than the path. All throw CorruptData for malformed bytes.
 #pragma once
 

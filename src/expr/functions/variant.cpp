@@ -144,7 +144,7 @@ Vector run_variant_cast(const BoundExpr& self, const Frame& frame, Failure failu
   }
   if (failure == Failure::GivesNull) return result;
   (((is_typed & frame.wanted) | encoded.rows) - result.valid).for_each([&](std::size_t row) {
-    // Of the typed values, only an integer can fail.
+    // A `typed_value` has the target's type, or is an Int64 that may not fit a narrower integer.
     if (is_typed.has(row)) refuse_cast(self, std::to_string(typed.values<std::int64_t>()[row]));
     TextBuffer json;
     text::put_json(encoded[row], encoded.all.keys(row), json);

@@ -102,7 +102,7 @@ class Resolver {
       conjunct.root = add_node(operand, conjunct);
       spec_.conjuncts.push_back(std::move(conjunct));
     }
-    // These come last, so that a leaf which is also tested has the table's type.
+    // Coverings are added last, so that a leaf which is also tested has the table's type.
     for (LeafTest& test : spec_.tests) {
       if (test.box != nullptr) add_covering(test);
     }
