@@ -171,6 +171,8 @@ struct ReadOptions {
   std::optional<Schema> schema{};
   /// Refuses files whose columns differ, instead of taking their union.
   bool strict_schema = false;
+  /// Reads byte arrays that have no annotation as text, for writers that do not mark their strings.
+  bool binary_as_text = false;
   /// The types of partition columns. By default those that lamella's writer recorded, else
   /// inferred.
   std::map<std::string, Type> partition_types{};

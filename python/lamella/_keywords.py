@@ -113,6 +113,7 @@ class ReadOptions(InputOptions, total=False):
     temp_directory: _checks.Path | None
     schema: _checks.HasArrowSchema | Mapping[str, str | _checks.HasArrowSchema] | None
     strict_schema: bool | None
+    binary_as_text: bool | None
     partition_types: Mapping[str, str | _checks.HasArrowSchema] | None
     partition_null: str | None
     filename_column: str | None

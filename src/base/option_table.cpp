@@ -79,6 +79,8 @@ constexpr std::array kRead = {
                           "The table's columns (default: the union of the files')"),
     option<&Read::strict_schema>("strict_schema", Switch, Table,
                                  "Refuse files whose columns differ"),
+    option<&Read::binary_as_text>("binary_as_text", Switch, Table,
+                                  "Read binary without an annotation as text"),
     option<&Read::partition_types>("partition_types", Types, Table,
                                    "Types of partition columns, such as day=date,zip=text"),
     option<&Read::partition_null>("partition_null", Text, Table,
