@@ -23,6 +23,9 @@ export CCACHE_SLOPPINESS=pch_defines,time_macros
 
 say() { echo "== $*" >&2; }
 
+# on_huge_pages COMMAND...: compilers and linters run about a tenth faster on such a heap.
+on_huge_pages() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864 "$@"; }
+
 as_root() {
   if ((EUID == 0)); then
     "$@"
@@ -120,6 +123,6 @@ configure_with_python() {
 
 # build PRESET [TARGET...]
 build() {
-  cmake --build "$project/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-    -- "${@:2}" >&2
+  on_huge_pages cmake --build "$project/build/$1" \
+    --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -- "${@:2}" >&2
 }

@@ -45,8 +45,8 @@ def units_by_source(units: Iterable[Path]) -> dict[Path, Path]:
 
 
 def fingerprint(source: Path, command: list[str], settings: bytes) -> str:
-    # -C and -dD keep comments and macro definitions, which checks and NOLINT marks depend on.
-    preprocess = [*command, "-E", "-C", "-dD", str(source)]
+    # This keeps comments and macros, which checks and NOLINT marks depend on.
+    preprocess = [*command, "-E", "-fdirectives-only", str(source)]
     text = subprocess.run(preprocess, cwd=BUILD, capture_output=True, check=False).stdout
     inputs = shlex.join(preprocess).encode() + text
     return hashlib.sha256(settings + inputs.replace(bytes(PROJECT), b"")).hexdigest()

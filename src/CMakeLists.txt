@@ -6,7 +6,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
   set(baseline -mpopcnt)
   # Intel's Skylake cores cannot cache the decoding of a jump that touches a 32-byte boundary.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT APPLE)
+  # Padding such jumps takes the assembler long, which a build with a sanitizer is spared.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT APPLE AND
+     NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
     list(APPEND baseline -Wa,-mbranches-within-32B-boundaries)
   endif()
 else()
