@@ -108,6 +108,18 @@ Matcher range_matcher(const NumberRange& range, const NumberDomain& domain) {
   const std::size_t width = domain.width;
   const double nanoseconds = 0.04 * static_cast<double>(width);
   if (width == 16) {
+    // Most decimals are compared with numbers that take far fewer than their 128 bits.
+    const auto is_narrow = [](const Int256& end) { return end > INT64_MIN && end < INT64_MAX; };
+    const bool is_open_below = range.low == domain.min;
+    const bool is_open_above = range.high == domain.max;
+    if ((is_open_below || is_narrow(range.low)) && (is_open_above || is_narrow(range.high))) {
+      return {[low = is_open_below ? INT64_MIN : load<std::int64_t>(&range.low),
+               high = is_open_above ? INT64_MAX : load<std::int64_t>(&range.high)](
+                  const ValueSpan& values, std::uint64_t* out) {
+                kernels::in_clamped_range(values.data, values.count, low, high, out);
+              },
+              nanoseconds};
+    }
     const auto low = load<UInt128>(&range.low);
     return {[low, span = load<UInt128>(&range.high) - low](const ValueSpan& values,
                                                            std::uint64_t* out) {

@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include "base/bytes.h"
+#include "base/int128.h"
 #include "kernels/pack_tests.h"
 #include "kernels/vector_kernels.h"
 
@@ -39,6 +40,16 @@ void in_range(const void* values, std::size_t width, std::size_t count, std::uin
     case 4: return test_integers<std::uint32_t>(bytes, count, low, high, out);
     default: return test_integers<std::uint64_t>(bytes, count, low, high, out);
   }
+}
+
+void in_clamped_range(const void* values, std::size_t count, std::int64_t low, std::int64_t high,
+                      std::uint64_t* out) {
+  const auto* bytes = static_cast<const std::uint8_t*>(values);
+  if (auto* fast = vector_kernels.in_range.of_16) return fast(bytes, count, low, high, out);
+  constexpr auto kGreatest = static_cast<Int128>(~UInt128{0} >> 1);
+  const Int128 least = low == INT64_MIN ? -kGreatest - 1 : low;
+  const Int128 greatest = high == INT64_MAX ? kGreatest : high;
+  test_integers<UInt128>(bytes, count, least, greatest, out);
 }
 
 void in_float_range(const void* values, std::size_t count, float low, float high,

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "base/int128.h"
 #include "kernels/bitmap.h"
 #include "kernels/compact.h"
 #include "kernels/compare.h"
@@ -165,6 +166,28 @@ TEST(Compare, tests_signed_and_unsigned_integers) {
     for_each_count(check, 4);
   }
 }
+
+void check_in_clamped_range(std::size_t count) {
+  const auto some = static_cast<std::int64_t>(random_word());
+  const std::vector<std::int64_t> ends = {INT64_MIN, INT64_MIN + 1, -1,       0,
+                                          some,      INT64_MAX - 1, INT64_MAX};
+  const auto draw = [&] { return ends[random_up_to(ends.size() - 1)]; };
+  const auto [low, high] = std::minmax({draw(), draw()});
+  std::vector<Int128> values;
+  Bits expected;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Int128 beyond = random_up_to(1) == 0 ? 0 : Int128{draw() / 2} * (Int128{1} << 64);
+    values.push_back(beyond + draw() + static_cast<Int128>(random_up_to(2)) - 1);
+    const Int128 clamped = std::clamp<Int128>(values[i], INT64_MIN, INT64_MAX);
+    expected.push_back(low <= clamped && clamped <= high);
+  }
+  const Fenced in = Fenced::copy_of(values, odd_padding());
+  const Fenced out = Fenced::bitmap(count);
+  in_clamped_range(in.data(), count, low, high, out.words());
+  EXPECT_TRUE(out.holds(expected));
+}
+
+TEST(Compare, clamps_wide_integers_to_a_word) { for_each_count(check_in_clamped_range, 4); }
 
 template <class T, auto kKernel>
 void check_float_range(std::size_t count) {
