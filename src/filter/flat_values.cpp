@@ -1,6 +1,7 @@
 #include "filter/flat_values.h"
 
 #include "arrow/array_data.h"
+#include "arrow/change_layout.h"
 #include "kernels/bitmap.h"
 
 namespace lamella::internal::filter {
@@ -32,27 +33,16 @@ FlatValues::FlatValues(const Array& array, bool as_views) : count_(array.size())
 
 void FlatValues::copy_fixed_width(const Array& array) {
   const ArrayData& data = array.data();
-  const std::size_t width = working_width(*data.type);
-  const bool is_dictionary = data.type->id == TypeId::Dictionary;
-  const bool is_boolean = value_type(*data.type).id == TypeId::Boolean;
-  if (!is_dictionary && !is_boolean) {
-    values_.append(data.values.bytes().subspan(data.offset * width, count_ * width));
+  if (data.type->id == TypeId::Dictionary) return copy_fixed_width(look_up_entries(array));
+  if (data.type->id == TypeId::Boolean) {
+    std::uint8_t* out = values_.extend(count_);
+    for (std::size_t row = 0; row < count_; ++row) {
+      out[row] = !array.is_null(row) && array.boolean(row) ? 1 : 0;
+    }
     return;
   }
-  const Array& source = is_dictionary ? data.children[0] : array;
-  std::uint8_t* out = values_.extend(count_ * width);
-  for (std::size_t row = 0; row < count_; ++row, out += width) {
-    if (array.is_null(row)) {
-      std::memset(out, 0, width);
-      continue;
-    }
-    const std::size_t index = is_dictionary ? array.dictionary_index(row) : row;
-    if (is_boolean) {
-      *out = source.boolean(index) ? 1 : 0;
-    } else {
-      source.bytes(index).copy(reinterpret_cast<char*>(out), width);
-    }
-  }
+  const std::size_t width = working_width(*data.type);
+  values_.append(data.values.bytes().subspan(data.offset * width, count_ * width));
 }
 
 // A heap for each string suits every layout, however large its buffers.

@@ -11,6 +11,9 @@
 namespace lamella::internal::scan {
 namespace {
 
+/// This is about as much as can be decompressed while the usual largest dictionary is loaded.
+constexpr std::size_t kBytesOpenedAhead = std::size_t{2} << 20;
+
 /// Dropping a page or dictionary that will be needed again means decompressing it for every batch.
 /// That is a last resort: one of any size stays while all others take under half the memory limit.
 bool can_keep(const MemoryBudget::Charge& charge, const MemoryBudget& memory) {
@@ -23,15 +26,6 @@ void check_promised_rows(const PageEntry& entry, const file::DataPage& page) {
         "page {} does not hold the rows that {} promises; read without \"page_index\" pruning",
         entry.ordinal, entry.is_indexed ? "the offset index" : "its header");
   }
-}
-
-/// Returns how many entries of a flat page are needed: those up to its last selected row, or a few
-/// more. All are needed if the page goes on among another reader's rows.
-std::size_t entries_wanted(const PageEntry& page, const RowMask& rows, bool is_last) {
-  const RowRange range = rows.range();
-  if (page.rows.end > range.end && !is_last) return SIZE_MAX;
-  const std::size_t bit_count = std::min(page.rows.end, range.end) - range.begin;
-  return range.begin + kernels::end_of_set_bits(rows.bits(), bit_count) - page.rows.begin;
 }
 
 /// Returns whether a page, which may be null, was opened as this entry and far enough. Its rows and
@@ -80,19 +74,44 @@ void ChunkReader::read(const RowMask& rows, RowRange live, WindowSink& sink, Rea
     const std::scoped_lock lock(mutex_);
     std::erase_if(shared_pages_, [&](const auto& page) { return page->end_row <= live.begin; });
   }
-  leaf_.is_repeated() ? read_repeated(rows, sink, tally)
-                      : read_flat(rows, rows.range().end >= live.end, sink, tally);
+  if (leaf_.is_repeated()) return read_repeated(rows, sink, tally);
+  const Reach reach = rows.range().end >= live.end ? Reach::LastRow : Reach::SharedPage;
+  read_flat(rows, sink.needs_values() ? reach : Reach::Levels, sink, tally);
 }
 
-void ChunkReader::read_flat(const RowMask& rows, bool is_last, WindowSink& sink, ReadTally& tally) {
+/// A large dictionary takes as long to load as several pages do. Rather than wait while another
+/// reader does that, this one opens its next pages.
+void ChunkReader::read_flat(const RowMask& rows, Reach reach, WindowSink& sink, ReadTally& tally) {
   const RowRange range = rows.range();
+  std::vector<std::pair<PagePointer, EntryMask>> opened;
+  std::size_t opened_bytes = 0;
+  const auto decode_opened = [&] {
+    for (auto& [page, wanted] : opened) read_entries(std::exchange(page, {}), wanted, sink, tally);
+    opened.clear();
+    opened_bytes = 0;
+  };
   for (std::uint64_t row = range.begin; (row = rows.next_selected(row)) < range.end;) {
-    const PagePointer page = page_with_row(row, rows, is_last, tally);
+    PagePointer page;
+    try {
+      page = page_with_row(row, rows, reach, tally);
+    } catch (const Error&) {
+      decode_opened();  // an earlier page's fault comes first
+      throw;
+    }
     const std::uint64_t end = std::min(page->rows.end, range.end);
-    read_entries(page, {rows.bits(), row - range.begin, row - page->rows.begin, end - row}, sink,
-                 tally);
+    const EntryMask wanted{rows.bits(), row - range.begin, row - page->rows.begin, end - row};
+    opened_bytes += page->held_bytes;
+    opened.emplace_back(std::move(page), wanted);
     row = end;
+    const bool has_room = opened_bytes < kBytesOpenedAhead && !environment_.memory.is_exceeded();
+    if (!has_room || !awaits_dictionary(*opened.front().first)) decode_opened();
   }
+  decode_opened();
+}
+
+bool ChunkReader::awaits_dictionary(const file::DataPage& page) {
+  return format::is_dictionary_encoding(page.encoding) &&
+         !std::unique_lock(dictionary_mutex_, std::try_to_lock).owns_lock();
 }
 
 /// Widens the choice of rows to a choice of entries, page by page, and reads those as flat ones.
@@ -104,7 +123,7 @@ void ChunkReader::read_repeated(const RowMask& rows, WindowSink& sink, ReadTally
   PagePointer page;  // set if a selected row goes on in it
   for (std::uint64_t row = range.begin; page || (row = rows.next_selected(row)) < range.end;) {
     const bool is_open = page != nullptr;
-    if (!is_open) page = page_with_row(row, rows, false, tally);
+    if (!is_open) page = page_with_row(row, rows, Reach::WholePage, tally);
     const RowRange here{row, std::min(page->rows.end, range.end)};
     const RowMask chosen = rows.over(here);
     const std::size_t first = is_open ? 0 : start_of_row(*page, here.begin - page->rows.begin);
@@ -137,9 +156,9 @@ void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted,
     }
   }
   if (!cursor) {
-    cursor = std::make_unique<PageCursor>(
-        page, format::is_dictionary_encoding(page->encoding) ? dictionary(tally) : nullptr, leaf_,
-        environment_.options.selection);
+    const bool has_codes = format::is_dictionary_encoding(page->encoding) && sink.needs_values();
+    cursor = std::make_unique<PageCursor>(page, has_codes ? dictionary(tally) : nullptr, leaf_,
+                                          environment_.options.selection);
   }
   file::at_page(page->ordinal, [&] { cursor->read(wanted, sink, tally); });
   if (wanted.first_entry + wanted.count < page->entry_count) {
@@ -148,15 +167,23 @@ void ChunkReader::read_entries(const PagePointer& page, const EntryMask& wanted,
   }
 }
 
+std::size_t ChunkReader::entries_wanted(const PageEntry& page, const RowMask& rows, Reach reach) {
+  const RowRange range = rows.range();
+  if (reach == Reach::Levels) return 0;
+  if (reach == Reach::WholePage || (reach == Reach::SharedPage && page.rows.end > range.end)) {
+    return SIZE_MAX;
+  }
+  const std::size_t bit_count = std::min(page.rows.end, range.end) - range.begin;
+  return range.begin + kernels::end_of_set_bits(rows.bits(), bit_count) - page.rows.begin;
+}
+
 ChunkReader::PagePointer ChunkReader::page_with_row(std::uint64_t row, const RowMask& rows,
-                                                    bool is_last, ReadTally& tally) {
+                                                    Reach reach, ReadTally& tally) {
   for (;;) {
     const PageEntry entry = directory_.find(row, tally.bytes_read);
     if (!entry.is_counted && count_in_passing(entry, row, tally)) continue;
     try {
-      PagePointer page =
-          load(entry, leaf_.is_repeated() ? SIZE_MAX : entries_wanted(entry, rows, is_last),
-               rows.range(), tally);
+      PagePointer page = load(entry, entries_wanted(entry, rows, reach), rows.range(), tally);
       check_promised_rows(entry, *page);
       // A list's last row will be taken to end with the page, and then there is no going back.
       if (entry.is_indexed && leaf_.is_repeated() && !directory_.rely_on_index()) continue;

@@ -47,14 +47,28 @@ class ChunkReader {
   };
   using PagePointer = std::shared_ptr<const file::DataPage>;
 
-  void read_flat(const RowMask& rows, bool is_last, WindowSink& sink, ReadTally& tally);
+  /// How much of a page's values a read has to decompress.
+  enum class Reach : std::uint8_t {
+    /// None, since levels are all that is needed.
+    Levels,
+    /// Those up to the last selected row.
+    LastRow,
+    /// Likewise, unless the page goes on among another reader's rows.
+    SharedPage,
+    WholePage,
+  };
+
+  void read_flat(const RowMask& rows, Reach reach, WindowSink& sink, ReadTally& tally);
   void read_repeated(const RowMask& rows, WindowSink& sink, ReadTally& tally);
   void read_entries(const PagePointer& page, const EntryMask& wanted, WindowSink& sink,
                     ReadTally& tally);
 
-  /// Loads the page in which `row` starts. No other reader will want a row in the range of `rows`,
-  /// nor after it if this one `is_last`.
-  PagePointer page_with_row(std::uint64_t row, const RowMask& rows, bool is_last, ReadTally& tally);
+  /// Loads the page in which `row` starts. No other reader will want a row in the range of `rows`.
+  PagePointer page_with_row(std::uint64_t row, const RowMask& rows, Reach reach, ReadTally& tally);
+  /// Returns how many entries of a page must be readable.
+  static std::size_t entries_wanted(const PageEntry& page, const RowMask& rows, Reach reach);
+  /// Returns whether decoding a page now would mean waiting for another reader's dictionary.
+  bool awaits_dictionary(const file::DataPage& page);
   /// Counts the rows of a page that seems to end before `row`, without decompressing its values.
   /// Returns false if the page has to be loaded instead.
   bool count_in_passing(const PageEntry& entry, std::uint64_t row, ReadTally& tally);

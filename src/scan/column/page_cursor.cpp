@@ -108,6 +108,7 @@ void PageCursor::read_window(std::size_t count, const std::uint64_t* mask, Windo
   position_ += count;
 
   Window window = mask == nullptr ? all : scratch.selector.select_levels(all, mask);
+  if (!sink.needs_values()) return sink.consume(window);
   window.values = read_values(all.value_count, window.value_count, scratch, tally);
   tally.values_decoded += window.size - window.value_count;
 

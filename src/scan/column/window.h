@@ -59,6 +59,9 @@ class WindowSink {
  public:
   virtual ~WindowSink() = default;
   virtual void consume(const Window& window) = 0;
+  /// If this returns false, windows may have only their levels and their `value_count`. All the
+  /// sinks of one ChunkReader must then agree on it.
+  virtual bool needs_values() const { return true; }
 };
 
 /// Narrows windows to some of their entries, and holds the result until the next call.

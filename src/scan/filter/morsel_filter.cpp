@@ -118,7 +118,7 @@ RowMask MorselFilter::test_leaf(const FilterNode& node, const RowMask& rows,
   // survive.
   const bool holds = run_.rereads(test.leaf) && !is_held(test.leaf, conjunct_rows);
   const RowMask& tested = holds ? conjunct_rows : rows;
-  TestSink sink(test, group_.verdicts(node.test), width, tested.count());
+  TestSink sink(test, group_.verdicts(node.test), width, tested.count(), run_.rereads(test.leaf));
   const auto holder = holds ? std::make_shared<HeldColumn>(width, most_bytes()) : nullptr;
   if (holds) sink.hold(*holder, is_whole_conjunct);
 
@@ -164,8 +164,9 @@ Array MorselFilter::read_field(const FieldReading& field, const RowMask& rows, b
       .expected_slots = rows.count(),
       .max_bytes = most_bytes(),
       .validates_text = is_for_user,
-      // Functions of text are worth evaluating once for each entry of a dictionary.
-      .keeps_codes = !is_for_user && is_string_like(field.type->id)};
+      // Text and decimals are worth converting and computing once for each entry of a dictionary.
+      .keeps_codes =
+          !is_for_user && (is_string_like(field.type->id) || is_decimal(field.type->id))};
   return group_.read_field(Stage::Filter, field, rows, held_, settled_before_, limits);
 }
 

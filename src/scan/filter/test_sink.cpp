@@ -1,13 +1,21 @@
 #include "scan/filter/test_sink.h"
 
+#include <utility>
+
 #include "kernels/bitmap.h"
 #include "kernels/dictionary.h"
 
 namespace lamella::internal::scan {
 
 TestSink::TestSink(const LeafTest& test, DictionaryVerdicts& verdicts, std::size_t width,
-                   std::size_t row_count)
-    : test_(test), verdicts_(verdicts), width_(width), passed_(kernels::words_for(row_count)) {}
+                   std::size_t row_count, bool is_reread)
+    : test_(test),
+      on_all_(test.test->verdict_on_all()),
+      is_reread_(is_reread),
+      verdicts_(verdicts),
+      width_(width),
+      passed_(kernels::words_for(row_count)),
+      unannounced_rows_(row_count) {}
 
 void TestSink::hold(HeldColumn& holder, bool only_passing) {
   holder_ = &holder;
@@ -35,9 +43,14 @@ void TestSink::consume(const Window& window) {
 
 void TestSink::test_values(const Window& window, std::uint64_t* out) {
   const std::size_t count = window.value_count;
+  if (on_all_ != filter::Verdict::Maybe) {
+    return kernels::append_bits(out, 0, on_all_ == filter::Verdict::Always, count);
+  }
   if (window.dictionary != nullptr) {
     const file::Dictionary& dictionary = **window.dictionary;
-    if (table_ == nullptr) table_ = verdicts_.find(dictionary, *test_.test, count);
+    if (table_ == nullptr) {
+      table_ = verdicts_.find(dictionary, *test_.test, std::exchange(unannounced_rows_, 0));
+    }
     if (table_ != nullptr && table_->verdict != filter::Verdict::Maybe) {
       return kernels::append_bits(out, 0, table_->verdict == filter::Verdict::Always, count);
     }

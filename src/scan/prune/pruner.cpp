@@ -260,11 +260,14 @@ std::optional<Pruner::RowVerdicts> Pruner::by_dictionary(std::size_t test, ReadT
       std::max(kSmallDictionaryBytes, 4 * rows_.candidates.selected_count())) {
     return std::nullopt;
   }
+  const filter::ValueTest& values = *spec_.tests[test].test;
+  if (const filter::Verdict all = values.verdict_on_all(); all != filter::Verdict::Maybe) {
+    return from_values(test, all);
+  }
   const auto dictionary = chunk.dictionary(tally);
   if (dictionary->size == 0 || !dictionary->is_converted) return std::nullopt;
-  return from_values(
-      test,
-      group_.verdicts(test).find(*dictionary, *spec_.tests[test].test, dictionary->size)->verdict);
+  const auto* table = group_.verdicts(test).find(*dictionary, values, dictionary->size);
+  return table != nullptr ? from_values(test, table->verdict) : std::nullopt;
 }
 
 PrunedRows prune_row_group(RowGroupScan& group) {

@@ -7,10 +7,9 @@ namespace lamella::internal::scan {
 const DictionaryVerdicts::Table* DictionaryVerdicts::find(const file::Dictionary& dictionary,
                                                           const filter::ValueTest& test,
                                                           std::size_t value_count) {
-  const std::scoped_lock lock(mutex_);
   if (is_built_) return &table_;
-  values_seen_ += value_count;
-  if (values_seen_ < dictionary.size / 8) return nullptr;
+  if ((values_seen_ += value_count) < dictionary.size / 2 || is_begun_.exchange(true))
+    return nullptr;
 
   const std::uint8_t* heap = dictionary.heap.data();
   table_.passes.resize(kernels::words_for(dictionary.size) + (kPadding / 8));

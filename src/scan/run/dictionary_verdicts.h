@@ -1,9 +1,9 @@
 // Testing a dictionary's entries once, so that rows can be filtered by their codes.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <vector>
 
 #include "file/page.h"
@@ -23,15 +23,15 @@ class DictionaryVerdicts {
 
   /// Returns the table, which lives as long as this object. It is null while the values to be
   /// tested, of which `value_count` more are at hand, are so few that testing them one by one is
-  /// less work.
+  /// less work. It is also null while another thread builds it, which is not worth waiting for.
   const Table* find(const file::Dictionary& dictionary, const filter::ValueTest& test,
                     std::size_t value_count);
 
  private:
-  std::mutex mutex_;
   Table table_;
-  bool is_built_ = false;
-  std::size_t values_seen_ = 0;
+  std::atomic<bool> is_begun_ = false;
+  std::atomic<bool> is_built_ = false;
+  std::atomic<std::size_t> values_seen_ = 0;
 };
 
 }  // namespace lamella::internal::scan

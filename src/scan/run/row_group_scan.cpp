@@ -130,6 +130,11 @@ std::uint64_t RowGroupScan::choose_morsel_rows() {
   const bool has_many_groups = scan_rows / row_count() >= 4 * scan.threads;
   if (spec.conjuncts.empty() && has_many_groups && row_count() <= kMaxMorselRows)
     wanted = row_count();
+  // Where pruning has left a short stretch, that may be all the work there is.
+  const std::uint64_t candidates = rows_.candidates.selected_count();
+  if (!spec.conjuncts.empty() && candidates < row_count() / 2) {
+    wanted = std::clamp(candidates / (std::uint64_t{2} * scan.threads), kMinMorselRows, wanted);
+  }
   // Threads on neighbouring morsels must stay within the window of a stream.
   double held_bytes = 1 + (static_cast<double>(streamed_bytes) / static_cast<double>(row_count()));
   for (std::size_t leaf = 0; leaf < spec.leaves.size() && !spec.conjuncts.empty(); ++leaf) {
