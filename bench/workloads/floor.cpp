@@ -1,6 +1,6 @@
-// Times reading and decompressing some pages with the system's codecs, and nothing else.
+// Times reading some pages, decompressing them with the system's codecs, and filling a result once.
 //
-//     floor FILE THREADS ROUNDS < PAGES
+//     floor FILE THREADS ROUNDS RESULT_BYTES < PAGES
 //
 // A line of PAGES has the members of one Page. Prints the milliseconds of each round. Every thread
 // reuses two buffers, which stay in its caches.
@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <barrier>
 #include <chrono>
@@ -63,10 +64,11 @@ class PageReader {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) return EXIT_FAILURE;
+  if (argc != 5) return EXIT_FAILURE;
   const int file = open(argv[1], O_RDONLY);
   const int threads = std::stoi(argv[2]);
   const int rounds = std::stoi(argv[3]);
+  std::vector<char> result(std::stoull(argv[4]));
   std::vector<Page> pages;
   for (Page page; std::cin >> page;) pages.push_back(page);
 
@@ -79,11 +81,13 @@ int main(int argc, char** argv) {
     next = 0;
     start = Clock::now();
   });
-  std::vector<std::jthread> workers(threads);
-  for (std::jthread& worker : workers) {
-    worker = std::jthread([&] {
+  std::vector<std::jthread> workers;
+  const std::size_t share = result.size() / threads;
+  for (int thread = 0; thread < threads; ++thread) {
+    workers.emplace_back([&, thread] {
       PageReader reader(file);
       for (int round = 0; round < rounds; ++round) {
+        std::fill_n(result.data() + thread * share, share, static_cast<char>(round));
         for (std::size_t i = next++; i < pages.size(); i = next++) {
           if (!reader.read(pages[i])) failed = true;
         }

@@ -1,4 +1,7 @@
-"""A read's floor: the time to fetch and decompress its pages. docs/benchmarks.md defines it."""
+"""A read's floor: the time to fetch and decompress its pages, and to write its result once.
+
+docs/benchmarks.md defines it.
+"""
 
 import bisect
 import io
@@ -36,17 +39,17 @@ class RecordingFile(io.FileIO):
         return data
 
 
-def _stretches_read(path: Path, sql: str) -> list[tuple[int, int]]:
-    """Ascending, with neighbours joined."""
+def _observe(path: Path, sql: str) -> tuple[list[tuple[int, int]], int]:
+    """The stretches that a query reads, ascending and joined, and the bytes of its result."""
     with RecordingFile(path) as file:
-        lamella.query(sql, tables={"t": file}, threads=THREADS, strings="view").to_arrow()
+        rows = lamella.query(sql, tables={"t": file}, threads=THREADS, strings="view").to_arrow()
     joined: list[tuple[int, int]] = []
     for start, end in sorted(file.ranges):
         if joined and start <= joined[-1][1]:
             joined[-1] = (joined[-1][0], max(joined[-1][1], end))
         else:
             joined.append((start, end))
-    return joined
+    return joined, rows.get_total_buffer_size()
 
 
 def _varint(file: BinaryIO) -> int:
@@ -96,9 +99,8 @@ def _layout(path: Path) -> tuple[Page, list[tuple[str, int, int]]]:
     ]
 
 
-def pages_needed(path: Path, sql: str) -> list[Page]:
-    """The footer, and the pages of which lamella fetches every byte."""
-    stretches = _stretches_read(path, sql)
+def pages_needed(path: Path, stretches: list[tuple[int, int]]) -> list[Page]:
+    """The footer, and the pages that lie whole within the stretches."""
     footer, pages = _layout(path)
     needed = [footer]
     with path.open("rb") as file:
@@ -121,11 +123,12 @@ def _program() -> tuple[Path, tempfile.TemporaryDirectory[str]]:
 
 def measure(path: Path, sql: str, rounds: int) -> float | None:
     """None if a page has a codec that floor.cpp lacks."""
+    stretches, result_bytes = _observe(path, sql)
     # The largest go first, so that the threads end together.
-    pages = sorted(pages_needed(path, sql), key=lambda page: -page.stored_bytes)
+    pages = sorted(pages_needed(path, stretches), key=lambda page: -page.stored_bytes)
     if any(page.codec not in ("UNCOMPRESSED", "SNAPPY", "ZSTD") for page in pages):
         return None
     lines = "".join(" ".join(map(str, page)) + "\n" for page in pages)
-    command = [str(word) for word in (_program()[0], path, THREADS, 1 + rounds)]
+    command = [str(word) for word in (_program()[0], path, THREADS, 1 + rounds, result_bytes)]
     _cold, *times = map(float, subprocess.check_output(command, input=lines, text=True).split())
     return statistics.median(times)
