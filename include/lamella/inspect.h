@@ -136,6 +136,8 @@ struct Layout {
     std::vector<RowGroup> row_groups{};
     /// How the file is encrypted, if it is. An AAD prefix that it does not store is left out.
     std::optional<Encryption> encryption{};
+    /// The version that the footer states. It is 1 or 2, and says little of the features in use.
+    std::uint64_t format_version = 0;
   };
 
   /// A leaf column, summed over all files in which it has this path and these types.
@@ -147,6 +149,10 @@ struct Layout {
     /// The Arrow type of its values.
     std::string type{};
     std::string physical_type{};
+    /// The annotation in the first such file, such as "DECIMAL", or empty for none. The parameters
+    /// of a number or a time, such as "scale", have the format's names too.
+    std::string logical_type{};
+    Metadata logical_parameters{};
     /// Whether the leaf is a member of a FILE value.
     bool is_in_file_value = false;
     /// Whether the leaf is a float whose bounds follow the total order of IEEE 754, in every file.

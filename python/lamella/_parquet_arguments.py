@@ -1,4 +1,4 @@
-"""The arguments of pyarrow.parquet as lamella's options. None is ever ignored."""
+"""The arguments of pyarrow.parquet as lamella's options, or else refused by name."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ _FIXED_FOR_READING = {
     "common_metadata": None,
     "ignore_prefixes": None,
     "list_type": None,
-    "memory_map": False,
     "memory_pool": None,
     "metadata": None,
     "pre_buffer": True,
@@ -85,6 +84,9 @@ def threads(use_threads: object) -> int:
 
 def read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     rest = _with_properties(arguments, "decryption_properties")
+    # This chooses how pyarrow gets a file's bytes, and so cannot change a result.
+    if (is_mapped := rest.pop("memory_map", None)) is not None:
+        _checks.flag("memory_map", is_mapped)
     return _renamed(rest, _RENAMED_FOR_READING, _FIXED_FOR_READING)
 
 

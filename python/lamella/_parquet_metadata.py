@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import fractions
+import json
 import re
 import struct
 import uuid
@@ -20,6 +21,14 @@ from lamella._dataset import Dataset
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9A-F]{2})")
 _TICKS_PER_SECOND = {f"duration[{unit}]": 1000**i for i, unit in enumerate(["s", "ms", "us", "ns"])}
 _TIMESTAMP = re.compile(r"timestamp\[(\w+)(, tz=.*)?\]")
+_UNITS = {"MILLIS": "milliseconds", "MICROS": "microseconds", "NANOS": "nanoseconds"}
+# pyarrow's `type` and printed name for the logical types that it spells in its own way.
+_SPELLINGS = {
+    "": ("NONE", "None"),
+    "INTEGER": ("INT", "Int"),
+    "UNKNOWN": ("UNKNOWN", "Null"),
+    **{name: (name, name) for name in ("JSON", "BSON", "UUID")},
+}
 
 
 class _Record:
@@ -46,6 +55,7 @@ class Statistics(_Record):
     null_count: int | None
     num_values: int
     physical_type: str
+    logical_type: ParquetLogicalType = field(repr=False)
 
     @property
     def has_null_count(self) -> bool:
@@ -88,10 +98,28 @@ class RowGroupMetaData(_Record):
 
 
 @dataclass(frozen=True)
+class ParquetLogicalType(_Record):
+    type: str
+    _name: str = field(repr=False)
+    _parameters: tuple[tuple[str, Any], ...] = field(repr=False)
+
+    def to_json(self) -> str:
+        return json.dumps({"Type": self._name, **dict(self._parameters)}, separators=(",", ":"))
+
+    def __str__(self) -> str:
+        listed = ", ".join(
+            f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+            for name, value in self._parameters
+        )
+        return f"{self._name}({listed})" if listed else self._name
+
+
+@dataclass(frozen=True)
 class ColumnSchema(_Record):
     name: str
     path: str
     physical_type: str
+    logical_type: ParquetLogicalType
 
 
 @dataclass(frozen=True)
@@ -127,6 +155,7 @@ class FileMetaData(_Record):
     num_columns: int
     num_rows: int
     num_row_groups: int
+    format_version: str
     serialized_size: int
     metadata: dict[bytes, bytes] | None = field(repr=False)
     _groups: list[Any] = field(repr=False)
@@ -137,7 +166,10 @@ class FileMetaData(_Record):
     def schema(self) -> ParquetSchema:
         columns = [
             ColumnSchema(
-                _leaf_name(column["path"], self._arrow), column["path"], column["physical_type"]
+                _leaf_name(column["path"], self._arrow),
+                column["path"],
+                column["physical_type"],
+                _logical_type(column),
             )
             for column in self._columns
         ]
@@ -158,9 +190,19 @@ def file_metadata(dataset: Dataset, layout: dict[str, Any]) -> FileMetaData:
     [file], summary = layout["files"], dataset.metadata
     key_values = {key.encode(): value for key, value in summary.key_values.items()}
     groups, columns = file["row_groups"], layout["columns"]
-    counts = (len(columns), file["row_count"], len(groups), file["footer_bytes"])
-    arrow = dataset.schema.to_arrow()
-    return FileMetaData(summary.created_by, *counts, key_values or None, groups, columns, arrow)
+    return FileMetaData(
+        created_by=summary.created_by,
+        num_columns=len(columns),
+        num_rows=file["row_count"],
+        num_row_groups=len(groups),
+        # A footer has no minor version, and pyarrow names the latest that it knows.
+        format_version="2.6" if file["format_version"] == 2 else "1.0",
+        serialized_size=file["footer_bytes"],
+        metadata=key_values or None,
+        _groups=groups,
+        _columns=columns,
+        _arrow=dataset.schema.to_arrow(),
+    )
 
 
 def _item(what: str, items: list[Any], i: int) -> Any:
@@ -172,6 +214,16 @@ def _item(what: str, items: list[Any], i: int) -> Any:
 def _leaf_name(path: str, schema: pyarrow.Schema) -> str:
     """The name of a top-level column may hold dots."""
     return path if schema.get_field_index(path) >= 0 else path.rpartition(".")[2]
+
+
+def _logical_type(column: dict[str, Any]) -> ParquetLogicalType:
+    stated = column["logical_type"]
+    kind, name = _SPELLINGS.get(stated, (stated, stated.capitalize()))
+    parameters = (
+        ("timeUnit", _UNITS[text]) if key == "unit" else (key, json.loads(text))
+        for key, text in column["logical_parameters"].items()
+    )
+    return ParquetLogicalType(kind, name, tuple(parameters))
 
 
 def _chunk_metadata(chunk: dict[str, Any], column: dict[str, Any]) -> ColumnChunkMetaData:
@@ -205,7 +257,8 @@ def _statistics(chunk: dict[str, Any], column: dict[str, Any]) -> Statistics | N
         return None
     low, high = bounds or (None, None)
     value_count = chunk["value_count"] - (nulls or 0)
-    return Statistics(bounds is not None, low, high, nulls, value_count, column["physical_type"])
+    types = column["physical_type"], _logical_type(column)
+    return Statistics(bounds is not None, low, high, nulls, value_count, *types)
 
 
 def _bound(text: str, arrow_type: str) -> Any:

@@ -256,6 +256,7 @@ class ReportJson {
     put("key_values", file.key_values);
     put("row_groups", file.row_groups);
     put("encryption", file.encryption);
+    put("format_version", file.format_version);
   }
 
   void members(const Layout::Column& column) {
@@ -263,6 +264,8 @@ class ReportJson {
     put("path", column.path);
     put("type", column.type);
     put("physical_type", column.physical_type);
+    put("logical_type", column.logical_type);
+    put("logical_parameters", column.logical_parameters);
     put("is_in_file_value", column.is_in_file_value);
     put("has_total_order", column.has_total_order);
     put("is_in_variant", column.is_in_variant);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "format/file_values.h"
 #include "format/geo_metadata.h"
 #include "format/names.h"
+#include "format/thrift_reader.h"
 #include "tools/keep_encryption.h"
 #include "tools/layout.h"
 #include "tools/layout_geometry.h"
@@ -83,6 +85,37 @@ std::vector<std::string> describe_sorting(const file::ParquetFile& file, std::si
                    (key.nulls_first ? " NULLS FIRST" : ""));
   }
   return keys;
+}
+
+/// No reader heeds the version, so a Footer does not keep it.
+std::uint64_t stated_version(const format::Footer& footer) {
+  std::int32_t version = 0;
+  format::ThriftReader(footer.bytes()).read_fields(version);
+  return std::max(version, 0);
+}
+
+void describe_logical_type(const format::LogicalType& type, Layout::Column& column) {
+  using enum format::LogicalKind;
+  constexpr std::array kNames{"",        "STRING",  "MAP",      "LIST",      "ENUM",
+                              "DECIMAL", "DATE",    "TIME",     "TIMESTAMP", "INTERVAL",
+                              "INTEGER", "UNKNOWN", "JSON",     "BSON",      "UUID",
+                              "FLOAT16", "VARIANT", "GEOMETRY", "GEOGRAPHY", "FILE"};
+  constexpr std::array kUnits{"", "MILLIS", "MICROS", "NANOS"};
+  const auto number = static_cast<std::size_t>(type.kind);
+  column.logical_type = number < kNames.size() ? kNames.at(number) : "UNDEFINED";
+  const auto add = [&](const char* name, const auto& value) {
+    column.logical_parameters.emplace_back(name, fmt::to_string(value));
+  };
+  if (type.kind == Decimal) {
+    add("precision", type.precision);
+    add("scale", type.scale);
+  } else if (type.kind == Integer) {
+    add("bitWidth", type.bit_width);
+    add("isSigned", type.is_signed);
+  } else if (type.kind == Time || type.kind == Timestamp) {
+    add("isAdjustedToUTC", type.adjusted_to_utc);
+    if (type.unit) add("unit", kUnits.at(static_cast<std::size_t>(*type.unit)));
+  }
 }
 
 /// Where a leaf stands among the groups above it.
@@ -227,7 +260,8 @@ class LayoutBuilder {
                            .row_count = footer.row_count(),
                            .created_by = footer.created_by(),
                            .key_values = footer.key_values(),
-                           .encryption = encryption_of(file)};
+                           .encryption = encryption_of(file),
+                           .format_version = stated_version(footer)};
     if (described.encryption && !described.encryption->store_aad_prefix)
       described.encryption->aad_prefix.clear();
     const std::vector<std::size_t> columns = find_columns(file);
@@ -274,6 +308,7 @@ class LayoutBuilder {
                             .physical_type = format::name_of(*file.leaves()[leaf].element->type),
                             .is_in_file_value = roles[leaf].is_in_file_value,
                             .is_in_variant = roles[leaf].is_in_variant};
+      describe_logical_type(file.leaves()[leaf].element->logical, column);
       describe_geometry(file, leaf, column);
       ColumnKey key{paths[leaf], column.type + column.edges + column.crs, column.physical_type, 0};
       const std::size_t earlier = repeats[key]++;

@@ -3,6 +3,7 @@
 import datetime as dt
 import inspect
 import io
+import json
 import math
 from decimal import Decimal
 
@@ -65,6 +66,7 @@ def reading(pq, path):
     yield pq.read_table(path)
     yield pq.read_table(str(path), columns=["point.x", "tags", "id"], use_threads=False)
     yield pq.read_table(path, columns=[]).num_rows
+    yield pq.read_table(path, memory_map=True), pq.ParquetFile(path, memory_map=True).read()
     yield pq.read_table(pa.BufferReader(path.read_bytes()), columns=["city"])
     yield pq.read_table(
         [path, sample(path.with_suffix(".2"))], columns=["id"], page_checksum_verification=True
@@ -124,6 +126,24 @@ def footers(pq, path):
             yield [(type(bound), bound) for bound in (bounds.min, bounds.max)]
     with pytest.raises(IndexError):
         footer.row_group(4)
+
+
+@script
+def annotations(pq, path):
+    kinds = [pa.uint8(), pa.uuid(), pa.json_(), pa.float16(), pa.null(), pa.time64("ns")]
+    sample(path, pa.schema(zip("abcdef", kinds, strict=True)).empty_table())
+    for column in pq.read_metadata(path).schema:
+        yield column.logical_type.type, str(column.logical_type), column.logical_type.to_json()
+    footer = pq.read_metadata(sample(path))
+    for i, column in enumerate(footer.schema):
+        logical = column.logical_type
+        yield logical.type, footer.row_group(0).column(i).statistics.logical_type.type
+        # pyarrow adds two flags of its own to a timestamp's parameters.
+        yield str(logical).partition(", is_from")[0].rstrip(")")
+        yield list(json.loads(logical.to_json()).items())[:3]
+    for version in ("1.0", "2.4", "2.6"):
+        pyarrow.parquet.write_table(TABLE.select(["id"]), path, version=version)
+        yield pq.read_metadata(path).format_version
 
 
 @script
