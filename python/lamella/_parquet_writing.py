@@ -120,14 +120,7 @@ def write_to_dataset(
         "max_open_files": max_open_files,
     }
     rows = _truncated(table, _stored_schema(table.schema, options, allow_truncated_timestamps))
-    try:
-        write(rows, os.fsdecode(_checks.path("root_path", root_path)).rstrip("/") + "/", **options)
-    except InvalidArgument as error:
-        # The library's advice names its own modes.
-        ours = "the modes append, replace_partitions and overwrite allow that"
-        theirs = "existing_data_behavior overwrite_or_ignore or delete_matching allows that"
-        error.args = (str(error).replace(ours, theirs), *error.args[1:])
-        raise
+    write(rows, os.fsdecode(_checks.path("root_path", root_path)).rstrip("/") + "/", **options)
 
 
 def _schema_of(table: Any) -> pyarrow.Schema:

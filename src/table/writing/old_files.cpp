@@ -27,8 +27,7 @@ namespace {
 /// Files left from another write would be read as part of this one's table.
 std::string holding_data(const io::Match& data) {
   return fmt::format(
-      "the destination already holds data: {}; the modes append, replace_partitions and overwrite "
-      "allow that",
+      "the destination already holds data: {}; to add to it or replace it, choose another mode",
       io::display_name(data.file.location));
 }
 
