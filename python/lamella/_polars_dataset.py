@@ -1,7 +1,8 @@
 """A whole table behind Polars 2.2's private interface for datasets.
 
 Polars orders joins by row counts and by the bounds of keys. Its public interfaces for plugins carry
-neither, while a dataset may attach both to the scan of an external reader.
+neither, while a dataset may attach both to the scan of an external reader. In exchange, a dataset
+is not told which columns serve only a filter, and must return those for the rows that pass.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ class CountedTable:
         self._may_resize = may_resize
         # Polars must not take two tables for one file.
         self._name = f"lamella-{uuid.uuid4().hex}"
-        self._bounds: dict[str, tuple[Any, Any, Any]] = {}
+        self._described: dict[str, list[pl.Series]] = {}
 
     def lazy(self) -> pl.LazyFrame:
         return pl.LazyFrame._from_pyldf(PyLazyFrame.new_from_dataset_object(self))
@@ -66,9 +67,8 @@ class CountedTable:
             row_count=(self._row_count, 0),
             table_statistics=self._statistics(names) if names else None,
         )
-        reader = _Reader(
-            self._table, self._schema, self._row_count, self._may_resize and bool(names)
-        )
+        may_resize = self._may_resize and bool(names) and self._row_count > _JOIN_BATCH_ROWS
+        reader = _Reader(self._table, self._schema, self._row_count, may_resize)
         scan = PyLazyFrame.new_from_external_reader_builder(
             [self._name], reader, self._schema, options
         )
@@ -77,20 +77,23 @@ class CountedTable:
     def _statistics(self, names: list[str]) -> pl.DataFrame:
         columns = [pl.Series("len", [self._row_count], pl.get_index_type(), strict=False)]
         for name in dict.fromkeys(names):
-            if name not in self._bounds:
-                self._bounds[name] = self._find_bounds(name)
-            least, greatest, null_count = self._bounds[name]
-            # A struct has a count for each of its fields.
-            counts = null_count_dtype(self._schema[name])
-            columns += [
-                pl.Series(f"{name}_nc", [null_count], counts, strict=False),
-                self._bound(name, least).alias(f"{name}_min"),
-                self._bound(name, greatest).alias(f"{name}_max"),
-            ]
+            if name not in self._described:
+                self._described[name] = self._describe(name)
+            columns += self._described[name]
         return pl.DataFrame(columns)
 
-    def _bound(self, name: str, value: pl.Series | None) -> pl.Series:
-        return pl.Series(dtype=self._schema[name]).clear(1) if value is None else value
+    def _describe(self, name: str) -> list[pl.Series]:
+        """Returns a column's null count and bounds, under the names that Polars looks for."""
+        kind = self._schema[name]
+        least, greatest, null_count = self._find_bounds(name)
+        if least is None:
+            least = greatest = pl.Series(dtype=kind).clear(1)
+        return [
+            # A struct has a count for each of its fields.
+            pl.Series(f"{name}_nc", [null_count], null_count_dtype(kind), strict=False),
+            least.alias(f"{name}_min"),
+            greatest.alias(f"{name}_max"),
+        ]
 
     def _find_bounds(self, name: str) -> tuple[Any, Any, Any]:
         """Returns the least and the greatest value and the number of nulls, or None for each."""

@@ -1,8 +1,8 @@
 """Polars' predicates as SQL conditions, where both give the same of true, false and null.
 
 Polars shows an expression's operators only in a JSON form that it does not promise to keep, so
-whatever is not recognized to the letter is left to Polars. Constants are evaluated, not read from
-the JSON, which loses NaN and may round.
+whatever is not recognized to the letter is left to Polars. Only integers, dates and text are read
+from the JSON, which loses NaN and may round. Other constants are evaluated, which takes a query.
 """
 
 from __future__ import annotations
@@ -35,6 +35,7 @@ _BOUNDS = {
     "None": ("Gt", "Lt"),
 }
 _TEXT_FUNCTIONS = {"StartsWith": "starts_with", "EndsWith": "ends_with"}
+_EXACT_IN_JSON = {"Int32": pl.Int32, "Int64": pl.Int64, "Date": pl.Date, "String": pl.String}
 _BINARY_TYPES = ("binary", "large_binary", "binary_view")
 # Plain words with `.*` between them, which is what Polars makes of most patterns of SQL's LIKE.
 _SIMPLE_PATTERN = re.compile(r"(\(\?s\))?(\^)?((?:[A-Za-z0-9 ,:;=@/'\"-]|\.\*)*)(\$)?")
@@ -76,12 +77,31 @@ class _Node(NamedTuple):
                 yield node
 
     def constant(self) -> pl.Series:
+        match self.tree:
+            case {"Literal": {"Scalar": dict(scalar)}} if len(scalar) == 1:
+                [(kind, value)] = scalar.items()
+                if kind in _EXACT_IN_JSON and isinstance(value, int | str):
+                    return pl.Series([value], dtype=_EXACT_IN_JSON[kind])
         if not self.expr.meta.is_literal():
             raise _Untranslatable
         series = pl.select(self.expr).to_series()
         if len(series) != 1 or series.has_nulls():
             raise _Untranslatable
         return series
+
+    def characters(self) -> int:
+        """The value of a constant number of characters. The engines differ on negative ones."""
+        series = self.constant()
+        if not series.dtype.is_integer() or not 0 <= series[0] < 2**31:
+            raise _Untranslatable
+        return int(series[0])
+
+
+class _Operand(NamedTuple):
+    """What is compared with constants: a column, or a slice of its text."""
+
+    sql: str
+    column: str
 
 
 def translate(
@@ -142,7 +162,7 @@ class _Translator:
                     ends = [(above, low), (below, high)]
                     return join("AND", [self._comparison(column, *end) for end in ends])
             case {"IsIn": {"nulls_equal": False, **rest}}, [column, constant] if not rest:
-                return self._membership(self._column(column), constant.constant())
+                return self._membership(self._operand(column), constant.constant())
         raise _Untranslatable
 
     def _text_function(self, function: Any, column: _Node, constant: _Node) -> Condition:
@@ -178,18 +198,27 @@ class _Translator:
         return Condition(f"{quote(first)} {_COMPARISONS[operator]} {quote(second)}", [])
 
     def _comparison(self, column: _Node, operator: str, constant: _Node) -> Condition:
-        name = self._column(column)
+        sql, name = self._operand(column)
         # The order of categories has changed between versions of Polars.
         if self._types[name] == pl.Categorical and operator not in _EQUALITIES:
             raise _Untranslatable
         params = self._params(name, constant.constant())
-        return Condition(f"{quote(name)} {_COMPARISONS[operator]} ?", params)
+        return Condition(f"{sql} {_COMPARISONS[operator]} ?", params)
 
-    def _membership(self, name: str, lists: pl.Series) -> Condition:
+    def _membership(self, operand: _Operand, lists: pl.Series) -> Condition:
         # A null in Polars' list counts for nothing. The engines differ on null in an empty list.
         if lists.dtype != pl.List or (values := lists[0].drop_nulls()).is_empty():
             raise _Untranslatable
-        return Condition(f"{quote(name)} IN ?", [self._params(name, values)])
+        return Condition(f"{operand.sql} IN ?", [self._params(operand.column, values)])
+
+    def _operand(self, node: _Node) -> _Operand:
+        match node.split():
+            case {"StringExpr": "Slice"}, [column, offset, length]:
+                name = self._column(column, pl.String)
+                start, count = offset.characters() + 1, length.characters()
+                return _Operand(f"substring({quote(name)}, {start}, {count})", name)
+        name = self._column(node)
+        return _Operand(quote(name), name)
 
     def _column(self, node: _Node, only: type[pl.DataType] | None = None) -> str:
         if not node.expr.meta.is_column():

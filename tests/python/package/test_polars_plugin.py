@@ -206,6 +206,10 @@ def test_duckdb_gives_the_same_answers(path, seed):
         (pl.col("s").str.contains("(?s)^a.*b"), '"s" LIKE ?'),
         (pl.col("s").str.contains("a.*b"), 'regexp_matches("s", ?)'),
         (pl.col("s").str.contains(r"\w"), None),
+        (pl.col("s").str.slice(0, 2).is_in(["a", "it"]), 'substring("s", 1, 2) IN ?'),
+        (pl.col("s").str.slice(1, 3) > "b", 'substring("s", 2, 3) > ?'),
+        (pl.col("s").str.slice(-1, 3) == "b", None),
+        (pl.col("s").str.slice(1) == "b", None),
         (pl.col("f64") < pl.col("f64 shifted"), '"f64" < "f64 shifted"'),
         (pl.col("f64") < pl.col("i64"), None),
         (pl.col("i64").is_in([0, 1, 2**53, None]), '"i64" IN ?'),
@@ -253,6 +257,18 @@ def test_edges_before_and_after_a_limit(path, predicate):
         lambda rows: rows.head(150).filter(predicate).head(20),
     ):
         assert query(scan_parquet(path)).collect().equals(query(pl.read_parquet(path)))
+
+
+def test_slices_of_text(pushed):
+    texts = ["", "a", "éa", "aé😀b", "e\u0301a", "more than twelve bytes", None]
+    file = pyarrow_bytes(pa.table({"s": texts}))
+    ours, frame = scan_parquet(file), pl.read_parquet(file)
+    places = [(0, 0), (0, 1), (1, 1), (2, 2), (30, 1), (1, 2**31 - 1)]
+    for part in (pl.col("s").str.slice(*place) for place in places):
+        for value in frame.select(part.drop_nulls().unique()).to_series():
+            pushed.clear()
+            assert_frame_equal(ours.filter(part != value).collect(), frame.filter(part != value))
+            assert len(pushed) == 1
 
 
 @pytest.mark.parametrize("text", ["not JSON", "[]", json.dumps({"BinaryExpr": {"op": "Gt"}})])
@@ -307,6 +323,24 @@ def test_a_column_that_only_the_filter_needs_is_not_returned(path, monkeypatch, 
     query = scan_parquet(path).filter(pl.col("s") == "a", pl.col("i8") % 2 == 0).select("id")
     assert query.collect().height > 0
     assert set(names) == {"id", "i8"}
+
+
+@pytest.mark.parametrize("joins", [False, True])
+def test_a_column_that_only_the_filter_needs_is_decoded_once(monkeypatch, either_release, joins):
+    """A dataset must return that column, and does so from the values that its filter tested."""
+    rows = 300_000
+    table = pa.table({"id": range(rows), "tested": [n % 10 / 2 for n in range(rows)]})
+    lazy = scan_parquet(pyarrow_bytes(table, use_dictionary=False))
+    query = lazy.filter(pl.col("tested") == 1.5).select("id")
+    if joins:
+        query = query.join(pl.LazyFrame({"id": range(rows)}), on="id")
+    scans, select = [], lamella.Scan.select
+    monkeypatch.setattr(
+        lamella.Scan, "select", lambda *call: scans.append(select(*call)) or scans[-1]
+    )
+    assert query.collect().height == rows // 10
+    work = scans[-1].explain().to_dict()["columns"]
+    assert sum(part["values_decoded"] for part in work if part["name"] == "tested") == rows
 
 
 def test_without_the_resolvers_of_polars_2(path, pushed, monkeypatch, unknown_release):
