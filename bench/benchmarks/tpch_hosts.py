@@ -1,5 +1,6 @@
 """Times TPC-H's 22 queries in DuckDB and Polars, through lamella and through their own readers."""
 
+import os
 import re
 import statistics
 import subprocess
@@ -51,6 +52,7 @@ def in_duckdb(paths: Paths, reader: str) -> Engine:
 
 
 def in_polars(paths: Paths, reader: str) -> Engine:
+    """Polars filters only its own Parquet scans by the keys of joins, and `blind` ends that."""
     open_table = {
         "lamella": lamella.polars.scan_parquet,
         "own": pl.scan_parquet,
@@ -58,10 +60,13 @@ def in_polars(paths: Paths, reader: str) -> Engine:
         "memory": lambda path: pl.read_parquet(path).lazy(),
     }[reader]
     context = pl.SQLContext({table: open_table(path) for table, path in paths.items()})
-    flags = pl.QueryOptFlags()
-    if reader == "blind":
-        flags.update(join_order=False, row_estimate=False)
-    return lambda query: context.execute(query).collect(optimizations=flags)
+
+    def run(query: str) -> pl.DataFrame:
+        os.environ["POLARS_JOIN_RUNTIME_FILTERS"] = "0" if reader == "blind" else "1"
+        pl.Config.reload_env_vars()
+        return context.execute(query).collect()
+
+    return run
 
 
 def measure(engine: Engine, query: str) -> tuple[float, float]:
@@ -73,7 +78,7 @@ def measure(engine: Engine, query: str) -> tuple[float, float]:
 
 def compare(host: str, engines: dict[str, Engine], numbers: list[int], rounds: int) -> None:
     print_header(f"{host} (ms)", [*engines, "speed-up", "by CPU time"])
-    speedups = []
+    speedups, against_others = [], []
     for number in numbers:
         query = QUERIES[number]
         got, expected = (pa.table(engines[reader](query)) for reader in ("lamella", "own"))
@@ -84,10 +89,13 @@ def compare(host: str, engines: dict[str, Engine], numbers: list[int], rounds: i
             for turns in zip(*samples, strict=True)
         )
         speedups.append((own[0] / ours[0], own[1] / ours[1]))
+        against_others.append([times[0] / ours[0] for times in others])
         elapsed = [times[0] for times in (own, ours, *others)]
         print_row(number, *elapsed, *(f"{ratio:.2f}x" for ratio in speedups[-1]))
     mean, by_cpu = (statistics.geometric_mean(ratios) for ratios in zip(*speedups, strict=True))
     print(f"\n{host}: {mean:.2f}x its own reader, and {by_cpu:.2f}x by CPU time")
+    for reader, ratios in zip(list(engines)[2:], zip(*against_others, strict=True), strict=True):
+        print(f"{host}: {statistics.geometric_mean(ratios):.2f}x {reader}")
 
 
 def main() -> None:
