@@ -181,12 +181,11 @@ void DictionaryEncoder::verify_hashed(const PhysicalValues& values) {
   const std::uint64_t* const keys = keys_.data();
   std::uint32_t* const codes = last_codes_.data();
   kernels::in_range(keys, sizeof(*keys), count, kHashed, UINT64_MAX, marks_.data());
-  if (table_bits_ > kCachedTableBits) {
-    kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
-      const Bytes entry = entries_[codes[i]];
-      __builtin_prefetch(entry.data());
-      __builtin_prefetch(entry.data() + entry.size());
-    });
+  // GCC drops the calls of a function that only prefetches, so this loop is written out.
+  for (std::size_t i = 0; i < count && table_bits_ > kCachedTableBits; ++i) {
+    const Bytes entry = entries_[codes[i]];
+    __builtin_prefetch(entry.data());
+    __builtin_prefetch(entry.data() + entry.size());
   }
   kernels::for_each_set_bit(marks_.data(), count, [&](std::size_t i) {
     const Bytes value = values[i];

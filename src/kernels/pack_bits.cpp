@@ -3,33 +3,11 @@
 #include <cassert>
 
 #include "base/bytes.h"
+#include "kernels/bit_stream.h"
 #include "kernels/vector_kernels.h"
 
 namespace lamella::kernels {
 namespace {
-
-/// Appends bits without a branch, by storing a whole word each time.
-class BitStream {
- public:
-  /// The most bits that fit a word beside those of an unfinished byte.
-  static constexpr unsigned kMaxWidth = 56;
-
-  explicit BitStream(std::uint8_t* out) : out_(out) {}
-
-  void put(std::uint64_t bits, unsigned width) {
-    word_ |= bits << filled_;
-    filled_ += width;
-    store(out_, word_);
-    out_ += filled_ / 8;
-    word_ >>= filled_ & ~7U;
-    filled_ %= 8;
-  }
-
- private:
-  std::uint8_t* out_;
-  std::uint64_t word_ = 0;
-  unsigned filled_ = 0;
-};
 
 template <class T>
 void pack(const T* in, unsigned width, std::size_t count, std::uint8_t* out) {

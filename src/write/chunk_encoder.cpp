@@ -18,7 +18,7 @@ constexpr std::size_t kUncutBytes = (std::size_t{16} << 10) + 512;
 /// A dictionary is judged between the parts of a sub-batch, so those are no larger than this.
 constexpr std::size_t kMostCodedPartBytes = std::size_t{1} << 20;
 
-/// While a chunk is stored without its codec, one page in so many tries that codec again.
+/// One page in so many tries both compressors, and the codec of a chunk that is stored without it.
 constexpr std::size_t kPagesPerTrial = 16;
 /// A chunk whose first page is smaller than this is compressed without a trial.
 constexpr std::size_t kLeastTrialBytes = std::size_t{4} << 10;
@@ -27,6 +27,9 @@ constexpr std::size_t kLeastTrialBytes = std::size_t{4} << 10;
 constexpr std::size_t kLeastSaving = 32;
 constexpr std::size_t kLeastSavingOfWideRows = 8;
 constexpr std::size_t kWideRowBytes = 256;
+
+/// Unlike numbers and codes, text gains some percent from this level of Zstandard.
+constexpr int kTextLevel = 3;
 
 /// A tentative dictionary is judged from the first size on, once in so many values, and ends at the
 /// second size.
@@ -62,7 +65,6 @@ ChunkEncoder::ChunkEncoder(const Leaf& leaf, const Settings& settings, ChunkPlan
   } else {
     values_ = encoding::make_encoder(plan.encoding, leaf.storage.type, leaf.storage.width);
   }
-  if (leaf.edges) geometries_.emplace(*leaf.edges);
   if (leaf.storage.type == format::PhysicalType::ByteArray) {
     chunk_->sizes = {0, std::vector<std::uint64_t>(leaf.max_repetition + 1),
                      std::vector<std::uint64_t>(leaf.max_definition + 1)};
@@ -105,9 +107,6 @@ void ChunkEncoder::put_whole(const SubBatch& rows) {
   put_levels(rows);
   values_->put(rows.values);
   track_bounds(rows.values);
-  for (std::size_t i = 0; geometries_ && i < rows.values.count(); ++i) {
-    geometries_->add(as_text(rows.values[i]));
-  }
   page_.row_count += rows.row_count;
   page_.entry_count += rows.entry_count;
   value_count_ += rows.values.count();
@@ -123,7 +122,6 @@ void ChunkEncoder::put_whole(const SubBatch& rows) {
 std::unique_ptr<EncodedChunk> ChunkEncoder::finish() {
   if (dictionary_ != nullptr) end_dictionary();
   end_page();
-  if (geometries_) chunk_->geospatial = geometries_->result();
   return std::move(chunk_);
 }
 
@@ -194,12 +192,36 @@ void ChunkEncoder::end_page() {
   repetition_.clear();
   definition_.clear();
   values_->clear();
+  seal_data(page);
+}
+
+/// Seals the latest data page. A trial is not left to a task, since later pages depend on it.
+void ChunkEncoder::seal_data(Page& page) {
   if (chunk_->pages.size() == 1 && page.encoded.bytes.size() < kLeastTrialBytes) {
     chunk_->codec = settings_.codec;
   }
-  const bool is_trial =
-      chunk_->codec != settings_.codec && chunk_->pages.size() % kPagesPerTrial == 1;
-  is_trial ? try_codec(page) : seal(page);
+  const bool is_trial = chunk_->pages.size() % kPagesPerTrial == 1;
+  if (has_quick_compressor()) {
+    page.compressor = is_trial ? Compressor::Better : compressor_;
+    page.value_width = leaf_.storage.width;
+  }
+  if (is_trial && chunk_->codec != settings_.codec) {
+    try_codec(page);
+  } else if (page.compressor == Compressor::Better) {
+    page.seal(chunk_->codec, level());
+    ended_bytes_ += page.size();
+  } else {
+    return seal(page);
+  }
+  compressor_ = page.compressor;
+}
+
+/// A level that the caller has named is the library's.
+bool ChunkEncoder::has_quick_compressor() const {
+  if (has_text_pages()) return level() != settings_.level;
+  return dictionary_ == nullptr && plan_.encoding == format::Encoding::Plain &&
+         (leaf_.storage.width == 4 || leaf_.storage.width == 8) &&
+         (settings_.codec == codec::Codec::Snappy || settings_.may_vary_level);
 }
 
 /// Seals the latest page of a chunk that is not compressed so far. A chunk has one codec, so if
@@ -207,7 +229,7 @@ void ChunkEncoder::end_page() {
 void ChunkEncoder::try_codec(Page& page) {
   const std::size_t bytes = page.encoded.bytes.size();
   const bool is_wide = bytes >= page.record.row_count * kWideRowBytes;
-  page.seal(settings_.codec, settings_.level,
+  page.seal(settings_.codec, level(),
             divide_up(bytes, is_wide ? kLeastSavingOfWideRows : kLeastSaving));
   ended_bytes_ += page.size();
   if (!page.record.is_compressed) return;
@@ -244,20 +266,31 @@ void ChunkEncoder::write_page(format::PageRecord& record, encoding::EncodedBytes
 
 void ChunkEncoder::seal(Page& page) {
   if (queue_ == nullptr) {
-    page.seal(chunk_->codec, settings_.level);
+    page.seal(chunk_->codec, level());
     ended_bytes_ += page.size();
     return;
   }
   const bool is_long = page.encoded.bytes.size() >= kLongTaskBytes;
   ended_bytes_ += kHeaderBytes + page.encoded.bytes.size();
   queue_->add(chunk_->sealing, is_long ? TaskQueue::Length::Long : TaskQueue::Length::Short,
-              [&page, codec = chunk_->codec, level = settings_.level] { page.seal(codec, level); });
+              [&page, codec = chunk_->codec, own_level = level()] { page.seal(codec, own_level); });
 }
 
+/// Returns whether the open page holds byte arrays themselves, and not their codes.
+bool ChunkEncoder::has_text_pages() const {
+  return leaf_.storage.type == format::PhysicalType::ByteArray && dictionary_ == nullptr;
+}
+
+int ChunkEncoder::level() const {
+  const bool is_usual = settings_.may_vary_level &&
+                        settings_.level == codec::compression_levels(codec::Codec::Zstd)->usual;
+  return is_usual && has_text_pages() ? kTextLevel : settings_.level;
+}
+
+/// The first page is a trial, and so stays small whether or not the codec is settled.
 std::size_t ChunkEncoder::page_target() const {
-  const bool is_text = leaf_.storage.type == format::PhysicalType::ByteArray &&
-                       dictionary_ == nullptr && chunk_->codec != codec::Codec::Uncompressed;
-  return is_text ? settings_.text_page_bytes : settings_.page_bytes;
+  const bool is_compressed = chunk_->codec != codec::Codec::Uncompressed && !chunk_->pages.empty();
+  return has_text_pages() && is_compressed ? settings_.text_page_bytes : settings_.page_bytes;
 }
 
 std::size_t ChunkEncoder::page_size() const {

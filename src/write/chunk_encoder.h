@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "encoding/dictionary_encoder.h"
-#include "geo/statistics_builder.h"
 #include "write/bounds.h"
 #include "write/page.h"
 #include "write/shredder.h"
@@ -69,8 +68,12 @@ class ChunkEncoder {
   void end_dictionary();
   void end_page();
   void write_page(format::PageRecord& record, encoding::EncodedBytes& out) const;
+  void seal_data(Page& page);
   void try_codec(Page& page);
   void seal(Page& page);
+  bool has_quick_compressor() const;
+  bool has_text_pages() const;
+  int level() const;
   std::size_t page_target() const;
   std::size_t page_size() const;
   std::size_t dictionary_size() const;
@@ -88,8 +91,8 @@ class ChunkEncoder {
   encoding::RleEncoder<std::uint8_t> definition_;
   std::unique_ptr<encoding::ValueEncoder> values_;
   BoundsTracker bounds_;
-  /// Follows the whole chunk, if its values are geometries.
-  std::optional<geo::StatisticsBuilder> geometries_;
+  /// What the last trial chose.
+  Compressor compressor_ = Compressor::Usual;
 
   /// This points to `values_`, for as long as that is a dictionary.
   encoding::DictionaryEncoder* dictionary_ = nullptr;

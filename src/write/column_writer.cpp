@@ -46,7 +46,10 @@ ColumnWriter::ColumnWriter(const Leaf& leaf, const Settings& settings, TaskQueue
     : leaf_(leaf), settings_(settings), queue_(queue), shredder_(leaf), open_(leaf.storage.width) {}
 
 void ColumnWriter::append(const ArrayData& column, std::size_t first, std::size_t count) {
-  if (row_count_ == 0) has_second_pass_ = settings_.is_two_pass && !leaf_.encoding;
+  if (row_count_ == 0) {
+    has_second_pass_ = settings_.is_two_pass && !leaf_.encoding;
+    if (leaf_.edges) geometries_.emplace(*leaf_.edges);
+  }
   declare_categories(leaf_array(leaf_, column));
   const std::size_t sub_batch_rows = settings_.sub_batch_rows;
   for (const std::size_t end = first + count; first < end; first += count) {
@@ -94,6 +97,9 @@ void ColumnWriter::declare_categories(const ArrayData& array) {
 
 void ColumnWriter::end_sub_batch() {
   if (leaf_.has_bloom_filter) hash_values(open_.values);
+  for (std::size_t i = 0; geometries_ && i < open_.values.count(); ++i) {
+    geometries_->add(as_text(open_.values[i]));
+  }
   if (encoder_) encoder_->put(open_);
   if (encoder_ && !has_second_pass_) return open_.clear();
 
@@ -135,6 +141,8 @@ std::unique_ptr<EncodedChunk> ColumnWriter::finish_chunk() {
   // Nothing may throw while tasks refer to a chunk that only this function holds.
   MutableBuffer bloom_filter;
   if (leaf_.has_bloom_filter) format::bloom::serialize(hashes_, bloom_filter);
+  std::optional<geo::Statistics> geospatial;
+  if (geometries_) geospatial = geometries_->result();
   std::unique_ptr<EncodedChunk> chunk = encoder_->finish();
   if (has_second_pass_) {
     const auto first_size = static_cast<double>(chunk->size());
@@ -142,6 +150,7 @@ std::unique_ptr<EncodedChunk> ColumnWriter::finish_chunk() {
     second_pass_share_ = static_cast<double>(chunk->size()) / first_size;
   }
   chunk->bloom_filter = std::move(bloom_filter);
+  chunk->geospatial = std::move(geospatial);
   encoder_.reset();
   row_count_ = kept_bytes_ = kept_values_ = 0;
   kept_.clear();

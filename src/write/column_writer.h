@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "geo/statistics_builder.h"
 #include "write/chunk_encoder.h"
 
 namespace lamella::internal::write {
@@ -59,6 +60,8 @@ class ColumnWriter {
   /// The Arrow dictionary that was last declared to the encoder.
   std::optional<Array> categories_;
   std::vector<std::uint64_t> hashes_;
+  /// Follows the open chunk, if its values are geometries.
+  std::optional<geo::StatisticsBuilder> geometries_;
 };
 
 }  // namespace lamella::internal::write

@@ -4,31 +4,61 @@
 
 #include "base/fail.h"
 #include "base/interruption.h"
+#include "codec/compress_numbers.h"
 #include "format/module_cipher.h"
 #include "format/serialize.h"
 
 namespace lamella::internal::write {
+namespace {
+
+/// The quick compressor is worth one part in so many more bytes.
+constexpr std::size_t kQuickAllowance = 64;
+
+/// Returns the levels of a V2 page as they are, and then the rest compressed.
+MutableBuffer compress_page(Page& page, codec::Codec codec, int level) {
+  const std::size_t level_bytes = page.record.repetition_bytes + page.record.definition_bytes;
+  const Bytes levels = page.encoded.bytes.bytes().first(level_bytes);
+  const Bytes rest = page.encoded.bytes.bytes().subspan(level_bytes);
+  for (std::size_t& at : page.encoded.breaks) at -= level_bytes;
+
+  MutableBuffer quick;
+  if (page.compressor != Compressor::Usual) {
+    if (level_bytes != 0) quick.append(levels);
+    if (page.value_width == 0) {
+      codec::compress(codec, 1, rest, page.encoded.breaks, quick);
+    } else if (!codec::compress_numbers(codec, rest, page.value_width, quick)) {
+      page.compressor = Compressor::Usual;
+    }
+  }
+  if (page.compressor == Compressor::Quick) return quick;
+
+  MutableBuffer usual;
+  if (level_bytes != 0) usual.append(levels);
+  codec::compress(codec, level, rest, page.encoded.breaks, usual);
+  if (page.compressor == Compressor::Usual) return usual;
+  const bool is_quick_enough = quick.size() <= usual.size() + (usual.size() / kQuickAllowance);
+  page.compressor = is_quick_enough ? Compressor::Quick : Compressor::Usual;
+  return std::move(is_quick_enough ? quick : usual);
+}
+
+}  // namespace
 
 void Page::seal(codec::Codec codec, int level, std::size_t least_saving) {
   check_interruption();
   const bool is_v2 = record.type == format::PageType::DataV2;
-  const std::size_t level_bytes = record.repetition_bytes + record.definition_bytes;
   record.uncompressed_bytes = encoded.bytes.size();
   // Some readers fail on a compressed stream of nothing.
   record.is_compressed = codec != codec::Codec::Uncompressed && !(is_v2 && record.is_all_null());
 
-  auto [body, breaks] = std::exchange(encoded, {});
   if (record.is_compressed) {
-    MutableBuffer compressed;
-    if (level_bytes != 0) compressed.append(body.bytes().first(level_bytes));
-    for (std::size_t& at : breaks) at -= level_bytes;
-    codec::compress(codec, level, body.bytes().subspan(level_bytes), breaks, compressed);
+    MutableBuffer compressed = compress_page(*this, codec, level);
     // Within a compressed chunk, only V2 can say that compression was of no use.
     if (is_v2) least_saving = std::max<std::size_t>(least_saving, 1);
-    record.is_compressed = least_saving == 0 || compressed.size() + least_saving <= body.size();
-    if (record.is_compressed) std::swap(body, compressed);
+    record.is_compressed =
+        least_saving == 0 || compressed.size() + least_saving <= record.uncompressed_bytes;
+    if (record.is_compressed) encoded.bytes = std::move(compressed);
   }
-  stored = std::move(body).freeze();
+  stored = std::exchange(encoded, {}).bytes.freeze();
   record.stored_bytes = stored.size();
   record.crc = codec::crc32(stored.bytes());
   format::serialize_page_header(record, header);

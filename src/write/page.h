@@ -13,10 +13,24 @@
 
 namespace lamella::internal::write {
 
+/// What makes a page's stream for its codec.
+enum class Compressor : std::uint8_t {
+  /// The codec's library, at the level that is given.
+  Usual,
+  /// `codec::compress_numbers` for numbers, and the library's first level for byte arrays. Where
+  /// values are noisy, these also do better, since they are not misled by chance matches.
+  Quick,
+  /// Whichever of the two does better. Sealing puts that one in its place.
+  Better,
+};
+
 /// An encoder fills `record`, but for what depends on compression, and `encoded`.
 struct Page {
   format::PageRecord record{};
   encoding::EncodedBytes encoded{};
+  Compressor compressor = Compressor::Usual;
+  /// The bytes of each value, or 0 for byte arrays. Only the quick compressor needs this.
+  std::size_t value_width = 0;
 
   MutableBuffer header{};
   Buffer stored{};

@@ -12,7 +12,7 @@ constexpr std::uint64_t kMiB = 1 << 20;
 /// Finding one row costs a whole page of each column. Below this size, scans slow down.
 constexpr std::size_t kDefaultPageBytes = 32 << 10;
 /// Text compresses by what it has in common with earlier text, so it loses more to small pages.
-constexpr std::size_t kDefaultTextPageBytes = 64 << 10;
+constexpr std::size_t kDefaultTextPageBytes = 128 << 10;
 /// Well-packed columns would otherwise have too few pages for their index to rule any out.
 constexpr std::size_t kDefaultPageRows = 65536;
 /// An encrypted chunk can have twice as many pages, which leaves room for the rows of one slice.
