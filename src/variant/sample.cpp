@@ -40,6 +40,19 @@ Type group_of(Field typed) {
           .children = {Field{kValueName, Type{.id = TypeId::Binary}}, std::move(typed)}};
 }
 
+/// Returns what follows `key` in each of the dotted names that start with it.
+std::vector<std::string_view> names_under(std::span<const std::string_view> names,
+                                          std::string_view key) {
+  std::vector<std::string_view> rests;
+  for (std::string_view name : names) {
+    if (!name.starts_with(key)) continue;
+    name.remove_prefix(key.size());
+    if (name.empty() || is_space(name[0])) rests.emplace_back();
+    if (name.starts_with('.')) rests.push_back(name.substr(1));
+  }
+  return rests;
+}
+
 }  // namespace
 
 /// The values that were seen at one path.
@@ -89,18 +102,21 @@ struct Sample::Path {
     }
   }
 
-  /// Returns the `typed_value`, with fields that were seen `least` times while there is `room`.
-  std::optional<Field> choose(std::size_t least, std::size_t& room) const {
+  /// Returns the `typed_value`, with fields that were seen `least` times while there is `room`,
+  /// and with those that are `named`.
+  std::optional<Field> choose(std::size_t least, std::size_t& room,
+                              std::span<const std::string_view> named) const {
     if (families.empty()) return std::nullopt;
     const auto& [name, family] =
         *std::ranges::max_element(families, {}, [](const auto& each) { return each.second.count; });
     if (!is_container(family.kind)) return leaf_for(family.kind, name.second);
     Type type{.id = family.kind == Kind::Object ? TypeId::Struct : TypeId::List};
-    const auto add_part = [&](const std::string& key, const Path& path) {
-      std::optional<Field> typed = path.choose(least, room);
+    const auto add_part = [&](const std::string& key, const Path& path,
+                              std::span<const std::string_view> inner) {
+      std::optional<Field> typed = path.choose(least, room, inner);
       if (typed) type.children.push_back({key, group_of(std::move(*typed)), false});
     };
-    if (family.kind == Kind::Array && elements) add_part("element", *elements);
+    if (family.kind == Kind::Array && elements) add_part("element", *elements, named);
     // Readers that match names without case would take two such keys for one.
     std::map<std::string, const Path*> commonest_spellings;
     for (const auto& [key, path] : fields) {
@@ -108,10 +124,12 @@ struct Sample::Path {
       if (commonest == nullptr || path->count > commonest->count) commonest = path.get();
     }
     for (const auto& [key, path] : fields) {
-      if (family.kind != Kind::Object || room == 0) break;
-      if (path->count < least || commonest_spellings[to_lower(key)] != path.get()) continue;
-      --room;
-      add_part(key, *path);
+      if (family.kind != Kind::Object) break;
+      if (commonest_spellings[to_lower(key)] != path.get()) continue;
+      const std::vector<std::string_view> inner = names_under(named, key);
+      if (inner.empty() && (path->count < least || room == 0)) continue;
+      room -= std::min<std::size_t>(room, 1);
+      add_part(key, *path, inner);
     }
     if (type.children.empty()) return std::nullopt;
     return Field{.type = std::move(type)};
@@ -136,14 +154,14 @@ void Sample::add(const Array& variants) {
   }
 }
 
-std::optional<Type> Sample::shredded_type() const {
+std::optional<Type> Sample::shredded_type(std::span<const std::string_view> named) const {
   std::vector<std::size_t> counts;
   root_->list_field_counts(counts);
   std::ranges::sort(counts, std::greater());
   std::size_t least = (root_->count / kRowsPerUse) + 1;
   if (counts.size() > kMostShreddedFields) least = std::max(least, counts[kMostShreddedFields - 1]);
   std::size_t room = kMostShreddedFields;
-  std::optional<Field> typed = root_->choose(least, room);
+  std::optional<Field> typed = root_->choose(least, room, named);
   if (!typed) return std::nullopt;
   Type type = group_of(std::move(*typed));
   type.children.insert(type.children.begin(), unshredded_type()->children[0]);

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "lamella/batch.h"
 
@@ -21,8 +23,9 @@ class Sample {
   void add(const Array& variants);
 
   /// Returns the type that shreds each common path as its most common type, or std::nullopt if no
-  /// path is worth it.
-  std::optional<Type> shredded_type() const;
+  /// path is worth it. A rare path counts as common if one of the `named` starts with it, as
+  /// "user.id" and "user.id DESC" do.
+  std::optional<Type> shredded_type(std::span<const std::string_view> named = {}) const;
 
  private:
   struct Path;

@@ -1,7 +1,5 @@
 #include "write/shredded_variants.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -112,10 +110,21 @@ Array shred_within(const Field& given, const Array& column,
   return make_array(std::move(data));
 }
 
+std::vector<std::string> names_in(const WriteOptions& options) {
+  std::vector<std::string> names = options.sort_by;
+  names.insert(names.end(), options.bloom_filter.begin(), options.bloom_filter.end());
+  if (const auto* encodings = std::get_if<ColumnEncodings>(&options.encodings)) {
+    for (const auto& [name, encoding] : *encodings) names.push_back(name);
+  }
+  return names;
+}
+
 class ShreddingWriter final : public RowWriter {
  public:
-  ShreddingWriter(WriteJob& job, const Schema& schema, OpenShredded open)
+  ShreddingWriter(WriteJob& job, const Schema& schema, const WriteOptions& options,
+                  OpenShredded open)
       : job_(job),
+        named_(names_in(options)),
         given_(std::make_shared<const Schema>(schema)),
         open_(std::move(open)),
         columns_(variant_columns(*given_)) {
@@ -142,7 +151,7 @@ class ShreddingWriter final : public RowWriter {
   }
 
   void close() override {
-    if (!rows_) release();
+    if (!rows_) release(held_rows_ == 0 ? UnshreddedPaths::LeftOut : UnshreddedPaths::Refused);
     rows_->close();
   }
 
@@ -165,10 +174,20 @@ class ShreddingWriter final : public RowWriter {
     }
   }
 
-  void release() {
+  /// Returns the paths within the column that the options name.
+  std::vector<std::string_view> named_paths(const VariantColumn& column) const {
+    std::vector<std::string_view> paths;
+    for (const std::string& name : named_) {
+      const std::string_view text = trimmed(name);
+      if (text.starts_with(column.name + '.')) paths.push_back(text.substr(column.name.size() + 1));
+    }
+    return paths;
+  }
+
+  void release(UnshreddedPaths unshredded = UnshreddedPaths::Refused) {
     auto shredded = std::make_shared<Schema>(*given_);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      std::optional<Type> type = samples_[i].shredded_type();
+      std::optional<Type> type = samples_[i].shredded_type(named_paths(columns_[i]));
       if (!type) continue;
       Field* field = &shredded->fields[columns_[i].path[0]];
       for (const std::size_t child : std::span(columns_[i].path).subspan(1)) {
@@ -178,7 +197,7 @@ class ShreddingWriter final : public RowWriter {
     }
     samples_.clear();
     shredded_ = std::move(shredded);
-    rows_ = open_(*shredded_);
+    rows_ = open_(*shredded_, unshredded);
     for (Batch& batch : std::exchange(held_, {})) pass_on(Batch(std::move(batch)));
   }
 
@@ -208,6 +227,7 @@ class ShreddingWriter final : public RowWriter {
   }
 
   WriteJob& job_;
+  const std::vector<std::string> named_;
   const std::shared_ptr<const Schema> given_;
   const OpenShredded open_;
   std::vector<VariantColumn> columns_;
@@ -222,8 +242,15 @@ class ShreddingWriter final : public RowWriter {
 
 }  // namespace
 
+void refuse_unshredded(const char* option, std::string_view path) {
+  fail<InvalidArgument>(
+      "{} names \"{}\", which the Variant has no leaf for; unless the Variant is encrypted or "
+      "comes shredded, a path gets one if the first {} rows have numbers, text or the like there",
+      option, path, kVariantSampleRows);
+}
+
 WriteOptions with_variant_leaves(WriteOptions options, const Schema& schema,
-                                 const std::function<void(const std::string&)>& warn) {
+                                 UnshreddedPaths unshredded) {
   const std::vector<VariantColumn> columns = variant_columns(schema);
   std::map<std::string, std::string> names;
   for (const VariantColumn& column : columns) {
@@ -241,8 +268,11 @@ WriteOptions with_variant_leaves(WriteOptions options, const Schema& schema,
   const auto stored_name = [&](const char* option,
                                const std::string& name) -> std::optional<std::string> {
     if (const auto found = names.find(name); found != names.end()) return found->second;
-    if (holder_of(name) == nullptr) return name;
-    if (warn) warn(fmt::format("{} names \"{}\", which the Variant has no leaf for", option, name));
+    const VariantColumn* holder = holder_of(name);
+    if (holder == nullptr) return name;
+    // A rewrite inherits the stored names of leaves, which its own rows may no longer call for.
+    const bool is_stored_name = name.starts_with(holder->name + '.' + variant::kTypedName);
+    if (unshredded == UnshreddedPaths::Refused && !is_stored_name) refuse_unshredded(option, name);
     return std::nullopt;
   };
   for (const std::string& name : std::exchange(options.bloom_filter, {})) {
@@ -272,8 +302,8 @@ bool has_variant_to_shred(const Schema& schema) {
 }
 
 std::unique_ptr<RowWriter> make_shredding_writer(WriteJob& job, const Schema& schema,
-                                                 OpenShredded open) {
-  return std::make_unique<ShreddingWriter>(job, schema, std::move(open));
+                                                 const WriteOptions& options, OpenShredded open) {
+  return std::make_unique<ShreddingWriter>(job, schema, options, std::move(open));
 }
 
 }  // namespace lamella::internal::write

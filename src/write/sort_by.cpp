@@ -1,7 +1,5 @@
 #include "write/sort_by.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
@@ -96,7 +94,7 @@ SortTerm parse_term(const Schema& schema, std::string_view text) {
 }  // namespace
 
 std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by,
-                                    const std::function<void(const std::string&)>& warn) {
+                                    UnshreddedPaths unshredded) {
   if (sort_by.empty()) return {};
   Schema typed = schema;
   format::apply_geo(typed);
@@ -104,7 +102,7 @@ std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::s
   for (const std::string& text : sort_by) {
     SortTerm term = parse_term(typed, text);
     if (term.path.empty()) {
-      if (warn) warn(fmt::format("sort_by names \"{}\", which the Variant has no leaf for", text));
+      if (unshredded == UnshreddedPaths::Refused) refuse_unshredded("sort_by", text);
       continue;
     }
     // A column that comes again finds only ties.

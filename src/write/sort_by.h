@@ -1,7 +1,6 @@
 // The order that `sort_by` asks for.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +9,7 @@
 #include "format/records.h"
 #include "sql/field_path.h"
 #include "write/leaf.h"
+#include "write/shredded_variants.h"
 
 namespace lamella::internal::write {
 
@@ -22,10 +22,9 @@ struct SortTerm {
 };
 
 /// Throws InvalidArgument for an unknown name, and Unsupported for a nested column. A path into a
-/// Variant, such as "v.user.id", stands for its shredded leaf. If the schema has none, the path is
-/// left out, and `warn` is told if it is set.
+/// Variant, such as "v.user.id", stands for its shredded leaf.
 std::vector<SortTerm> parse_sort_by(const Schema& schema, std::span<const std::string> sort_by,
-                                    const std::function<void(const std::string&)>& warn = {});
+                                    UnshreddedPaths unshredded = UnshreddedPaths::LeftOut);
 
 /// Returns as many of the terms as Parquet has an order for.
 std::vector<format::SortingColumn> sorting_columns(std::span<const SortTerm> terms,

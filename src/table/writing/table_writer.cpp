@@ -14,14 +14,15 @@
 namespace lamella::internal::table {
 namespace {
 
-using Warn = std::function<void(const std::string&)>;
+using write::UnshreddedPaths;
 
 /// Returns the order of the stored columns. Within a file a partition key is constant, so sorting
 /// by it is no work.
 std::vector<write::SortTerm> stored_terms(const Schema& schema, const PartitionKeys& keys,
-                                          const WriteOptions& options, const Warn& warn = {}) {
+                                          const WriteOptions& options,
+                                          UnshreddedPaths unshredded = UnshreddedPaths::LeftOut) {
   std::vector<write::SortTerm> terms;
-  for (write::SortTerm& term : write::parse_sort_by(schema, options.sort_by, warn)) {
+  for (write::SortTerm& term : write::parse_sort_by(schema, options.sort_by, unshredded)) {
     const std::optional<std::size_t> column = keys.stored_position(term.path[0]);
     if (!column) continue;
     term.path[0] = *column;
@@ -31,11 +32,12 @@ std::vector<write::SortTerm> stored_terms(const Schema& schema, const PartitionK
 }
 
 write::WritePlan plan_files(Schema stored, std::span<const write::SortTerm> terms,
-                            const WriteOptions& options, const Warn& warn = {}) {
+                            const WriteOptions& options,
+                            UnshreddedPaths unshredded = UnshreddedPaths::LeftOut) {
   if (!options.partition_by.empty() || !options.sort_by.empty())
     format::drop_range_index(stored.metadata);
   write::WritePlan plan =
-      write::plan_write(stored, write::with_variant_leaves(options, stored, warn));
+      write::plan_write(stored, write::with_variant_leaves(options, stored, unshredded));
   plan.sorting = write::sorting_columns(terms, plan.leaves);
   return plan;
 }
@@ -73,16 +75,15 @@ void TableWriter::open(const WriteOptions& options, bool keeps_schema,
     return;
   }
   // The leaves may be known only once the first rows have come, so the files are planned again.
-  const auto open_shredded = [=, this](const Schema& shredded) {
-    const Warn warn = [this](const std::string& message) { job_.context->warn(message); };
+  const auto open_shredded = [=, this](const Schema& shredded, UnshreddedPaths unshredded) {
     const PartitionKeys& keys = shredded_keys_.emplace(shredded, options.partition_by);
-    terms_ = stored_terms(shredded, keys, options, warn);
-    job_.table = plan_files(keys.stored_schema(), terms_, options, warn);
+    terms_ = stored_terms(shredded, keys, options, unshredded);
+    job_.table = plan_files(keys.stored_schema(), terms_, options, unshredded);
     return open_rows(shredded, keys, options, keeps_schema, siblings);
   };
   rows_ = write::has_variant_to_shred(schema_)
-              ? write::make_shredding_writer(job_, schema_, open_shredded)
-              : open_shredded(schema_);
+              ? write::make_shredding_writer(job_, schema_, options, open_shredded)
+              : open_shredded(schema_, UnshreddedPaths::Refused);
 }
 
 std::unique_ptr<write::RowWriter> TableWriter::open_rows(const Schema& schema,

@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import duckdb
 import pyarrow as pa
@@ -101,10 +102,35 @@ def test_rows_are_sorted_by_a_shredded_path(shape, options, tmp_path):
 
 @pytest.mark.parametrize("shape", [None, {"user": {"id": int}}])
 @pytest.mark.parametrize("option", ["sort_by", "bloom_filter"])
-def test_an_option_that_names_no_leaf_gets_a_warning(shape, option, tmp_path):
-    rows = lamella.query("SELECT * FROM t", tables={"t": table_of(VALUES[:9], shape)})
-    with pytest.warns(lamella.DataWarning, match=f'{option} names "v.user.age"'):
-        rows.write(tmp_path / "v.parquet", **{option: ["v.user.age"]})
+def test_an_option_that_names_no_leaf_is_refused(shape, option, tmp_path):
+    table = table_of(VALUES[:9], shape)
+    rows = lamella.query("SELECT * FROM t", tables={"t": table})
+    for write in (rows.write, partial(lamella.write, table)):
+        with pytest.raises(lamella.InvalidArgument, match=f'{option} names "v.user.age"'):
+            write(tmp_path / "v.parquet", **{option: ["v.user.age"]})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_rare_path_is_shredded_if_an_option_names_it(tmp_path):
+    values = [{"common": n} for n in range(1000)]
+    values[500] |= {"user": {"id": 1}, "tag": "x", "other": 1}
+    values[700] |= {"user": {"id": 2}}
+    path = tmp_path / "v.parquet"
+    lamella.write(table_of(values, None), path, sort_by=["v.user.id DESC"], bloom_filter=["v.tag"])
+    assert set(typed_leaves(path)) == {"v.common", "v.user.id", "v.tag"}
+    assert read(path)["id"].to_pylist()[:3] == [700, 500, 0]
+    filtered = "SELECT path_in_schema FROM parquet_metadata(?) WHERE bloom_filter_offset > 0"
+    assert duckdb.execute(filtered, [str(path)]).fetchall() == [
+        ("v, typed_value, tag, typed_value",)
+    ]
+
+
+def test_a_path_needs_no_leaf_without_rows_or_if_a_rewrite_inherits_it(tmp_path):
+    table, path = table_of([{"a": 1}, {"b": 2}], None), tmp_path / "v.parquet"
+    assert lamella.write(table.slice(0, 0), path, sort_by=["v.a"]).rows == 0
+    lamella.write(table, path, bloom_filter=["v.a"])
+    lamella.delete(path, "id = 0")
+    assert read(path)["id"].to_pylist() == [1]
 
 
 def test_optimize_sorts_by_one_path_and_gives_another_a_bloom_filter(tmp_path):
