@@ -51,6 +51,9 @@ void append_piece(std::vector<Splice::Piece>& pieces, Splice::Piece piece);
 
 Array splice(const Splice& recipe);
 
+/// Returns the child at this position of each array, whole, whatever the array's offset.
+std::vector<Array> children_at(std::span<const Array> arrays, std::size_t position);
+
 /// Does `take` quickly for values of a fixed width, for strings under offsets, and for structs and
 /// short lists if no row is filler. Returns std::nullopt for everything else.
 std::optional<Array> take_scattered(std::span<const Array> arrays, std::span<const RowRef> rows);

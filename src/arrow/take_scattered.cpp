@@ -2,8 +2,10 @@
 // so that many of those are in flight at once.
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "arrow/splice.h"
@@ -18,9 +20,9 @@ namespace {
 constexpr std::size_t kPrefetchDistance = 16;
 /// Lists count as short if their mean length is at most this.
 constexpr std::uint32_t kShortList = 4;
-/// A string of up to this many bytes is copied by one move of that size, where its heap allows.
-constexpr std::ptrdiff_t kStringMove = 32;
-static_assert(kStringMove <= kPadding);
+/// Most strings are copied by moving a fixed number of bytes, which suits their mean length.
+constexpr std::size_t kMostMovedBytes = 96;
+constexpr std::array<std::uint8_t, kMostMovedBytes> kNoString{};
 
 bool is_filler(const RowRef& ref) { return ref.array == RowRef::kNull; }
 
@@ -96,55 +98,80 @@ void take_slots(std::span<const Array> arrays, std::span<const RowRef> rows, Arr
   out.values = std::move(slots).freeze();
 }
 
+/// Copies string i from `sources[i]`, where `kMoved` bytes can be read, to `heap + starts[i]`.
+template <std::size_t kMoved, class Offset>
+void move_strings(const std::uint8_t* const* sources, const Offset* starts, std::size_t count,
+                  std::uint8_t* heap) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::uint8_t* const to = heap + starts[i];
+    __builtin_prefetch(sources[i + kPrefetchDistance]);
+    if constexpr (kMoved > 32) {
+      __builtin_prefetch(sources[i + kPrefetchDistance] + (kMoved * 3 / 4));
+      __builtin_prefetch(heap + starts[i + kPrefetchDistance], 1);
+      __builtin_prefetch(heap + starts[i + kPrefetchDistance] + (kMoved / 2), 1);
+    }
+    const std::size_t length = starts[i + 1] - starts[i];
+    length <= kMoved ? std::memcpy(to, sources[i], kMoved) : std::memcpy(to, sources[i], length);
+  }
+}
+
 template <class Offset>
 void take_strings(std::span<const Array> arrays, std::span<const RowRef> rows, ArrayData& out) {
-  const std::vector<const std::uint8_t*> starts = first_slots(arrays, sizeof(Offset));
-  std::vector<Bytes> heaps;
-  heaps.reserve(arrays.size());
-  for (const Array& array : arrays) heaps.push_back(array.data().heaps[0].bytes());
+  struct Source {
+    const std::uint8_t* offsets;
+    Bytes heap;
+  };
+  std::vector<Source> from;
+  from.reserve(arrays.size());
+  for (const Array& array : arrays) {
+    const ArrayData& data = array.data();
+    from.push_back({data.values.data() + (data.offset * sizeof(Offset)), data.heaps[0].bytes()});
+  }
 
-  MutableBuffer offsets((rows.size() + 1) * sizeof(Offset));
-  MutableBuffer places((rows.size() + kPrefetchDistance) * sizeof(const std::uint8_t*));
+  const std::size_t count = rows.size();
+  MutableBuffer offsets((count + 1 + kPrefetchDistance) * sizeof(Offset));
+  MutableBuffer places((count + kPrefetchDistance) * sizeof(const std::uint8_t*));
   auto* ends = offsets.as<Offset>();
   auto* sources = places.as<const std::uint8_t*>();
+  // These strings start too near the end of their heap for the moves, and are copied afterwards.
+  std::vector<std::pair<std::size_t, const std::uint8_t*>> last_strings;
   std::size_t total = 0;
   ends[0] = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    sources[i] = nullptr;
-    if (!is_filler(rows[i])) {
-      const std::uint8_t* pair = starts[rows[i].array] + (rows[i].row * sizeof(Offset));
-      sources[i] = heaps[rows[i].array].data() + load<Offset>(pair);
-      total += load<Offset>(pair + sizeof(Offset)) - load<Offset>(pair);
+  for (std::size_t i = 0; i < count; ++i) {
+    const RowRef ref = rows[i];
+    const std::uint8_t* string = kNoString.data();
+    if (!is_filler(ref)) {
+      const Source& source = from[ref.array];
+      const auto [begin, end] =
+          load<std::array<Offset, 2>>(source.offsets + (ref.row * sizeof(Offset)));
+      total += end - begin;
+      if (begin + kMostMovedBytes <= source.heap.size()) [[likely]] {
+        string = source.heap.data() + begin;
+      } else if (begin != end) {
+        last_strings.emplace_back(std::size_t{i}, source.heap.data() + begin);
+      }
     }
+    sources[i] = string;
     ends[i + 1] = static_cast<Offset>(total);
   }
   if (total > std::numeric_limits<Offset>::max() / 2) {
-    fail<ArrayTooLarge>("{} rows of {} overflow its offsets", rows.size(), to_string(*out.type));
+    fail<ArrayTooLarge>("{} rows of {} overflow its offsets", count, to_string(*out.type));
   }
 
-  std::fill_n(sources + rows.size(), kPrefetchDistance, nullptr);
-  MutableBuffer heap(total);
-  std::uint8_t* const to = heap.data();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    __builtin_prefetch(sources[i + kPrefetchDistance]);
-    if (is_filler(rows[i])) continue;
-    const std::size_t length = ends[i + 1] - ends[i];
-    const Bytes from = heaps[rows[i].array];
-    if (length <= kStringMove && from.data() + from.size() - sources[i] >= kStringMove) {
-      std::memcpy(to + ends[i], sources[i], kStringMove);
-    } else if (length != 0) {
-      std::memcpy(to + ends[i], sources[i], length);
-    }
+  std::fill_n(sources + count, kPrefetchDistance, kNoString.data());
+  std::fill_n(ends + count + 1, kPrefetchDistance, ends[count]);
+  MutableBuffer heap(total + kMostMovedBytes);
+  const auto move = total <= count * 20   ? move_strings<32, Offset>
+                    : total <= count * 48 ? move_strings<64, Offset>
+                                          : move_strings<kMostMovedBytes, Offset>;
+  move(sources, ends, count, heap.data());
+  for (const auto& [i, string] : last_strings) {
+    std::memcpy(heap.data() + ends[i], string, ends[i + 1] - ends[i]);
   }
+  heap.resize(total);
+  offsets.resize((count + 1) * sizeof(Offset));
   out.values = std::move(offsets).freeze();
   out.heaps.push_back(std::move(heap).freeze());
-}
-
-std::vector<Array> children_at(std::span<const Array> arrays, std::size_t position) {
-  std::vector<Array> children;
-  children.reserve(arrays.size());
-  for (const Array& array : arrays) children.push_back(array.data().children[position]);
-  return children;
 }
 
 /// Returns false if some struct is a slice, whose rows are not those of its fields.
@@ -191,6 +218,13 @@ bool take_short_lists(std::span<const Array> arrays, std::span<const RowRef> row
 }
 
 }  // namespace
+
+std::vector<Array> children_at(std::span<const Array> arrays, std::size_t position) {
+  std::vector<Array> children;
+  children.reserve(arrays.size());
+  for (const Array& array : arrays) children.push_back(array.data().children[position]);
+  return children;
+}
 
 std::optional<Array> take_scattered(std::span<const Array> arrays, std::span<const RowRef> rows) {
   const Type& type = arrays[0].type();

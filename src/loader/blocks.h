@@ -25,19 +25,35 @@ struct BlockPart {
   std::uint64_t count = 0;
 };
 
+/// Throws InvalidArgument, for a filter whose results have changed.
+[[noreturn]] void fail_with_other_rows();
+
 /// Returns a part of the block, whose range is no wider than is known to be needed.
 BlockPart part_of(const Block& block, std::uint64_t skipped, std::uint64_t count);
 
-/// Cuts a table into blocks of about `block_rows` rows. A large row group is cut at multiples of
-/// that number, and small ones are joined whole.
-std::vector<Block> cut_blocks(std::span<const RowRange> row_groups, std::uint64_t block_rows);
-/// Cuts a table likewise, but counts only the rows whose numbers `passing` gives.
-std::vector<Block> cut_blocks(std::span<const RowRange> row_groups, std::uint64_t block_rows,
-                              BatchReader passing);
+/// How to cut rows into blocks of about `block_rows`. A large range is cut at multiples of that.
+struct Cutting {
+  /// The ranges ascend, and hold every row that passes the filter.
+  std::span<const RowRange> ranges;
+  std::uint64_t block_rows;
+  /// Whether small ranges are joined whole. Otherwise every block lies within one range.
+  bool joins_ranges;
+};
+
+std::vector<Block> cut_blocks(const Cutting& cutting);
+/// Counts only the rows whose numbers `passing` gives.
+std::vector<Block> cut_blocks(const Cutting& cutting, BatchReader passing);
 
 /// Returns the blocks in a random order in which every stretch is spread evenly over the table: of
 /// any 2^k blocks in a row, one is from each 2^k-th of it.
 std::vector<Block> scatter(std::span<const Block> blocks, Random random);
+
+/// Returns `order` with the `pieces` of each block, which ascend, in the place of that block.
+std::vector<Block> in_pieces(std::span<const Block> order, std::span<const Block> pieces);
+
+/// Scatters the blocks that lie wholly within `places` of the order's passing rows. Those places
+/// hold the same rows afterwards.
+void scatter_within(std::span<Block> order, RowRange places, Random random);
 
 /// Goes through the passing rows of a list of blocks, which outlives the cursor.
 class BlockCursor {

@@ -45,9 +45,7 @@ class PassReader final : public BatchReader::Producer {
   PassReader(std::shared_ptr<const Plan> plan, const LoaderPass& pass)
       : plan_(std::move(plan)),
         pass_(pass),
-        order_(plan_->options.shuffle
-                   ? scatter(plan_->blocks, Random({plan_->options.seed, pass.epoch}))
-                   : plan_->blocks),
+        order_(plan_->order_of(pass.epoch)),
         cursor_(order_),
         places_(places_of_worker(*plan_, pass)),
         batch_count_(turns_among(plan_->batch_count(), pass)),

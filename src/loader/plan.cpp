@@ -66,12 +66,17 @@ WindowShape shape_windows(const LoaderOptions& options, std::optional<std::uint6
   return {batches_in(rows), std::min(batches_in(round_rows), most_round), 1};
 }
 
-std::uint64_t choose_block_rows(const Plan& plan, std::uint64_t passing_rows) {
-  const std::uint64_t rows =
-      std::min(plan.window.batches * plan.options.batch_rows / kBlocksPerWindow,
-               passing_rows / plan.options.world_size / kBlocksPerShare);
+std::uint64_t choose_block_rows(const LoaderOptions& options, const WindowShape& window,
+                                std::uint64_t passing_rows) {
+  const std::uint64_t rows = std::min(window.batches * options.batch_rows / kBlocksPerWindow,
+                                      passing_rows / options.world_size / kBlocksPerShare);
   const std::uint64_t pages = (rows + (kCommonPageRows / 4)) / kCommonPageRows;
   return pages > 0 ? pages * kCommonPageRows : std::max<std::uint64_t>(rows, 1);
+}
+
+std::vector<Block> cut(const RowSource& source, const Cutting& cutting) {
+  return source.has_filter() ? cut_blocks(cutting, source.passing_row_numbers())
+                             : cut_blocks(cutting);
 }
 
 std::uint64_t count_passing(std::span<const Block> blocks) {
@@ -133,7 +138,7 @@ std::uint64_t hash_settings(const Plan& plan) {
            plan.window.run_rows}) {
     digest.add(number);
   }
-  for (const Block& block : plan.blocks) {
+  for (const Block& block : plan.pieces.empty() ? plan.blocks : plan.pieces) {
     digest.add(block.rows.end);
     digest.add(block.passing);
   }
@@ -145,25 +150,35 @@ std::uint64_t hash_settings(const Plan& plan) {
 Plan::Plan(const Dataset& dataset, std::shared_ptr<const table::Origin> origin, LoaderOptions given)
     : options(checked(std::move(given))), source(dataset, options), origin(std::move(origin)) {
   const Survey survey = source.survey();
-  const auto cut = [&](std::uint64_t block_rows) {
-    return source.has_filter()
-               ? cut_blocks(survey.row_groups, block_rows, source.passing_row_numbers())
-               : cut_blocks(survey.row_groups, block_rows);
+  double row_bytes = survey.row_bytes;
+  const auto block_rows_for = [&](std::uint64_t row_count) {
+    return choose_block_rows(options, shape_windows(options, std::nullopt, row_bytes), row_count);
   };
-  window = shape_windows(options, source.options().memory_limit, survey.row_bytes);
-  const std::uint64_t guessed_rows =
-      choose_block_rows(*this, survey.row_groups.empty() ? 0 : survey.row_groups.back().end);
-  blocks = cut(guessed_rows);
+  Cutting cutting{
+      .ranges = survey.row_groups,
+      .block_rows = block_rows_for(survey.row_groups.empty() ? 0 : survey.row_groups.back().end),
+      .joins_ranges = true};
+  blocks = cut(source, cutting);
   const std::uint64_t passing_rows = count_passing(blocks);
 
   // The rows that pass may be larger than the footers suggest, or far fewer than the table's.
   if (survey.may_hide_bytes || source.has_filter()) {
-    const double row_bytes = std::max(survey.row_bytes, sample_row_bytes(source, blocks));
-    window = shape_windows(options, source.options().memory_limit, row_bytes);
-    const std::uint64_t block_rows = choose_block_rows(*this, passing_rows);
-    if (!blocks.empty() && block_rows <= guessed_rows / 2) blocks = cut(block_rows);
+    row_bytes = std::max(row_bytes, sample_row_bytes(source, blocks));
+    if (!blocks.empty() && block_rows_for(passing_rows) <= cutting.block_rows / 2) {
+      cutting.block_rows = block_rows_for(passing_rows);
+      blocks = cut(source, cutting);
+    }
   }
   share = share_of(options, count_passing(blocks));
+
+  window = shape_windows(options, source.options().memory_limit, row_bytes);
+  const std::uint64_t piece_rows = choose_block_rows(options, window, passing_rows);
+  if (!blocks.empty() && piece_rows <= cutting.block_rows / 2) {
+    std::vector<RowRange> ranges(blocks.size());
+    std::ranges::transform(blocks, ranges.begin(), &Block::rows);
+    pieces = cut(source, {.ranges = ranges, .block_rows = piece_rows, .joins_ranges = false});
+    if (count_passing(pieces) != count_passing(blocks)) fail_with_other_rows();
+  }
   if (share.size() == 0 && passing_rows > 0 && (options.equal_shares || options.drop_last)) {
     Context(source.options())
         .warn(fmt::format("the loader gives no batch, since {} rows are too few for {}",
@@ -171,6 +186,15 @@ Plan::Plan(const Dataset& dataset, std::shared_ptr<const table::Origin> origin, 
   }
   table_hash = survey.hash;
   settings_hash = hash_settings(*this);
+}
+
+std::vector<Block> Plan::order_of(std::uint64_t epoch) const {
+  if (!options.shuffle) return pieces.empty() ? blocks : pieces;
+  std::vector<Block> order = scatter(blocks, Random({options.seed, epoch}));
+  if (pieces.empty()) return order;
+  order = in_pieces(order, pieces);
+  scatter_within(order, share, Random({options.seed, epoch, share.begin, share.end}));
+  return order;
 }
 
 }  // namespace lamella::internal::loader

@@ -6,8 +6,9 @@
 // window is as much of a share as is held in memory. Its rows are copied out in random order, a
 // round of several batches at a time.
 //
-// Nothing here may depend on the machine, the threads or the rank. All ranks must cut the same
-// blocks, or their shares would overlap.
+// All ranks must cut the same blocks, or their shares would overlap. So blocks may not depend on
+// the machine, the threads, the rank or the memory limit. A rank whose limit makes its windows
+// small cuts the blocks into pieces, and scatters those within its share.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +37,8 @@ struct Plan {
   Plan(const Dataset& dataset, std::shared_ptr<const table::Origin> origin, LoaderOptions given);
 
   std::uint64_t batch_count() const { return divide_up(share.size(), options.batch_rows); }
+  /// Returns the blocks or their pieces, in the order in which `share` counts their rows.
+  std::vector<Block> order_of(std::uint64_t epoch) const;
 
   LoaderOptions options;
   RowSource source;
@@ -43,6 +46,8 @@ struct Plan {
   std::shared_ptr<const table::Origin> origin;
   /// The blocks, in the table's order.
   std::vector<Block> blocks;
+  /// The pieces of all blocks in the table's order, or none if the blocks are small enough.
+  std::vector<Block> pieces;
   WindowShape window;
   /// The places of this rank's rows among the passing rows of an epoch's blocks.
   RowRange share;

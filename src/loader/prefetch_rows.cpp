@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "arrow/array_data.h"
+#include "arrow/splice.h"
 #include "arrow/type_traits.h"
 
 namespace lamella::internal::loader {
@@ -42,15 +42,16 @@ std::vector<RowRun> runs_below(std::span<const Array> arrays, std::span<const Ro
 
 void prefetch_rows(std::span<const Array> arrays, std::span<const RowRun> runs) {
   const Type& type = arrays[0].type();
-  if (const std::size_t width = slot_width(type); width != 0) {
+  const bool has_offsets = offset_width(type.id) == sizeof(std::uint32_t);
+  if (const std::size_t width = has_offsets ? sizeof(std::uint32_t) : slot_width(type);
+      width != 0) {
     for (const auto [first, count] : runs) {
       const ArrayData& data = arrays[first.array].data();
       const std::size_t slot = data.offset + first.row;
-      prefetch_bytes(data.values, slot * width, (slot + count) * width);
+      prefetch_bytes(data.values, slot * width, (slot + count + (has_offsets ? 1 : 0)) * width);
     }
-    return;
   }
-  if (type.id != TypeId::Struct && offset_width(type.id) != sizeof(std::uint32_t)) return;
+  if (type.id != TypeId::Struct && !has_offsets) return;
   const std::vector<RowRun> below = runs_below(arrays, runs);
   if (is_string_like(type.id)) {
     for (const auto [first, count] : below) {
@@ -60,10 +61,7 @@ void prefetch_rows(std::span<const Array> arrays, std::span<const RowRun> runs) 
     return;
   }
   for (std::size_t i = 0; i < type.children.size(); ++i) {
-    std::vector<Array> children;
-    children.reserve(arrays.size());
-    for (const Array& array : arrays) children.push_back(array.data().children[i]);
-    prefetch_rows(children, below);
+    prefetch_rows(children_at(arrays, i), below);
   }
 }
 

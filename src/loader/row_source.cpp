@@ -21,6 +21,7 @@ namespace {
 constexpr double kUnstoredColumnBytes = 16;
 /// This holds the places of about a million pages.
 constexpr std::uint64_t kMostWalkBytes = std::uint64_t{32} << 20;
+constexpr std::uint64_t kMostDictionaryBytes = std::uint64_t{128} << 20;
 
 query::LogicalQuery bound_query(const Dataset& dataset, const LoaderOptions& options) {
   // With rows that are chosen by number, a table's log leaves out no file. The rows then have the
@@ -32,8 +33,9 @@ query::LogicalQuery bound_query(const Dataset& dataset, const LoaderOptions& opt
   const query::LogicalQuery& query = asked.planned().query;
   const ReadOptions& how = query.options();
   scan::TableView table = query.table()->resolved(how.int96_unit);
-  table.walks = std::make_shared<const scan::WalkCache>(
-      std::min(kMostWalkBytes, how.memory_limit.value_or(UINT64_MAX) / 16));
+  const std::uint64_t limit = how.memory_limit.value_or(UINT64_MAX);
+  table.walks = std::make_shared<const scan::WalkCache>(std::min(kMostWalkBytes, limit / 16),
+                                                        std::min(kMostDictionaryBytes, limit / 8));
   return {std::make_shared<const table::Table>(std::move(table), how.int96_unit), how, query.rows(),
           query.stages()};
 }

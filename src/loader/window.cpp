@@ -10,10 +10,6 @@
 namespace lamella::internal::loader {
 namespace {
 
-[[noreturn]] void fail_with_other_rows() {
-  fail<InvalidArgument>("the filter passes other rows than it did when the loader was made");
-}
-
 /// Puts the runs in a random order in which any `strata` in a row are from as many different parts
 /// of the window. Dealing them independently would give a round clumps and gaps.
 void shuffle_evenly(std::span<std::uint32_t> runs, std::size_t strata, Random& random) {

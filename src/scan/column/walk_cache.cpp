@@ -2,11 +2,15 @@
 
 #include <utility>
 
+#include "scan/column/page_cache.h"
+
 namespace lamella::internal::scan {
 namespace {
 
+constexpr std::uint64_t kBytesPerChunk = 192;
+constexpr std::uint64_t kLargeDictionaryBytes = std::uint64_t{64} << 10;
+
 std::uint64_t cached_bytes(const ChunkWalk& walk) {
-  constexpr std::uint64_t kBytesPerChunk = 192;
   return kBytesPerChunk + (walk.pages.capacity() * sizeof(ChunkWalk::Page));
 }
 
@@ -28,6 +32,24 @@ void WalkCache::keep(const Key& chunk, ChunkWalk walk) const {
     if (bytes > most_bytes_) return;
     contents.walks.insert_or_assign(chunk, std::make_shared<const ChunkWalk>(std::move(walk)));
     contents.bytes = bytes;
+  });
+}
+
+const PageCache* WalkCache::pages(const Key& chunk, const file::ParquetFile& file,
+                                  const format::ColumnChunk& metadata) const {
+  if (!metadata.all_dictionary_coded || metadata.dictionary_bytes < kLargeDictionaryBytes) {
+    return nullptr;
+  }
+  return contents_.with_lock([&](Contents& contents) -> const PageCache* {
+    if (const auto found = contents.pages.find(chunk); found != contents.pages.end()) {
+      return found->second.get();
+    }
+    if (contents.bytes + kBytesPerChunk > most_bytes_) return nullptr;
+    contents.bytes += kBytesPerChunk;
+    if (!contents.opened) contents.opened.emplace(most_opened_bytes_);
+    const auto made = std::make_shared<const PageCache>(*contents.opened, file, metadata.codec);
+    contents.pages.emplace(chunk, made);
+    return made.get();
   });
 }
 

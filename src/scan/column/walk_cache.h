@@ -1,4 +1,5 @@
-// What scans have learnt by walking the page headers of chunks that have no offset index.
+// What one scan of a table leaves for the next: the places of the pages that it has walked past,
+// and large dictionaries.
 #pragma once
 
 #include <cstddef>
@@ -9,10 +10,14 @@
 #include <tuple>
 #include <vector>
 
+#include "base/lru_cache.h"
 #include "base/per_process.h"
+#include "file/parquet_file.h"
 #include "lamella/source.h"
 
 namespace lamella::internal::scan {
+
+class PageCache;
 
 /// The first pages of a column chunk.
 struct ChunkWalk {
@@ -38,20 +43,30 @@ class WalkCache {
   /// A file's position in the table, one of its row groups, and one of its leaves.
   using Key = std::tuple<std::size_t, std::size_t, std::size_t>;
 
-  explicit WalkCache(std::uint64_t most_bytes) : most_bytes_(most_bytes) {}
+  /// `most_bytes` bounds the places of pages, and `most_opened_bytes` what `pages` keeps.
+  WalkCache(std::uint64_t most_bytes, std::uint64_t most_opened_bytes)
+      : most_bytes_(most_bytes), most_opened_bytes_(most_opened_bytes) {}
 
   /// Returns null for a chunk that has not been walked.
   std::shared_ptr<const ChunkWalk> find(const Key& chunk) const;
   /// Keeps the walk in place of any earlier one, if there is room.
   void keep(const Key& chunk, ChunkWalk walk) const;
 
+  /// Returns a cache for a chunk with a large dictionary, which each scan would otherwise decode
+  /// whole for its few rows. Returns null for other chunks. The cache lasts as long as this object.
+  const PageCache* pages(const Key& chunk, const file::ParquetFile& file,
+                         const format::ColumnChunk& metadata) const;
+
  private:
   struct Contents {
     std::map<Key, std::shared_ptr<const ChunkWalk>> walks;
+    std::optional<LruCache> opened;
+    std::map<Key, std::shared_ptr<const PageCache>> pages;
     std::uint64_t bytes = 0;
   };
 
   const std::uint64_t most_bytes_;
+  const std::uint64_t most_opened_bytes_;
   SharedCache<Contents> contents_;
 };
 

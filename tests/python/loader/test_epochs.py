@@ -318,6 +318,35 @@ def test_damage_ends_the_epoch_with_its_place():
         ids(loader(source=bytes(data)))
 
 
+@pytest.mark.parametrize("where", [None, "id % 3 = 1", "id % 5000 < 1500"])
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_shares_do_not_depend_on_the_memory_limit(where, shuffle):
+    rows = np.arange(60_001)
+    table = pa.table({"id": rows, "text": pa.repeat("x" * 1000, len(rows))})
+    data = pyarrow_bytes(table, row_group_size=7000)
+    arguments = {"where": where, "shuffle": shuffle, "world_size": 2, "equal_shares": False}
+
+    def share(rank, limit):
+        return ids(lamella.open(data, memory_limit=limit).loader(50, rank=rank, **arguments))
+
+    usual, frugal = ([share(rank, limit) for rank in (0, 1)] for limit in (None, "2MiB"))
+    assert list(map(sorted, frugal)) == list(map(sorted, usual))
+    passing = lamella.scan(data, ["id"], where=where).to_arrow()["id"].to_pylist()
+    assert sorted(usual[0] + frugal[1]) == passing
+    if shuffle:
+        assert len({row * 10 // len(rows) for row in frugal[1][:200]}) >= 8
+
+
+def test_windows_share_a_large_dictionary():
+    rng = np.random.default_rng(0)
+    words = pa.array([rng.bytes(50).hex() for _ in range(4000)])
+    table = pa.table({"id": np.arange(40_000), "word": words.take(rng.integers(0, 4000, 40_000))})
+    data = pyarrow_bytes(table, use_dictionary=["word"])
+    epoch = lamella.open(data).loader(100, shuffle_bytes=500_000)
+    for _ in range(2):
+        assert table_of(epoch).sort_by("id").equals(table)
+
+
 def test_a_batch_that_passes_the_memory_limit_is_refused():
     data = pyarrow_bytes(pa.table({"text": ["x" * 1000] * 20_000}))
     with pytest.raises(lamella.LimitExceeded, match="lower shuffle_bytes or batch_rows"):
