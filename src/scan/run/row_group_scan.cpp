@@ -25,6 +25,17 @@ void recall_walk(RowGroupScan& group, std::size_t leaf) {
   }
 }
 
+std::unique_ptr<ChunkReader> open_chunk(const RowGroupScan& group, std::size_t leaf) {
+  const FileRun& run = group.run();
+  const LeafReading& reading = run.spec.leaves[leaf];
+  auto chunk = std::make_shared<LocatedChunk>(group.index(), reading, run.environment);
+  const std::shared_ptr<const WalkCache>& walks = run.spec.scan.table.walks;
+  const PageCache* cache =
+      walks ? walks->pages(key_of_chunk(group, leaf), run.spec.file, chunk->metadata) : nullptr;
+  return std::make_unique<ChunkReader>(group.index(), reading, run.environment, std::move(chunk),
+                                       cache);
+}
+
 void keep_walk(RowGroupScan& group, std::size_t leaf) noexcept try {
   const std::shared_ptr<const WalkCache>& walks = group.run().spec.scan.table.walks;
   if (auto walk = walks ? group.chunk(leaf).directory().further_walk() : std::nullopt) {
@@ -53,9 +64,7 @@ RowGroupScan::~RowGroupScan() {
 
 ChunkReader& RowGroupScan::chunk(std::size_t leaf) {
   if (!chunks_[leaf]) {
-    chunks_[leaf] = at_leaf(leaf, [&] {
-      return std::make_unique<ChunkReader>(index_, run_->spec.leaves[leaf], run_->environment);
-    });
+    chunks_[leaf] = at_leaf(leaf, [&] { return open_chunk(*this, leaf); });
     recall_walk(*this, leaf);
   }
   return *chunks_[leaf];
