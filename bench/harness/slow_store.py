@@ -1,6 +1,7 @@
 """A folder served on loopback as an S3 bucket, with a delay per request and limited rates.
 
-It runs in a process of its own and sends from the page cache, to leave the cores to the engines.
+The store shares its cores with the engines, so it does as little as it can. It runs in a process of
+its own, reads only two fields of a request, and sends from the page cache without a copy.
 """
 
 import contextlib
@@ -12,14 +13,16 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import cache
 from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 BUCKET = "bench"
 CHUNK_BYTES = 512 << 10
 
 
-class SlowStore(ThreadingHTTPServer):
+class SlowStore(ThreadingTCPServer):
+    daemon_threads = True
     request_queue_size = 1024
 
     def __init__(
@@ -29,7 +32,7 @@ class SlowStore(ThreadingHTTPServer):
         self.folder, self.latency, self.bytes_per_second = folder, latency, bytes_per_second
         self.link_bytes_per_second = link_bytes_per_second
         self.link_lock, self.link_free_at = threading.Lock(), 0.0
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
         context = multiprocessing.get_context("fork")
         self.counts = context.Array("q", 2)
         self.process = context.Process(target=self.serve_forever, daemon=True)
@@ -66,7 +69,7 @@ class SlowStore(ThreadingHTTPServer):
         """Fetches the first `size` bytes of a file, and discards them."""
 
         def fetch(starts: range) -> None:
-            connection = http.client.HTTPConnection("127.0.0.1", self.server_port)
+            connection = http.client.HTTPConnection(*self.server_address)
             scratch = bytearray(CHUNK_BYTES)
             for start in starts:
                 wanted = f"bytes={start}-{min(start + request_bytes, size) - 1}"
@@ -81,54 +84,69 @@ class SlowStore(ThreadingHTTPServer):
             list(pool.map(fetch, [starts[i::connections] for i in range(connections)]))
 
 
-def _requested(header: str | None, size: int) -> range:
-    first, last = re.fullmatch(r"bytes=(\d*)-(\d*)", header or "bytes=0-").groups()
+def _requested(head: bytes, size: int) -> range | None:
+    found = re.search(rb"(?i)\nrange: *bytes=(\d*)-(\d*)", head)
+    if not found:
+        return None
+    first, last = found.groups()
     if not first:
         return range(size)[-int(last) :]
     return range(size)[int(first) : int(last or size) + 1]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
+@cache
+def _open(folder: Path, target: bytes) -> tuple[int, int, str]:
+    """Returns a file's descriptor, its size and the headers that tell its version."""
+    descriptor = os.open(folder / Path(target.decode()).name, os.O_RDONLY)
+    status = os.fstat(descriptor)
+    date = formatdate(status.st_mtime, usegmt=True)
+    return descriptor, status.st_size, f'ETag: "{status.st_mtime_ns}"\r\nLast-Modified: {date}'
+
+
+def _sleep_until(due: float) -> None:
+    if (left := due - time.perf_counter()) > 0:
+        time.sleep(left)
+
+
+class _Handler(StreamRequestHandler):
     disable_nagle_algorithm = True
     server: SlowStore
 
     def handle(self) -> None:
+        """Answers GET and HEAD. Those have no body, and no engine pipelines its requests."""
+        head = b""
         with contextlib.suppress(ConnectionError):
-            super().handle()
+            while received := self.connection.recv(8192):
+                head += received
+                if head.endswith(b"\r\n\r\n"):
+                    self.answer(head)
+                    head = b""
 
-    def do_GET(self) -> None:
+    def answer(self, head: bytes) -> None:
+        began = time.perf_counter() + self.server.latency
         self.server.count(1, 0)
-        time.sleep(self.server.latency)
-        path = self.server.folder / Path(self.path).name
-        if not os.path.isfile(path):
-            self.send_error(404)
+        method, target, _ = head.split(b" ", 2)
+        _sleep_until(began)
+        try:
+            file, size, version = _open(self.server.folder, target)
+        except FileNotFoundError:
+            self.connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
             return
-        status = path.stat()
-        wanted = _requested(self.headers["Range"], status.st_size)
-        self.send_response_only(206 if self.headers["Range"] else 200)
-        if self.headers["Range"]:
-            self.send_header("Content-Range", f"bytes {wanted[0]}-{wanted[-1]}/{status.st_size}")
-        self.send_header("Content-Length", str(len(wanted)))
-        self.send_header("ETag", f'"{status.st_mtime_ns}"')
-        self.send_header("Last-Modified", formatdate(status.st_mtime, usegmt=True))
-        self.end_headers()
-        if self.command == "GET":
-            self.send_paced(path, wanted)
+        if wanted := _requested(head, size):
+            status = f"206 Partial Content\r\nContent-Range: bytes {wanted[0]}-{wanted[-1]}/{size}"
+        else:
+            status, wanted = "200 OK", range(size)
+        reply = f"HTTP/1.1 {status}\r\nContent-Length: {len(wanted)}\r\n{version}\r\n\r\n"
+        self.connection.sendall(reply.encode())
+        if method == b"GET":
+            self.send_paced(file, wanted, began)
 
-    do_HEAD = do_GET
-
-    def send_paced(self, path: Path, wanted: range) -> None:
+    def send_paced(self, file: int, wanted: range, began: float) -> None:
         """No byte leaves before both rates allow it."""
-        began = time.perf_counter()
-        with path.open("rb") as file:
-            for start in wanted[::CHUNK_BYTES]:
-                stop = min(start + CHUNK_BYTES, wanted.stop)
-                due = began + (stop - wanted.start) / self.server.bytes_per_second
-                due = max(due, self.server.reserve_link(stop - start))
-                time.sleep(max(0, due - time.perf_counter()))
-                self.server.count(0, stop - start)
-                self.connection.sendfile(file, start, stop - start)
-
-    def log_message(self, *_: object) -> None:
-        pass
+        for start in wanted[::CHUNK_BYTES]:
+            stop = min(start + CHUNK_BYTES, wanted.stop)
+            due = began + (stop - wanted.start) / self.server.bytes_per_second
+            _sleep_until(max(due, self.server.reserve_link(stop - start)))
+            self.server.count(0, stop - start)
+            while start < stop:
+                start += os.sendfile(self.connection.fileno(), file, start, stop - start)
