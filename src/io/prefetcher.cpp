@@ -1,6 +1,7 @@
 #include "io/prefetcher.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace lamella::internal::io {
@@ -8,6 +9,8 @@ namespace {
 
 /// The first parts of streams have this many different lengths.
 constexpr std::size_t kStreamPhases = 8;
+/// Requests of this many even shares make one round on half of the connections.
+constexpr std::uint64_t kSharesOfOneRound = 8;
 
 /// Returns how far into its chunk a request begins, from 0 to 1. `extents` are in ascending order.
 double depth_in_chunk(std::span<const ByteRange> extents, ByteRange request) {
@@ -15,6 +18,25 @@ double depth_in_chunk(std::span<const ByteRange> extents, ByteRange request) {
   if (next == extents.begin() || (next != extents.end() && next->offset < request.end())) return 0;
   const ByteRange own = *std::prev(next);
   return static_cast<double>(request.offset - own.offset) / static_cast<double>(own.length + 1);
+}
+
+/// Returns whether the ranges leave out most of the bytes between the first and the last.
+bool is_scattered(std::span<const ByteRange> ranges) {
+  std::uint64_t begin = UINT64_MAX;
+  std::uint64_t end = 0;
+  for (const ByteRange& range : ranges) {
+    if (range.length == 0) continue;
+    begin = std::min(begin, range.offset);
+    end = std::max(end, range.end());
+  }
+  return begin < end && total_length(ranges) < (end - begin) / 2;
+}
+
+/// Returns the size of a request that takes an eighth of a round trip to transfer.
+std::uint64_t short_request_bytes(const ByteSource& source) {
+  const RequestCost cost = source.request_cost().value_or(RequestCost{});
+  return static_cast<std::uint64_t>(
+      std::fmin(std::fmax(cost.latency_seconds * cost.bytes_per_second / 8, 1), 1e18));
 }
 
 }  // namespace
@@ -195,10 +217,15 @@ std::vector<Prefetcher::Piece> Prefetcher::hold_ahead(std::vector<ByteRange> ran
                                                       std::uint64_t most_gap_bytes,
                                                       const Ranking& rank) const {
   std::erase_if(blocks_, [](const auto& entry) { return entry.second.block.expired(); });
-  const RequestShape shape{
+  const std::uint64_t share = queue_.even_share(total_length(ranges));
+  RequestShape shape{
       .gap_bytes = std::min(shape_.gap_bytes, most_gap_bytes),
-      .most_bytes = std::clamp(queue_.even_share(total_length(ranges)),
-                               divide_up(shape_.most_bytes, 4), shape_.most_bytes)};
+      .most_bytes = std::clamp(share, divide_up(shape_.most_bytes, 4), shape_.most_bytes)};
+  // Scattered pages take longer to arrive than to decode, so more connections fetch them.
+  if (is_scattered(ranges)) {
+    const std::uint64_t least = std::max(short_request_bytes(*source_), shape_.most_bytes / 16);
+    shape.most_bytes = std::min(shape.most_bytes, std::max(kSharesOfOneRound * share, least));
+  }
   return hold(std::move(ranges), shape, rank);
 }
 

@@ -16,7 +16,7 @@ namespace lamella::internal::io {
 namespace {
 
 /// A thread decodes about this much between the start of one request and that of its successor.
-constexpr std::uint64_t kBytesInFlightPerThread = 24 << 20;
+constexpr std::uint64_t kBytesInFlightPerThread = 32 << 20;
 constexpr std::uint64_t kLeastBytesPerConnection = 512 << 10;
 /// The last round of requests, which no decoding overlaps, is at most this part of a long scan.
 constexpr std::uint64_t kRounds = 4;

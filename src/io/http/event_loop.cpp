@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
@@ -12,6 +13,7 @@
 #include <thread>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "io/http/libraries.h"
 #include "io/http/transfer.h"
@@ -24,6 +26,8 @@ using Clock = std::chrono::steady_clock;
 
 /// Keeps the process well within the usual limit of 1,024 descriptors.
 constexpr std::size_t kMaxConnections = 256;
+/// One socket is read at most this many times in a row.
+constexpr int kMaxReadsInTurn = 32;
 /// How often calls are checked for stalls, abandonment and the end of a pause.
 constexpr std::chrono::milliseconds kTick{10};
 constexpr std::chrono::milliseconds kIdleTick{60'000};
@@ -35,6 +39,8 @@ class EventLoop {
   EventLoop() : multi_(curl().multi_init()) {
     if (multi_ == nullptr) throw IoError("cannot initialize libcurl");
     curl().multi_setopt(multi_, CURLMOPT_MAXCONNECTS, static_cast<long>(kMaxConnections));
+    curl().multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &watch);
+    curl().multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     try {
       std::thread([this] { run(); }).detach();
     } catch (const std::system_error& error) {
@@ -79,8 +85,16 @@ class EventLoop {
     /// Null between attempts.
     std::unique_ptr<Transfer> transfer;
     Clock::time_point due = Clock::now();
+    /// The transfers that started before the job's latest one.
+    std::uint64_t turn = 0;
   };
   using Place = std::list<Job>::iterator;
+
+  struct Socket {
+    CURL* handle = nullptr;
+    std::uint64_t turn = 0;
+    curl_waitfd wanted{};
+  };
 
   [[noreturn]] void run() {
     // Signals are for the program's own threads, and a closed socket must not raise SIGPIPE.
@@ -90,17 +104,69 @@ class EventLoop {
     for (;;) {
       work();
       const auto patience = needs_review_ ? 0 : (jobs_.empty() ? kIdleTick : kTick).count();
-      curl().multi_poll(multi_, nullptr, 0, static_cast<int>(patience), nullptr);
+      polled_.resize(sockets_.size());
+      std::ranges::transform(sockets_, polled_.begin(), &Socket::wanted);
+      curl().multi_poll(multi_, polled_.data(), static_cast<unsigned>(polled_.size()),
+                        static_cast<int>(patience), nullptr);
     }
   }
 
+  /// Hears from libcurl what a socket waits for.
+  static int watch(CURL* handle, curl_socket_t socket, int what, void* self,
+                   void* /*socket_data*/) noexcept try {
+    EventLoop& loop = *static_cast<EventLoop*>(self);
+    std::erase_if(loop.sockets_, [&](const Socket& known) { return known.wanted.fd == socket; });
+    if (what == CURL_POLL_REMOVE) return 0;
+    const auto job = loop.running_.find(handle);
+    const std::uint64_t turn = job == loop.running_.end() ? 0 : job->second->turn;
+    const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? CURL_WAIT_POLLIN : 0) |
+                                           ((what & CURL_POLL_OUT) != 0 ? CURL_WAIT_POLLOUT : 0));
+    loop.polled_.reserve(loop.sockets_.size() + 1);
+    loop.sockets_.insert(std::ranges::upper_bound(loop.sockets_, turn, {}, &Socket::turn),
+                         {handle, turn, {socket, events, 0}});
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return 0;  // the transfer will stall, and be tried again
+  }
+
+  /// Empties one socket after another, the oldest request's first. If bytes come faster than they
+  /// are copied, requests then still end in order and one at a time, and others start in between.
   void work() {
     const std::lock_guard lock(working_);
+    for (std::size_t i = 0; i < polled_.size(); ++i) {
+      if (polled_[i].revents == 0) continue;
+      drain(polled_[i].fd);
+      if (collect()) attend_to_jobs();
+    }
+    attend_to_jobs();
+  }
+
+  /// libcurl reads one buffer at a time, which stays in the CPU's cache if the next follows at
+  /// once.
+  void drain(curl_socket_t socket) {
+    const auto known =
+        std::ranges::find(sockets_, socket, [](const Socket& s) { return s.wanted.fd; });
+    if (known == sockets_.end()) return;
+    const auto job = running_.find(known->handle);
+    if (job == running_.end()) return act_on(socket);
+    const Transfer& transfer = *job->second->transfer;
+    for (int reads = 0; reads < kMaxReadsInTurn; ++reads) {
+      const std::uint64_t before = transfer.bytes_received();
+      act_on(socket);
+      if (transfer.bytes_received() == before) return;
+    }
+  }
+
+  void attend_to_jobs() {
     admit();
     if (needs_review_ || Clock::now() >= reviewed_at_ + kTick) review();
-    int count = 0;
-    curl().multi_perform(multi_, &count);
+    act_on(CURL_SOCKET_TIMEOUT);
     collect();
+  }
+
+  void act_on(curl_socket_t socket) {
+    int running = 0;
+    curl().multi_socket_action(multi_, socket, 0, &running);
   }
 
   void admit() {
@@ -152,10 +218,13 @@ class EventLoop {
     auto transfer = std::make_unique<Transfer>(multi_, *job->call);
     ++running_by_service_[&job->call->throttle()];
     job->transfer = std::move(transfer);
+    job->turn = transfers_started_++;
     running_.emplace(job->transfer->handle(), job);
   }
 
-  void collect() {
+  /// Returns whether any transfer has ended.
+  bool collect() {
+    const std::size_t before = running_.size();
     int left = 0;
     while (const CURLMsg* message = curl().multi_info_read(multi_, &left)) {
       const Place job = running_.at(message->easy_handle);
@@ -166,6 +235,7 @@ class EventLoop {
       }
       needs_review_ |= jobs_.size() > running_.size();
     }
+    return running_.size() < before;
   }
 
   void conclude(Place job, CURLcode result) {
@@ -206,6 +276,11 @@ class EventLoop {
   std::list<Job> jobs_;
   std::unordered_map<CURL*, Place> running_;
   std::unordered_map<const Throttle*, unsigned> running_by_service_;
+  std::uint64_t transfers_started_ = 0;
+  /// The sockets that libcurl waits for, in the order of their turns.
+  std::vector<Socket> sockets_;
+  /// What the last poll found. `watch` keeps room in it for every socket.
+  std::vector<curl_waitfd> polled_;
   Clock::time_point reviewed_at_;
   bool needs_review_ = false;
 };

@@ -23,7 +23,7 @@ struct Curl : SharedLibrary {
   decltype(&curl_multi_setopt) multi_setopt = find("curl_multi_setopt");
   decltype(&curl_multi_add_handle) multi_add_handle = find("curl_multi_add_handle");
   decltype(&curl_multi_remove_handle) multi_remove_handle = find("curl_multi_remove_handle");
-  decltype(&curl_multi_perform) multi_perform = find("curl_multi_perform");
+  decltype(&curl_multi_socket_action) multi_socket_action = find("curl_multi_socket_action");
   decltype(&curl_multi_info_read) multi_info_read = find("curl_multi_info_read");
   decltype(&curl_multi_poll) multi_poll = find("curl_multi_poll");
   decltype(&curl_multi_wakeup) multi_wakeup = find("curl_multi_wakeup");

@@ -13,7 +13,9 @@
 namespace lamella::internal::io::http {
 namespace {
 
-constexpr long kSocketBufferBytes = 512 << 10;
+/// libcurl allocates this for every request, and a larger one would often be fresh memory.
+constexpr long kReceiveBufferBytes = 64 << 10;
+constexpr long kSendBufferBytes = 512 << 10;
 /// A metadata service that exists accepts a connection at once.
 constexpr long kMetadataConnectMilliseconds = 1000;
 constexpr std::size_t kMaxHeaderBytes = 256 << 10;
@@ -77,8 +79,8 @@ void Transfer::configure_connection() {
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   // HTTP/2 would put every request on one connection, and stores limit each connection's rate.
   set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
-  set(CURLOPT_BUFFERSIZE, kSocketBufferBytes);
-  set(CURLOPT_UPLOAD_BUFFERSIZE, kSocketBufferBytes);
+  set(CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
+  set(CURLOPT_UPLOAD_BUFFERSIZE, kSendBufferBytes);
   set(CURLOPT_SOCKOPTFUNCTION, &close_on_exec);
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 #if LIBCURL_VERSION_NUM >= 0x075700

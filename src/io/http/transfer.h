@@ -24,6 +24,7 @@ class Transfer {
   ~Transfer();
 
   CURL* handle() const { return handle_.get(); }
+  std::uint64_t bytes_received() const { return bytes_received_; }
 
   /// Returns whether no byte has moved for longer than the call allows. Call it often.
   bool has_stalled(std::chrono::steady_clock::time_point now);

@@ -80,6 +80,15 @@ def test_ranges_are_merged_under_the_gap_and_the_cap(nginx, web_proxy):
     assert sum(sizes(columns=["id"], request_gap_bytes=0)) <= 0.51 * len(DATA)
 
 
+def test_scattered_pages_are_spread_over_connections(web_proxy, sorted_file):
+    """Two columns of one row group have 8 MB each, and 24 MB between them."""
+    dataset = lamella.open(f"{web_proxy.url}/{sorted_file.name}")
+    web_proxy.forget()
+    scan = dataset.scan(columns=["key", "d"], rows=range(1_000_000), request_bytes=64 << 20)
+    assert scan.to_arrow() == rows_of(np.arange(1_000_000)).select(["key", "d"])
+    assert [request.bytes_sent // 1_000_000 for request in web_proxy.requests] == [4] * 4
+
+
 @pytest.mark.parametrize("limit", [3, 24])
 def test_requests_in_flight_depend_on_the_option_and_not_on_threads(nginx, web_proxy, limit):
     """The first requests are held back until `limit` of them have come."""
