@@ -119,6 +119,7 @@ bool Pipeline::is_finished() const {
 
 std::optional<Task> Pipeline::next_task(std::size_t outstanding) {
   advance();
+  if (std::optional<Task> freeing = feed_.next_freeing_task()) return freeing;
   // Short of memory, the scan goes on one task at a time.
   if (run_.memory) run_.page_memory.set_limit(run_.context->page_bytes());
   if (outstanding > 0 && run_.page_memory.is_exceeded()) return std::nullopt;

@@ -1,19 +1,52 @@
 #include "scan/row_group_feed.h"
 
 #include <algorithm>
+#include <list>
+#include <mutex>
 #include <utility>
 
 namespace lamella::internal::scan {
 
+struct RowGroupFeed::SpentGroups {
+  /// A list, so that a deleter can add to it without allocating.
+  using List = std::list<std::shared_ptr<RowGroupScan>>;
+
+  std::atomic<bool> has_any{false};
+  std::mutex mutex;
+  List groups;
+};
+
 RowGroupFeed::RowGroupFeed(ScanRun& run, Scheduler& scheduler)
-    : run_(run), scheduler_(scheduler), files_(run) {}
+    : run_(run), scheduler_(scheduler), spent_(std::make_shared<SpentGroups>()), files_(run) {}
+
+/// The last holder of a row group lets go of it under the scheduler's lock, where freeing its pages
+/// and dictionaries would hold up every thread. The group therefore returns to the feed instead.
+std::shared_ptr<RowGroupScan> RowGroupFeed::lend(std::shared_ptr<RowGroupScan> group) const {
+  if (run_.threads == 1) return group;
+  RowGroupScan* const lent = group.get();
+  return {lent, [feed = std::weak_ptr(spent_),
+                 owner = SpentGroups::List{std::move(group)}](RowGroupScan* /*lent*/) mutable {
+            const std::shared_ptr<SpentGroups> spent = feed.lock();
+            if (!spent) return;
+            const std::scoped_lock lock(spent->mutex);
+            spent->groups.splice(spent->groups.end(), owner);
+            spent->has_any = true;
+          }};
+}
+
+std::optional<Task> RowGroupFeed::next_freeing_task() {
+  if (!spent_->has_any) return std::nullopt;
+  const std::scoped_lock lock(spent_->mutex);
+  spent_->has_any = false;
+  return Task{[groups = std::exchange(spent_->groups, {})]() mutable { groups.clear(); }};
+}
 
 std::optional<RowGroupFeed::Next> RowGroupFeed::pop() {
   while (!parts_.empty() && parts_.front().state == Part::State::Ready) {
     Part& part = parts_.front();
     Next next{.failure = part.failure};
     if (part.groups_taken < part.groups.size())
-      next.group = std::move(part.groups[part.groups_taken++]);
+      next.group = lend(std::move(part.groups[part.groups_taken++]));
     if (part.groups_taken == part.groups.size()) {
       parts_.pop_front();
       ++parts_taken_;

@@ -32,6 +32,8 @@ class RowGroupFeed {
   std::optional<Next> pop();
   bool is_exhausted() const { return parts_.empty() && !is_moving_ && !has_more(); }
 
+  /// Returns a task that frees the row groups from `pop` which nobody holds any longer.
+  std::optional<Task> next_freeing_task();
   /// Returns a task that gets requests under way, and so should not wait behind decoding.
   std::optional<Task> next_remote_task();
   /// Returns any other task. `is_starved` says that the scan has nothing else to do, so that memory
@@ -53,9 +55,13 @@ class RowGroupFeed {
     std::exception_ptr failure{};
   };
 
+  struct SpentGroups;
+
   bool has_more() const { return !has_failed_ && (file_ || files_.has_more()); }
   bool is_remote() const { return file_ ? file_->prefetcher != nullptr : was_remote_; }
   std::size_t parts_ahead() const;
+
+  std::shared_ptr<RowGroupScan> lend(std::shared_ptr<RowGroupScan> group) const;
 
   Task move_task();
   void open_next_file();
@@ -67,6 +73,7 @@ class RowGroupFeed {
   ScanRun& run_;
   Scheduler& scheduler_;
   LateFetchRecord late_fetches_;
+  std::shared_ptr<SpentGroups> spent_;
 
   // Where the feed has got to. While `is_moving_`, one task owns these.
   bool is_moving_ = false;

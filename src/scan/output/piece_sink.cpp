@@ -23,37 +23,41 @@ std::size_t rows_per_piece(const ScanRun& run) {
 }  // namespace
 
 PieceSink::PieceSink(const ScanRun& run, const PieceConsumer& consume)
-    : run_(run), consume_(consume) {
+    : run_(run), consume_(consume), places_(run.threads) {
   for (unsigned worker = run.threads; worker-- > 0;) idle_workers_.push_back(worker);
 }
 
-void PieceSink::add(Survivors survivors) { jobs_.push_back({std::move(survivors)}); }
+void PieceSink::add(Survivors survivors) { waiting_.push_back(std::move(survivors)); }
 
 bool PieceSink::is_done() const {
   if (failure_) std::rethrow_exception(failure_);
-  return jobs_.empty();
+  return waiting_.empty() && idle_workers_.size() == places_.size();
 }
 
 std::optional<Task> PieceSink::next_task() {
-  const auto job = std::ranges::find(jobs_, false, &Job::has_started);
-  if (job == jobs_.end() || failure_) return std::nullopt;
-  job->has_started = true;
+  if (waiting_.empty() || idle_workers_.empty() || failure_) return std::nullopt;
+  Survivors survivors = std::move(waiting_.front());
+  waiting_.pop_front();
   const unsigned worker = idle_workers_.back();
   idle_workers_.pop_back();
-  // The pages before the oldest job of a row group are done with, and those of its pieces in turn.
-  const auto oldest = std::ranges::find(jobs_, job->survivors.group,
-                                        [](const Job& other) { return other.survivors.group; });
-  const bool is_oldest = oldest == job;
-  return Task{[this, job, is_oldest, settled = oldest->survivors.rows.range().begin, worker] {
-                for (RowMask rest = job->survivors.rows; !rest.empty();) {
+  // The pages before the oldest task of a row group are done with, and those of its pieces in turn.
+  const Place own = places_[worker] = {survivors.group.get(), survivors.rows.range().begin};
+  std::uint64_t settled = own.first_row;
+  for (const Place& place : places_) {
+    if (place.group == own.group) settled = std::min(settled, place.first_row);
+  }
+  return Task{[this, survivors = std::move(survivors), is_oldest = settled == own.first_row,
+               settled, worker]() mutable {
+                for (RowMask rest = std::move(survivors.rows); !rest.empty();) {
                   const std::uint64_t done = is_oldest ? rest.range().begin : settled;
-                  consume_rows(job->survivors, rest.take_front(rows_per_piece(run_)), done, worker);
+                  consume_rows(survivors, rest.take_front(rows_per_piece(run_)), done, worker);
                 }
+                survivors.held.clear();  // here, and not under the scheduler's lock
               },
-              [this, job, worker](const std::exception_ptr& failure) {
+              [this, worker](const std::exception_ptr& failure) {
                 if (!failure_) failure_ = failure;
+                places_[worker] = {};
                 idle_workers_.push_back(worker);
-                jobs_.erase(job);
               }};
 }
 

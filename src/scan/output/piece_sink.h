@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <exception>
 #include <functional>
-#include <list>
 #include <span>
 #include <vector>
 
@@ -21,7 +22,7 @@ class PieceSink final : public Sink {
  public:
   PieceSink(const ScanRun& run, const PieceConsumer& consume);
 
-  bool has_room() const override { return jobs_.size() < std::size_t{2} * run_.threads; }
+  bool has_room() const override { return waiting_.size() < run_.threads + idle_workers_.size(); }
   void add(Survivors survivors) override;
   void finish() override {}
   std::optional<Task> next_task() override;
@@ -30,9 +31,10 @@ class PieceSink final : public Sink {
   bool is_done() const;
 
  private:
-  struct Job {
-    Survivors survivors;
-    bool has_started = false;
+  /// Where the rows of a worker's task begin. The group is null while the worker is idle.
+  struct Place {
+    const RowGroupScan* group = nullptr;
+    std::uint64_t first_row = 0;
   };
 
   void consume_rows(const Survivors& survivors, RowMask rows, std::uint64_t settled_before,
@@ -42,7 +44,8 @@ class PieceSink final : public Sink {
 
   const ScanRun& run_;
   const PieceConsumer& consume_;
-  std::list<Job> jobs_;
+  std::deque<Survivors> waiting_;
+  std::vector<Place> places_;
   std::vector<unsigned> idle_workers_;
   std::exception_ptr failure_;
 };
