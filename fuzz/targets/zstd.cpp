@@ -29,7 +29,6 @@ void fuzz_zstd(Choices& choices, Bytes bytes) {
 
   MutableBuffer out(size);
   const std::size_t wanted = choices.one_in(3) ? choices.below(size + 1) : size;
-  const bool seems_worthwhile = internal::codec::zstd::has_many_sequences(stream.bytes(), size);
   const std::optional<std::size_t> produced =
       internal::codec::zstd::decode_front(stream.bytes(), {out.data(), size}, wanted);
   if (!produced) {
@@ -41,7 +40,7 @@ void fuzz_zstd(Choices& choices, Bytes bytes) {
     expect(expected.starts_with(as_text(out.bytes().first(*produced))),
            "the bytes are the library's");
   } else {
-    expect(wanted < size || !seems_worthwhile, "what the library refuses is not decoded whole");
+    expect(wanted < size, "what the library refuses is not decoded whole");
   }
 }
 

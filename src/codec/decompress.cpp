@@ -56,13 +56,8 @@ ZSTD_DCtx* zstd_decoder() {
   return state.get();
 }
 
-std::optional<std::size_t> from_own_zstd(Bytes in, Output out, std::size_t wanted) {
-  if (!zstd::has_many_sequences(in, out.size())) return std::nullopt;
-  return zstd::decode_front(in, out, wanted);
-}
-
 bool from_zstd(Bytes in, Output out) {
-  if (from_own_zstd(in, out, out.size())) return true;
+  if (zstd::decode_front(in, out, out.size())) return true;
   return ZSTD_decompressDCtx(zstd_decoder(), out.data(), out.size(), in.data(), in.size()) ==
          out.size();
 }
@@ -212,7 +207,7 @@ void decompress(Codec codec, Bytes in, Output out) {
 
 std::size_t decompress_front(Codec codec, Bytes in, Output out, std::size_t wanted) {
   if (wanted < out.size() && can_stop_early(codec)) {
-    const auto decode = codec == Codec::Snappy ? decode_snappy_front : from_own_zstd;
+    const auto decode = codec == Codec::Snappy ? decode_snappy_front : zstd::decode_front;
     if (const std::optional<std::size_t> produced = decode(in, out, wanted)) return *produced;
   }
   // The library decodes whole blocks, and looks at the next as soon as one has been handed over.

@@ -10,6 +10,7 @@
 #include <array>
 #include <memory>
 
+#include "codec/zstd_huffman.h"
 #include "codec/zstd_tables.h"
 #include "kernels/vector_kernels.h"
 
@@ -97,7 +98,8 @@ class FrameDecoder {
  public:
   /// Goes on until the frame ends, or `wanted` bytes are there.
   bool decode(Bytes in, std::span<std::uint8_t> out, std::size_t wanted) {
-    if (!take_frame_header(in, out.size(), largest_block_)) return false;
+    sequences_.in_begin = in.data();
+    if (out.size() > INT32_MAX || !take_frame_header(in, out.size(), largest_block_)) return false;
     sequences_.out = sequences_.out_begin = out.data();
     std::ranges::copy(std::array{1, 4, 8}, sequences_.recent);
     state_bits_ = {};
@@ -160,7 +162,7 @@ class FrameDecoder {
   bool decode_huffman(Bytes in, std::size_t count, bool has_four_streams) {
     if (!has_four_streams) {
       const auto bits = open_bits(in);
-      return bits && finish_stream({*bits, literals_.data(), count});
+      return bits && decode_huffman_stream(huffman_table_, {*bits, literals_.data(), count});
     }
     std::uint64_t sizes = 0;
     const std::size_t quarter = divide_up(count, 4);
@@ -174,18 +176,7 @@ class FrameDecoder {
       streams[i] = {*bits, literals_.data() + (i * quarter),
                     i < 3 ? quarter : count - (3 * quarter)};
     }
-    kernels::vector_kernels.decode_huffman(huffman_table_, streams);
-    return std::ranges::all_of(streams, [this](const auto& one) { return finish_stream(one); });
-  }
-
-  bool finish_stream(kernels::HuffmanStream stream) const {
-    for (; stream.count > 0 && stream.bits.count > 0; --stream.count) {
-      const std::uint16_t entry =
-          huffman_table_.entries[peek_bits(stream.bits, kernels::kLongestHuffmanCode)];
-      *stream.out++ = entry >> 8;
-      stream.bits.count -= entry & 0xff;
-    }
-    return stream.count == 0 && stream.bits.count == 0;
+    return decode_huffman_streams(huffman_table_, streams, spare_literals_.data());
   }
 
   bool run_sequences(Bytes in) {
@@ -212,8 +203,8 @@ class FrameDecoder {
     if (!bits) return false;
     sequences_.bits = *bits;
     for (const auto part : {kLiteralLength, kOffset, kCopyLength}) {
-      sequences_.states[part] =
-          (part * kernels::kFseTableSize) + take_bits(sequences_.bits, *state_bits_[part]);
+      const std::size_t state = take_bits(sequences_.bits, *state_bits_[part]);
+      sequences_.states[part] = sequences_.tables[(part * kernels::kFseTableSize) + state];
       if (sequences_.bits.count < 0) return false;
     }
     return true;
@@ -227,6 +218,7 @@ class FrameDecoder {
   bool has_huffman_table_ = false;
   kernels::HuffmanTable huffman_table_;
   std::array<std::uint8_t, kLargestBlock + kPadding> literals_;
+  std::array<std::uint8_t, kLargestBlock> spare_literals_;
 };
 
 }  // namespace
@@ -235,17 +227,6 @@ std::optional<std::size_t> decode_front(Bytes in, std::span<std::uint8_t> out, s
   if (kernels::vector_kernels.run_sequences == nullptr) return std::nullopt;
   thread_local const auto decoder = std::make_unique<FrameDecoder>();
   return decoder->decode(in, out, wanted) ? std::optional(decoder->produced()) : std::nullopt;
-}
-
-bool has_many_sequences(Bytes in, std::size_t size) {
-  constexpr std::size_t kLiteralsPerSequence = 24;
-  std::uint64_t header = 0;
-  Literals literals;
-  std::uint64_t count = 0;
-  std::size_t largest_block = 0;
-  return take_frame_header(in, size, largest_block) && take_number(in, 3, header) &&
-         form_of_block(header) == Form::Compressed && take_literals(in, literals) &&
-         take_sequence_count(in, count) && count * kLiteralsPerSequence >= literals.count;
 }
 
 }  // namespace lamella::internal::codec::zstd

@@ -16,8 +16,4 @@ namespace lamella::internal::codec::zstd {
 /// `out`'s size without a dictionary or a checksum. Damage past what was decoded goes unseen.
 std::optional<std::size_t> decode_front(Bytes in, std::span<std::uint8_t> out, std::size_t wanted);
 
-/// Returns whether `decode_front` is likely to beat the library on this frame of `size` bytes, to
-/// judge by its first block. It does on sequences, but not on literals.
-bool has_many_sequences(Bytes in, std::size_t size);
-
 }  // namespace lamella::internal::codec::zstd

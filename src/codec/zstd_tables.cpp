@@ -45,7 +45,7 @@ constexpr Alphabet make_alphabet(kernels::SequencePart part, unsigned most_bits,
     if (part != kOffset && base >> base_width == 0) {
       state.number |= base << base_shift;
     } else if (part != kOffset) {
-      state = {0, FseState::kRare, 0, (base << 5) | bits};
+      state = {FseState::kRare, 0, 0, (base << 5) | bits};
     }
     base += std::uint32_t{1} << bits;
   }
@@ -104,32 +104,60 @@ bool read_shares(Bytes& in, const Alphabet& alphabet, Shares& shares) {
   return true;
 }
 
+/// Returns the symbol of each state. The symbols take the states in strides, and pass over the last
+/// ones, which belong to the rarest.
+std::array<std::uint8_t, kernels::kFseTableSize> spread_symbols(const Shares& shares) {
+  const std::size_t size = std::size_t{1} << shares.bits;
+  std::array<std::uint8_t, kernels::kFseTableSize + 32> in_order;
+  std::array<std::uint8_t, kMostSymbols + 1> rarest;
+  std::size_t end = 0;
+  std::size_t rarest_count = 0;
+  for (std::size_t symbol = 0; symbol < shares.symbol_count; ++symbol) {
+    const std::size_t share = std::max<int>(shares.of[symbol], 0);
+    for (std::size_t i = 0; i <= share; i += 32) std::fill_n(&in_order[end + i], 32, symbol);
+    end += share;
+    rarest[rarest_count] = symbol;
+    rarest_count += shares.of[symbol] < 0 ? 1 : 0;
+  }
+  std::array<std::uint8_t, kernels::kFseTableSize> symbols;
+  const std::size_t stride = (size / 2) + (size / 8) + 3;
+#pragma GCC unroll 4
+  for (std::size_t step = 0, next = 0; step < size * stride; step += stride) {
+    const std::size_t state = step & (size - 1);
+    symbols[state] = in_order[next];
+    next += state < end ? 1 : 0;
+  }
+  std::reverse_copy(rarest.data(), rarest.data() + rarest_count, symbols.data() + end);
+  return symbols;
+}
+
+/// A symbol with a share of n gives its states the ranks from n on. In a table of 2 ^ b states,
+/// `kWaysOn[2 ^ (b + 1) + rank]` is what the rank adds to `all_bits`, `state_bits` and `next`.
+constexpr auto kWaysOn = [] {
+  std::array<std::uint32_t, 4 * kernels::kFseTableSize> ways{};
+  for (std::uint32_t size = 1; size <= kernels::kFseTableSize; size *= 2) {
+    for (std::uint32_t rank = 1; rank < 2 * size; ++rank) {
+      const std::uint32_t bits = std::bit_width(size) - std::bit_width(rank);
+      ways[(2 * size) + rank] = bits | (bits << 8) | (((rank << bits) - size) << 16);
+    }
+  }
+  return ways;
+}();
+
 /// The table's states are numbered from `first`.
 void fill_table(const Shares& shares, const Alphabet& alphabet, std::size_t first,
                 FseState* table) {
   const std::size_t size = std::size_t{1} << shares.bits;
-  std::array<std::uint8_t, kernels::kFseTableSize> symbols;
-  std::array<std::uint16_t, kMostSymbols> ranks;
-  std::size_t end = size;  // the rarest symbols have the last states
+  const auto symbols = spread_symbols(shares);
+  std::array<std::uint32_t, kMostSymbols> ways;
   for (std::size_t symbol = 0; symbol < shares.symbol_count; ++symbol) {
-    if (shares.of[symbol] < 0) symbols[--end] = symbol;
-    ranks[symbol] = std::abs(shares.of[symbol]);
+    ways[symbol] = (2 * size) + std::abs(shares.of[symbol]);
   }
-  const std::size_t stride = (size / 2) + (size / 8) + 3;
-  for (std::size_t symbol = 0, state = 0; symbol < shares.symbol_count; ++symbol) {
-    for (int i = 0; i < shares.of[symbol]; ++i) {
-      symbols[state] = symbol;
-      do state = (state + stride) & (size - 1);
-      while (state >= end);
-    }
-  }
+#pragma GCC unroll 4
   for (std::size_t state = 0; state < size; ++state) {
     const std::uint8_t symbol = symbols[state];
-    const unsigned rank = ranks[symbol]++;
-    const std::uint64_t bits = shares.bits + 1 - std::bit_width(rank);
-    // Adds to `state_bits`, `all_bits` and `next` at once.
-    const std::uint64_t way_on = bits | (bits << 8) | ((first + (rank << bits) - size) << 16);
-    store(table + first + state, load<std::uint64_t>(&alphabet.states[symbol]) + way_on);
+    store(table + first + state,
+          load<std::uint64_t>(&alphabet.states[symbol]) + kWaysOn[ways[symbol]++] + (first << 16));
   }
 }
 
@@ -178,11 +206,6 @@ bool read_weights(Bytes& in, Weights& weights) {
 std::optional<kernels::BackwardBits> open_bits(Bytes stream) {
   if (stream.empty() || stream.back() == 0) return std::nullopt;
   return {{stream.data(), (8 * std::ssize(stream)) - 1 - std::countl_zero(stream.back())}};
-}
-
-std::uint64_t peek_bits(const kernels::BackwardBits& bits, unsigned count) {
-  const auto word = load<std::uint64_t>(bits.first + (bits.count / 8) - 7);
-  return (word >> (56 + (bits.count % 8) - count)) & ((std::uint64_t{1} << count) - 1);
 }
 
 std::uint64_t take_bits(kernels::BackwardBits& bits, unsigned count) {

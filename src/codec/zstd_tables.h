@@ -14,7 +14,10 @@ namespace lamella::internal::codec::zstd {
 std::optional<kernels::BackwardBits> open_bits(Bytes stream);
 /// Returns the next bits, up to 56, with anything in place of those before the first. `bits` has
 /// not been overdrawn yet.
-std::uint64_t peek_bits(const kernels::BackwardBits& bits, unsigned count);
+inline std::uint64_t peek_bits(const kernels::BackwardBits& bits, unsigned count) {
+  const auto word = load<std::uint64_t>(bits.first + (bits.count >> 3) - 7);
+  return (word >> (56 + (bits.count & 7) - count)) & ((std::uint64_t{1} << count) - 1);
+}
 /// Returns the next bits as `peek_bits` does, and consumes them. That may overdraw the bits.
 std::uint64_t take_bits(kernels::BackwardBits& bits, unsigned count);
 

@@ -1,4 +1,4 @@
-// Zstandard's literals. Each code waits for the length of the last, so four streams take turns.
+// Zstandard's literals. Each code waits for the length of the last, so several streams take turns.
 #include "kernels/avx2.h"
 
 namespace lamella::kernels::avx2 {
@@ -10,6 +10,7 @@ class CodeReader {
   /// Has the bits for this many codes after a refill.
   static constexpr std::size_t kCodes = 5;
 
+  CodeReader() = default;
   explicit CodeReader(const BackwardBits& bits)
       : at_(bits.first + (bits.count >> 3) - 7),
         word_(std::uint64_t{1} << (8 - (bits.count & 7))) {}
@@ -32,8 +33,8 @@ class CodeReader {
   }
 
  private:
-  const std::uint8_t* at_;
-  std::uint64_t word_;
+  const std::uint8_t* at_ = nullptr;
+  std::uint64_t word_ = 0;
 };
 
 /// Hands the stream the bytes of `count` entries, which are padded.
@@ -51,36 +52,42 @@ void deliver(const std::uint16_t* entries, std::size_t count, HuffmanStream& str
 }
 
 /// Decodes the streams side by side, for as long as each has a round of codes left.
-void decode_huffman(const HuffmanTable& table, HuffmanStream (&streams)[4]) {
+template <std::size_t kStreams>
+[[gnu::noinline]] void decode_streams(const HuffmanTable& table, HuffmanStream* const* streams) {
   constexpr std::size_t kRound = CodeReader::kCodes;
   constexpr std::size_t kRow = 128 * kRound;
   // Storing whole entries saves an instruction for each.
-  alignas(32) std::uint16_t entries[4 * kRow];
+  alignas(32) std::uint16_t entries[kStreams * kRow];
   std::uint64_t to_index = 64 - kLongestHuffmanCode;
   asm("" : "+r"(to_index));  // a shift by a register needs no copy of the word
   for (;;) {
     std::size_t count = kRow;
-    for (const HuffmanStream& stream : streams) {
-      count = min(count, min(stream.count, stream.bits.count / kLongestHuffmanCode));
+    CodeReader readers[kStreams];
+#pragma GCC unroll 8
+    for (std::size_t s = 0; s < kStreams; ++s) {
+      count = min(count, min(streams[s]->count, streams[s]->bits.count / kLongestHuffmanCode));
+      readers[s] = CodeReader(streams[s]->bits);
     }
     count -= count % kRound;
     if (count == 0) return;
 
-    CodeReader readers[] = {CodeReader(streams[0].bits), CodeReader(streams[1].bits),
-                            CodeReader(streams[2].bits), CodeReader(streams[3].bits)};
     // GCC would otherwise gather neighbouring stores in registers, which takes longer.
     for (volatile std::uint16_t* next = entries; next != entries + count; next += kRound) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (CodeReader& reader : readers) reader.refill();
-#pragma GCC unroll 20
-      for (std::size_t i = 0; i < 4 * kRound; ++i) {
-        next[(i % 4 * kRow) + (i / 4)] = readers[i % 4].take(table, to_index);
+#pragma GCC unroll 40
+      for (std::size_t i = 0; i < kStreams * kRound; ++i) {
+        next[(i % kStreams * kRow) + (i / kStreams)] = readers[i % kStreams].take(table, to_index);
       }
     }
-#pragma GCC unroll 4
-    for (int s = 0; s < 4; ++s) readers[s].update(streams[s].bits);
-    for (int s = 0; s < 4; ++s) deliver(entries + (s * kRow), count, streams[s]);
+#pragma GCC unroll 8
+    for (std::size_t s = 0; s < kStreams; ++s) readers[s].update(streams[s]->bits);
+    for (std::size_t s = 0; s < kStreams; ++s) deliver(entries + (s * kRow), count, *streams[s]);
   }
+}
+
+void decode_huffman(const HuffmanTable& table, HuffmanStreams streams) {
+  (streams.count == 8 ? decode_streams<8> : decode_streams<4>)(table, streams.each);
 }
 
 }  // namespace

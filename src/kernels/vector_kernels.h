@@ -106,8 +106,8 @@ struct VectorKernels {
 
   /// Decodes some whole elements, perhaps none, and stops before any that is damaged.
   void (*decode_snappy)(SnappyStream& stream);
-  /// Decodes most of each stream, and leaves its last few codes.
-  void (*decode_huffman)(const HuffmanTable& table, HuffmanStream (&streams)[4]);
+  /// Decodes the streams until one of them has only a few codes left.
+  void (*decode_huffman)(const HuffmanTable& table, HuffmanStreams streams);
   /// Runs all the sequences, or enough to have `wanted` bytes. Returns false if they are damaged.
   bool (*run_sequences)(Sequences& block, Size wanted);
 };

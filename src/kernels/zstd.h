@@ -22,10 +22,16 @@ struct HuffmanTable {
   std::uint16_t entries[(1 << kLongestHuffmanCode) + 8];
 };
 
-/// One of the four streams of a block's literals, and the output that it has yet to fill.
+/// A stream of a block's literals, and the output that it has yet to fill.
 struct HuffmanStream {
   BackwardBits bits;
   std::uint8_t* out;
+  std::size_t count;
+};
+
+/// The streams that are decoded side by side. There are four or eight.
+struct HuffmanStreams {
+  HuffmanStream* const* each;
   std::size_t count;
 };
 
@@ -34,11 +40,11 @@ enum SequencePart : std::uint8_t { kLiteralLength, kOffset, kCopyLength };
 
 /// A state of finite state entropy. The sum of three, one of each table, describes a sequence.
 struct alignas(8) FseState {
-  /// The next state is `next` plus this many bits.
-  std::uint8_t state_bits;
   /// The sum of `state_bits` and the bits to add to the number's base; at least `kRare` in a rare
   /// state.
   std::uint8_t all_bits;
+  /// The next state is `next` plus this many bits.
+  std::uint8_t state_bits;
   std::uint16_t next;
   /// The base and the count of those bits, each in the field that the table has below. An offset's
   /// base is two to that power. A rare state has its base shifted left by five, and then the count.
@@ -59,31 +65,20 @@ inline constexpr BitField kCountFields[] = {{19, 4}, {27, 5}, {23, 4}};
 /// Each table has room for this many states, and they are numbered on from one table to the next.
 inline constexpr std::size_t kFseTableSize = 512;
 
-inline constexpr std::size_t kSequenceBatch = 256;
-
-/// Some sequences on their way through the kernel's loops.
-struct alignas(32) SequenceBatch {
-  /// The sums of their states, and the bits to add to their numbers, with anything above those.
-  std::uint64_t sums[kSequenceBatch + 8];
-  std::uint64_t bits[kSequenceBatch + 8];
-  /// The numbers are indexed by SequencePart. An offset ends as what to add to the distance that
-  /// `recall` brings.
-  std::uint32_t numbers[3][kSequenceBatch + 8];
-  /// Which of the recent distances that is, as an offset in a table of shuffles.
-  std::uint32_t recall[kSequenceBatch + 8];
-};
-
 /// A block's sequences, part-way decoded.
 struct Sequences {
   FseState tables[3 * kFseTableSize];
-  SequenceBatch batch;
-  std::size_t states[3];
+  /// The kernel keeps its masks here, where they need no register of their own.
+  alignas(64) std::uint8_t masks[64];
+  FseState states[3];
   BackwardBits bits;
+  /// The first readable byte, which is the frame's.
+  const std::uint8_t* in_begin;
   std::size_t count;
   /// The latest distances, which an offset below 4 refers to. There are three.
   std::uint32_t recent[4];
 
-  /// The literals and the output are padded.
+  /// The literals and the output are padded. The output has fewer than 2 ^ 31 bytes.
   const std::uint8_t* literals;
   const std::uint8_t* literals_end;
   std::uint8_t* out_begin;

@@ -1,14 +1,19 @@
 // Zstandard's sequences. A column has one for every few bytes, and decoding them one by one takes
-// about a hundred instructions each, with branches that varied offsets defeat. Here they go in
-// batches: a loop follows the states and does nothing else, vectors work out the numbers, and a
-// loop with no branch for the usual cases copies.
+// about a hundred instructions each, with branches that varied offsets defeat. Here they go through
+// three stages in groups of eight:
+//
+//  1. `Follower` goes from states to states, and does nothing else.
+//  2. `Planner` works out the lengths and distances in vectors.
+//  3. `Copier` writes each sequence with one store, in the usual case.
+//
+// The first stage is a chain that would leave the CPU half idle, so one loop runs all three, each
+// on another group. A group that is unusual in any way, or damaged, is left to `run_one`.
 #include "kernels/avx2.h"
 
 namespace lamella::kernels::avx2 {
 namespace {
 
 using Byte = std::uint8_t;
-using Batch = SequenceBatch;
 
 /// A sequence's bits add to its numbers in the first order, and then give states in the second.
 constexpr SequencePart kNumberOrder[] = {kOffset, kCopyLength, kLiteralLength};
@@ -17,165 +22,23 @@ constexpr SequencePart kStateOrder[] = {kLiteralLength, kCopyLength, kOffset};
 /// One load always brings this many.
 constexpr unsigned kBitsOfOneLoad = 56;
 
-/// The `count` bits below this address, which is in bits, with anything above them.
-[[gnu::always_inline]] inline std::uint64_t bits_below(std::uintptr_t position, unsigned count) {
+/// Loads the bits below this address, which is in bits. They end at bit `top_of(position) % 64`.
+[[gnu::always_inline]] inline std::uint64_t word_below(std::uintptr_t position) {
   std::uint64_t word = 0;
   std::memcpy(&word, reinterpret_cast<const Byte*>(position / 8) - 7, sizeof(word));
-  return word >> (((position | kBitsOfOneLoad) - count) & 63);
+  return word;
 }
+constexpr std::uint64_t top_of(std::uintptr_t position) { return position | kBitsOfOneLoad; }
 
-std::uintptr_t origin(const BackwardBits& bits) {
-  return 8 * reinterpret_cast<std::uintptr_t>(bits.first);
-}
-
-/// Reads the low bits of a word, as many as the low byte of `count` says, and drops them.
-[[gnu::always_inline]] inline std::uint64_t take_low(std::uint64_t& word, std::uint64_t count) {
-  const std::uint64_t value = _bzhi_u64(word, count);
-  word >>= count & 63;
+/// Keeps the compiler from regrouping the sum that this value is a part of.
+template <class T>
+[[gnu::always_inline]] inline T settled(T value) {
+  asm("" : "+r"(value));
   return value;
 }
 
-/// Goes from states to states, which is a chain of 13 cycles for each sequence.
-class Follower {
- public:
-  explicit Follower(const Sequences& block)
-      : position_(origin(block.bits) + block.bits.count),
-        states_{block.states[0], block.states[1], block.states[2]} {}
-
-  /// Stays put and returns false at a sequence that is rare, or too long for one load. Does not
-  /// look for the end of the bits.
-  [[gnu::always_inline]] bool step(Sequences& block, std::size_t index) {
-    std::uint64_t entries[3];
-#pragma GCC unroll 3
-    for (int part = 0; part < 3; ++part) {
-      std::memcpy(&entries[part], &block.tables[states_[part]], sizeof(FseState));
-    }
-    std::uint64_t sum = entries[kOffset] + entries[kCopyLength];
-    asm("" : "+r"(sum));  // the third arrives last
-    sum += entries[kLiteralLength];
-    block.batch.sums[index] = sum;
-    const unsigned all_bits = (sum >> 8) & 0xff;
-    if (all_bits > kBitsOfOneLoad) [[unlikely]]
-      return false;
-    std::uint64_t word = bits_below(position_, all_bits);
-    position_ -= all_bits;
-#pragma GCC unroll 3
-    for (int i = 2; i >= 0; --i) {
-      const std::uint64_t entry = entries[kStateOrder[i]];
-      const std::uint64_t added = take_low(word, entry);
-      states_[kStateOrder[i]] = added + (static_cast<std::uint32_t>(entry) >> 16);
-    }
-    block.batch.bits[index] = word;
-    return true;
-  }
-
-  [[gnu::always_inline]] void update(Sequences& block) const {
-    block.bits.count = position_ - origin(block.bits);
-#pragma GCC unroll 3
-    for (int part = 0; part < 3; ++part) block.states[part] = states_[part];
-  }
-
- private:
-  std::uintptr_t position_;
-  std::size_t states_[3];
-};
-
-Vector words(int value) { return held(_mm256_set1_epi32(value)); }
-
-/// The low (0) or high (1) halves of eight 64-bit values.
-template <int kHalf>
-Vector halves(const std::uint64_t* values) {
-  const __m256 mixed =
-      _mm256_shuffle_ps(_mm256_castsi256_ps(load(values)), _mm256_castsi256_ps(load(values + 4)),
-                        kHalf ? 0xDD : 0x88);
-  return _mm256_permute4x64_epi64(_mm256_castps_si256(mixed), 0b11'01'10'00);
-}
-
-/// Works out the numbers of the sequences whose states were followed.
-[[gnu::noinline]] void find_numbers(Batch& batch, std::size_t count) {
-  for (std::size_t i = 0; i < count; i += 8) {
-    const Vector fields = halves<1>(batch.sums + i);
-    const auto field = [&](BitField which) {
-      return _mm256_srli_epi32(fields, which.shift) & words(low_bits(which.width));
-    };
-    const auto number = [&](SequencePart part, Vector base, Vector bits) {
-      const Vector above = _mm256_sllv_epi32(words(-1), field(kCountFields[part]));
-      store(batch.numbers[part] + i, _mm256_add_epi32(base, _mm256_andnot_si256(above, bits)));
-    };
-    const Vector low = halves<0>(batch.bits + i);
-    const Vector to_copy = field(kCountFields[kLiteralLength]);
-    const Vector to_offset = _mm256_add_epi32(to_copy, field(kCountFields[kCopyLength]));
-    number(kLiteralLength, field(kBaseFields[kLiteralLength]), low);
-    number(kCopyLength, field(kBaseFields[kCopyLength]), _mm256_srlv_epi32(low, to_copy));
-    number(
-        kOffset, _mm256_sllv_epi32(words(1), field(kCountFields[kOffset])),
-        _mm256_srlv_epi32(low, to_offset) |
-            _mm256_sllv_epi32(halves<1>(batch.bits + i), _mm256_sub_epi32(words(32), to_offset)));
-  }
-}
-
-/// Decodes any one sequence, into the batch at `index`. False if the bits run out.
-bool decode_one(Sequences& block, bool is_last, Batch& batch, std::size_t index) {
-  std::ptrdiff_t& position = block.bits.count;
-  const auto take = [&](unsigned count) -> std::uint64_t {
-    if ((position -= count) < 0) return 0;
-    return _bzhi_u64(bits_below(origin(block.bits) + position + count, count), count);
-  };
-  for (const SequencePart part : kNumberOrder) {
-    const FseState state = block.tables[block.states[part]];
-    const auto field = [&](BitField which) {
-      return _bextr_u32(state.number, which.shift, which.width);
-    };
-    const bool is_rare = state.all_bits >= FseState::kRare;
-    const unsigned bits = field(is_rare ? BitField{0, 5} : kCountFields[part]);
-    const std::uint32_t base =
-        part == kOffset ? 1U << bits : field(is_rare ? BitField{5, 27} : kBaseFields[part]);
-    batch.numbers[part][index] = base + take(bits);
-  }
-  if (is_last) return position == 0;
-  for (const SequencePart part : kStateOrder) {
-    const FseState state = block.tables[block.states[part]];
-    block.states[part] = state.next + take(state.state_bits);
-  }
-  return position >= 0;
-}
-
-/// Shuffles of the three recent distances, which bring to the front: the first, the second, the
-/// third, the first again, and a zero. The last two push the others back.
-alignas(16) constexpr std::uint32_t kRecalls[5][4] = {{0x03020100, 0x07060504, 0x0b0a0908},
-                                                      {0x07060504, 0x03020100, 0x0b0a0908},
-                                                      {0x0b0a0908, 0x03020100, 0x07060504},
-                                                      {0x03020100, 0x03020100, 0x07060504},
-                                                      {0x80808080, 0x03020100, 0x07060504}};
-
-/// An offset above 3 is three more than a new distance. The others name a recent one, counting from
-/// the second if there are no literals, when 3 means the first less one. False if the sequences
-/// take more literals or room than there are.
-[[gnu::noinline]] bool interpret(const Sequences& block, Batch& batch, std::size_t count) {
-  Vector literal_total = zeros();
-  Vector copy_total = zeros();
-  for (std::size_t i = 0; i < count; i += 8) {
-    const Vector live =
-        _mm256_cmpgt_epi32(_mm256_set1_epi32(count - i), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    const Vector literals = load(batch.numbers[kLiteralLength] + i);
-    literal_total = _mm256_add_epi32(literal_total, literals & live);
-    copy_total = _mm256_add_epi32(copy_total, load(batch.numbers[kCopyLength] + i) & live);
-    const Vector offset = load(batch.numbers[kOffset] + i);
-    const Vector small = _mm256_min_epu32(offset, words(4));
-    const Vector is_new = _mm256_cmpeq_epi32(small, words(4));
-    const Vector recall =
-        _mm256_add_epi32(small, _mm256_andnot_si256(is_new, _mm256_cmpgt_epi32(literals, zeros())));
-    store(batch.recall + i, _mm256_slli_epi32(recall, 4));
-    store(batch.numbers[kOffset] + i,
-          (_mm256_sub_epi32(offset, words(3)) & is_new) | _mm256_cmpeq_epi32(recall, words(3)));
-  }
-  Vector totals = _mm256_hadd_epi32(literal_total, copy_total);
-  totals = _mm256_hadd_epi32(totals, totals);
-  const std::size_t literal_bytes =
-      _mm256_extract_epi32(totals, 0) + _mm256_extract_epi32(totals, 4);
-  const std::size_t copy_bytes = _mm256_extract_epi32(totals, 1) + _mm256_extract_epi32(totals, 5);
-  return literal_bytes <= static_cast<std::size_t>(block.literals_end - block.literals) &&
-         literal_bytes + copy_bytes <= static_cast<std::size_t>(block.out_end - block.out);
+std::uintptr_t in_bits(const Byte* address) {
+  return 8 * reinterpret_cast<std::uintptr_t>(address);
 }
 
 /// For each short distance d: the shuffle that repeats d bytes, and the whole repeats in a vector.
@@ -191,113 +54,406 @@ struct Periods {
 };
 constexpr Periods kPeriods;
 
-/// Writes up to 64 bytes too many.
-[[gnu::always_inline]] inline void copy_any(Byte* to, std::size_t distance, std::size_t length) {
+/// Writes any sequence that has room at offset `produced` of `out`, and up to 64 bytes more.
+/// Returns false if the copy is not from what has been produced.
+[[gnu::always_inline]] inline bool write_sequence(Byte* out, std::size_t produced,
+                                                  const Byte* literals, std::size_t literal_length,
+                                                  std::size_t copy_length, std::size_t distance) {
+  if (distance - 1 >= produced + literal_length) return false;
+  Byte* to = out + produced;
+  store(to, load(literals));
+  for (std::size_t i = 32; i < literal_length; i += 32) store(to + i, load(literals + i));
+  to += literal_length;
   const Byte* const from = to - distance;
   if (distance >= 32) {
-    for (std::size_t i = 0; i < length; i += 32) store(to + i, load(from + i));
+    store(to, load(from));
+    store(to + 32, load(from + 32));
+    for (std::size_t i = 64; i < copy_length; i += 64) {
+      store(to + i, load(from + i));
+      store(to + i + 32, load(from + i + 32));
+    }
   } else if (distance > 16) {
     const Vector period = load(from);
-    for (std::size_t i = 0; i < length; i += distance) store(to + i, period);
+    for (std::size_t i = 0; i < copy_length; i += distance) store(to + i, period);
   } else {
     const Vector periods = _mm256_shuffle_epi8(broadcast_lane(from), load(kPeriods.of[distance]));
     const std::size_t step = kPeriods.step[distance];
     store(to, periods);
     store(to + step, periods);
-    for (std::size_t i = 2 * step; i < length; i += step) store(to + i, periods);
+    for (std::size_t i = 2 * step; i < copy_length; i += step) store(to + i, periods);
   }
+  return true;
 }
 
-/// Produces the output of interpreted sequences. Each move may write past its end.
-class Copier {
+/// Returns the distance that an offset stands for, and makes it the most recent one. An offset
+/// above 3 is three more than a new distance. The others name a recent one, counting from the
+/// second if there are no literals, when 3 means the first less one.
+[[gnu::always_inline]] constexpr std::uint32_t recall(std::uint32_t* recent, std::uint32_t offset,
+                                                      bool has_literals) {
+  const std::uint32_t rank = has_literals ? offset - 1 : offset;
+  const std::uint32_t distance = offset > 3 ? offset - 3 : rank == 3 ? recent[0] - 1 : recent[rank];
+  if (rank >= 2) recent[2] = recent[1];
+  if (rank >= 1) recent[1] = recent[0];
+  return recent[0] = distance;
+}
+
+/// Decodes and writes the next sequence, whatever it is. Returns false if it is damaged.
+bool run_one(Sequences& block) {
+  std::ptrdiff_t position = block.bits.count;
+  const auto take = [&](unsigned count) -> std::uint64_t {
+    if ((position -= count) < 0) return 0;
+    const std::uintptr_t end = in_bits(block.bits.first) + position + count;
+    return _bzhi_u64(word_below(end) >> ((top_of(end) - count) % 64), count);
+  };
+  std::uint32_t numbers[3];
+#pragma GCC unroll 3
+  for (const SequencePart part : kNumberOrder) {
+    const FseState state = block.states[part];
+    const auto field = [&](BitField which) {
+      return _bextr_u32(state.number, which.shift, which.width);
+    };
+    const bool is_rare = state.all_bits >= FseState::kRare;
+    const unsigned bits = field(is_rare ? BitField{0, 5} : kCountFields[part]);
+    const std::uint32_t base =
+        part == kOffset ? 1U << bits : field(is_rare ? BitField{5, 27} : kBaseFields[part]);
+    numbers[part] = base + take(bits);
+  }
+  if (--block.count > 0) {
+#pragma GCC unroll 3
+    for (const SequencePart part : kStateOrder) {
+      const FseState state = block.states[part];
+      block.states[part] = block.tables[state.next + take(state.state_bits)];
+    }
+  }
+  block.bits.count = position;
+  const std::ptrdiff_t literal_length = numbers[kLiteralLength];
+  const std::ptrdiff_t length = literal_length + numbers[kCopyLength];
+  if (position < 0 || (block.count == 0 && position > 0) ||
+      literal_length > block.literals_end - block.literals || length > block.out_end - block.out ||
+      !write_sequence(block.out_begin, block.out - block.out_begin, block.literals, literal_length,
+                      numbers[kCopyLength],
+                      recall(block.recent, numbers[kOffset], literal_length > 0))) {
+    return false;
+  }
+  block.literals += literal_length;
+  block.out += length;
+  return true;
+}
+
+constexpr std::size_t kGroup = 8;
+
+/// Where decoding stands before some sequence.
+struct Place {
+  /// The address, in bits, just above the unread ones.
+  std::uintptr_t position;
+  /// Each is an FseState as a word.
+  std::uint64_t states[3];
+};
+
+/// What the first stage finds of a group.
+struct alignas(32) Codes {
+  /// The sums of the states, and the bits to add to the numbers, with anything above those.
+  std::uint64_t sums[kGroup];
+  std::uint64_t bits[kGroup];
+  Place start;
+
+  /// The sequences lie in the order that `halves` straightens out.
+  static constexpr std::size_t kSlots[] = {0, 1, 4, 5, 2, 3, 6, 7};
+};
+
+/// What the second stage makes of a group. All zeros do nothing.
+struct alignas(32) Moves {
+  /// A literal length is negated, because that indexes a mask.
+  std::int32_t minus_literal_length[kGroup];
+  /// The literals and the copy together.
+  std::uint32_t length[kGroup];
+  std::uint32_t distance[kGroup];
+  /// Where the copy's source lies from the sequence's start, or the lowest number if one store will
+  /// not do. One test then finds both those sequences and the ones that reach before the output.
+  std::int32_t source[kGroup];
+};
+
+/// The groups that one turn of the loop follows and copies.
+struct Turn {
+  Codes codes;
+  Moves moves;
+};
+
+/// Looks neither for rare states nor for the end of the bits. The states stay within their tables
+/// whatever it reads.
+class Follower {
  public:
-  explicit Copier(const Sequences& block)
-      : literals_(block.literals), out_(block.out), recent_(load_lane(block.recent)) {}
+  /// A group reads no further than this below its start, since `all_bits` is a byte.
+  static constexpr std::size_t kMostBytes = (kGroup * 256 / 8) + 8;
 
-  /// False if the copy is not from what has been produced.
-  [[gnu::always_inline]] bool step(const Sequences& block, std::size_t index) {
-    const Batch& batch = block.batch;
-    const Byte* const recall = reinterpret_cast<const Byte*>(kRecalls) + batch.recall[index];
-    recent_ = _mm_add_epi32(_mm_shuffle_epi8(recent_, load_lane(recall)),
-                            _mm_cvtsi32_si128(batch.numbers[kOffset][index]));
-    const std::size_t distance = static_cast<std::uint32_t>(_mm_cvtsi128_si32(recent_));
+  explicit Follower(const Sequences& block)
+      : place_{in_bits(block.bits.first) + block.bits.count,
+               {__builtin_bit_cast(std::uint64_t, block.states[0]),
+                __builtin_bit_cast(std::uint64_t, block.states[1]),
+                __builtin_bit_cast(std::uint64_t, block.states[2])}} {}
 
-    const std::size_t literal_length = batch.numbers[kLiteralLength][index];
-    store_lane(out_, load_lane(literals_));
-    if (literal_length > 16) [[unlikely]] {
-      for (std::size_t i = 16; i < literal_length; i += 32) store(out_ + i, load(literals_ + i));
+  /// Notes where a group starts, and reads it from no lower than `floor`.
+  [[gnu::always_inline]] void start(Codes& codes, std::uintptr_t floor) {
+    codes.start.position = place_.position;
+#pragma GCC unroll 3
+    for (int part = 0; part < 3; ++part) codes.start.states[part] = place_.states[part];
+    if (place_.position < floor) place_.position = floor;
+    __builtin_prefetch(reinterpret_cast<const Byte*>(place_.position / 8) - 256);
+  }
+
+  /// Takes ten cycles from states to states. For that, whole states are subtracted in the order in
+  /// which they arrive, and the shift ignores all but their `all_bits`.
+  [[gnu::always_inline]] void step(const FseState* tables, Codes& codes, std::size_t i) {
+    std::uint64_t shift = top_of(place_.position);
+#pragma GCC unroll 3
+    for (int k = 2; k >= 0; --k) shift = settled(shift - place_.states[kStateOrder[k]]);
+    std::uint64_t word = word_below(place_.position) >> (shift % 64);
+    const std::uint64_t sum = top_of(place_.position) - shift;
+    codes.sums[Codes::kSlots[i]] = sum;
+    place_.position -= sum & 0xff;
+#pragma GCC unroll 3
+    for (int k = 2; k >= 0; --k) {
+      std::uint64_t& state = place_.states[kStateOrder[k]];
+      const std::uint64_t state_bits = settled((state >> 8) | (state << 56));
+      const FseState* const next = settled(tables + (static_cast<std::uint32_t>(state) >> 16));
+      std::memcpy(&state, next + _bzhi_u64(word, state_bits), sizeof(state));
+      word >>= state_bits % 64;
     }
-    literals_ += literal_length;
-    out_ += literal_length;
+    codes.bits[Codes::kSlots[i]] = word;
+  }
 
-    const std::size_t length = batch.numbers[kCopyLength][index];
-    const auto from = reinterpret_cast<std::intptr_t>(out_) - static_cast<std::intptr_t>(distance);
-    if (from < reinterpret_cast<std::intptr_t>(block.out_begin)) [[unlikely]]
-      return false;
-    if (length <= sizeof(Vector) && length <= distance) [[likely]] {
-      store(out_, load(reinterpret_cast<const Byte*>(from)));
-    } else {
-      if (distance == 0) return false;
-      copy_any(out_, distance, length);
+ private:
+  Place place_;
+};
+
+/// A vector holds four new distances and then the three recent ones. Each of four sequences takes
+/// a recent one (0 to 2) or its new one (3), and the four choices index this table. An entry has a
+/// nibble for each lane of the next vector: the sequences' distances, and the recent ones after.
+struct Recalls {
+  std::uint32_t of[256]{};
+  consteval Recalls() {
+    for (unsigned choices = 0; choices < 256; ++choices) {
+      std::uint32_t recent[] = {4, 5, 6};
+      for (unsigned i = 0; i < 4; ++i) {
+        const unsigned choice = (choices >> (2 * i)) & 3;
+        const std::uint32_t lane = recall(recent, choice == 3 ? 3 + 8 + i : choice + 1, true);
+        of[choices] |= lane % 8 << (4 * i);
+      }
+      for (unsigned i = 0; i < 3; ++i) of[choices] |= recent[i] % 8 << (16 + (4 * i));
     }
-    out_ += length;
+  }
+};
+constexpr Recalls kRecalls;
+
+/// Returns the low (0) or high (1) halves of a group's 64-bit values.
+template <int kHalf>
+Vector halves(const std::uint64_t* values) {
+  return _mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(load(values)),
+                                               _mm256_castsi256_ps(load(values + 4)),
+                                               kHalf ? 0xDD : 0x88));
+}
+
+class Planner {
+ public:
+  /// Plans no more than `room` bytes.
+  Planner(const Sequences& block, std::size_t room)
+      : literals_left_(block.literals_end - block.literals),
+        room_(room),
+        recent_(broadcast_lane(block.recent)) {}
+
+  /// Returns false if the group has a rare state or more bits than one load brings, or takes more
+  /// literals or room than there are. Only `update` may then follow.
+  [[gnu::always_inline]] bool plan(const Codes& codes, Moves& moves) {
+    const Vector all_bits = halves<0>(codes.sums) & low_byte_;
+    if (top_bits(_mm256_cmpgt_epi32(all_bits, most_bits_)) != 0) return false;
+
+    const Vector fields = halves<1>(codes.sums);
+    const auto field = [&](BitField which) {
+      const Vector raised = _mm256_slli_epi32(fields, 32 - which.shift - which.width);
+      return _mm256_srli_epi32(raised, 32 - which.width);
+    };
+    const auto number = [&](SequencePart part, Vector base, Vector bits) {
+      const Vector above = _mm256_sllv_epi32(all_ones_, field(kCountFields[part]));
+      return _mm256_add_epi32(base, _mm256_andnot_si256(above, bits));
+    };
+    const Vector low = halves<0>(codes.bits);
+    const Vector to_copy = field(kCountFields[kLiteralLength]);
+    const Vector to_offset = _mm256_add_epi32(to_copy, field(kCountFields[kCopyLength]));
+    const Vector literals = number(kLiteralLength, field(kBaseFields[kLiteralLength]), low);
+    const Vector length = _mm256_add_epi32(
+        literals,
+        number(kCopyLength, field(kBaseFields[kCopyLength]), _mm256_srlv_epi32(low, to_copy)));
+    if (!take_room(literals, length)) return false;
+
+    const Vector offset = number(
+        kOffset, _mm256_sllv_epi32(one_, field(kCountFields[kOffset])),
+        _mm256_srlv_epi32(low, to_offset) |
+            _mm256_sllv_epi32(halves<1>(codes.bits), _mm256_sub_epi32(thirty_two_, to_offset)));
+    const Vector distance = find_distances(offset, _mm256_cmpgt_epi32(literals, zeros()));
+    store(moves.minus_literal_length, _mm256_sub_epi32(zeros(), literals));
+    store(moves.length, length);
+    store(moves.distance, distance);
+    const Vector is_awkward = _mm256_cmpgt_epi32(length, _mm256_min_epi32(distance, thirty_two_));
+    store(moves.source,
+          _mm256_blendv_epi8(_mm256_sub_epi32(zeros(), distance), lowest_, is_awkward));
     return true;
   }
 
-  [[gnu::always_inline]] void update(Sequences& block) const {
+  void update(Sequences& block) const {
+    store_lane(block.recent, _mm256_extracti128_si256(recent_, 1));
+  }
+
+ private:
+  static Vector words(int value) { return held(_mm256_set1_epi32(value)); }
+
+  /// The totals have 16 bits, since longer lengths are rare.
+  [[gnu::always_inline]] bool take_room(Vector literals, Vector length) {
+    const Vector both = literals | _mm256_slli_epi32(length, 16);
+    __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    sums = _mm_add_epi32(sums, _mm_srli_si128(sums, 8));
+    const std::uint32_t totals = _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_si128(sums, 4)));
+    literals_left_ -= totals & 0xffff;
+    room_ -= totals >> 16;
+    return (literals_left_ | room_) >= 0;
+  }
+
+  /// Works as `recall` does. `has_literals` is -1 or 0.
+  [[gnu::always_inline]] Vector find_distances(Vector offset, Vector has_literals) {
+    const Vector rank = _mm256_add_epi32(offset, has_literals);
+    if (top_bits(_mm256_cmpeq_epi32(offset, three_) & _mm256_cmpeq_epi32(rank, three_)) != 0)
+        [[unlikely]] {
+      return recall_one_by_one(offset, has_literals);
+    }
+    // Each choice's two bits go to the tops of two bytes.
+    const Vector spread = _mm256_mullo_epi16(_mm256_min_epu32(rank, three_), spreader_);
+    const std::uint32_t choices = top_bits(_mm256_packus_epi32(spread, spread));
+    const auto permute = [&](Vector distances, Byte index) {
+      return _mm256_permutevar8x32_epi32(
+          distances, _mm256_srlv_epi32(_mm256_set1_epi32(kRecalls.of[index]), nibbles_));
+    };
+    const Vector fresh = _mm256_sub_epi32(offset, three_);
+    const Vector first = permute(_mm256_blend_epi32(fresh, recent_, 0xF0), choices);
+    recent_ = permute(_mm256_permute2x128_si256(fresh, first, 0x31), choices >> 16);
+    return _mm256_inserti128_si256(first, _mm256_castsi256_si128(recent_), 1);
+  }
+
+  [[gnu::always_inline]] Vector recall_one_by_one(Vector offset, Vector has_literals) {
+    std::uint32_t numbers[3][kGroup];
+    auto& [distances, flags, lanes] = numbers;
+    store(distances, offset);
+    store(flags, has_literals);
+    store(lanes, recent_);
+#pragma GCC unroll 1
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      distances[i] = recall(lanes + 4, distances[i], flags[i] != 0);
+    }
+    recent_ = load(lanes);
+    return load(distances);
+  }
+
+  std::ptrdiff_t literals_left_;
+  std::ptrdiff_t room_;
+  /// The recent distances are in the high lane.
+  Vector recent_;
+
+  const Vector most_bits_ = words(kBitsOfOneLoad);
+  const Vector low_byte_ = words(0xff);
+  const Vector all_ones_ = words(-1);
+  const Vector lowest_ = words(INT32_MIN);
+  const Vector one_ = words(1);
+  const Vector three_ = words(3);
+  const Vector thirty_two_ = words(32);
+  const Vector spreader_ = words(0x4080);
+  const Vector nibbles_ = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+};
+
+/// Writes a sequence as a blend of its literals with what lies a distance before them. Sorted
+/// numbers copy from the sequence before, whose single store the CPU can then forward to the load.
+class Copier {
+ public:
+  explicit Copier(const Sequences& block)
+      : literals_(block.literals), out_(block.out_begin), produced_(block.out - block.out_begin) {}
+
+  /// Returns false if the copy is not from what has been produced.
+  [[gnu::always_inline]] bool step(const Byte* masks, const Moves& moves, std::size_t i) {
+    const std::ptrdiff_t minus_literal_length = moves.minus_literal_length[i];
+    if (const std::ptrdiff_t source = std::ptrdiff_t{produced_} + moves.source[i]; source >= 0)
+        [[likely]] {
+      const Vector mask = held(load(masks + minus_literal_length));
+      store(out_ + produced_,
+            (mask & load(literals_)) | _mm256_andnot_si256(mask, load(out_ + source)));
+    } else if (!write_sequence(out_, produced_, literals_, -minus_literal_length,
+                               moves.length[i] + minus_literal_length, moves.distance[i])) {
+      return false;
+    }
+    literals_ -= minus_literal_length;
+    produced_ += moves.length[i];
+    return true;
+  }
+
+  void prefetch() const { prefetch_output(out_ + produced_); }
+
+  void update(Sequences& block) const {
     block.literals = literals_;
-    block.out = out_;
-    store_lane(block.recent, recent_);
+    block.out = out_ + produced_;
   }
 
  private:
   const Byte* literals_;
-  Byte* out_;
-  __m128i recent_;
+  Byte* const out_;
+  std::uint32_t produced_;
 };
 
-/// Copies one batch while it follows the states of the next, which alone would leave the CPU half
-/// idle. Lowers `to_follow` to those that it could. False if a copy is damaged.
-[[gnu::noinline]] bool copy_and_follow(Sequences& block, std::size_t to_copy,
-                                       std::size_t& to_follow) {
-  Copier copier(block);
+/// Runs whole groups for as long as they are usual, and their bits lie above `floor`, and they fit
+/// in `room`. It leaves the last sequence, which has no next states. Returns false if a copy is
+/// damaged.
+[[gnu::noinline]] bool run_groups(Sequences& block, std::uintptr_t floor, std::size_t room) {
   Follower follower(block);
-  std::size_t both = 0;
-  for (const std::size_t end = min(to_copy, to_follow); both < end; ++both) {
-    if (!follower.step(block, both)) [[unlikely]]
-      break;
-    if (!copier.step(block, both)) [[unlikely]]
-      return false;
+  Planner planner(block, room);
+  Copier copier(block);
+  store(block.masks, ~zeros());
+  store(block.masks + 32, zeros());
+  const std::size_t group_count = (block.count - 1) / kGroup;
+  // A group is followed in turn t, planned in turn t + 2 and copied in turn t + 3. Each stage thus
+  // loads what was stored long before.
+  Turn ring[4];
+  for (Turn& turn : ring) turn.moves = {};
+  std::size_t t = 0;
+  for (bool goes_on = true; goes_on; ++t) {
+    goes_on = t < 2 || (t - 2 < group_count && ring[(t - 1) % 4].codes.start.position >= floor &&
+                        planner.plan(ring[(t - 2) % 4].codes, ring[(t + 1) % 4].moves));
+    Turn* const turn = settled(&ring[t % 4]);
+    follower.start(turn->codes, floor);
+    copier.prefetch();
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      follower.step(block.tables, turn->codes, i);
+      if (!copier.step(block.masks + 32, turn->moves, i)) return false;
+    }
   }
-  std::size_t followed = both;
-  for (const std::size_t end = to_follow; followed < end && follower.step(block, followed);)
-    ++followed;
-  to_follow = followed;
-  follower.update(block);
-  for (std::size_t i = both; i < to_copy; ++i) {
-    if (!copier.step(block, i)) return false;
-  }
+  const std::size_t done = t - 3;
+  const Place& place = ring[done % 4].codes.start;
+  block.bits.count = place.position - in_bits(block.bits.first);
+  std::memcpy(block.states, place.states, sizeof(block.states));
+  block.count -= done * kGroup;
+  planner.update(block);
   copier.update(block);
   return true;
 }
 
 bool run_sequences(Sequences& block, std::size_t wanted) {
-  for (std::size_t ready = 0; block.count > 0;) {
-    // Following must stop before the last sequence, which has no next states, and before the bits
-    // could run out.
-    const std::size_t left = block.count - ready;
-    const std::size_t safe = min(kSequenceBatch, block.bits.count / kBitsOfOneLoad);
-    std::size_t count = left == 0 ? 0 : min(safe, left - 1);
-    if (!copy_and_follow(block, ready, count)) return false;
-    block.count = left;
-    if (left == 0 || static_cast<std::size_t>(block.out - block.out_begin) >= wanted) break;
-    find_numbers(block.batch, count);
-    if (count < kSequenceBatch) {
-      if (!decode_one(block, count + 1 == left, block.batch, count)) return false;
-      ++count;
+  const std::uintptr_t origin = in_bits(block.bits.first);
+  const std::uintptr_t readable = in_bits(block.in_begin) + (8 * Follower::kMostBytes);
+  const std::uintptr_t floor = origin > readable ? origin : readable;
+  const auto produced = [&]() -> std::size_t { return block.out - block.out_begin; };
+  while (block.count > 0 && produced() < wanted) {
+    if (block.count > 2 * kGroup && origin + block.bits.count >= floor) {
+      const std::size_t room = min(block.out_end - block.out, wanted - produced());
+      if (!run_groups(block, floor, room)) return false;
     }
-    if (!interpret(block, block.batch, count)) return false;
-    ready = count;
+    for (std::size_t left = min(block.count, kGroup); left > 0; --left) {
+      if (!run_one(block)) return false;
+    }
   }
   return true;
 }
