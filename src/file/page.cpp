@@ -104,6 +104,16 @@ void convert_entries(const format::ValueConverter& converter, const Buffer& page
   }
 }
 
+/// Returns whether the converter would widen these many integers to more than the CPU's cache holds
+/// well. Looking them up as they are stored, and widening only the rows' values, is then quicker.
+bool is_best_left_narrow(const format::ValueConverter& converter, std::size_t entry_count) {
+  constexpr std::size_t kCachedBytes = std::size_t{256} << 10;
+  const format::PhysicalType type = converter.physical();
+  return (type == format::PhysicalType::Int32 || type == format::PhysicalType::Int64) &&
+         converter.width() > converter.stored_width() &&
+         entry_count * converter.width() > kCachedBytes;
+}
+
 /// The fewest bits in which PLAIN stores a value.
 std::size_t least_bits(const format::ValueConverter& converter) {
   switch (converter.physical()) {
@@ -376,7 +386,9 @@ std::shared_ptr<Dictionary> PageOpener::read_dictionary(const Buffer& stored,
         ->read(size, decoded.data());
     dictionary->values = std::move(decoded).freeze();
   }
-  if (!converter_.is_identity()) {
+  if (is_best_left_narrow(converter_, size)) {
+    dictionary->is_converted = false;
+  } else if (!converter_.is_identity()) {
     convert_entries(converter_, page, *dictionary);
   } else if (physical == format::PhysicalType::ByteArray) {
     describe_strings(page, checks_utf8, *dictionary);

@@ -52,8 +52,9 @@ struct Dictionary {
   Buffer heap{};
   /// Whether the entries are known to be valid text.
   bool is_utf8 = false;
-  /// False if some entry has no working form, which is an error only for the rows that use it.
-  /// The entries are then left as stored, and their codes never reach a sink.
+  /// False if the entries are left as stored, and their codes then never reach a sink. That is so
+  /// if many integers would be widened, or if some entry has no working form, which is an error
+  /// only for the rows that use it.
   bool is_converted = true;
   MemoryBudget::Charge charge{};
 

@@ -49,3 +49,17 @@ def test_partitions_and_files_of_different_precision(tmp_path):
     got = lamella.scan(tmp_path, **options).to_arrow()
     assert got.schema.types == [pa.decimal64(12, 2), pa.decimal32(4, 2)]
     assert got["d"].to_pylist() == [Decimal("-3.5")] * 2
+
+
+@pytest.mark.parametrize("digits", [9, 15])
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_large_dictionary_of_integers_is_widened_row_by_row(digits, narrow):
+    cents = [None if i % 50 == 0 else i * 7919 % 20_011 - 10_000 for i in range(30_000)]
+    values = pa.array(cents, pa.int32()).cast(pa.decimal128(12, 0)).cast(pa.decimal128(digits, 0))
+    file = pyarrow_bytes(pa.table({"d": values}), store_decimal_as_integer=True)
+    scan = lamella.scan(file, narrow_decimals=narrow)
+    assert scan.to_arrow()["d"].to_pylist() == cents
+    kept = scan.filter("d < -9990").to_arrow()["d"]
+    assert kept.to_pylist() == [c for c in cents if c is not None and c < -9990]
+    members = scan.filter("d IN (-2081, 5838)").to_arrow()["d"]
+    assert members.to_pylist() == [c for c in cents if c in (-2081, 5838)]
