@@ -68,7 +68,7 @@ inline constexpr std::size_t kFseTableSize = 512;
 /// A block's sequences, part-way decoded.
 struct Sequences {
   FseState tables[3 * kFseTableSize];
-  /// The kernel keeps its masks here, where they need no register of their own.
+  /// The kernel keeps 32 set and 32 clear bytes here, where they need no register of their own.
   alignas(64) std::uint8_t masks[64];
   FseState states[3];
   BackwardBits bits;

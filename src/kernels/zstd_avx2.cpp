@@ -236,6 +236,7 @@ struct Recalls {
       std::uint32_t recent[] = {4, 5, 6};
       for (unsigned i = 0; i < 4; ++i) {
         const unsigned choice = (choices >> (2 * i)) & 3;
+        // A new distance is the lane's number plus 8, since an offset cannot spell zero.
         const std::uint32_t lane = recall(recent, choice == 3 ? 3 + 8 + i : choice + 1, true);
         of[choices] |= lane % 8 << (4 * i);
       }
@@ -253,6 +254,7 @@ Vector halves(const std::uint64_t* values) {
                                                kHalf ? 0xDD : 0x88));
 }
 
+/// Turns codes into moves, and keeps count of the literals and the room that they take.
 class Planner {
  public:
   /// Plans no more than `room` bytes.
@@ -374,7 +376,8 @@ class Copier {
   explicit Copier(const Sequences& block)
       : literals_(block.literals), out_(block.out_begin), produced_(block.out - block.out_begin) {}
 
-  /// Returns false if the copy is not from what has been produced.
+  /// `masks` points between 32 set and 32 clear bytes. Returns false if the copy is not from what
+  /// has been produced.
   [[gnu::always_inline]] bool step(const Byte* masks, const Moves& moves, std::size_t i) {
     const std::ptrdiff_t minus_literal_length = moves.minus_literal_length[i];
     if (const std::ptrdiff_t source = std::ptrdiff_t{produced_} + moves.source[i]; source >= 0)

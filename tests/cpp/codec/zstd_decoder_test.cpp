@@ -88,6 +88,18 @@ class ZstdDecoder : public testing::Test {
     return out.substr(0, *produced);
   }
 
+  /// Flips more and more bits. Whatever is then decoded must be what the library decodes.
+  void check_damaged(std::string stream, std::size_t size) {
+    for (int damage = 0; damage < 4; ++damage) {
+      stream[random_() % stream.size()] ^= static_cast<char>(1 << (random_() % 8));
+      const std::optional<std::string> ours = decoded(stream, size);
+      if (!ours) continue;
+      std::string theirs(size, '\0');
+      ASSERT_EQ(ZSTD_decompress(theirs.data(), size, stream.data(), stream.size()), size);
+      ASSERT_TRUE(ours == theirs);
+    }
+  }
+
   std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> compressor_{ZSTD_createCCtx(),
                                                                       ZSTD_freeCCtx};
@@ -96,7 +108,7 @@ class ZstdDecoder : public testing::Test {
 TEST_F(ZstdDecoder, restores_what_the_library_compressed_and_agrees_with_it_on_damage) {
   for (int round = 0; round < 600; ++round) {
     const std::string data = random_data(1 + (random_() % one_of({50, 2000, 20'000, 20'000})));
-    std::string stream = compressed(data, static_cast<int>(one_of({0, 4, 6, 8, 12, 22})) - 3);
+    const std::string stream = compressed(data, static_cast<int>(one_of({0, 4, 6, 8, 12, 22})) - 3);
     ASSERT_EQ(decoded(stream, data.size()), data) << "round " << round;
     ASSERT_TRUE(
         data.starts_with(decoded(stream, data.size(), random_() % data.size()).value_or("?")));
@@ -104,17 +116,42 @@ TEST_F(ZstdDecoder, restores_what_the_library_compressed_and_agrees_with_it_on_d
     ASSERT_FALSE(decoded(stream, data.size() - 1));
     ASSERT_FALSE(decoded(stream + "x", data.size()));
     ASSERT_FALSE(decoded(stream.substr(0, random_() % stream.size()), data.size()));
+    ASSERT_NO_FATAL_FAILURE(check_damaged(stream, data.size())) << "round " << round;
+  }
+}
 
-    for (int damage = 0; damage < 4; ++damage) {
-      stream[random_() % stream.size()] ^= static_cast<char>(1 << (random_() % 8));
-      const std::optional<std::string> ours = decoded(stream, data.size());
-      if (!ours) continue;
-      std::string theirs(data.size(), '\0');
-      ASSERT_EQ(ZSTD_decompress(theirs.data(), theirs.size(), stream.data(), stream.size()),
-                data.size())
-          << "round " << round;
-      ASSERT_EQ(ours, theirs) << "round " << round;
+/// A reader that starts in the middle of a stream falls into step at once, late or never, according
+/// to the lengths of the codes. The halves differ in their counts where the bytes change character.
+TEST_F(ZstdDecoder, restores_literals_whatever_the_lengths_of_their_codes) {
+  for (int round = 0; round < 150; ++round) {
+    const std::size_t letters = one_of({32, 64, 65, 127, 128, 129, 200});
+    const std::size_t skew = one_of({0, 0, 2, 50});
+    const std::size_t stretch = one_of({1, 1000, 3000, 20'000});
+    std::string data(one_of({5990, 6000, 9000, 40'000}) + (random_() % 8), '\0');
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      const bool is_common = skew > 0 && i / stretch % 2 == 0 && random_() % skew != 0;
+      data[i] = static_cast<char>(random_() % (is_common ? 12 : letters));
     }
+    const std::string stream = compressed(data, 1);
+    ASSERT_TRUE(decoded(stream, data.size()) == data) << "round " << round;
+    ASSERT_NO_FATAL_FAILURE(check_damaged(stream, data.size())) << "round " << round;
+  }
+}
+
+/// Numbers copy from recent distances, and evenly spaced ones take almost no bits for that.
+TEST_F(ZstdDecoder, restores_columns_of_numbers) {
+  for (int round = 0; round < 100; ++round) {
+    const std::size_t width = one_of({3, 4, 7, 8, 8});
+    const std::size_t spread = one_of({1, 3, 50, 1'000'000});
+    const bool is_sorted = round % 2 == 0;
+    std::string data;
+    for (std::uint64_t value = 0; data.size() < 20'000;) {
+      value = (is_sorted ? value + 1 : 0) + (random_() % spread);
+      data.append(reinterpret_cast<const char*>(&value), width);
+    }
+    const std::string stream = compressed(data, static_cast<int>(one_of({1, 3, 7, 16})));
+    ASSERT_TRUE(decoded(stream, data.size()) == data) << "round " << round;
+    ASSERT_NO_FATAL_FAILURE(check_damaged(stream, data.size())) << "round " << round;
   }
 }
 
