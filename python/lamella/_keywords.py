@@ -168,3 +168,4 @@ class ConvertOptions(InputOptions, WriteOptions, total=False):
     limits: Limits | None
     aad_prefix: str | bytes | None
     require_encryption: bool | None
+    binary_as_text: bool | None

@@ -39,7 +39,7 @@ _TABLE_KEYWORDS = (
 # The write options that also suit reading, and output in any format.
 SHARED_KEYWORDS = (*_names_in(_WRITE, _core.OptionGroup.run), "storage_options", "keys")
 # The read options that `convert` takes besides those.
-_CONVERT_KEYWORDS = ("limits", "aad_prefix", "require_encryption")
+_CONVERT_KEYWORDS = ("limits", "aad_prefix", "require_encryption", "binary_as_text")
 
 
 def read_options(keywords: _Keywords, base: _core.ReadOptions | None = None) -> _core.ReadOptions:

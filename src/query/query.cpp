@@ -126,6 +126,8 @@ class StatementBinder {
     for (const Option<ReadOptions>& option : option_table(defaults)) {
       if (option.group == OptionGroup::Table) option.set(side_options_, option.get(defaults));
     }
+    // Text must stay comparable with the text of a subquery's table.
+    side_options_.binary_as_text = options.binary_as_text;
     side_options_.filename_column.clear();
     side_options_.storage_options = given_for_statement(options.storage_options, statement, inputs);
   }

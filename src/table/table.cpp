@@ -12,6 +12,7 @@
 #include "scan/spec/scan_spec.h"
 #include "scan/spec/string_options.h"
 #include "table/open_directory.h"
+#include "table/schema/binary_as_text.h"
 #include "table/schema/table_schema.h"
 
 namespace lamella::internal::table {
@@ -32,6 +33,15 @@ std::string excuse(const std::exception_ptr& damage, const ReadOptions& options)
     if (!options.skip_damaged) throw;
     return error.what();
   }
+}
+
+/// Returns the columns of a table that is just this file.
+std::shared_ptr<const Schema> schema_of_only_file(const file::ParquetFile& file,
+                                                  const ReadOptions& options) {
+  if (!options.binary_as_text) return file.schema(options.int96_unit);
+  auto schema = std::make_shared<Schema>(*file.schema(options.int96_unit));
+  read_binary_as_text(schema->fields);
+  return schema;
 }
 
 }  // namespace
@@ -213,7 +223,7 @@ void Table::read_footers(Footers footers) {
   if (sound.empty()) std::rethrow_exception(first_damage);
   list_.keep(sound);
   view_ = is_one_plain_file
-              ? scan::TableView{list_.files[0].file->schema(options_.int96_unit), nullptr}
+              ? scan::TableView{schema_of_only_file(*list_.files[0].file, options_), nullptr}
               : std::move(schema).finish(list_.constants);
 }
 

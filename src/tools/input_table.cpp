@@ -102,7 +102,8 @@ BatchReader InputTable::rows() {
   std::vector<BatchSource> sources;
   sources.reserve(parts_.size());
   for (const Part& part : parts_) sources.push_back(rows_of(part, context));
-  const auto schema = std::make_shared<Schema>(table::united_schema(sources));
+  const auto schema = std::make_shared<Schema>(
+      table::united_schema(sources, {.binary_as_text = options_.read.binary_as_text}));
   text_.type_empty_columns(schema->fields);
   const auto all = std::make_shared<BatchReader>(table::chain(std::move(sources), schema));
   BatchReader rows = reader_of(schema, [table = shared_from_this(), all] {

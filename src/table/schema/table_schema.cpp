@@ -7,6 +7,7 @@
 #include "arrow/type_traits.h"
 #include "base/interruption.h"
 #include "format/leaf_type.h"
+#include "table/schema/binary_as_text.h"
 #include "table/schema/schema_union.h"
 #include "variant/type.h"
 
@@ -46,6 +47,7 @@ TableSchema::TableSchema(const Schema& constants, const ReadOptions& options)
 void TableSchema::set_model(const Schema& model) {
   model_ = model;
   variant::hide_shredding(model_->fields);
+  if (options_.binary_as_text && !options_.schema) read_binary_as_text(model_->fields);
   places_ = scan::match_fields(constants_.fields, model.fields);
   for (std::size_t i = 0; i < places_.size(); ++i) {
     if (places_[i] == scan::kNoMatch) continue;
@@ -75,6 +77,7 @@ void TableSchema::add(const std::string& name, const std::shared_ptr<const Schem
           options_.schema && file != nullptr
               ? scan::fields_as_declared(*file, options_.int96_unit, *options_.schema)
               : own->fields;
+      if (options_.binary_as_text) read_binary_as_text(fields);
       add_columns({name, without_fields(std::move(fields), constants_.fields)});
     }
     // A declared schema's metadata stands for the files'.

@@ -40,6 +40,7 @@ std::optional<std::string> find_reshaping_option(const MergeOptions& options) {
   if (!read.filename_column.empty()) return "filename_column";
   if (!read.row_number_column.empty()) return "row_number_column";
   if (read.text_as_binary) return "text_as_binary";
+  if (read.binary_as_text) return "binary_as_text";
   if (read.narrow_decimals) return "narrow_decimals";
   if (read.int96_unit) return "int96_unit";
   if (read.legacy_calendar != LegacyCalendar::Auto) return "legacy_calendar";
