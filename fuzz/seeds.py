@@ -42,6 +42,7 @@ from support.random_expressions import (  # noqa: E402
     random_expression,
 )
 from support.random_filters import random_filter  # noqa: E402
+from support.random_regexps import random_regexp, random_subject  # noqa: E402
 from support.spec import OPTIONAL, REPEATED, Converted, Type  # noqa: E402
 
 CHOICE_BYTES = 48  # as kChoiceBytes in targets/targets.h
@@ -192,6 +193,11 @@ def json_text() -> bytes:
     if rng.random() < 0.3:
         return encoded(json.dumps(rows, default=str, indent=pick(rng, [None, 1])))
     return encoded("\n".join(json.dumps(row, default=str) for row in rows))
+
+
+def regexp_and_text() -> bytes:
+    choices = random.Random(int(rng.integers(2**32)))
+    return f"{random_regexp(choices)}\n{random_subject(choices)}".encode()
 
 
 def sql_text() -> bytes:
@@ -375,6 +381,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "csv": csv_text,
     "json": json_text,
     "sql": sql_text,
+    "regexp": regexp_and_text,
     "wkb": lambda: random_geometries(rng, 1, size=100)[0] or b"",
     "variant": variant,
     "commit_record": lambda: b"lamella-commit 1\nadd k=%C3/a\nremove b.parquet\ncommit\n# 1\n",

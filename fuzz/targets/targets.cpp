@@ -39,6 +39,7 @@ std::span<const Target> all_targets() {
       {"csv", fuzz_csv},
       {"json", fuzz_json},
       {"sql", fuzz_sql},
+      {"regexp", fuzz_regexp},
       {"wkb", fuzz_wkb},
       {"variant", fuzz_variant},
       {"commit_record", fuzz_commit_record},

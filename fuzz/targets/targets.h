@@ -46,6 +46,8 @@ void fuzz_ipc(Choices& choices, Bytes data);
 void fuzz_csv(Choices& choices, Bytes text);
 void fuzz_json(Choices& choices, Bytes text);
 void fuzz_sql(Choices& choices, Bytes text);
+/// The data is a regular expression, a line break, and then a text.
+void fuzz_regexp(Choices& choices, Bytes data);
 void fuzz_wkb(Choices& choices, Bytes data);
 /// The data is the length of the metadata in one byte, the metadata, and then the value.
 void fuzz_variant(Choices& choices, Bytes data);

@@ -11,6 +11,7 @@
 #include "expr/bound/conditions.h"
 #include "expr/bound/constant.h"
 #include "expr/functions/characters.h"
+#include "expr/functions/plain_regexp.h"
 #include "sql/literal.h"
 
 namespace lamella::internal::expr {
@@ -87,9 +88,24 @@ Vector like_by_row(Call& call, const std::string& escape) {
 
 re2::StringPiece piece_of(Text text) { return {text.data(), text.size()}; }
 
+/// The whole of a match, and then its groups.
+using Pieces = std::array<re2::StringPiece, PlainRegexp::Groups().size()>;
+
 struct Regexp {
+  /// Returns whether the text has a match, and sets the first `count` pieces to those of the first.
+  bool search(Text text, Pieces& pieces, int count) const {
+    PlainRegexp::Groups groups;
+    const std::optional<bool> has_match = plain ? plain->search(text, groups) : std::nullopt;
+    if (!has_match) {
+      return program->Match(piece_of(text), 0, text.size(), RE2::UNANCHORED, pieces.data(), count);
+    }
+    std::transform(groups.begin(), groups.begin() + count, pieces.begin(), piece_of);
+    return *has_match;
+  }
+
   /// Null if the pattern or the options are NULL.
   std::shared_ptr<const RE2> program{};
+  std::optional<PlainRegexp> plain{};
   bool is_global = false;
 };
 
@@ -122,6 +138,7 @@ Regexp compile(const Site& site, std::size_t options_index) {
     sql::fail_at(site.node.operand(1).location, "the regular expression is malformed: {}",
                  regexp.program->error());
   }
+  if (letters->empty()) regexp.plain = PlainRegexp::compile(*pattern);
   return regexp;
 }
 
@@ -138,12 +155,28 @@ BoundPtr bind_matches(const Site& site) {
   });
 }
 
+/// Returns whether there was a match.
+bool replace_first(const Regexp& regexp, Text text, re2::StringPiece replacement,
+                   std::string& result) {
+  Pieces pieces;
+  const int count = RE2::MaxSubmatch(replacement) + 1;
+  if (!regexp.search(text, pieces, count)) {
+    result = text;
+    return false;
+  }
+  const std::size_t start = pieces[0].data() - text.data();
+  result = text.substr(0, start);
+  regexp.program->Rewrite(&result, replacement, pieces.data(), count);
+  result += text.substr(start + pieces[0].size());
+  return true;
+}
+
 void replace_matches(Call& call, const Regexp& regexp, std::string_view text,
                      re2::StringPiece replacement, std::string& result) {
   const auto replace = [&](re2::StringPiece by) -> std::size_t {
+    if (!regexp.is_global) return replace_first(regexp, text, by, result) ? 1 : 0;
     result = text;
-    if (regexp.is_global) return RE2::GlobalReplace(&result, *regexp.program, by);
-    return RE2::Replace(&result, *regexp.program, by) ? 1 : 0;
+    return RE2::GlobalReplace(&result, *regexp.program, by);
   };
   if ((text.size() + 1) * replacement.size() <= kMaxGrowth / 16) {
     replace(replacement);
@@ -194,11 +227,9 @@ BoundPtr bind_regexp_extract(const Site& site) {
   if (!regexp.program) return site.null(TypeId::String);
   return site.call(TypeId::String, {text}, [regexp, group](Call& call) {
     TextBuilder texts(call.size());
-    std::array<re2::StringPiece, kLastGroup + 1> groups;
+    Pieces groups;
     call.rows.for_each([&](std::size_t row) {
-      const re2::StringPiece piece = piece_of(call[0].text(row));
-      if (regexp.program->Match(piece, 0, piece.size(), RE2::UNANCHORED, groups.data(),
-                                group + 1)) {
+      if (regexp.search(call[0].text(row), groups, static_cast<int>(group) + 1)) {
         texts.set(row, {groups[group].data(), groups[group].size()});
       }
     });
