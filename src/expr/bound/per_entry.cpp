@@ -71,7 +71,9 @@ std::shared_ptr<const EntryCache::Results> EntryCache::compute(const Array& entr
   try {
     Vector vector = expr_->run({fields, Mask(entries.size() + 1, true)});
     Array array = to_array(vector, cheapest_layout(expr_->type()));
-    return std::make_shared<const Results>(Results{std::move(vector), std::move(array)});
+    const bool are_entries_valid = array.slice(0, entries.size()).null_count() == 0;
+    return std::make_shared<const Results>(
+        Results{std::move(vector), std::move(array), are_entries_valid});
   } catch (const InvalidArgument&) {
     return nullptr;
   }

@@ -19,6 +19,8 @@ class EntryCache {
   struct Results {
     Vector vector;
     Array array;
+    /// Whether no entry's result is null, so that a row's can be only if the row is null.
+    bool are_entries_valid;
   };
 
   /// `expr` reads one field.

@@ -79,7 +79,9 @@ Array Program::evaluate(std::span<const Array> fields, std::size_t row_count) co
   if (const auto results = cache_ ? cache_->find(fields) : nullptr) {
     const Mask& known = results->vector.valid;
     Buffer codes = codes_of(fields[0], known.size() - 1);
-    const Mask valid = gather(known, codes.as<std::uint32_t>(), row_count);
+    const Mask valid = results->are_entries_valid && fields[0].null_count() == 0
+                           ? Mask(row_count, true)
+                           : gather(known, codes.as<std::uint32_t>(), row_count);
     return coded_array(std::move(codes), valid, results->array);
   }
   return to_array(root_->run({fields, Mask(row_count, true)}), layout_);

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "arrow/readers.h"
 #include "expr/binder.h"
 #include "expr/bound/conditions.h"
 #include "filter/value_at.h"
@@ -88,11 +89,11 @@ class Search {
     for (; !zones.is_empty(); rows = std::min(rows, UINT64_MAX / kGrowth) * kGrowth) {
       scan(zones.take_best(rows), top);
       if (top.has_overflowed()) continue;
-      const std::vector<Batch> best = top.rows();
-      note_winners(best);
+      best_ = top.rows();
+      note_winners(best_);
       if (winners.size() < count) continue;
 
-      const Array& keys = best.back().columns()[0];
+      const Array& keys = best_.back().columns()[0];
       const std::size_t last = keys.size() - 1;
       // With one key, a tie goes to the earlier row.
       zones.drop_worse_than(keys, last, keys_.size() == 1 ? winners.back() : UINT64_MAX);
@@ -102,8 +103,30 @@ class Search {
         round_.where = within(bound, request_.where);
       }
     }
-    if (top.has_overflowed()) note_winners(top.finish());
+    if (!top.has_overflowed()) return winners;
+    best_.clear();
+    note_winners(top.finish());
     return winners;
+  }
+
+  /// Returns the winners from `offset` on, if the run has kept them and their keys are all that
+  /// `wanted` asks for. They then need not be read again.
+  std::optional<BatchReader> kept_rows(const scan::TableRequest& wanted, std::size_t offset) const {
+    if (best_.size() != 1 || offset >= best_[0].row_count()) return std::nullopt;
+    const Batch rows = best_[0].slice(offset, best_[0].row_count() - offset);
+    std::vector<Array> columns;
+    for (const scan::TableColumn& column : wanted.columns) {
+      const std::size_t key =
+          std::ranges::find(keys_, column.path, &TableSortKey::path) - keys_.begin();
+      // Only a scan gives a categorical all of its categories.
+      if (key == keys_.size() || rows.columns()[key].type().id == TypeId::Dictionary) {
+        return std::nullopt;
+      }
+      columns.push_back(rows.columns()[key]);
+    }
+    if (!wanted.row_number_column.empty()) columns.push_back(rows.columns().back());
+    const auto schema = table::TableScan(table_, wanted, options_).schema();
+    return reader_of(schema, std::vector{Batch(schema, std::move(columns), rows.row_count())});
   }
 
   std::uint64_t rows_offered() const { return rows_offered_; }
@@ -132,6 +155,8 @@ class Search {
   scan::TableRequest round_;
   /// The keys, then the row number.
   std::vector<sort::SortKey> sort_keys_;
+  /// The keys and numbers of the first rows so far, unless those passed the memory limit.
+  std::vector<Batch> best_;
   expr::BoundPtr bound_;
   std::atomic<std::uint64_t> rows_offered_{0};
 };
@@ -209,8 +234,9 @@ TopK top_k(const std::shared_ptr<const table::Table>& table, const scan::TableRe
   const std::span winners = std::span(first).subspan(std::min<std::size_t>(offset, first.size()));
   const scan::TableRequest columns{.columns = request.columns,
                                    .row_number_column = request.row_number_column};
-  return {table::take_rows(left.table, columns, options, winners, recorder, context),
-          left.rows_compared + search.rows_offered()};
+  std::optional<BatchReader> rows = search.kept_rows(columns, offset);
+  if (!rows) rows = table::take_rows(left.table, columns, options, winners, recorder, context);
+  return {std::move(*rows), left.rows_compared + search.rows_offered()};
 }
 
 }  // namespace lamella::internal::query

@@ -45,6 +45,16 @@ def test_few_pages_of_the_key_and_only_the_winners_of_the_rest_are_read(events, 
     assert [step["name"] for step in explained["steps"]] == ["top_k"]
 
 
+def test_winners_that_have_only_their_keys_are_not_read_again(events):
+    def pages(items):
+        scan = run(events, f"SELECT {items} FROM t ORDER BY noise DESC LIMIT 5 OFFSET 2")
+        return total(scan.explain().to_dict(), "pages_read", "noise")
+
+    assert pages("noise") == pages("id") < pages("id, noise")
+    sql = "SELECT noise AS a, noise AS b FROM t ORDER BY noise DESC LIMIT 2 OFFSET 2"
+    assert run(events, sql).to_arrow().to_pylist() == [{"a": n, "b": n} for n in (399_997, 399_996)]
+
+
 def test_the_search_goes_on_until_the_filter_has_passed_enough(events):
     sql = "SELECT id FROM t WHERE noise < 3 ORDER BY id DESC LIMIT 10"
     noise = lamella.scan(events).to_arrow()["noise"].to_numpy()
