@@ -160,12 +160,22 @@ const BoundExpr* monotonic_column(const BoundExpr& test) {
   }
   if (!node->is_column()) return nullptr;
   const Type& type = value_type(*node->stored);
-  if (is_signed_integer(type.id)) return is_temporal ? node : nullptr;
+  if (is_integer(type.id)) return is_temporal && node->lane() == Lane::Narrow ? node : nullptr;
   if (type.id != TypeId::Date32 && type.id != TypeId::Timestamp) return nullptr;
   // Rounding nanoseconds may carry an instant over a change of the clocks.
   const bool may_carry =
       casts_instant && type.unit == TimeUnit::Nano && !text::TimeZone::is_utc(type.timezone);
   return may_carry ? nullptr : node;
+}
+
+BoundPtr counting_column(const BoundExpr& time) {
+  if (!time.is_monotonic || (time.id() != TypeId::Date32 && time.id() != TypeId::Timestamp)) {
+    return nullptr;
+  }
+  // All that is monotonic from integers to integers is a cast to a wider type.
+  BoundPtr count = time.operands[0];
+  while (count->is_monotonic && is_integer(count->id())) count = count->operands[0];
+  return count->is_column() && is_integer(count->id()) ? count : nullptr;
 }
 
 filter::KeySet monotonic_keys(const BoundExpr& test, const BoundExpr& column) {

@@ -12,9 +12,14 @@ namespace lamella::internal::expr {
 /// test has too many constants to search for each.
 const BoundExpr* monotonic_column(const BoundExpr& test);
 
-/// Returns the keys of that column for which the test holds. The function is then never computed,
-/// and statistics judge the range exactly. It may fall where the clocks of the column's zone
-/// change, and then amounts to several ranges.
+/// Returns the column of integers that a date or timestamp is made from, as in `make_date(days)` or
+/// `epoch_ms(seconds * 1000)`, or null. The two have the same order, the same ties and the same
+/// nulls.
+BoundPtr counting_column(const BoundExpr& time);
+
+/// Returns the keys of a `monotonic_column` for which the test holds. The function is then never
+/// computed, and statistics judge the range exactly. It may fall where the clocks of the column's
+/// zone change, and then amounts to several ranges.
 filter::KeySet monotonic_keys(const BoundExpr& test, const BoundExpr& column);
 
 }  // namespace lamella::internal::expr

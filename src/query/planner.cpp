@@ -2,10 +2,13 @@
 #include "query/planner.h"
 
 #include <algorithm>
+#include <deque>
 #include <iterator>
 #include <utility>
 
 #include "expr/binder.h"
+#include "expr/monotonic.h"
+#include "query/any_groups.h"
 #include "query/stage_work.h"
 #include "query/subqueries.h"
 #include "sql/analysis.h"
@@ -38,6 +41,32 @@ Flow sorted_rows(StageWork& work) {
   return flow;
 }
 
+/// Groups the rows. The least or greatest of times that are made from integers is made from the
+/// least or greatest integer, which statistics may know.
+void group_rows(StageWork& work, Flow& flow) {
+  using enum aggregate::AggregateFunction;
+  const std::shared_ptr<const Schema> wanted = work.schema;
+  const auto grouped = std::make_shared<Schema>(*wanted);
+  std::deque<BoundAggregate> of_counts;
+  std::vector<Computation> columns;
+  for (std::size_t i = 0; i < wanted->fields.size(); ++i) columns.emplace_back(i);
+  for (std::size_t i = work.values.size(); i < columns.size(); ++i) {
+    const BoundAggregate*& bound = work.calls[i - work.values.size()];
+    const bool is_extreme = bound->call.function == Min || bound->call.function == Max;
+    const expr::BoundPtr count = is_extreme ? expr::counting_column(*bound->argument) : nullptr;
+    if (!count) continue;
+    columns[i] = Computation(bound->argument, {{count->path, i}});
+    BoundAggregate& of_count = of_counts.emplace_back(*bound);
+    of_count.argument = count;
+    grouped->fields[i].type = of_count.type = aggregate_result_type(bound->call, *count->stored);
+    bound = &of_count;
+  }
+  work.schema = grouped;
+  aggregate_rows(work, flow);
+  if (of_counts.empty()) return;
+  flow.continue_with(make_projection(flow.last(), std::move(columns), wanted, ""));
+}
+
 void unnest_rows(const StageWork& work, Flow& flow) {
   std::string lists;
   for (const expr::BoundPtr& value : std::span(work.values).last(work.list_count)) {
@@ -56,7 +85,9 @@ bool keeps_batches(const LogicalQuery& query) {
 }
 
 OperatorPtr plan_last_stage(const LogicalQuery& query, const Demand& demand) {
-  return plan_stage({query, query.stages().size() - 1, demand}).last();
+  return plan_for_any_groups(query, [demand](const LogicalQuery& narrowed) {
+    return plan_stage({narrowed, narrowed.stages().size() - 1, demand}).last();
+  });
 }
 
 }  // namespace
@@ -79,6 +110,10 @@ StageWork::StageWork(const LogicalQuery& query, std::size_t index, Demand demand
       !schema->fields.empty() && (has_slice || pick || stage.ranking || follows_row_order() ||
                                   (this->demand.is_order_used && !stage.is_grouped));
   if (is_order_used && stage.limit != 0) order = stage.order;
+  // Only the order of a column can be told by its statistics.
+  for (Ordering<expr::BoundPtr>& term : order) {
+    if (expr::BoundPtr count = expr::counting_column(*term.value)) term.value = std::move(count);
+  }
 }
 
 void StageWork::choose_values() {
@@ -137,7 +172,7 @@ std::vector<sql::FieldPath> StageWork::fields_read() const {
 Flow plan_stage(StageWork work) {
   Flow flow = work.stage.ranking ? ranked_rows(work) : sorted_rows(work);
   if (work.stage.is_grouped) {
-    aggregate_rows(work, flow);
+    group_rows(work, flow);
   } else if (work.stage.ranking) {
     flow.project(work.values, work.schema, {flow.column_count() - 1});
   } else if (work.list_count != 0) {

@@ -17,8 +17,21 @@ Type instant_type() {
 
 /// Returns the first argument, which is a count of `ticks` of the result's unit since 1970.
 BoundPtr from_count(const Site& site, const Type& result, Number ticks) {
-  return as_monotonic(map_ticks(site, site.integer(0), result,
-                                [ticks](Number count) { return Int128{count} * ticks; }));
+  BoundPtr count = site.integer(0);
+  // A count of a longer unit, as in `epoch_ms(seconds * 1000)`, is scaled in one monotonic step.
+  // Whatever overflows the 64 bits of the product overflows the result too.
+  const BoundExpr& product = *site[0];
+  if (product.source->name == "*" && product.operands.size() == 2 &&
+      product.id() == TypeId::Int64) {
+    const std::size_t side = product.operand(0).constant ? 0 : 1;
+    const Number factor = constant_integer(product.operand(side)).value_or(0);
+    if (factor > 0 && factor <= INT64_MAX / ticks) {
+      count = product.operands[1 - side];
+      ticks *= factor;
+    }
+  }
+  return as_monotonic(
+      map_ticks(site, count, result, [ticks](Number number) { return Int128{number} * ticks; }));
 }
 
 /// Returns a temporal value as a count of `unit`. As in DuckDB, a timestamp is rounded to

@@ -1,0 +1,122 @@
+#include "query/any_groups.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "arrow/type_traits.h"
+#include "expr/bound/conditions.h"
+#include "filter/value_at.h"
+#include "query/operators/operators.h"
+#include "query/planner.h"
+
+namespace lamella::internal::query {
+namespace {
+
+constexpr std::uint64_t kMostAnyGroups = 1024;
+constexpr std::uint64_t kLeadingRows = 16'384;
+/// In a smaller table, a search that finds too few keys would add too much.
+constexpr std::uint64_t kFewestRowsToSearch = 16 * kLeadingRows;
+
+using KeyValues = std::map<std::optional<std::string_view>, Value>;
+
+/// Returns how many groups are used, or 0 unless those are few and may be any.
+std::uint64_t count_of_any_groups(const LogicalQuery& query) {
+  const QueryStage& first = query.stages()[0];
+  if (!query.table() || query.rows() || !first.is_grouped || first.has_offset_or_limit()) return 0;
+  const QueryStage& next = query.stages()[1];
+  if (!next.conditions.empty() || !next.order.empty() || !next.limit ||
+      *next.limit > kMostAnyGroups || next.offset > kMostAnyGroups - *next.limit) {
+    return 0;
+  }
+  const bool is_large =
+      query.table()->has_counts() && query.table()->row_count() >= kFewestRowsToSearch;
+  return is_large ? next.offset + *next.limit : 0;
+}
+
+bool can_filter_by(const expr::BoundPtr& key) {
+  return key->is_column() && !key->is_always_null() && !is_nested(key->id()) &&
+         key->lane() != expr::Lane::Real && key->lane() != expr::Lane::Truth;
+}
+
+LogicalQuery of_leading_rows(const LogicalQuery& query, std::vector<QueryStage> stages) {
+  return {query.table(), query.options(),
+          RowSelection::from_ranges({{0, kLeadingRows}}, query.table()->row_count()),
+          std::move(stages)};
+}
+
+/// Returns the different values in a column of the groups, by their bytes. A null has none.
+KeyValues values_of_key(std::span<const Batch> groups, std::size_t column) {
+  KeyValues values;
+  for (const Batch& batch : groups) {
+    const Array& keys = batch.columns()[column];
+    for (std::size_t row = 0; row < keys.size(); ++row) {
+      values.emplace(keys.is_null(row) ? std::nullopt : std::optional(keys.bytes(row)),
+                     filter::value_at(keys, row));
+    }
+  }
+  return values;
+}
+
+/// The values come from the key itself, so no rule of comparison applies to them.
+expr::BoundPtr has_any_value(const expr::BoundPtr& key, const KeyValues& values) {
+  using Kind = sql::ExprNode::Kind;
+  constexpr sql::Comparison kEqual = sql::Comparison::Equal;
+  std::vector<expr::BoundPtr> tests;
+  std::vector<sql::NodePtr> sources;
+  for (const auto& [bytes, value] : values) {
+    sources.push_back(bytes ? sql::make_comparison(kEqual, key->source, sql::make_literal(value))
+                            : sql::make_node(Kind::IsNull, {key->source}));
+    tests.push_back(bytes ? expr::make_test(*sources.back(), key, kEqual, value)
+                          : expr::is_null(*sources.back(), key));
+  }
+  if (tests.size() == 1) return tests[0];
+  return expr::any_of(*sql::make_node(Kind::Or, std::move(sources)), std::move(tests));
+}
+
+/// Returns a query that has at least these groups. A test of a key passes all of a group's rows or
+/// none, and the key with the most values is likely to pass the fewest.
+LogicalQuery narrowed_to_groups(const LogicalQuery& query, std::span<const Batch> groups) {
+  std::vector<QueryStage> stages = query.stages();
+  QueryStage& first = stages[0];
+  if (first.calls.empty()) return of_leading_rows(query, std::move(stages));
+  expr::BoundPtr best_key;
+  KeyValues best_values;
+  for (std::size_t i = 0; i < first.outputs.size(); ++i) {
+    KeyValues values = can_filter_by(first.outputs[i]) ? values_of_key(groups, i) : KeyValues();
+    if (values.size() <= best_values.size()) continue;
+    best_key = first.outputs[i];
+    best_values = std::move(values);
+  }
+  first.conditions.push_back(has_any_value(best_key, best_values));
+  return query.with_stages(std::move(stages));
+}
+
+}  // namespace
+
+OperatorPtr plan_for_any_groups(const LogicalQuery& query,
+                                const std::function<OperatorPtr(const LogicalQuery&)>& plan) {
+  const std::uint64_t count = count_of_any_groups(query);
+  const QueryStage& first = query.stages()[0];
+  if (count == 0 || (!first.calls.empty() && std::ranges::none_of(first.outputs, can_filter_by))) {
+    return plan(query);
+  }
+  Demand keys;
+  for (std::size_t i = 0; i < first.outputs.size(); ++i) keys.outputs.push_back({i});
+  const QueryStage enough{.input = first.schema, .limit = count, .schema = first.schema};
+  const OperatorPtr search = plan_rows(of_leading_rows(query, {first, enough}), keys);
+  const OperatorPtr whole = plan(query);
+  return make_after_subqueries({make_step(search, "subquery", "keys of the first rows")}, whole,
+                               [=](const SubqueryRows& rows_of, const Context& /*context*/) {
+                                 std::vector<Batch> groups;
+                                 std::uint64_t found = 0;
+                                 for (const Batch& batch : rows_of(0))
+                                   found += groups.emplace_back(batch).row_count();
+                                 return found < count ? whole
+                                                      : plan(narrowed_to_groups(query, groups));
+                               });
+}
+
+}  // namespace lamella::internal::query
