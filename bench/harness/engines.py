@@ -53,10 +53,10 @@ def _clickhouse_session(threads: int) -> Any:
     return session
 
 
-def datafusion_context(threads: int, late: bool) -> Any:
+def datafusion_context(threads: int, late: bool, settings: dict[str, str] | None = None) -> Any:
     import datafusion
 
-    config = datafusion.SessionConfig().with_target_partitions(threads)
+    config = datafusion.SessionConfig(settings).with_target_partitions(threads)
     for option in ("pushdown_filters", "reorder_filters"):
         config = config.set(f"datafusion.execution.parquet.{option}", str(late).lower())
     return datafusion.SessionContext(config)

@@ -68,7 +68,8 @@ def _qualify(workload: Workload, peer: str, rows: int, out: Path) -> Callable[[]
     return call
 
 
-def _contenders(peers: Samples) -> list[str]:
+def contenders(peers: Samples) -> list[str]:
+    """The peers that may yet turn out to be the fastest."""
     leading = min(map(statistics.median, peers.values()), default=0)
     return [name for name, times in peers.items() if min(times) < CONTENDING * leading]
 
@@ -80,7 +81,7 @@ def _race(ours: Calls, theirs: Calls, peers: Samples, rounds: int) -> dict[str, 
     for finished in range(1, rounds):
         if finished >= FEWEST_ROUNDS and time.monotonic() > deadline:
             break
-        for name in [*ours, *_contenders(peers)]:
+        for name in [*ours, *contenders(peers)]:
             samples[name].append(warm_time(calls[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
 
