@@ -12,6 +12,9 @@
 namespace lamella::internal::encoding {
 namespace {
 
+/// Wider values seldom repeat often enough to make many short runs.
+constexpr unsigned kWidestOfShortRuns = 4;
+
 [[noreturn]] void runs_end_early() { fail<CorruptData>("run-length encoded data ends too early"); }
 
 /// Most runs are short, so this writes whole blocks and spills into the padding.
@@ -74,6 +77,51 @@ std::size_t RleDecoder::skip_short_runs(std::size_t count) {
   return count;
 }
 
+/// Scattered nulls and skewed codes make a run for every dozen values or two. Both kinds of run
+/// take the same few steps here, which cost far less than starting a kernel for each.
+std::size_t RleDecoder::pack_short_runs(std::size_t count, std::uint8_t* out,
+                                        std::size_t first_bit) {
+  // A step holds whole values of each width.
+  constexpr std::size_t kStepBits = 48;
+  constexpr std::size_t kLongestRunBits = 4 * kStepBits;
+  static constexpr std::array<std::uint64_t, kWidestOfShortRuns + 1> kOneInEachSlot = {
+      0, 0xFFFF'FFFF'FFFF, 0x5555'5555'5555, 0x2492'4924'9249, 0x1111'1111'1111};
+  const std::size_t width = width_;
+  if (left_ > 0 || width == 0 || width > kWidestOfShortRuns) return 0;
+
+  const std::uint8_t* next = next_;
+  const std::uint8_t* const end = end_;
+  std::size_t bit = first_bit;
+  std::size_t done = 0;
+  std::uint64_t pending = bit % 8 == 0 ? 0 : out[bit / 8] & kernels::low_bits(bit % 8);
+  while (next < end) {
+    const std::size_t number = *next >> 1;
+    const std::uint64_t if_packed = 0 - std::uint64_t{*next & 1U};
+    const std::size_t length = number + ((7 * number) & if_packed);
+    const std::size_t bytes = 2 + (((number * width) - 1) & if_packed);
+    const std::uint64_t repeated = next[1] & ~if_packed;
+    if (*next >= 0x80 || length * width > kLongestRunBits || length > count - done ||
+        bytes > static_cast<std::size_t>(end - next) || repeated >> width != 0) {
+      break;
+    }
+    const std::uint8_t* packed = next + 1;
+    for (std::size_t left = length * width; left > 0; packed += kStepBits / 8) {
+      const std::size_t taken = std::min(left, kStepBits);
+      const std::uint64_t values =
+          (load<std::uint64_t>(packed) & if_packed) | (repeated * kOneInEachSlot[width]);
+      pending |= (values & ((std::uint64_t{1} << taken) - 1)) << (bit % 8);
+      store(out + (bit / 8), pending);
+      pending >>= ((bit % 8) + taken) / 8 * 8;
+      bit += taken;
+      left -= taken;
+    }
+    next += bytes;
+    done += length;
+  }
+  next_ = next;
+  return done;
+}
+
 void RleDecoder::skip(std::size_t count) {
   while (count > 0) {
     if (left_ == 0 && (count = skip_short_runs(count)) == 0) return;
@@ -112,8 +160,17 @@ void RleDecoder::read_at(std::span<const std::uint16_t> positions, std::size_t c
 
 template <class T>
 void RleDecoder::read_values(std::size_t count, T* out) {
+  constexpr std::size_t kMostStaged = 2048;
+  std::array<std::uint8_t, (kMostStaged * kWidestOfShortRuns / 8) + kPadding> staged;
   while (count > 0) {
-    std::size_t taken = available(count);
+    std::size_t taken = pack_short_runs(std::min(count, kMostStaged), staged.data(), 0);
+    if (taken > 0) {
+      kernels::unpack_bits(staged.data(), width_, taken, out);
+      out += taken;
+      count -= taken;
+      continue;
+    }
+    taken = available(count);
     if (packed_ == nullptr) {
       fill(out, taken, static_cast<T>(repeated_));
     } else if (position_ % 8 == 0 && taken >= 8) {
@@ -134,6 +191,10 @@ void RleDecoder::read(std::size_t count, std::uint8_t* out) { read_values(count,
 
 void RleDecoder::read_bits(std::size_t count, std::uint64_t* out) {
   for (std::size_t done = 0; done < count;) {
+    // A bitmap has no padding, so its last word is left to the code below.
+    if (done + 64 < count) {
+      done += pack_short_runs(count - done - 64, reinterpret_cast<std::uint8_t*>(out), done);
+    }
     const std::size_t taken = available(count - done);
     if (packed_ == nullptr) {
       kernels::append_bits(out, done, repeated_ != 0, taken);

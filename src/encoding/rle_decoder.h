@@ -40,6 +40,9 @@ class RleDecoder {
   /// Skips whole runs, and must be called between runs. Returns how many of `count` values are
   /// still to skip.
   std::size_t skip_short_runs(std::size_t count);
+  /// Appends up to `count` values, packed, to the `first_bit` bits at `out`, and returns how many.
+  /// It takes only whole runs of narrow values, while those are short, and writes 8 bytes further.
+  std::size_t pack_short_runs(std::size_t count, std::uint8_t* out, std::size_t first_bit);
   std::uint32_t packed_at(std::size_t position) const;
   void consume(std::size_t count) {
     left_ -= count;
