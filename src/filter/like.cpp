@@ -25,9 +25,28 @@ struct Layout {
   std::size_t end = 0;
 };
 
+/// Searching this many bytes in vain costs about as much as starting a search.
+constexpr std::uint32_t kSpareBytesPerString = 128;
+
+/// Returns whether all strings are long, and each closely follows the one before. That is the usual
+/// dense layout, and unlike the others it can be told in vectors.
+bool is_unbroken_run(Views views) {
+  if (views.empty() || views[0].is_inline()) return false;
+  std::uint32_t faults = 0;
+  for (std::size_t i = 1; i < views.size(); ++i) {
+    const std::uint32_t gap = views[i].offset - (views[i - 1].offset + views[i - 1].length);
+    const std::uint32_t is_short =
+        (views[i].length - std::uint32_t{StringView::kInlineBytes + 1}) >> 31;
+    faults |= (gap / kSpareBytesPerString) | (views[i].heap ^ views[0].heap) | is_short;
+  }
+  return faults == 0;
+}
+
 Layout layout_of(Views views, std::size_t needle_bytes) {
-  // Searching this many bytes in vain costs about as much as starting a search.
-  constexpr std::size_t kSpareBytesPerString = 128;
+  if (is_unbroken_run(views.first(std::min<std::size_t>(views.size(), 16))) &&
+      is_unbroken_run(views)) {
+    return {.heap = views[0].heap, .end = end_of(views.back())};
+  }
   Layout layout;
   const auto first = std::find_if(views.begin(), views.end(),
                                   [](const StringView& view) { return !view.is_inline(); });
@@ -53,6 +72,8 @@ Layout layout_of(Views views, std::size_t needle_bytes) {
 /// Marks the long strings that hold `needle`, searching across their ends: one long search is much
 /// faster than many short ones. A hit that is not within one string is passed over.
 void search_heap(Views views, std::string_view heap, std::string_view needle, std::uint64_t* out) {
+  // The strings on the way to a hit are passed this many at a time.
+  constexpr std::size_t kStride = 16;
   std::optional<std::size_t> hit;
   for (std::size_t i = 0; i < views.size(); ++i) {
     const StringView& view = views[i];
@@ -64,6 +85,10 @@ void search_heap(Views views, std::string_view heap, std::string_view needle, st
       hit = view.offset + found;
     }
     if (*hit + needle.size() <= end) kernels::set_bit(out, i);
+    while (i + kStride < views.size() && !views[i + kStride].is_inline() &&
+           end_of(views[i + kStride]) < *hit + needle.size()) {
+      i += kStride;
+    }
   }
 }
 
