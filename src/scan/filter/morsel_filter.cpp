@@ -96,18 +96,42 @@ RowMask MorselFilter::evaluate(const FilterNode& node, const RowMask& rows,
       return test_arrays(node, rows);
     default: break;
   }
-  // Each operand sees only the rows that are still undecided.
+  // Each operand sees only the rows that are still undecided, unless those are nearly all.
   const bool is_and = node.predicate->kind == expr::Predicate::Kind::And;
   RowMask undecided = rows;
   for (const FilterNode& child : node.children) {
     if (undecided.empty()) break;
-    RowMask passed = evaluate(child, undecided, conjunct_rows, false);
-    is_and ? std::swap(undecided, passed) : undecided.subtract(passed);
+    const bool takes_all = 4 * undecided.count() >= 3 * rows.count() && is_cheap(child);
+    const RowMask passed = evaluate_operand(child, takes_all ? rows : undecided, conjunct_rows);
+    is_and ? undecided.intersect(passed) : undecided.subtract(passed);
   }
   if (is_and) return undecided;
   RowMask passed = rows;
   passed.subtract(undecided);
   return passed;
+}
+
+RowMask MorselFilter::evaluate_operand(const FilterNode& node, const RowMask& rows,
+                                       const RowMask& conjunct_rows) {
+  if (node.test == FilterNode::kNoTest) return evaluate(node, rows, conjunct_rows, false);
+  const RowVerdicts& known = group_.rows().tests[node.test];
+  RowMask passed(rows.range(), known.must_pass);
+  passed.intersect(rows);
+  RowMask in_doubt(rows.range(), known.may_pass);
+  in_doubt.intersect(rows);
+  in_doubt.subtract(passed);
+  if (!in_doubt.empty()) passed.unite(evaluate(node, in_doubt, conjunct_rows, false));
+  return passed;
+}
+
+bool MorselFilter::is_cheap(const FilterNode& node) const {
+  constexpr double kCheapNanoseconds = 8;
+  if (node.predicate->kind != expr::Predicate::Kind::Column || node.test == FilterNode::kNoTest) {
+    return false;
+  }
+  const LeafTest& test = spec_.tests[node.test];
+  return test.test->nanoseconds_per_value() <= kCheapNanoseconds &&
+         !spec_.leaves[test.leaf].converter.may_refuse();
 }
 
 RowMask MorselFilter::test_leaf(const FilterNode& node, const RowMask& rows,

@@ -29,6 +29,11 @@ class MorselFilter {
   /// `conjunct_rows` are those that the whole conjunct is run on, and include `rows`.
   RowMask evaluate(const FilterNode& node, const RowMask& rows, const RowMask& conjunct_rows,
                    bool is_whole_conjunct);
+  /// Evaluates an operand of AND or OR, less the rows on which pruning has a verdict.
+  RowMask evaluate_operand(const FilterNode& node, const RowMask& rows,
+                           const RowMask& conjunct_rows);
+  /// Returns whether testing a row costs about as little as leaving it out, and cannot fail.
+  bool is_cheap(const FilterNode& node) const;
   RowMask test_leaf(const FilterNode& node, const RowMask& rows, const RowMask& conjunct_rows,
                     bool is_whole_conjunct);
   RowMask test_arrays(const FilterNode& node, const RowMask& rows);

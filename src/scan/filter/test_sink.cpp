@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/bitmap.h"
+#include "kernels/compare.h"
 #include "kernels/dictionary.h"
 
 namespace lamella::internal::scan {
@@ -53,6 +54,10 @@ void TestSink::test_values(const Window& window, std::uint64_t* out) {
     }
     if (table_ != nullptr && table_->verdict != filter::Verdict::Maybe) {
       return kernels::append_bits(out, 0, table_->verdict == filter::Verdict::Always, count);
+    }
+    if (table_ != nullptr && table_->range) {
+      return kernels::in_range(window.codes(), sizeof(std::uint32_t), count, table_->range->first,
+                               table_->range->last, out);
     }
     if (table_ != nullptr) {
       return kernels::gather_bits(table_->passes.data(), dictionary.size, window.codes(), count,

@@ -14,18 +14,15 @@ namespace {
 /// A larger dictionary is read for pruning only if there is a candidate row for every 4 bytes.
 constexpr std::uint64_t kSmallDictionaryBytes = 16 << 10;
 
-}  // namespace
-
-Pruner::RowVerdicts Pruner::RowVerdicts::of(filter::Verdict verdict, std::uint64_t rows) {
+RowVerdicts for_all_rows(filter::Verdict verdict, std::uint64_t rows) {
   return {verdict == filter::Verdict::Never ? RowSelection::none(rows) : RowSelection::all(rows),
           verdict == filter::Verdict::Always ? RowSelection::all(rows) : RowSelection::none(rows)};
 }
 
-Pruner::Pruner(RowGroupScan& group)
-    : group_(group),
-      run_(group.run()),
-      spec_(run_.spec),
-      tests_(spec_.tests.size(), RowVerdicts::of(filter::Verdict::Maybe, group.row_count())) {
+}  // namespace
+
+Pruner::Pruner(RowGroupScan& group) : group_(group), run_(group.run()), spec_(run_.spec) {
+  rows_.tests.assign(spec_.tests.size(), for_all_rows(filter::Verdict::Maybe, group.row_count()));
   rows_.candidates = group.wanted_rows();
   rows_.proven.assign(spec_.conjuncts.size(), RowSelection::none(group.row_count()));
   rows_.is_tested.resize(spec_.conjuncts.size());
@@ -125,8 +122,8 @@ void Pruner::rule_out(Pruning kind, const RowSelection& may_pass) {
 }
 
 std::uint64_t Pruner::rows_in_doubt(std::size_t conjunct, std::size_t test) const {
-  const RowSelection settled = tests_[test].must_pass.union_with(rows_.proven[conjunct]);
-  return tests_[test]
+  const RowSelection settled = rows_.tests[test].must_pass.union_with(rows_.proven[conjunct]);
+  return rows_.tests[test]
       .may_pass.intersection(settled.complement())
       .intersection(rows_.candidates)
       .selected_count();
@@ -134,15 +131,15 @@ std::uint64_t Pruner::rows_in_doubt(std::size_t conjunct, std::size_t test) cons
 
 /// Where two pieces of evidence contradict each other, neither is believed.
 void Pruner::learn(std::size_t test, const RowVerdicts& found) {
-  RowVerdicts& known = tests_[test];
+  RowVerdicts& known = rows_.tests[test];
   const RowSelection may = known.may_pass.intersection(found.may_pass);
   const RowSelection must = known.must_pass.union_with(found.must_pass);
   known = {may.union_with(must), must.intersection(may)};
 }
 
-Pruner::RowVerdicts Pruner::combine(const FilterNode& node) const {
-  if (node.test != FilterNode::kNoTest) return tests_[node.test];
-  if (node.children.empty()) return RowVerdicts::of(filter::Verdict::Maybe, group_.row_count());
+RowVerdicts Pruner::combine(const FilterNode& node) const {
+  if (node.test != FilterNode::kNoTest) return rows_.tests[node.test];
+  if (node.children.empty()) return for_all_rows(filter::Verdict::Maybe, group_.row_count());
   const auto join = node.predicate->kind == expr::Predicate::Kind::And ? &RowSelection::intersection
                                                                        : &RowSelection::union_with;
   RowVerdicts all = combine(node.children[0]);
@@ -160,19 +157,18 @@ ChunkReader& Pruner::chunk_of(std::size_t test) const {
   return group_.chunk(spec_.tests[test].leaf);
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::whole_group(filter::Verdict verdict) const {
+std::optional<RowVerdicts> Pruner::whole_group(filter::Verdict verdict) const {
   if (verdict == filter::Verdict::Maybe) return std::nullopt;
-  return RowVerdicts::of(verdict, group_.row_count());
+  return for_all_rows(verdict, group_.row_count());
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::from_values(std::size_t test,
-                                                       filter::Verdict values) const {
+std::optional<RowVerdicts> Pruner::from_values(std::size_t test, filter::Verdict values) const {
   return whole_group(
       judge_rows(spec_.tests[test], values, group_.summary(spec_.tests[test].leaf).may_have_nulls));
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::from_outside(std::size_t test,
-                                                        const RowSelection& outside) const {
+std::optional<RowVerdicts> Pruner::from_outside(std::size_t test,
+                                                const RowSelection& outside) const {
   if (outside.selected_count() == 0) return hindered(test, Obstacle::BoundsOverlap);
   run_.metrics.add_useful_bounds(test);
   std::optional<RowVerdicts> found = from_values(
@@ -187,7 +183,7 @@ std::nullopt_t Pruner::hindered(std::size_t test, Obstacle obstacle) const {
   return std::nullopt;
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_statistics(std::size_t test, ReadTally& /*tally*/) {
+std::optional<RowVerdicts> Pruner::by_statistics(std::size_t test, ReadTally& /*tally*/) {
   if (spec_.tests[test].box != nullptr) {
     const auto outside = outside_by_statistics(group_, spec_.tests[test]);
     return outside ? from_outside(test, *outside) : hindered(test, Obstacle::NoGeospatialBounds);
@@ -201,7 +197,7 @@ std::optional<Pruner::RowVerdicts> Pruner::by_statistics(std::size_t test, ReadT
   return whole_group(verdict);
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_bloom_filter(std::size_t test, ReadTally& tally) {
+std::optional<RowVerdicts> Pruner::by_bloom_filter(std::size_t test, ReadTally& tally) {
   const std::vector<std::uint64_t>* hashes = spec_.tests[test].bloom_hashes;
   if (hashes == nullptr) return std::nullopt;
   const std::optional<bool> may_hold = file::probe_bloom_filter(
@@ -210,7 +206,7 @@ std::optional<Pruner::RowVerdicts> Pruner::by_bloom_filter(std::size_t test, Rea
   return from_values(test, *may_hold ? filter::Verdict::Maybe : filter::Verdict::Never);
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_page_index(std::size_t test, ReadTally& tally) {
+std::optional<RowVerdicts> Pruner::by_page_index(std::size_t test, ReadTally& tally) {
   if (spec_.tests[test].box != nullptr) {
     const auto outside = outside_by_page_index(group_, spec_.tests[test], tally.bytes_read);
     return outside ? from_outside(test, *outside) : std::nullopt;
@@ -220,7 +216,7 @@ std::optional<Pruner::RowVerdicts> Pruner::by_page_index(std::size_t test, ReadT
   return pages.empty() ? hindered(test, Obstacle::NoPageIndex) : by_pages(test, pages);
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_page_headers(std::size_t test, ReadTally& tally) {
+std::optional<RowVerdicts> Pruner::by_page_headers(std::size_t test, ReadTally& tally) {
   if (spec_.tests[test].box != nullptr) {
     const auto outside = outside_by_page_headers(group_, spec_.tests[test], tally.bytes_read);
     return outside ? from_outside(test, *outside) : std::nullopt;
@@ -228,8 +224,8 @@ std::optional<Pruner::RowVerdicts> Pruner::by_page_headers(std::size_t test, Rea
   return by_pages(test, chunk_of(test).directory().header_statistics(tally.bytes_read));
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_pages(std::size_t test,
-                                                    std::span<const format::PageStatistics> pages) {
+std::optional<RowVerdicts> Pruner::by_pages(std::size_t test,
+                                            std::span<const format::PageStatistics> pages) {
   const format::StatisticsTrust statistics = group_.trust(spec_.tests[test].leaf);
   const format::Summary whole = group_.summary(spec_.tests[test].leaf);
   std::vector<RowRange> may_pass;
@@ -248,7 +244,7 @@ std::optional<Pruner::RowVerdicts> Pruner::by_pages(std::size_t test,
                      RowSelection::from_ranges(std::move(must_pass), group_.row_count())};
 }
 
-std::optional<Pruner::RowVerdicts> Pruner::by_dictionary(std::size_t test, ReadTally& tally) {
+std::optional<RowVerdicts> Pruner::by_dictionary(std::size_t test, ReadTally& tally) {
   if (spec_.tests[test].box != nullptr) return std::nullopt;
   ChunkReader& chunk = chunk_of(test);
   const format::ColumnChunk& metadata = chunk.metadata();

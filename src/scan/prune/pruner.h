@@ -32,14 +32,6 @@ class Pruner {
   PrunedRows finish();
 
  private:
-  /// What is known of a predicate on the rows of the group. Pages of different columns start at
-  /// different rows, so evidence is combined as rows.
-  struct RowVerdicts {
-    RowSelection may_pass;
-    RowSelection must_pass;
-
-    static RowVerdicts of(filter::Verdict verdict, std::uint64_t rows);
-  };
   using Evidence = std::optional<RowVerdicts> (Pruner::*)(std::size_t test, ReadTally& tally);
 
   void guess_costs();
@@ -68,7 +60,6 @@ class Pruner {
   RowGroupScan& group_;
   FileRun& run_;
   const FileSpec& spec_;
-  std::vector<RowVerdicts> tests_;
   PrunedRows rows_;
 };
 

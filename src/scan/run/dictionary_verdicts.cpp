@@ -3,6 +3,20 @@
 #include "kernels/bitmap.h"
 
 namespace lamella::internal::scan {
+namespace {
+
+/// Some of the `size` entries pass, and some do not.
+std::optional<DictionaryVerdicts::CodeRange> as_code_range(const std::uint64_t* passes,
+                                                           std::size_t size) {
+  const bool outer = kernels::get_bit(passes, 0);
+  const auto begin = static_cast<std::uint32_t>(kernels::find_bit(passes, 0, size, !outer));
+  const auto end = static_cast<std::uint32_t>(kernels::find_bit(passes, begin, size, outer));
+  if (kernels::find_bit(passes, end, size, !outer) < size) return std::nullopt;
+  return outer ? DictionaryVerdicts::CodeRange{end, begin - 1}
+               : DictionaryVerdicts::CodeRange{begin, end - 1};
+}
+
+}  // namespace
 
 const DictionaryVerdicts::Table* DictionaryVerdicts::find(const file::Dictionary& dictionary,
                                                           const filter::ValueTest& test,
@@ -19,6 +33,9 @@ const DictionaryVerdicts::Table* DictionaryVerdicts::find(const file::Dictionary
   const std::size_t passing = kernels::count_bits(table_.passes.data(), 0, dictionary.size);
   if (passing == dictionary.size) table_.verdict = filter::Verdict::Always;
   if (passing == 0) table_.verdict = filter::Verdict::Never;
+  if (table_.verdict == filter::Verdict::Maybe) {
+    table_.range = as_code_range(table_.passes.data(), dictionary.size);
+  }
   is_built_ = true;
   return &table_;
 }

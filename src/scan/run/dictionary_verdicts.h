@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "file/page.h"
@@ -14,11 +15,19 @@ namespace lamella::internal::scan {
 /// The results of one test on the dictionary of one column chunk. Thread-safe.
 class DictionaryVerdicts {
  public:
+  /// The codes from `first` to `last`. The range wraps around if `last` is the lower.
+  struct CodeRange {
+    std::uint32_t first;
+    std::uint32_t last;
+  };
+
   struct Table {
     /// A bit for each entry.
     std::vector<std::uint64_t> passes;
     /// The verdict on the entries as a whole.
     filter::Verdict verdict = filter::Verdict::Maybe;
+    /// Set if the entries that pass are neighbours, as a single one is, or if those that fail are.
+    std::optional<CodeRange> range{};
   };
 
   /// Returns the table, which lives as long as this object. It is null while the values to be

@@ -18,6 +18,13 @@ namespace lamella::internal::scan {
 /// The held column of each leaf. It is null, or missing from the end, for a leaf that is not held.
 using HeldColumns = std::vector<std::shared_ptr<HeldColumn>>;
 
+/// What is known of a predicate on the rows of a row group. Pages of different columns start at
+/// different rows, so evidence is combined as rows.
+struct RowVerdicts {
+  RowSelection may_pass;
+  RowSelection must_pass;
+};
+
 /// What is known of a row group's rows before the scan's morsels read them.
 struct PrunedRows {
   /// The rows that one kind of evidence ruled out.
@@ -34,6 +41,8 @@ struct PrunedRows {
   std::vector<bool> is_tested{};
   /// Why the other rows that the scan asks for are no candidates, in the order of the findings.
   std::vector<Skip> skips{};
+  /// What is known of each of the spec's tests, which spares work within a conjunct.
+  std::vector<RowVerdicts> tests{};
 
   bool is_empty() const { return candidates.selected_count() == 0; }
 };

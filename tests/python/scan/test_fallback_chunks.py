@@ -28,9 +28,13 @@ def table():
 
     edges = pa.array([*map(Decimal, [*EDGES, 0, -1, 10**37, -(10**37)]), None], pa.decimal128(38))
     numbers = rng.integers(-90_000, 90_000, ROWS)
+    index = np.arange(ROWS)
+    rising = np.where(index % 31_001 == 9000, np.nan, index)
     return pa.table(
         {
-            "i": np.arange(ROWS),
+            "i": index,
+            "rising": pa.array(rising, mask=(index % 41_001 == 500) | (index // 14_000 == 3)),
+            "line": [f"7 is not the number, {n}" for n in numbers],
             "real": pa.array(np.where(nulls(0.05), np.nan, rng.random(ROWS)), mask=nulls(0.1)),
             "price": decimals(numbers, 19, nulls(0.1)),
             "few": decimals(rng.integers(-5, 50, ROWS), 19, nulls(0.1)),
@@ -55,6 +59,7 @@ def path(request, table, tmp_path_factory):
         use_dictionary=has_dictionary,
         dictionary_pagesize_limit=300_000,
         max_rows_per_page=7000,
+        write_page_index=not has_dictionary,
     )
     return path
 
@@ -79,12 +84,18 @@ CONDITIONS = [
     "few < 0 AND pair.a IS NULL",
     "real IS NULL OR few > 48",
     "price IS NULL OR price > 5 AND few < 0",
+    "i BETWEEN 30000 AND 70000 OR few = 3",
+    "rising > 100000 OR few <> 3 AND real < 0.1",
+    "few = 3 OR rising < 25000",
+    "rising IS NULL OR (i < 20000 AND few < 9) OR (i > 90000 AND rising < 110000)",
+    "line LIKE '%777%'",
+    "line LIKE '%7%7%7%' OR line LIKE '%0007%'",
 ]
 
 
 @pytest.mark.parametrize("where", CONDITIONS)
 def test_rows_match_the_oracle(path, oracle, where):
-    for columns in ["i", "i, price, text"]:
+    for columns in ["i", "i, few, price, text"]:
         expected = oracle(f"SELECT {columns} FROM t WHERE {where} ORDER BY i")
         assert 0 < expected.num_rows < ROWS
         for threads in [1, 4]:
@@ -102,6 +113,12 @@ def test_decimals_compare_exactly_around_the_size_of_a_word(path, table):
         ]:
             expected = sum(each["counts"] for each in counts if low <= each["values"] <= high)
             assert lamella.scan(path, where=where).count() == expected, where
+
+
+def test_an_operand_of_or_reads_only_its_pages_in_doubt(path):
+    scan = lamella.scan(path, columns=["few"], where="i BETWEEN 30000 AND 70000 OR few = 3")
+    # All of `few` is decoded, and of `i` only the two pages that hold an end of the range.
+    assert scan.explain().to_dict()["values_decoded"] <= ROWS + 2 * 7000
 
 
 def test_a_test_for_nulls_decodes_no_value(path, table):
