@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <map>
+#include <memory_resource>
 #include <mutex>
 #include <new>
 #include <set>
@@ -24,15 +25,23 @@ namespace {
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kArenaBytes = std::size_t{64} << 20;
+/// Each arena may hold a huge page that is partly unused, so there is one for this many bytes.
+constexpr std::size_t kTakenBytesPerArena = std::size_t{16} << 20;
 constexpr std::size_t kLargestRequest = std::size_t{1} << 46;
-/// Free memory below this is kept for good; above it, until the pool has idled for kIdleTime.
+/// Free memory below this is kept for good.
 constexpr std::size_t kRetainedBytes = std::size_t{32} << 20;
+/// Once the pool has idled this long, the system may take free memory whenever it needs some.
 constexpr std::chrono::seconds kIdleTime{2};
+/// After this many times as long, free memory is unmapped.
+constexpr int kIdlePeriodsToUnmap = 30;
+/// The pool counts as growing until it has handed out this many bytes without an arena's help.
+constexpr std::size_t kGrowthBytes = std::size_t{16} << 20;
 
 /// Smaller blocks come from the heap. Under AddressSanitizer all do, so that it sees their bounds.
 constexpr std::size_t kSmallestPooled = address_sanitizer::kIsOn ? kLargestRequest : 4096;
 
 std::atomic<std::size_t> in_use{0};
+std::atomic<std::size_t> reused_since_growth{0};
 
 /// A best-fit allocator of extents, which merges free neighbours. Unlike size classes, it wastes
 /// nothing on rounding and can take back the unused end of a block.
@@ -47,14 +56,8 @@ class Extents {
   std::uint8_t* take(std::size_t size) {
     const std::scoped_lock lock(mutex_);
     ++requests_;
-    auto fit = by_size_.lower_bound({size, nullptr});
-    if (fit == by_size_.end()) {
-      map_arena(size);
-      fit = by_size_.lower_bound({size, nullptr});
-    }
-    const auto [fit_size, start] = *fit;
-    if (fit_size > size) insert(start + size, fit_size - size);  // first, since it may throw
-    remove(by_address_.find(start));
+    const auto fit = by_size_.lower_bound({size, nullptr});
+    std::uint8_t* const start = fit == by_size_.end() ? take_fresh(size) : take_free(*fit, size);
     taken_ += size;
     peak_taken_ = std::max(peak_taken_, taken_);
     return start;
@@ -68,7 +71,7 @@ class Extents {
   }
 
  private:
-  using ByAddress = std::map<std::uint8_t*, std::size_t>;
+  using ByAddress = std::pmr::map<std::uint8_t*, std::size_t>;
 
   Extents() {
     pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
@@ -85,19 +88,39 @@ class Extents {
     return {start + lead, (size - lead) / kHugePage * kHugePage};
   }
 
-  void map_arena(std::size_t size) {
-    const std::size_t length = std::max(kArenaBytes, round_up(size, kHugePage));
-    void* mapped =
-        mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::uint8_t* take_free(std::pair<std::size_t, std::uint8_t*> extent, std::size_t size) {
+    const auto [extent_size, start] = extent;
+    if (extent_size > size) insert(start + size, extent_size - size);  // first, since it may throw
+    remove(by_address_.find(start));
+    reused_since_growth.fetch_add(size, std::memory_order_relaxed);
+    return start;
+  }
+
+  /// Threads have arenas of their own. Two that first touch a huge page at once would both clear
+  /// it, and the one that does so has it in its core's cache.
+  std::uint8_t* take_fresh(std::size_t size) {
+    thread_local const std::size_t kThread = thread_count_++;
+    Block& arena = arenas_[kThread % std::min(arenas_.size(), 1 + (taken_ / kTakenBytesPerArena))];
+    if (arena.size() < size) {
+      if (!arena.empty()) add_free(arena.data(), arena.size());
+      arena = {};
+      arena = map_arena(std::max(kArenaBytes, round_up(size, kHugePage)));
+    }
+    reused_since_growth.store(0, std::memory_order_relaxed);
+    return std::exchange(arena, arena.subspan(size)).data();
+  }
+
+  static Block map_arena(std::size_t size) {
+    void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-    madvise(mapped, length, MADV_HUGEPAGE);
+    madvise(mapped, size, MADV_HUGEPAGE);
 #endif
-    add_free(static_cast<std::uint8_t*>(mapped), length);
+    return {static_cast<std::uint8_t*>(mapped), size};
   }
 
   void insert(std::uint8_t* start, std::size_t size) {
-    ByAddress entry{{start, size}};
+    ByAddress entry({{start, size}}, &nodes_);
     by_size_.emplace(size, start);
     by_address_.merge(entry);  // which cannot fail, so that the two always agree
   }
@@ -135,29 +158,78 @@ class Extents {
 
   void trim_when_idle() {
     std::unique_lock lock(mutex_);
-    for (std::uint64_t seen = 0; std::exchange(seen, requests_) != requests_;) {
+    for (int idle_periods = 0; idle_periods < kIdlePeriodsToUnmap;) {
+      const std::uint64_t seen = requests_;
       lock.unlock();
       std::this_thread::sleep_for(kIdleTime);
       lock.lock();
+      idle_periods = requests_ == seen ? idle_periods + 1 : 0;
+      if (idle_periods == 1) offer_free_pages();
     }
-    for (const auto& [start, size] : by_address_) {
-      const Block pages = huge_pages_of(start, size);
-      if (!pages.empty()) madvise(pages.data(), pages.size(), MADV_DONTNEED);
-    }
+    unmap_free_pages();
     peak_taken_ = taken_;
     trimmer_running_ = false;
   }
 
+  /// Pages that the system has not taken by the next request cost nothing to use again.
+  void offer_free_pages() const {
+    for (const auto& [start, size] : by_address_) {
+      const Block pages = huge_pages_of(start, size);
+      if (!pages.empty()) madvise(pages.data(), pages.size(), MADV_FREE);
+    }
+  }
+
+  void unmap_free_pages() noexcept try {
+    for (auto extent = by_address_.begin(); extent != by_address_.end();) {
+      const auto [start, size] = *extent;
+      const Block pages = huge_pages_of(start, size);
+      if (pages.empty() || munmap(pages.data(), pages.size()) != 0) {
+        ++extent;
+        continue;
+      }
+      extent = remove(extent);
+      const auto lead = static_cast<std::size_t>(pages.data() - start);
+      const std::size_t end = lead + pages.size();
+      if (lead > 0) insert(start, lead);
+      if (end < size) insert(start + end, size - end);
+    }
+  } catch (const std::bad_alloc&) {
+    return;  // no memory even to note the ends of an extent, which are lost
+  }
+
   std::mutex mutex_;
-  ByAddress by_address_;
-  std::set<std::pair<std::size_t, std::uint8_t*>> by_size_;
+  /// The memory that nobody has touched yet.
+  std::array<Block, 64> arenas_{};
+  std::size_t thread_count_ = 0;
+  /// From the heap, the trees' nodes would be scattered over the memory of all threads.
+  std::pmr::unsynchronized_pool_resource nodes_;
+  ByAddress by_address_{&nodes_};
+  std::pmr::set<std::pair<std::size_t, std::uint8_t*>> by_size_{&nodes_};
   std::size_t taken_ = 0;
   std::size_t peak_taken_ = 0;  // since the last trim
   std::uint64_t requests_ = 0;
   bool trimmer_running_ = false;
 };
 
+/// glibc's aligned allocation bypasses its per-thread cache and fragments the heap, so a plain
+/// block is aligned here instead. The byte before the result says how far that moved it.
+std::uint8_t* take_from_heap(std::size_t size) {
+  if (address_sanitizer::kIsOn) {
+    return static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment}));
+  }
+  auto* const start = static_cast<std::uint8_t*>(operator new(size + kAlignment));
+  const std::size_t lead = kAlignment - (reinterpret_cast<std::uintptr_t>(start) % kAlignment);
+  start[lead - 1] = static_cast<std::uint8_t>(lead);
+  return start + lead;
+}
+
+void return_to_heap(std::uint8_t* data) {
+  if (address_sanitizer::kIsOn) return operator delete(data, std::align_val_t{kAlignment});
+  if (data != nullptr) operator delete(data - data[-1]);
+}
+
 void give_back(Block block) noexcept {
+  if (block.size() < kSmallestPooled) return return_to_heap(block.data());
   try {
     Extents::instance().give_back(block);
   } catch (const std::bad_alloc&) {
@@ -169,6 +241,8 @@ void give_back(Block block) noexcept {
 /// it in that core's cache.
 class RecentBlocks {
  public:
+  /// The heap has its own cache of smaller blocks for each thread.
+  static constexpr std::size_t kSmallest = address_sanitizer::kIsOn ? kLargestRequest : 1024;
   static constexpr std::size_t kLargest = std::size_t{192} << 10;
 
   /// Null once the thread's destructors have come to it.
@@ -184,8 +258,9 @@ class RecentBlocks {
 
   /// The latest one that fits with nothing worth freeing to spare, or an empty one.
   Block take(std::size_t size) {
+    const std::size_t spare = size < kSmallestPooled ? size / 4 : kSmallestPooled;
     for (std::size_t i = count_; i-- > 0;) {
-      if (blocks_[i].size() - size < kSmallestPooled) return remove(i);
+      if (blocks_[i].size() - size < spare) return remove(i);
     }
     return {};
   }
@@ -208,32 +283,15 @@ class RecentBlocks {
 };
 
 RecentBlocks* recent_blocks_for(std::size_t size) {
-  return size <= RecentBlocks::kLargest ? RecentBlocks::of_this_thread() : nullptr;
-}
-
-/// glibc's aligned allocation bypasses its per-thread cache and fragments the heap, so a plain
-/// block is aligned here instead. The byte before the result says how far that moved it.
-std::uint8_t* take_from_heap(std::size_t size) {
-  if (address_sanitizer::kIsOn) {
-    return static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment}));
-  }
-  auto* const start = static_cast<std::uint8_t*>(operator new(size + kAlignment));
-  const std::size_t lead = kAlignment - (reinterpret_cast<std::uintptr_t>(start) % kAlignment);
-  start[lead - 1] = static_cast<std::uint8_t>(lead);
-  return start + lead;
-}
-
-void return_to_heap(std::uint8_t* data) {
-  if (address_sanitizer::kIsOn) return operator delete(data, std::align_val_t{kAlignment});
-  if (data != nullptr) operator delete(data - data[-1]);
+  const bool is_kept = size >= RecentBlocks::kSmallest && size <= RecentBlocks::kLargest;
+  return is_kept ? RecentBlocks::of_this_thread() : nullptr;
 }
 
 Block take_block(std::size_t size) {
-  if (size < kSmallestPooled) return {take_from_heap(size), size};
   if (RecentBlocks* recent = recent_blocks_for(size)) {
     if (const Block block = recent->take(size); !block.empty()) return block;
   }
-  return {Extents::instance().take(size), size};
+  return {size < kSmallestPooled ? take_from_heap(size) : Extents::instance().take(size), size};
 }
 
 }  // namespace
@@ -261,13 +319,15 @@ Block shrink(Block block, std::size_t size) {
 
 void release(Block block) noexcept {
   in_use.fetch_sub(block.size(), std::memory_order_relaxed);
-  if (block.size() < kSmallestPooled) {
-    return_to_heap(block.data());
-  } else if (RecentBlocks* recent = recent_blocks_for(block.size())) {
+  if (RecentBlocks* recent = recent_blocks_for(block.size())) {
     recent->keep(block);
   } else {
     give_back(block);
   }
+}
+
+bool is_growing() noexcept {
+  return reused_since_growth.load(std::memory_order_relaxed) < kGrowthBytes;
 }
 
 std::size_t bytes_in_use() noexcept { return in_use.load(std::memory_order_relaxed); }
