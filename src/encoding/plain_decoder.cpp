@@ -1,10 +1,11 @@
 // PLAIN: values back to back; booleans as bits; byte arrays each after a 4-byte length.
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "arrow/string_view.h"
 #include "base/fail.h"
 #include "encoding/decoders.h"
-#include "encoding/padded_view.h"
 #include "kernels/bitmap.h"
 #include "kernels/text.h"
 
@@ -63,6 +64,30 @@ class PlainBooleanDecoder final : public ValueDecoder {
   std::size_t position_ = 0;
 };
 
+/// Writes the view of the value whose bytes start at `offset`. A length followed by bytes is nearly
+/// a view already: a mask clears what lies beyond a short string or a long one's prefix. The offset
+/// of a short string goes to the four bytes after the view, so that no branch is taken.
+void write_plain_view(const std::uint8_t* page, std::size_t offset, std::uint32_t length,
+                      std::uint8_t* out) {
+  using ViewBytes [[gnu::vector_size(sizeof(StringView))]] = std::uint8_t;
+  struct alignas(32) Shape {
+    std::array<std::uint8_t, sizeof(StringView)> mask;
+    std::size_t offset_place;
+  };
+  static constexpr std::size_t kLong = StringView::kInlineBytes + 1;
+  static constexpr std::array<Shape, kLong + 1> kShapes = [] {
+    std::array<Shape, kLong + 1> shapes{};
+    for (std::size_t n = 0; n <= kLong; ++n) {
+      std::fill_n(shapes[n].mask.begin(), n < kLong ? 4 + n : 8, 0xff);
+      shapes[n].offset_place = n < kLong ? sizeof(StringView) : offsetof(StringView, offset);
+    }
+    return shapes;
+  }();
+  const Shape& shape = kShapes[std::min<std::size_t>(length, kLong)];
+  store(out, load<ViewBytes>(page + offset - 4) & load<ViewBytes>(shape.mask.data()));
+  store(out + shape.offset_place, static_cast<std::uint32_t>(offset));
+}
+
 class PlainByteArrayDecoder final : public ValueDecoder {
  public:
   explicit PlainByteArrayDecoder(Buffer bytes)
@@ -76,7 +101,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
     first_read_ = std::min(first_read_, position_);
     walk(count,
          [heap = page_.data(), out](std::size_t i, std::size_t offset, std::uint32_t length) {
-           write_view(heap, offset, length, out + (i * sizeof(StringView)));
+           write_plain_view(heap, offset, length, out + (i * sizeof(StringView)));
          });
   }
 
@@ -88,7 +113,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
     walk(count,
          [offsets](std::size_t i, std::size_t offset, std::uint32_t) { offsets[i] = offset; });
     kernels::for_each_set_bit(mask, count, [&out, offsets, heap = page_.data()](std::size_t i) {
-      write_view(heap, offsets[i], load<std::uint32_t>(heap + offsets[i] - 4), out);
+      write_plain_view(heap, offsets[i], load<std::uint32_t>(heap + offsets[i] - 4), out);
       out += sizeof(StringView);
     });
   }
@@ -110,6 +135,7 @@ class PlainByteArrayDecoder final : public ValueDecoder {
     const std::size_t size = page_.size();
     const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(page) + 1024;
     std::size_t position = position_;
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) {
       const auto length = load<std::uint32_t>(page + position);  // at worst from the padding
       // Each length waits for the one before, so a cache miss would stop everything.

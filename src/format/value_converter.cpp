@@ -30,7 +30,19 @@ std::size_t stored_width_of(const SchemaElement& leaf) {
 /// Keeps the low bytes or extends the sign.
 template <class From, std::size_t kWidth>
 void resize_integers(const std::uint8_t* in, std::size_t count, std::uint8_t* out) {
-  for (std::size_t i = 0; i < count; ++i, out += kWidth) {
+  std::size_t i = 0;
+  if constexpr (sizeof(From) == 8 && kWidth == 16) {
+    // Most decimals come this way, and a vector writes each with one store.
+    using Pair [[gnu::vector_size(16)]] = std::int64_t;
+#pragma GCC unroll 2
+    for (; i + 2 <= count; i += 2, out += 2 * kWidth) {
+      const auto values = load<Pair>(in + (i * sizeof(From)));
+      const Pair signs = values >> 63;
+      store(out, __builtin_shufflevector(values, signs, 0, 2));
+      store(out + kWidth, __builtin_shufflevector(values, signs, 1, 3));
+    }
+  }
+  for (; i < count; ++i, out += kWidth) {
     const std::int64_t value = load<From>(in + (i * sizeof(From)));
     std::memcpy(out, &value, std::min(kWidth, sizeof(value)));
     for (std::size_t high = 8; high < kWidth; high += 8) store(out + high, value >> 63);

@@ -1,6 +1,7 @@
 #include "scan/arrays/value_builder.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "arrow/combine.h"
@@ -11,6 +12,7 @@
 #include "kernels/compact.h"
 #include "kernels/compare.h"
 #include "kernels/past_cache.h"
+#include "kernels/text.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -143,6 +145,19 @@ void write_slots_past_cache(const Window& window, Slots slots, std::size_t width
                                slots.count, out);
   } else {
     kernels::copy_past_cache(window.values, slots.count * width, out);
+  }
+}
+
+void validate_text(const Window& window) {
+  if (window.is_utf8) return;
+  thread_local MutableBuffer spare;
+  const auto* views =
+      reinterpret_cast<const StringView*>(window.plain_values(sizeof(StringView), spare));
+  const std::uint8_t* heap = window.heap->data();
+  for (const StringView& view : std::span(views, window.value_count)) {
+    if (!kernels::is_utf8(view.text(&heap))) {
+      fail<CorruptData>("a text value is not valid UTF-8; text_as_binary reads it as bytes");
+    }
   }
 }
 

@@ -88,6 +88,9 @@ void write_slots(const Window& window, Slots slots, std::size_t width, std::uint
 void write_slots_past_cache(const Window& window, Slots slots, std::size_t width,
                             std::uint8_t* out);
 
+/// Throws CorruptData unless the window's strings are valid UTF-8.
+void validate_text(const Window& window);
+
 // `make_value_builder` chooses among the builders of the three layouts of strings and binary.
 std::unique_ptr<ValueBuilder> make_offsets_builder(std::shared_ptr<const Type> type,
                                                    const BuildLimits& limits);
