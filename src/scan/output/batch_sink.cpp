@@ -14,6 +14,12 @@ namespace {
 /// A job holds on to its row groups, so it waits for no more than this.
 constexpr std::size_t kMaxSegments = 64;
 constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
+/// Sparse survivors are built in pieces of about this many bytes of pages, which keeps all threads
+/// busy, provided that the pieces are so much smaller that joining them costs little.
+constexpr double kSparseJobPageBytes = 2 << 20;
+constexpr double kSparseRatio = 16;
+/// A row group of up to this many rows is likely to have pages that span several batches.
+constexpr std::uint64_t kMostRowsOfOnePage = 524'288;
 
 /// Below this, handing each column to a thread costs about as much as decoding it.
 constexpr double kSmallJobBytes = 256 << 10;
@@ -24,6 +30,11 @@ constexpr std::size_t kSmallJobsPerJob = 8;
 /// With more buffers in use than the last cache level holds, someone is collecting batches, and
 /// will not read a new one soon.
 constexpr std::size_t kCachedBytes = std::size_t{24} << 20;
+
+/// Fresh pages are in the cache from being cleared, and writing past it then takes twice as long.
+bool is_output_cold() {
+  return memory_pool::bytes_in_use() > kCachedBytes && !memory_pool::is_growing();
+}
 
 double output_bytes_per_row(RowGroupScan& group) {
   const FileSpec& spec = group.run().spec;
@@ -47,11 +58,23 @@ std::size_t expected_slots(RowGroupScan& group, std::size_t leaf, std::size_t ro
       1.05 * std::min(entries * static_cast<double>(rows), static_cast<double>(most_slots)));
 }
 
-/// Even a few rows may need all the pages of their row group, so whole groups are counted.
-bool is_small(std::span<const Survivors> segments, double row_bytes) {
+/// Returns the share of a job that makes a task worth handing to a thread. Even a few rows may need
+/// all the pages of their row group, so whole groups are counted.
+double share_of_task(std::span<const Survivors> segments, double row_bytes) {
   double rows = 0;
   for (const Survivors& segment : segments) rows += static_cast<double>(segment.group->row_count());
-  return rows * row_bytes <= kSmallJobBytes;
+  return kSmallJobBytes / std::max(kSmallJobBytes, rows * row_bytes);
+}
+
+/// Returns the bytes to decompress for each row of the group's costliest output column.
+double page_bytes_per_row(RowGroupScan& group) {
+  const FileSpec& spec = group.run().spec;
+  std::uint64_t most = 0;
+  for (std::size_t i = 0; i < spec.output_strand_count; ++i) {
+    most = std::max<std::uint64_t>(most,
+                                   group.chunk(spec.strands[i].leaf).metadata().uncompressed_bytes);
+  }
+  return static_cast<double>(most) / static_cast<double>(group.row_count());
 }
 
 /// Where to split a job: between batches; else between row groups, whose dictionaries may be what
@@ -89,7 +112,7 @@ std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
   double bytes = 0;
   // A second job keeps the threads busy while the first ends, if memory allows.
   const std::size_t always = run_.memory ? 1 : 2;
-  const std::size_t most_weight = 2 * kSmallJobsPerJob * run_.threads;
+  const std::size_t most_weight = 4 * kSmallJobsPerJob * run_.threads;
   for (std::size_t count = 0, weight = 0; job != jobs_.end() && weight < most_weight;
        ++count, ++job) {
     weight += job->is_small ? 1 : kSmallJobsPerJob;
@@ -110,6 +133,7 @@ void BatchSink::add(Survivors survivors) {
     }
     last_group_ = number_at(*survivors.group, 0);
     group_row_bytes_ = output_bytes_per_row(*survivors.group);
+    group_page_bytes_ = page_bytes_per_row(*survivors.group);
     if (!open_job_.segments.empty()) open_job_.pinned_bytes += survivors.group->pinned_bytes();
   }
   const double row_bytes = std::max(group_row_bytes_, measured_row_bytes_);
@@ -122,26 +146,38 @@ void BatchSink::add(Survivors survivors) {
       open_job_.piece.row_count += count;
       open_job_.bytes += static_cast<double>(count) * row_bytes;
       open_job_.rows_spanned += rows.range().size();
+      open_job_.page_bytes += static_cast<double>(rows.range().size()) * group_page_bytes_;
       open_job_.segments.push_back({survivors.group, std::move(rows), survivors.held});
       if (count < room) break;
     }
     close_job(true);
   }
-  if (open_job_.segments.size() >= kMaxSegments || open_job_.rows_spanned >= kMaxRowsSpanned ||
-      open_job_.pinned_bytes * 2 > static_cast<double>(run_.task_bytes)) {
+  const bool is_sparse =
+      open_job_.page_bytes >= std::max(kSparseJobPageBytes, kSparseRatio * open_job_.bytes);
+  if (open_job_.pinned_bytes * 2 > static_cast<double>(run_.task_bytes)) {
+    // A piece that makes a fair batch by itself is not worth copying into a larger one.
+    close_job(!spec_.options.batch_rows &&
+              open_job_.bytes * 4 >= static_cast<double>(gauge_.batch_bytes()));
+  } else if (is_sparse || open_job_.segments.size() >= kMaxSegments ||
+             open_job_.rows_spanned >= kMaxRowsSpanned) {
     close_job(false);
   }
 }
 
 void BatchSink::finish() {
+  is_finished_ = true;
   if (!gauge_.is_empty()) close_job(true);
 }
 
 void BatchSink::close_job(bool ends_batch) {
   Job& job = jobs_.emplace_back(std::exchange(open_job_, {}));
   job.piece.ends_batch = ends_batch;
-  job.is_small = is_small(job.segments, job.bytes / static_cast<double>(job.piece.row_count + 1));
   prepare_tasks(job);
+  const double share =
+      share_of_task(job.segments, job.bytes / static_cast<double>(job.piece.row_count + 1));
+  job.is_small = share >= 1;
+  job.columns_per_task =
+      std::max<std::size_t>(1, static_cast<std::size_t>(share * static_cast<double>(job.tasks())));
   if (ends_batch) gauge_.clear();
 }
 
@@ -154,41 +190,57 @@ void BatchSink::prepare_tasks(Job& job) const {
                            (spec_.has_row_numbers() ? 1 : 0));
 }
 
+/// Neighbouring jobs often share a page or a dictionary, and one would wait while the other
+/// decompresses it. So a task whose column chunks nobody is reading goes first, even if its job has
+/// yet to be added.
 std::optional<Task> BatchSink::next_task() {
   const auto end = end_of_read_ahead();
+  const bool may_get_more = !is_finished_ && end == jobs_.end();
   const Survivors* oldest = nullptr;  // of those still to be read
+  std::optional<JobIterator> chosen;
   for (auto job = jobs_.begin(); job != end; ++job) {
     if (job->ended == job->tasks()) continue;
     const Survivors& first = job->segments.front();
     if (oldest == nullptr) oldest = &first;
     if (job->started == job->tasks()) continue;
-    const std::uint64_t settled = oldest->group == first.group ? oldest->rows.range().begin : 0;
-    if (job->is_small) return task_for_all_columns(job, settled);
-    const std::size_t task = job->started++;
-    return Task{
-        [this, job, task, settled] { build(*job, task, settled); },
-        [this, job, task](const std::exception_ptr& failure) { commit(job, task, failure); }};
+    const auto is_busy = [&](const Chunk& chunk) { return busy_.contains(chunk); };
+    if (job->is_small || std::ranges::none_of(outer_chunks(*job, job->started), is_busy)) {
+      chosen = job;
+      break;
+    }
+    const bool can_wait = may_get_more && first.group->row_count() <= kMostRowsOfOnePage;
+    if (!chosen && !can_wait) chosen = job;
   }
-  return std::nullopt;
+  if (!chosen) return std::nullopt;
+  const bool is_in_oldest_group = oldest->group == (*chosen)->segments.front().group;
+  return start_task(*chosen, is_in_oldest_group ? oldest->rows.range().begin : 0);
 }
 
-Task BatchSink::task_for_all_columns(JobIterator job, std::uint64_t settled_before) {
-  job->started = job->tasks();
-  const auto last = std::make_shared<std::size_t>(0);
-  return {[this, job, last, settled_before] {
+std::array<BatchSink::Chunk, 2> BatchSink::outer_chunks(const Job& job, std::size_t task) {
+  return {{{number_at(*job.segments.front().group, 0), task},
+           {number_at(*job.segments.back().group, 0), task}}};
+}
+
+Task BatchSink::start_task(JobIterator job, std::uint64_t settled_before) {
+  const std::size_t first = job->started;
+  const std::size_t end = job->started = std::min(first + job->columns_per_task, job->tasks());
+  for (const Chunk& chunk : outer_chunks(*job, first)) busy_.insert(chunk);
+  const auto last = std::make_shared<std::size_t>(first);
+  return {[this, job, last, end, settled_before] {
             std::uint64_t bytes = 0;
             for (;; ++*last) {
               build(*job, *last, settled_before);
               bytes += bytes_of_parts(job->piece.strands[*last]);
-              if (*last + 1 == job->tasks()) return;
+              if (*last + 1 == end) return;
               if (bytes > 2 * gauge_.batch_bytes() && job->piece.row_count > 1) return;
             }
           },
-          [this, job, last](const std::exception_ptr& failure) {
-            for (std::size_t task = 0; task < *last; ++task) {
+          [this, job, first, last, end](const std::exception_ptr& failure) {
+            for (const Chunk& chunk : outer_chunks(*job, first)) busy_.erase(busy_.find(chunk));
+            for (std::size_t task = first; task < *last; ++task) {
               job->built_bytes += bytes_of_parts(job->piece.strands[task]);
             }
-            job->ended = job->tasks() - 1;
+            job->ended += end - first - 1;
             commit(job, *last, failure);
           }};
 }
@@ -209,7 +261,7 @@ void BatchSink::build(Job& job, std::size_t task, std::uint64_t settled_before) 
   const BuildLimits limits{
       .expected_slots = expected_slots(group, strand.leaf, rows, gauge_.batch_bytes()),
       .max_bytes = 2 * gauge_.batch_bytes(),
-      .goes_past_cache = !job.is_small && memory_pool::bytes_in_use() > kCachedBytes};
+      .goes_past_cache = !job.is_small && is_output_cold()};
   StrandBuilder builder(strand, rows, limits.for_rows(rows, spec_.options.limits));
   const kernels::PastCacheScope past_cache;
   for (const Survivors& segment : job.segments) {

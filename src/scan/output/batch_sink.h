@@ -1,11 +1,14 @@
 // The sink that turns surviving rows into Arrow batches, in file order.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <list>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "scan/output/batch_gauge.h"
@@ -52,6 +55,8 @@ class BatchSink final : public Sink {
     std::vector<Survivors> segments{};
     double bytes = 0;
     std::uint64_t rows_spanned = 0;
+    /// About how many bytes its costliest column has to decompress.
+    double page_bytes = 0;
     /// What its row groups after the first keep alive, and what its tasks have built so far.
     double pinned_bytes = 0;
     std::uint64_t built_bytes = 0;
@@ -63,17 +68,23 @@ class BatchSink final : public Sink {
     bool is_too_large = false;
     /// Whether its row groups are so small that one task builds all its columns.
     bool is_small = false;
+    std::size_t columns_per_task = 1;
 
     std::size_t tasks() const { return piece.strands.size(); }
   };
   using JobIterator = std::list<Job>::iterator;
+  /// A column chunk, as the number of its row group's first row and its strand.
+  using Chunk = std::pair<std::uint64_t, std::size_t>;
 
   void close_job(bool ends_batch);
   void prepare_tasks(Job& job) const;
   /// Returns the first job that is too far ahead of the caller to start.
   std::list<Job>::const_iterator end_of_read_ahead() const;
 
-  Task task_for_all_columns(JobIterator job, std::uint64_t settled_before);
+  /// Returns a task's first and last chunk, which are those that other jobs may read too.
+  static std::array<Chunk, 2> outer_chunks(const Job& job, std::size_t task);
+  /// Returns the task of the job's next few columns.
+  Task start_task(JobIterator job, std::uint64_t settled_before);
   void build(Job& job, std::size_t task, std::uint64_t settled_before) const;
   void commit(JobIterator job, std::size_t task, const std::exception_ptr& failure);
   void split(JobIterator job);
@@ -84,10 +95,14 @@ class BatchSink final : public Sink {
 
   std::list<Job> jobs_;
   Job open_job_;
+  bool is_finished_ = false;
+  /// The outer chunks of the running tasks.
+  std::multiset<Chunk> busy_;
 
   /// The first row of the last row group seen.
   std::uint64_t last_group_ = UINT64_MAX;
   double group_row_bytes_ = 0;
+  double group_page_bytes_ = 0;
   /// What rows have lately taken, once a job has proved far larger than the footer suggested.
   double measured_row_bytes_ = 0;
 };
