@@ -4,6 +4,7 @@
 #include "lamella/batch.h"
 #include "lamella/build.h"
 #include "lamella/convert.h"
+#include "lamella/copy_values.h"
 #include "lamella/describe.h"
 #include "lamella/diff.h"
 #include "lamella/encryption.h"

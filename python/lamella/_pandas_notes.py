@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import cache
 from typing import Any
 
 import pandas
@@ -13,12 +14,20 @@ UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
 _ARROW_SUFFIX = "[pyarrow]"
 _NUMPY_NUMBERS = {f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)}
+_PLAIN_NOTES = {(name, name) for name in _NUMPY_NUMBERS} | {
+    ("datetime", f"datetime64[{unit}]") for unit in ("s", "ms", "us", "ns")
+}
 _NULLABLE_NUMBER = re.compile(r"(U?Int|Float)\d+")
 _TIMEDELTA = re.compile(r"timedelta64\[(s|ms|us|ns)\]")
 
-# pandas tells pyarrow of its periods and intervals only when it first converts one. Until then,
-# such columns are imported as plain integers and structs.
-pyarrow.array(pandas.array([], dtype="period[D]"))
+
+@cache
+def register_extension_types() -> None:
+    """pandas tells pyarrow of its periods and intervals only when it first converts one.
+
+    Until then, such columns are imported as plain integers and structs.
+    """
+    pyarrow.array(pandas.array([], dtype="period[D]"))
 
 
 class Notes:
@@ -47,12 +56,11 @@ class Notes:
         return field in self._columns
 
     def unusual_columns(self) -> set[str]:
-        """The columns that have a note, other than those of NumPy's plain numbers."""
+        """The columns that have a note, other than those of NumPy's plain numbers and times."""
         return {
             field
             for field, column in self._columns.items()
-            if (noted := str(column.get("numpy_type"))) not in _NUMPY_NUMBERS
-            or column.get("pandas_type") != noted
+            if (str(column.get("pandas_type")), str(column.get("numpy_type"))) not in _PLAIN_NOTES
         }
 
     def name_of(self, field: str) -> Any:

@@ -11,7 +11,15 @@ import pyarrow
 from lamella import _checks
 from lamella._errors import InvalidArgument
 from lamella._pandas import converting, has_named_index
-from lamella._pandas_notes import Notes, drop_unreadable_dtypes, is_text, nullable_integer
+from lamella._pandas_notes import (
+    Notes,
+    drop_unreadable_dtypes,
+    is_text,
+    nullable_integer,
+    register_extension_types,
+)
+
+register_extension_types()
 
 
 def to_uniform_frame(

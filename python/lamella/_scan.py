@@ -116,10 +116,15 @@ class Rows:
             _checks.one_of("dtype_backend", dtype_backend, ("numpy_nullable", "pyarrow"))
         _checks.require("pandas", "to_pandas")
         _checks.require("pyarrow", "to_pandas")
-        from lamella._pandas import to_frame
+        from lamella._pandas import read_frame
 
         notes = self._notes()
-        return to_frame(self._with_columns(notes.index_columns).to_arrow(), notes, dtype_backend)
+        rows = self._with_columns(notes.index_columns)
+        return read_frame(rows._start(), rows._known_count(), notes, dtype_backend)
+
+    def _known_count(self) -> int | None:
+        """The number of rows, if the footers tell it."""
+        return None
 
     def _notes(self) -> Notes:
         """The notes of pandas on the whole table, which name an index that was not selected."""
@@ -197,6 +202,9 @@ class Scan(Rows):
 
     def _preferring(self, **layout: object) -> Self:
         return type(self)(self._native.preferring(read_options(layout)))
+
+    def _known_count(self) -> int | None:
+        return self._native.known_count()
 
     def _then(self, step: _Step) -> Scan:
         """Adds a step that chooses or orders rows, and so would suit further columns too."""

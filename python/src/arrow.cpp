@@ -49,13 +49,6 @@ class GilFreeProducer : public BatchReader::Producer {
   std::unique_ptr<BatchReader> reader_;
 };
 
-/// A stream read to its end. Whatever can fail has done so here, as our own exception, before
-/// another library sees the batches.
-struct Table {
-  std::shared_ptr<const Schema> schema;
-  std::vector<Batch> batches;
-};
-
 Table read_all(BatchReader& reader) {
   Table table{std::make_shared<Schema>(reader.schema()), {}};
   const GilRelease released;
@@ -104,6 +97,12 @@ nb::list fields_of(const Schema& schema) {
   return fields;
 }
 
+nb::list names_of(const Schema& schema) {
+  nb::list names;
+  for (const Field& field : schema.fields) names.append(to_str(field.name));
+  return names;
+}
+
 nb::list pairs_of(const Metadata& metadata) {
   nb::list pairs;
   for (const auto& [key, value] : metadata) {
@@ -148,6 +147,7 @@ void bind_arrow(nb::module_& module) {
 
   nb::class_<BatchReader>(module, "Reader")
       .def("schema", &BatchReader::schema, nb::rv_policy::copy)
+      .def("names", [](const BatchReader& reader) { return names_of(reader.schema()); })
       .def("next", &BatchReader::next)
       .def("read_all", read_all)
       .def("export", stream_capsule);

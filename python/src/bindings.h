@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lamella/batch.h"
 
@@ -27,6 +28,7 @@ void bind_duckdb(nb::module_& module);
 void bind_encryption(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_options(nb::module_& module);
+void bind_pandas(nb::module_& module);
 void bind_polars(nb::module_& module);
 void bind_recast(nb::module_& module);
 void bind_row_selection(nb::module_& module);
@@ -51,6 +53,13 @@ nb::capsule make_capsule(const char* name, const Fill& fill) {
   fill(exported);
   return capsule;
 }
+
+/// A stream read to its end. Whatever can fail has done so here, as our own exception, before
+/// another library sees the batches.
+struct Table {
+  std::shared_ptr<const Schema> schema;
+  std::vector<Batch> batches;
+};
 
 /// Returns a reader that any thread may read or destroy, whether or not it holds the GIL.
 BatchReader for_python(BatchReader reader);

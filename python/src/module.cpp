@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {
   bind_tools(module);
   bind_convert(module);
   bind_recast(module);
+  bind_pandas(module);
   bind_duckdb(module);
   bind_polars(module);
 }
