@@ -1,6 +1,11 @@
 #include "query/aggregate/column_reader.h"
 
+#include <memory>
+#include <utility>
+
 #include "arrow/array_data.h"
+#include "arrow/change_layout.h"
+#include "arrow/type_traits.h"
 #include "expr/vector/arrays.h"
 
 namespace lamella::internal::query::aggregate {
@@ -21,8 +26,19 @@ Vector ColumnReader::read(const Block& block) {
   }
   const Array& entries = array.data().children[0];
   if (!entries_ || &entries_->data() != &entries.data()) {
-    converted_entries_ = convert(entries, column_.form, column_.width);
     entries_ = entries;
+    coded_rows_ = 0;
+    converted_entries_ = {};
+  }
+  coded_rows_ += array.size();
+  if (converted_entries_.data() == nullptr) {
+    if (is_view(entries.type().id) && 4 * coded_rows_ < entries.size()) {
+      const Array strings = look_up_entries(array);
+      const Buffer texts = convert(strings, column_.form, column_.width);
+      vector.values = {std::make_shared<std::pair<Array, Buffer>>(strings, texts), texts.bytes()};
+      return vector;
+    }
+    converted_entries_ = convert(entries, column_.form, column_.width);
   }
   vector.values = converted_entries_;
   vector.entry_count = entries.size();

@@ -66,17 +66,33 @@ void copy_values(const Vector& vector, std::size_t width, std::size_t count, Pla
   });
 }
 
-/// Reads one column. A dictionary's entries are converted once, and its rows stay codes.
+/// Copies row `rows[i]` to `place(i)`, null or not.
+template <class Place>
+void copy_rows(const Vector& vector, std::size_t width, std::span<const std::uint32_t> rows,
+               Place place) {
+  if (width == 0) return;
+  const std::uint8_t* data = vector.values.data();
+  kernels::with_fixed_width(width, [=, codes = vector.codes.as<std::uint32_t>()](auto size) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::memcpy(place(i), data + ((codes != nullptr ? codes[rows[i]] : rows[i]) * size), size);
+    }
+  });
+}
+
+/// Reads one column. A dictionary's entries are converted once, and its rows stay codes, unless the
+/// entries are strings that far outnumber the rows.
 class ColumnReader {
  public:
   explicit ColumnReader(const Column& column) : column_(column) {}
 
-  /// Returns a block in the column's form. Its texts point into the inputs.
+  /// Returns a block in the column's form. Its texts last as long as it and the inputs do.
   Vector read(const Block& block);
 
  private:
   Column column_;
   std::optional<Array> entries_;
+  /// The rows that have come with these entries.
+  std::size_t coded_rows_ = 0;
   Buffer converted_entries_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "arrow/type_traits.h"
 #include "base/interruption.h"
+#include "kernels/compare.h"
 #include "sort/key_words.h"
 
 namespace lamella::internal::query::aggregate {
@@ -23,19 +24,25 @@ std::optional<std::vector<std::uint32_t>> Contenders::choose(const GroupTable& t
   std::vector<std::uint32_t> chosen;
   std::vector<std::uint64_t> words;
   std::vector<std::uint64_t> better;
+  std::vector<std::uint64_t> passing;
   for (std::size_t first = 0; first < table.size(); first += kBatchGroups) {
     check_interruption();
     words.resize(std::min(kBatchGroups, table.size() - first));
     sort::KeyWords({table.column(top_.key.column, first, words.size())}, top_.key)
         .load_leading(words.data());
+    const std::size_t first_chosen = chosen.size();
+    passing.resize(kernels::words_for(words.size()));
+    kernels::in_range(words.data(), sizeof(words[0]), words.size(), 0, bound_, passing.data());
     better.clear();
-    std::ranges::copy_if(words, std::back_inserter(better),
-                         [bound = bound_.load()](std::uint64_t word) { return word < bound; });
+    kernels::for_each_set_bit(passing.data(), words.size(), [&](std::size_t i) {
+      chosen.push_back(first + i);
+      if (words[i] < bound_) better.push_back(words[i]);
+    });
     tighten(better);
-    const std::uint64_t bound = bound_;
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      if (words[i] <= bound) chosen.push_back(first + i);
-    }
+    const auto loses = [&, bound = bound_.load()](std::uint32_t group) {
+      return words[group - first] > bound;
+    };
+    chosen.erase(std::remove_if(chosen.begin() + first_chosen, chosen.end(), loses), chosen.end());
     if (chosen.size() > table.size() / 8) return std::nullopt;
   }
   return chosen;

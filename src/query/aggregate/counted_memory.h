@@ -94,6 +94,11 @@ class Arena {
     room_ -= size;
     return std::exchange(next_, next_ + size);
   }
+  /// Prepares the cache for the next allocations, up to about `distance` bytes ahead.
+  void prefetch(std::size_t distance) const {
+    __builtin_prefetch(next_ + std::min(distance / 2, room_), 1);
+    __builtin_prefetch(next_ + std::min(distance, room_), 1);
+  }
   void clear() { *this = Arena(*account_); }
 
  private:

@@ -52,8 +52,17 @@ class TextExtreme final : public Accumulator {
   void resize(std::size_t group_count) override { best_.resize(group_count, {}); }
 
   void add(const Assignment& rows, const Vector& values) override {
-    with_values<Text>(values, [&](auto value) {
-      for (std::size_t i = 0; i < rows.groups.size(); ++i) offer(best_[rows.groups[i]], value(i));
+    with_values<Text>(values, [&, best = best_.data(), groups = rows.groups](auto value) {
+      // Most rows lose by their first four bytes, or repeat the best.
+      const std::uint32_t inversion = greatest_ ? UINT32_MAX : 0;
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        Best& known = best[groups[i]];
+        const Text text = value(i);
+        const bool loses = (text.start() ^ inversion) > (known.text.start() ^ inversion);
+        const std::uint64_t change = (text.head ^ known.text.head) | (text.tail ^ known.text.tail);
+        if (std::min<std::uint64_t>(change, loses ? 0 : 1) != 0 || !known.is_set)
+          offer(known, text);
+      }
     });
   }
 

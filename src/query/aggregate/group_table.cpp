@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "arrow/array_data.h"
 #include "kernels/compact.h"
+#include "kernels/compare.h"
 #include "query/aggregate/key_shape.h"
 
 namespace lamella::internal::query::aggregate {
@@ -14,6 +16,27 @@ namespace {
 
 /// Reducing a block on its own first pays only if its groups have about this many rows each.
 constexpr std::size_t kRowsToReduce = 8;
+
+/// An increment must wait for the one before it to the same place. So if one group has most of the
+/// rows, as the empty string often does, its rows are counted apart.
+void count_rows(std::span<const std::uint32_t> groups, std::uint64_t* counts) {
+  constexpr std::size_t kSample = 16;
+  const auto sample = groups.first(std::min(groups.size(), kSample));
+  const auto is_common = [&](std::uint32_t group) {
+    return std::ranges::count(sample, group) > std::ptrdiff_t{kSample / 2};
+  };
+  const auto candidates = sample.first(sample.size() / 4);
+  const auto common = std::ranges::find_if(candidates, is_common);
+  if (common == candidates.end()) {
+    for (const std::uint32_t group : groups) ++counts[group];
+    return;
+  }
+  Mask rows(groups.size(), false);
+  kernels::in_range(groups.data(), sizeof(groups[0]), groups.size(), *common, *common,
+                    rows.words());
+  counts[*common] += rows.count();
+  (~rows).for_each([=](std::size_t row) { ++counts[groups[row]]; });
+}
 
 }  // namespace
 
@@ -25,12 +48,21 @@ GroupTable::GroupTable(const Plan& plan, MemoryBudget& budget)
   }
 }
 
+void GroupTable::make_states(std::size_t group_count) {
+  if (group_count <= state_count_) return;
+  for (auto& counts : counts_) counts.resize(group_count, 0);
+  for (const auto& accumulator : accumulators_) accumulator->resize(group_count);
+  state_count_ = group_count;
+}
+
+void GroupTable::reserve(std::size_t group_count) {
+  index_.reserve(group_count);
+  make_states(group_count);
+}
+
 void GroupTable::find_groups(const std::uint64_t* keys, std::size_t count, std::uint32_t* groups) {
-  const std::size_t old_size = size();
-  index_.insert(keys, count, groups);
-  if (size() == old_size) return;
-  for (auto& counts : counts_) counts.resize(size(), 0);
-  for (const auto& accumulator : accumulators_) accumulator->resize(size());
+  index_.insert(keys, count, groups, borrows_texts_);
+  make_states(size());
 }
 
 Assignment GroupTable::assign(std::span<const std::uint32_t> groups,
@@ -89,7 +121,7 @@ void GroupTable::add_valid_rows(std::size_t operand, std::span<const std::uint32
 void GroupTable::add_operand(std::size_t operand, const Assignment& rows, const Vector& values) {
   std::uint64_t* counts = counts_[operand].data();
   if (rows.tally.empty()) {
-    for (const std::uint32_t group : rows.groups) ++counts[group];
+    count_rows(rows.groups, counts);
   } else {
     std::transform(rows.tally.begin(), rows.tally.end(), counts, counts, std::plus());
   }
@@ -98,28 +130,47 @@ void GroupTable::add_operand(std::size_t operand, const Assignment& rows, const 
   }
 }
 
+const std::uint64_t* GroupTable::gather_keys(std::span<const std::uint32_t> groups,
+                                             Scratch& scratch) const {
+  auto* keys = room_for<std::uint64_t>(groups.size() * plan_.layout.words(), scratch.keys);
+  with_key_shape(plan_.layout, [=, stored = key(0)](auto shape) {
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      shape.copy(stored + (groups[i] * shape.words), keys + (i * shape.words));
+    }
+  });
+  return keys;
+}
+
+void GroupTable::merge_states(const GroupTable& other, std::span<const std::uint32_t> from,
+                              const std::uint32_t* to) {
+  for (std::size_t operand = 0; operand < counts_.size(); ++operand) {
+    std::uint64_t* counts = counts_[operand].data();
+    const std::uint64_t* added = other.counts_[operand].data();
+    for (std::size_t i = 0; i < from.size(); ++i) counts[to[i]] += added[from[i]];
+  }
+  for (std::size_t state = 0; state < accumulators_.size(); ++state) {
+    accumulators_[state]->merge(*other.accumulators_[state], from, to);
+  }
+}
+
 void GroupTable::merge(const GroupTable& other, std::span<const std::uint32_t> groups,
                        Scratch& scratch) {
   while (!groups.empty()) {
     const auto from = groups.first(std::min(groups.size(), kBlockRows));
     groups = groups.subspan(from.size());
-    auto* keys = room_for<std::uint64_t>(from.size() * plan_.layout.words(), scratch.keys);
-    with_key_shape(plan_.layout, [&](auto shape) {
-      for (std::size_t i = 0; i < from.size(); ++i) {
-        shape.copy(other.key(from[i]), keys + (i * shape.words));
-      }
-    });
     auto* to = room_for<std::uint32_t>(from.size(), scratch.groups);
-    find_groups(keys, from.size(), to);
-    for (std::size_t operand = 0; operand < counts_.size(); ++operand) {
-      for (std::size_t i = 0; i < from.size(); ++i) {
-        counts_[operand][to[i]] += other.counts_[operand][from[i]];
-      }
-    }
-    for (std::size_t state = 0; state < accumulators_.size(); ++state) {
-      accumulators_[state]->merge(*other.accumulators_[state], from, to);
-    }
+    find_groups(other.gather_keys(from, scratch), from.size(), to);
+    merge_states(other, from, to);
   }
+}
+
+void GroupTable::copy_groups(const GroupTable& other, std::span<const std::uint32_t> groups) {
+  Scratch scratch;
+  index_.assign(other.gather_keys(groups, scratch), groups.size());
+  make_states(size());
+  auto* to = room_for<std::uint32_t>(size(), scratch.groups);
+  std::iota(to, to + size(), 0);
+  merge_states(other, groups, to);
 }
 
 Array GroupTable::column(std::size_t position, std::size_t first, std::size_t count) const {
@@ -128,8 +179,14 @@ Array GroupTable::column(std::size_t position, std::size_t first, std::size_t co
   }
   const Output& output = plan_.outputs[position - plan_.key_count()];
   const std::uint64_t* counts = &counts_[output.operand][first];
-  return output.state ? accumulators_[*output.state]->result(output, {first, {counts, count}})
-                      : to_array(output.type, Form::Narrow, {counts, sizeof(*counts), count});
+  if (output.state) return accumulators_[*output.state]->result(output, {first, {counts, count}});
+  Buffer capped;
+  if (output.counts_a_key) {
+    capped =
+        expr::tabulate<std::uint64_t>(count, [=](std::size_t i) { return counts[i] != 0; }).values;
+    counts = capped.as<std::uint64_t>();
+  }
+  return to_array(output.type, Form::Narrow, {counts, sizeof(*counts), count});
 }
 
 Batch GroupTable::result(std::size_t first, std::size_t count) const {

@@ -17,6 +17,7 @@ namespace lamella::internal::query::aggregate {
 struct Scratch {
   MutableBuffer keys;
   MutableBuffer groups;
+  MutableBuffer missed_rows;
   MutableBuffer valid_groups;
   MutableBuffer valid_values;
 };
@@ -45,17 +46,27 @@ class GroupTable {
   std::size_t size() const { return index_.size(); }
   std::uint64_t held_bytes() const { return account_.held_bytes(); }
   const std::uint64_t* key(std::size_t group) const { return index_.key(group); }
-  void reserve(std::size_t group_count) { index_.reserve(group_count); }
+  void reserve(std::size_t group_count);
+  /// Says whether the strings of the keys that come next outlive the table, and need no copy.
+  void set_borrows_texts(bool borrows) { borrows_texts_ = borrows; }
 
   /// Writes the group of each key, and makes those that are missing.
   void find_groups(const std::uint64_t* keys, std::size_t count, std::uint32_t* groups);
+  /// Writes the group of each key, or `KeyIndex::kAbsent`. The table is not empty.
+  void find_known_groups(const std::uint64_t* keys, std::size_t count,
+                         std::uint32_t* groups) const {
+    index_.find(keys, count, groups);
+  }
   /// Adds a block of rows, with values for each of the plan's operands. `kPadding` bytes must
-  /// follow `groups`.
+  /// follow `groups`. A row without any value needs no group.
   void add(std::span<const std::uint32_t> groups, std::span<const Vector> operands,
            Scratch& scratch);
   void add(const KeyedRows& rows, Scratch& scratch);
   /// Takes over some groups of `other`, as `Accumulator::merge` does.
   void merge(const GroupTable& other, std::span<const std::uint32_t> groups, Scratch& scratch);
+  /// Fills an empty table with groups of `other`, in this order. No group can be found in it
+  /// afterwards, but other tables can merge from it.
+  void copy_groups(const GroupTable& other, std::span<const std::uint32_t> groups);
 
   /// Throws ArrayTooLarge if the strings of these groups are too long for one batch.
   Batch result(std::size_t first, std::size_t count) const;
@@ -63,6 +74,10 @@ class GroupTable {
   Array column(std::size_t position, std::size_t first, std::size_t count) const;
 
  private:
+  void make_states(std::size_t group_count);
+  const std::uint64_t* gather_keys(std::span<const std::uint32_t> groups, Scratch& scratch) const;
+  void merge_states(const GroupTable& other, std::span<const std::uint32_t> from,
+                    const std::uint32_t* to);
   Assignment assign(std::span<const std::uint32_t> groups,
                     PerFewGroups<std::uint64_t>& tally) const;
   void add_operand(std::size_t operand, const Assignment& rows, const Vector& values);
@@ -72,6 +87,9 @@ class GroupTable {
   const Plan& plan_;
   Account account_;
   KeyIndex index_;
+  bool borrows_texts_ = false;
+  /// The groups that have states, which may be more than have keys.
+  std::size_t state_count_ = 0;
   /// `counts_` has a vector for each operand, and there is an accumulator for each state.
   std::vector<CountedVector<std::uint64_t>> counts_;
   std::vector<std::unique_ptr<Accumulator>> accumulators_;

@@ -43,7 +43,7 @@ Grouping::Grouping(const Plan& plan, Workspace& workspace, const std::optional<T
 
 Worker& Grouping::worker_at(unsigned index) {
   auto& worker = workers_[index];
-  if (!worker) worker = std::make_unique<Worker>(plan_, workspace_);
+  if (!worker) worker = std::make_unique<Worker>(plan_, workspace_, *partitions_);
   return *worker;
 }
 
@@ -66,16 +66,15 @@ bool Grouping::is_worth_partitioning() const {
     groups += worker->table()->size();
   }
   // Even a few groups are much work if their values are to be put in order.
-  const bool keeps_values = std::ranges::any_of(plan_.states, [](const State& state) {
-    return state.kind == StateKind::Samples || state.kind == StateKind::AllRows;
-  });
   return workspace_.threads() > 1 && plan_.has_keys() &&
-         (keeps_values || groups > workspace_.spec().local_groups || workspace_.is_scarce());
+         (plan_.keeps_values() || groups > workspace_.spec().local_groups ||
+          workspace_.is_scarce());
 }
 
 void Grouping::close() {
   std::erase(workers_, nullptr);
-  if (workers_.empty()) workers_.push_back(std::make_unique<Worker>(plan_, workspace_));
+  if (workers_.empty())
+    workers_.push_back(std::make_unique<Worker>(plan_, workspace_, *partitions_));
   if (!is_worth_partitioning()) return;
   workspace_.spec().scheduler.for_each(workers_.size(), [&](std::size_t index) {
     Worker& worker = *workers_[index];

@@ -48,6 +48,15 @@ struct KeyShape {
     return bits;
   }
 
+  void prefetch_texts(const std::uint64_t* key) const {
+    for (std::size_t i = 1; i < 2 * texts; i += 2) {
+      if (!is_address(key, i)) continue;
+      const std::string_view text(reinterpret_cast<const char*>(key[i]), Text{key[i - 1]}.size());
+      __builtin_prefetch(&text.front());
+      __builtin_prefetch(&text.back());
+    }
+  }
+
   void copy(const void* from, void* to) const { std::memcpy(to, from, words * 8); }
 
  private:
@@ -68,6 +77,8 @@ void with_key_shape(const RecordLayout& layout, Loop loop) {
   if (words == 2) return loop(FixedKeyShape<2, 0>{});
   if (words == 3 && texts == 0) return loop(FixedKeyShape<3, 0>{});
   if (words == 3) return loop(FixedKeyShape<3, 1>{});
+  if (words == 4 && texts == 1) return loop(FixedKeyShape<4, 1>{});
+  if (words == 5 && texts == 2) return loop(FixedKeyShape<5, 2>{});
   loop(KeyShape<std::size_t, std::size_t>{words, texts});
 }
 

@@ -7,6 +7,11 @@
 #include "base/interruption.h"
 
 namespace lamella::internal::query::aggregate {
+namespace {
+
+constexpr std::uint64_t kCachedTableBytes = 8 << 20;
+
+}  // namespace
 
 Partitions::Partitions(const Plan& plan, Workspace& workspace, std::shared_ptr<Partitions> parent)
     : plan_(plan),
@@ -41,17 +46,27 @@ void Partitions::adopt(std::unique_ptr<GroupTable> table, std::unique_ptr<Pendin
   const std::size_t group_count = table->size();
   Adopted adopted{std::move(table), std::move(rows), CountedVector<std::uint32_t>(account_)};
   adopted.groups.resize(group_count);
-  with_key_shape(plan_.layout, [&](auto shape) {
-    const auto partition = [&](std::size_t group) {
-      return partition_of(shape.hash(adopted.table->key(group)), depth_);
-    };
-    auto& starts = adopted.starts;
-    for (std::size_t group = 0; group < group_count; ++group) ++starts[partition(group)];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (std::size_t group = group_count; group-- > 0;) {
-      adopted.groups[--starts[partition(group)]] = group;
+  const std::span groups(adopted.groups.data(), group_count);
+  CountedBlock digits(account_, group_count);
+  const std::span partitions(digits.data(), group_count);
+  with_key_shape(plan_.layout, [=, keys = adopted.table->key(0), depth = depth_](auto shape) {
+    for (std::size_t group = 0; group < group_count; ++group) {
+      partitions[group] = partition_of(shape.hash(keys + (group * shape.words)), depth);
     }
   });
+  auto& starts = adopted.starts;
+  for (const std::uint8_t partition : partitions) ++starts[partition];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t group = group_count; group-- > 0;) groups[--starts[partitions[group]]] = group;
+
+  // A table that is still in cache is put in order now, so that each partition reads one stretch.
+  if (group_count != 0 && adopted.table->held_bytes() <= kCachedTableBytes &&
+      !plan_.keeps_values() && !workspace_.is_scarce()) {
+    auto ordered = std::make_unique<GroupTable>(plan_, workspace_.budget());
+    ordered->copy_groups(*adopted.table, groups);
+    adopted.table = std::move(ordered);
+    std::iota(groups.begin(), groups.end(), 0);
+  }
   const std::scoped_lock lock(adopting_);
   adopted_.push_back(std::move(adopted));
 }
@@ -72,6 +87,7 @@ Partitions::Outcome Partitions::finish(std::size_t partition, Scratch& scratch) 
   std::unique_ptr<GroupTable> table = std::move(folded_[partition].table);
   if (!table) table = std::make_unique<GroupTable>(plan_, workspace_.budget());
   table->reserve(groups_per_partition_ * 9 / 8);
+  table->set_borrows_texts(true);
   for (const Adopted& adopted : adopted_) {
     table->merge(*adopted.table, adopted.groups_in(partition), scratch);
   }
@@ -89,7 +105,9 @@ Partitions::Outcome Partitions::finish(std::size_t partition, Scratch& scratch) 
   };
   for (const Adopted& adopted : adopted_) {
     if (!adopted.rows) continue;
+    table->set_borrows_texts(true);
     adopted.rows->read_held(partition, add);
+    table->set_borrows_texts(false);
     adopted.rows->read_spilled(partition, add);
   }
 

@@ -92,7 +92,10 @@ void PendingRows::add(const KeyedRows& rows) {
   for (const Cell cell : text_cells_) {
     for (std::size_t i = 0; i < count; ++i) {
       if (cell.flag && records[i][*cell.flag] == 0) continue;
-      keep_text(records[i] + cell.value, texts_[partitions[i]]);
+      if (load<Text>(records[i] + cell.value).is_inline()) continue;
+      Arena& texts = texts_[partitions[i]];
+      keep_text(records[i] + cell.value, texts);
+      texts.prefetch(kPrefetchBytes);
     }
   }
 }

@@ -155,6 +155,9 @@ class Planner {
     } else {
       call.order.clear();
     }
+    output.counts_a_key = call.function == Count && call.distinct &&
+                          std::ranges::count(spec_.keys, call.argument, &GroupKey::input) != 0;
+    if (output.counts_a_key) call.distinct = false;
     const Feed feed = needs_distinct_feed(call) ? move_to_distinct_feed(call) : 0;
 
     Positions inputs = arguments_of(call);

@@ -1,6 +1,7 @@
 // What one grouping reads, keeps for each group and returns.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -75,11 +76,19 @@ struct Output {
   std::size_t operand = 0;
   /// The position of the aggregate's state. Empty for a count.
   std::optional<std::size_t> state{};
+  /// Whether this counts the distinct values of a key, of which a group has one at most.
+  bool counts_a_key = false;
 };
 
 struct Plan {
   std::size_t key_count() const { return feeds[0].keys.size(); }
   bool has_keys() const { return key_count() != 0; }
+  /// Returns whether a state has all of its group's values, which merging links and does not copy.
+  bool keeps_values() const {
+    return std::ranges::any_of(states, [](const State& state) {
+      return state.kind == StateKind::Samples || state.kind == StateKind::AllRows;
+    });
+  }
 
   std::shared_ptr<const Schema> schema{};
   std::vector<FeedColumns> feeds{};

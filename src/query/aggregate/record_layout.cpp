@@ -51,18 +51,15 @@ void RecordLayout::pack(std::span<const Vector> columns, std::size_t count,
 void RecordLayout::pack(std::span<const Vector> columns, std::span<const std::uint32_t> rows,
                         std::uint64_t* records) const {
   std::fill_n(records, rows.size() * words_, 0);
-  for (const std::uint32_t row : rows) {
-    auto* record = reinterpret_cast<std::uint8_t*>(std::exchange(records, records + words_));
-    for (std::size_t column = 0; column < parts_.size(); ++column) {
-      const Vector& values = columns[column];
-      const Part& part = parts_[column];
-      if (!values.valid.has(row)) {
-        set_null(column, record);
-      } else {
-        const auto* codes = values.codes.as<std::uint32_t>();
-        const std::size_t index = codes != nullptr ? codes[row] : row;
-        std::copy_n(values.values.data() + (index * part.width), part.width, record + part.offset);
-      }
+  auto* bytes = reinterpret_cast<std::uint8_t*>(records);
+  const std::size_t stride = words_ * 8;
+  for (std::size_t column = 0; column < parts_.size(); ++column) {
+    const Vector& values = columns[column];
+    copy_rows(values, parts_[column].width, rows,
+              [=, to = bytes + parts_[column].offset](std::size_t i) { return to + (i * stride); });
+    if (values.valid.is_full()) continue;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (!values.valid.has(rows[i])) set_null(column, bytes + (i * stride));
     }
   }
 }

@@ -38,6 +38,14 @@ Array average_times(const Output& output, GroupRange groups, std::span<const Lim
                   groups_with_values(groups));
 }
 
+struct Halves {
+  Halves operator+(const Halves& other) const { return {lower + other.lower, upper + other.upper}; }
+  Halves& operator+=(const Halves& other) { return *this = *this + other; }
+
+  std::uint64_t lower;
+  std::uint64_t upper;
+};
+
 /// Totals have a word more than values, so none overflows on the way, in whatever order rows come.
 template <std::size_t kWords>
 class ExactSum final : public Accumulator {
@@ -48,7 +56,10 @@ class ExactSum final : public Accumulator {
 
   void add(const Assignment& rows, const Vector& values) override {
     with_values<Value>(values, [&](auto value) {
-      if (!rows.tally.empty() && add_if_small(rows, values, value)) return;
+      if (!rows.tally.empty()) {
+        if (are_small_ && (are_small_ = add_if_small(rows, values, value))) return;
+        if constexpr (kWords == 1) return add_halves(rows, value);
+      }
       Total* totals = totals_.data();
       const std::span<const std::uint32_t> groups = rows.groups;
       for (std::size_t i = 0; i < groups.size(); ++i) add_to(totals[groups[i]], value(i));
@@ -131,6 +142,24 @@ class ExactSum final : public Accumulator {
     return true;
   }
 
+  /// Sums the upper and the lower halves of one-word values apart, so that neither sum carries.
+  template <class Get>
+  void add_halves(const Assignment& rows, Get value) {
+    constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
+    PerFewGroups<Halves> sums;
+    // Flipping the sign bit adds 2^63, which makes the upper halves unsigned.
+    sum_by_group(rows.groups, rows.tally.size(), sums, [&](std::size_t i) {
+      const std::uint64_t word = value(i)[0];
+      return Halves{word & UINT32_MAX, (word ^ kSignBit) >> 32};
+    });
+    for (std::size_t group = 0; group < rows.tally.size(); ++group) {
+      const auto high = static_cast<std::int64_t>(sums[group].upper - (rows.tally[group] << 31));
+      add_to(totals_[group], Limbs<2>{static_cast<std::uint64_t>(high) << 32,
+                                      static_cast<std::uint64_t>(high >> 32)});
+      add_to(totals_[group], Limbs<1>{sums[group].lower});
+    }
+  }
+
   static bool all_fit(std::span<const Total> totals, const Type& type) {
     const std::size_t width = slot_width(type);
     const Int256 bound = Int256::power_of_ten(type.precision);
@@ -143,6 +172,8 @@ class ExactSum final : public Accumulator {
   }
 
   CountedVector<Total> totals_;
+  /// Whether `add_if_small` has always succeeded.
+  bool are_small_ = true;
 };
 
 class FloatSum final : public Accumulator {

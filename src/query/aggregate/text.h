@@ -24,6 +24,8 @@ struct Text {
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(head); }
   bool is_inline() const { return size() <= kInlineBytes; }
+  /// Returns the first four bytes as a number in their order, unless they are a hash.
+  std::uint32_t start() const { return __builtin_bswap32(head >> 32); }
   /// An inline result points into this object.
   std::string_view view() const {
     return {is_inline() ? reinterpret_cast<const char*>(this) + sizeof(std::uint32_t)
@@ -40,9 +42,7 @@ struct Text {
 
 /// Orders texts that have their first bytes, and not hashes.
 inline bool operator<(const Text& left, const Text& right) {
-  const std::uint32_t left_start = __builtin_bswap32(left.head >> 32);
-  const std::uint32_t right_start = __builtin_bswap32(right.head >> 32);
-  if (left_start != right_start) return left_start < right_start;
+  if (left.start() != right.start()) return left.start() < right.start();
   if (left.head == right.head && left.tail == right.tail) return false;
   return left.view() < right.view();
 }

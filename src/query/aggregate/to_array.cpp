@@ -71,9 +71,9 @@ Buffer write_strings(StridedValues values, MutableBuffer& offsets) {
   for (std::size_t i = 0; i < values.count; ++i) {
     const auto text = load<Text>(values.at(i));
     if (text.is_inline()) {
-      std::memcpy(to, text.view().data(), Text::kInlineBytes);
+      std::memcpy(to, values.at(i) + sizeof(std::uint32_t), Text::kInlineBytes);
     } else {
-      std::memcpy(to, text.view().data(), text.size());
+      std::memcpy(to, reinterpret_cast<const void*>(text.tail), text.size());
     }
     to += text.size();
   }

@@ -5,6 +5,7 @@
 
 #include "arrow/combine.h"
 #include "arrow/type_traits.h"
+#include "kernels/compare.h"
 
 namespace lamella::internal::query::aggregate {
 namespace {
@@ -21,12 +22,35 @@ std::size_t bytes_per_row(const Column& column, const Array& input) {
   return (column.width * kGroupBytesPerRowByte) + text_bytes;
 }
 
+/// Returns some rows of a vector whose values have `width` bytes.
+Vector select_rows(const Vector& all, std::size_t width, std::span<const std::uint32_t> rows) {
+  const auto gather = [=](const Buffer& from, std::size_t size) {
+    MutableBuffer values(rows.size() * size);
+    copy_rows({.values = from}, size, rows,
+              [=, to = values.data()](std::size_t i) { return to + (i * size); });
+    return std::move(values).freeze();
+  };
+  if (all.valid.is_empty()) return {};
+  Vector some{.valid = all.valid.is_full()
+                           ? Mask(rows.size(), true)
+                           : Mask::where(rows.size(),
+                                         [&](std::size_t i) { return all.valid.has(rows[i]); }),
+              .entry_count = all.entry_count};
+  const bool has_codes = all.codes.data() != nullptr;
+  some.values = has_codes ? all.values : gather(all.values, width);
+  if (has_codes) some.codes = gather(all.codes, sizeof(std::uint32_t));
+  return some;
+}
+
 }  // namespace
 
-Worker::Worker(const Plan& plan, Workspace& workspace)
+Worker::Worker(const Plan& plan, Workspace& workspace, Partitions& partitions)
     : plan_(plan),
       workspace_(workspace),
-      table_(std::make_unique<GroupTable>(plan, workspace.budget())) {
+      partitions_(partitions),
+      table_(std::make_unique<GroupTable>(plan, workspace.budget())),
+      gauge_(workspace.spec().local_groups, plan.layout.text_count() != 0),
+      patience_(8 * workspace.spec().local_groups) {
   for (const auto& [keys, columns] : plan.feeds) {
     Readers& readers = readers_.emplace_back();
     for (const Column& key : keys) readers.keys.emplace_back(key);
@@ -49,11 +73,14 @@ std::size_t Worker::block_rows(Feed feed, std::span<const Array> inputs) const {
 
 void Worker::add(Feed feed, const Block& block) {
   read(feed, block);
-  if (pending_) {
-    pending_->add({pack_keys(block.count), operands_, block.count});
-  } else {
-    table_->add(find_groups(block.count), operands_, scratch_);
-    if (!table_pays(block.count)) pending_ = std::make_unique<PendingRows>(plan_, workspace_);
+  switch (mode_) {
+    case Mode::Grow: grow(block.count); break;
+    case Mode::Probe: probe(block.count); break;
+    case Mode::Bypass: bypass(block.count); break;
+  }
+  // Every thread may hold a copy of a group, which is no use of scarce memory.
+  if (mode_ != Mode::Bypass && plan_.has_keys() && workspace_.is_crowded_by(table_->held_bytes())) {
+    enter(Mode::Bypass);
   }
   // The vectors share the inputs' buffers, which the scan should have back while they are in cache.
   keys_.clear();
@@ -90,36 +117,87 @@ const std::uint64_t* Worker::pack_keys(std::size_t count) {
   return keys;
 }
 
+const std::uint64_t* Worker::pack_keys(std::span<const std::uint32_t> rows) {
+  auto* keys = room_for<std::uint64_t>(rows.size() * plan_.layout.words(), scratch_.keys);
+  plan_.layout.pack(keys_, rows, keys);
+  return keys;
+}
+
 std::span<const std::uint32_t> Worker::find_groups(std::size_t count) {
   if (keys_.empty()) return {scratch_.groups.as<std::uint32_t>(), count};
   auto* groups = room_for<std::uint32_t>(count, scratch_.groups);
-  if (CodeMap::suits(keys_)) {
-    const auto resolve = [this](std::span<const std::uint32_t> rows, std::uint32_t* found) {
-      auto* keys = room_for<std::uint64_t>(rows.size() * plan_.layout.words(), scratch_.keys);
-      plan_.layout.pack(keys_, rows, keys);
-      table_->find_groups(keys, rows.size(), found);
-    };
-    code_map_.find_groups(keys_, count, resolve, groups);
-  } else {
-    table_->find_groups(pack_keys(count), count, groups);
+  const auto look_up = [this](const std::uint64_t* keys, std::size_t size, std::uint32_t* found) {
+    mode_ == Mode::Grow ? table_->find_groups(keys, size, found)
+                        : table_->find_known_groups(keys, size, found);
+  };
+  const auto resolve = [&](std::span<const std::uint32_t> rows, std::uint32_t* found) {
+    look_up(pack_keys(rows), rows.size(), found);
+  };
+  if (!code_map_.find_groups(plan_.feeds[0].keys, keys_, resolve, groups)) {
+    look_up(pack_keys(count), count, groups);
   }
   return {groups, count};
 }
 
-// A large table still pays if new keys are rare, as in sorted or skewed input, or if it has seen a
-// good part of all keys, for which the share of recent rows that hit is an estimate. But every
-// thread may hold a copy of a group, which is no use of scarce memory.
-bool Worker::table_pays(std::size_t added_rows) {
-  if (!plan_.has_keys()) return true;
-  if (workspace_.is_crowded_by(table_->held_bytes())) return false;
-  const std::size_t local_groups = workspace_.spec().local_groups;
-  recent_rows_ += added_rows;
-  if (recent_rows_ < std::min(local_groups, kBlockRows)) return true;
-  const std::size_t groups = table_->size();
-  const std::size_t rows = std::exchange(recent_rows_, 0);
-  const std::size_t misses = groups - std::exchange(earlier_groups_, groups);
-  if (groups < local_groups) return true;
-  return misses * 8 <= rows || groups * rows <= 4 * local_groups * (rows - misses);
+void Worker::grow(std::size_t count) {
+  const std::span<const std::uint32_t> groups = find_groups(count);
+  table_->add(groups, operands_, scratch_);
+  if (!plan_.has_keys()) return;
+  const std::uint64_t bytes = table_->held_bytes();
+  const Growth growth = gauge_.note(groups, table_->size(), bytes);
+  if (growth == Growth::Scatters) enter(Mode::Probe);
+  // Replaced tables may repeat each other's groups, so only so many are kept.
+  if (growth == Growth::MovesOn && !workspace_.is_scarce() &&
+      replaced_bytes_ + bytes <= workspace_.pending_bytes()) {
+    replace_table();
+  }
+}
+
+void Worker::probe(std::size_t count) {
+  const std::span<const std::uint32_t> groups = find_groups(count);
+  Mask hits(count, false);
+  kernels::in_range(groups.data(), sizeof(groups[0]), count, 0, KeyIndex::kAbsent - 1,
+                    hits.words());
+  auto* end = room_for<std::uint32_t>(count, scratch_.missed_rows);
+  (~hits).for_each([&](std::size_t row) { *end++ = row; });
+  const std::span<const std::uint32_t> misses(scratch_.missed_rows.as<std::uint32_t>(), end);
+  if (!misses.empty()) {
+    std::vector<Vector> missed;
+    for (Vector& values : operands_) {
+      missed.push_back(select_rows(values, plan_.operands[missed.size()].width, misses));
+      if (values.size() != 0) values.valid &= hits;
+    }
+    pending_->add({pack_keys(misses), missed, misses.size()});
+  }
+  table_->add(groups, operands_, scratch_);
+
+  recent_misses_ += misses.size();
+  if ((recent_rows_ += count) < std::min(workspace_.spec().local_groups, kBlockRows)) return;
+  enter(recent_misses_ * 3 > recent_rows_ * 2 ? Mode::Bypass : Mode::Probe);
+}
+
+void Worker::bypass(std::size_t count) {
+  pending_->add({pack_keys(count), operands_, count});
+  if ((recent_rows_ += count) < patience_ || workspace_.is_scarce()) return;
+  patience_ *= 2;
+  replace_table();
+}
+
+void Worker::enter(Mode mode) {
+  if (!pending_) pending_ = std::make_unique<PendingRows>(plan_, workspace_);
+  mode_ = mode;
+  recent_rows_ = 0;
+  recent_misses_ = 0;
+}
+
+void Worker::replace_table() {
+  replaced_bytes_ += table_->held_bytes();
+  auto fresh = std::make_unique<GroupTable>(plan_, workspace_.budget());
+  fresh->reserve(table_->size());
+  partitions_.adopt(std::exchange(table_, std::move(fresh)), nullptr);
+  code_map_ = {};
+  gauge_ = GrowthGauge(workspace_.spec().local_groups, plan_.layout.text_count() != 0);
+  enter(Mode::Grow);
 }
 
 }  // namespace lamella::internal::query::aggregate
