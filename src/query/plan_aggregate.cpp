@@ -7,7 +7,9 @@
 #include "expr/bound/constant.h"
 #include "expr/vector/arrays.h"
 #include "query/from_statistics.h"
+#include "query/operators/top_groups.h"
 #include "query/stage_work.h"
+#include "sql/analysis.h"
 #include "sql/sql_text.h"
 
 namespace lamella::internal::query {
@@ -193,6 +195,72 @@ std::optional<aggregate::Top> top_of(const StageWork& work, const std::vector<bo
   return top;
 }
 
+/// Returns whether the stage's rows can be scanned twice, cheaply and with the same result.
+bool can_scan_twice(const StageWork& work) {
+  if (!work.whole_request || work.whole_request->rows || work.stage.has_offset_or_limit()) {
+    return false;
+  }
+  const expr::BoundPtr& where = work.whole_request->where;
+  const auto is_callback = [](const sql::ExprNode& node) { return node.callback != nullptr; };
+  const table::Table& table = *work.query.table();
+  return !work.query.options().skip_damaged && table.has_counts() && !table.is_remote() &&
+         (!where || sql::find_node(*where->source, is_callback) == nullptr);
+}
+
+/// Returns the groups that the next stage uses, if their keys and their counts of rows alone choose
+/// those, and other aggregates read more than the keys.
+std::optional<TopGroups> top_groups_of(const StageWork& work) {
+  constexpr std::size_t kMostGroups = 128;
+  const std::vector<expr::BoundPtr>& keys = work.values;
+  const auto is_plain = [&](const expr::BoundPtr& key) {
+    return work.is_stored(*key) && TopGroups::takes(*key->stored);
+  };
+  if (!work.demand.top || work.demand.top->count == 0 || work.demand.top->count > kMostGroups ||
+      keys.empty() || !std::ranges::all_of(keys, is_plain)) {
+    return std::nullopt;
+  }
+  TopGroups groups{.keys = keys, .count = work.demand.top->count};
+  for (const auto& [value, descending, nulls_first] : work.query.stages()[work.index + 1].order) {
+    if (!value->is_column() || value->path.size() != 1) return std::nullopt;
+    const std::size_t column = value->path[0];
+    if (column >= keys.size()) {
+      const BoundAggregate& bound = work.stage.calls[column - keys.size()];
+      if (!bound.inputs().empty()) return std::nullopt;
+    }
+    groups.order.push_back({std::min(column, keys.size()), descending, nulls_first});
+  }
+  for (std::size_t key = 0; key < keys.size(); ++key) {
+    if (std::ranges::count(groups.order, key, &sort::SortKey::column) == 0) {
+      groups.order.push_back({key});
+    }
+  }
+
+  const auto is_no_key = [&](const sql::FieldPath& path) {
+    return std::ranges::count(keys, path, &expr::BoundExpr::path) == 0;
+  };
+  bool saves_work = false;
+  for (const BoundAggregate* bound : work.calls) {
+    std::vector<sql::FieldPath> fields;
+    for (const expr::BoundPtr& input : bound->inputs()) add_fields(input, fields);
+    if (std::ranges::none_of(fields, is_no_key)) continue;
+    saves_work = true;
+    groups.keeps_values = groups.keeps_values || bound->call.distinct;
+  }
+  return saves_work ? std::optional(std::move(groups)) : std::nullopt;
+}
+
+/// Replaces the stage's scan by one that skips the groups whose aggregates nobody will see.
+void scan_top_groups(const StageWork& work, Flow& flow) {
+  std::optional<TopGroups> groups = top_groups_of(work);
+  if (!groups || !can_scan_twice(work)) return;
+  std::string keys;
+  for (const expr::BoundPtr& key : work.values) add_to_list(keys, text_of(*key));
+  std::string detail = fmt::format("rows of {} groups by {}", groups->count, keys);
+  flow.continue_with(make_top_groups_scan(work.query.table(), *work.whole_request,
+                                          std::move(*groups), work.query.options(),
+                                          std::move(detail)));
+}
+
 std::string detail_of(const StageWork& work) {
   std::string keys;
   for (const expr::BoundPtr& key : work.values) add_to_list(keys, text_of(*key));
@@ -210,6 +278,7 @@ bool StageWork::follows_row_order() const {
 }
 
 void aggregate_rows(const StageWork& work, Flow& flow) {
+  scan_top_groups(work, flow);
   std::optional<std::size_t> row_numbers;
   if (work.follows_row_order()) row_numbers = provide_row_numbers(work, flow);
   const std::vector<bool> is_dependent = dependent_keys(work.values);
