@@ -95,12 +95,12 @@ enum class WriteMode : std::uint8_t {
 /// column stands for everything in it.
 struct WriteOptions {
   Compression compression = Compression::Auto;
-  /// The level for Zstd (default 2), Gzip (6), Brotli (4) and Lz4 (1). By default TwoPass also
-  /// tries Zstd at 1 and 9.
+  /// The level for Zstd (default 2, or up to 3 for text), Gzip (6), Brotli (4) and Lz4 (1). By
+  /// default TwoPass also tries Zstd at 1 and 9.
   std::optional<int> compression_level{};
 
   /// The target for a page's encoded bytes before compression. By default pages end at 32 KiB or
-  /// 65,536 rows, and those of strings without a dictionary at 64 KiB.
+  /// 65,536 rows, and those of compressed strings without a dictionary at 128 KiB.
   std::optional<std::uint64_t> page_bytes{};
   /// The target for a row group's stored bytes.
   std::uint64_t row_group_bytes = std::uint64_t{128} << 20;
