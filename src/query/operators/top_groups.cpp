@@ -17,7 +17,7 @@
 #include "filter/value_at.h"
 #include "query/operators/operators.h"
 #include "query/operators/passed_rows.h"
-#include "scan/run/row_group_scan.h"
+#include "scan/run/row_numbering.h"
 #include "sort/top_rows.h"
 
 namespace lamella::internal::query {
@@ -79,6 +79,17 @@ expr::BoundPtr all_tests(const std::vector<expr::BoundPtr>& tests) {
   return expr::all_of(*sql::make_node(sql::ExprNode::Kind::And, sources), conjuncts);
 }
 
+std::size_t text_bytes(const std::vector<Batch>& batches) {
+  std::size_t bytes = 0;
+  for (const Batch& batch : batches) {
+    for (const Array& column : batch.columns()) {
+      if (!is_string_like(column.type().id)) continue;
+      for (std::size_t row = 0; row < column.size(); ++row) bytes += column.bytes(row).size();
+    }
+  }
+  return bytes;
+}
+
 std::size_t position_of(const sql::FieldPath& path, const scan::TableRequest& request) {
   return std::ranges::find(request.columns, path, &scan::TableColumn::path) -
          request.columns.begin();
@@ -106,13 +117,21 @@ class TopGroupsScan final : public Operator {
     return all_rows_.batches(run.recorder(), run.context());
   }
   void for_each_piece(QueryRun& run, const Consumer& consume) const override {
-    const std::uint64_t candidates = count_candidates();
-    if (candidates >= kFewestRankedRows && pays(run)) return scan_twice(candidates, run, consume);
+    const Candidates candidates = find_candidates();
+    if (candidates.count >= kFewestRankedRows && pays(candidates.first_row, run.context())) {
+      return scan_twice(candidates.count, run, consume);
+    }
     all_rows_.for_each_piece(consume, run.recorder(), run.context());
   }
   ReadPlan plan(QueryRun& run) const override { return all_rows_.plan(run.recorder()); }
 
  private:
+  /// The rows that the footers' statistics leave.
+  struct Candidates {
+    std::uint64_t first_row = 0;
+    std::uint64_t count = 0;
+  };
+
   /// The first groups of some rows, with their keys and then their counts.
   struct Ranked {
     std::vector<Batch> winners{};
@@ -128,6 +147,7 @@ class TopGroupsScan final : public Operator {
     const table::TableScan first_scan(all_rows_.table(), first, options_);
     std::optional<PassedRows> passed;
     if (first.where) {
+      // The rows take the aggregation's share for computed columns, which is idle meanwhile.
       passed.emplace(*first_scan.schema(),
                      std::min({kHeldBytesPerRow * candidates, kMostHeldBytes,
                                context->computed_bytes().value_or(UINT64_MAX)}));
@@ -136,13 +156,10 @@ class TopGroupsScan final : public Operator {
     part.note(*step_, {ranked.all_rows, ranked.winners_rows, stopwatch.seconds()});
     if (ranked.all_rows == 0) return;
 
-    std::vector<expr::BoundPtr> tests;
-    FlowPositions positions;
-    for (const expr::BoundPtr& key : groups_.keys) {
-      positions.emplace(key->path, tests.size());
-      tests.push_back(is_key_of(ranked.winners, tests.size(), key));
-    }
+    std::vector<expr::BoundPtr> tests = key_tests(ranked);
     if (passed && passed->is_complete()) {
+      FlowPositions positions;
+      for (std::size_t i = 0; i < tests.size(); ++i) positions.emplace(groups_.keys[i]->path, i);
       const Computation test(all_tests(tests), positions);
       return complete_rows(first, std::move(*passed).select(test, context->scheduler()), run,
                            consume);
@@ -182,37 +199,46 @@ class TopGroupsScan final : public Operator {
     side_scan(second).for_each_piece(join, run.recorder(), run.context());
   }
 
-  /// Returns how many rows the footers' statistics leave.
-  std::uint64_t count_candidates() const {
-    if (!request_.where) return all_rows_.table()->row_count();
-    std::uint64_t rows = 0;
-    all_rows_.for_each_row_group(false, nullptr, [&](scan::RowGroupScan& group) {
-      rows += group.rows().candidates.selected_count();
-    });
-    return rows;
+  /// Returns a test of each key. Together they pass the winners, and also the groups that combine
+  /// one winner's key with another's.
+  std::vector<expr::BoundPtr> key_tests(const Ranked& ranked) const {
+    std::vector<expr::BoundPtr> tests;
+    tests.reserve(groups_.keys.size());
+    for (const expr::BoundPtr& key : groups_.keys) {
+      tests.push_back(is_key_of(ranked.winners, tests.size(), key));
+    }
+    return tests;
   }
 
-  /// Judges by the first rows of the table, whether or not they pass the filter.
-  bool pays(const QueryRun& run) const {
+  Candidates find_candidates() const {
+    if (!request_.where) return {.count = all_rows_.table()->row_count()};
+    Candidates found;
+    all_rows_.for_each_row_group(false, nullptr, [&](scan::RowGroupScan& group) {
+      if (found.count == 0) found.first_row = number_at(group, 0);
+      found.count += group.rows().candidates.selected_count();
+    });
+    return found;
+  }
+
+  /// Judges by the rows from `first_row` on, whether or not they pass the filter.
+  bool pays(std::uint64_t first_row, const std::shared_ptr<Context>& context) const {
     scan::TableRequest sample = keys_request();
-    sample.limit = std::max(kFewestSampleRows, kSampleRowsPerGroup * groups_.count);
-    Ranked ranked;
+    sample.rows = RowSelection::all(all_rows_.table()->row_count())
+                      .offset(first_row)
+                      .limit(std::max(kFewestSampleRows, kSampleRowsPerGroup * groups_.count));
     try {
-      ranked = rank(side_scan(sample), run.context());
-    } catch (const CorruptData&) {
+      const Ranked ranked = rank(side_scan(sample), context);
+      const std::uint64_t most_rows = ranked.all_rows / (groups_.keeps_values ? 3 : 8);
+      const bool has_long_keys = text_bytes(ranked.winners) > kLongKeyBytes * groups_.count;
+      if (ranked.winners_rows > most_rows || (has_long_keys && !groups_.keeps_values)) return false;
+      if (groups_.keys.size() == 1) return true;
+      sample.where = all_tests(key_tests(ranked));
+      return side_scan(sample).count(nullptr, context) <= most_rows;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
       return false;  // The query itself may have no use for those rows.
     }
-    std::size_t text_bytes = 0;
-    for (const Batch& batch : ranked.winners) {
-      for (const Array& column : batch.columns()) {
-        if (!is_string_like(column.type().id)) continue;
-        for (std::size_t row = 0; row < column.size(); ++row) {
-          text_bytes += column.bytes(row).size();
-        }
-      }
-    }
-    if (text_bytes > kLongKeyBytes * groups_.count && !groups_.keeps_values) return false;
-    return ranked.winners_rows * (groups_.keeps_values ? 3 : 8) <= ranked.all_rows;
   }
 
   scan::TableRequest keys_request() const {

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lamella
+from support import lakes
 
 ROWS = 540_000
 
@@ -92,6 +93,55 @@ def test_groups_are_not_ranked_first_if_they_are_few_or_ranked_by_values(path, k
         path,
     )
     assert "top_groups" not in steps_of(scan)
+
+
+def test_groups_are_not_ranked_first_if_their_keys_combine_into_most_other_groups(tmp_path):
+    rng = np.random.default_rng(2)
+    pq.write_table(
+        pa.table({name: rng.integers(0, 12, ROWS, np.int8) for name in "abcx"}),
+        tmp_path / "t.parquet",
+    )
+    scan = check(
+        "SELECT a, b, c, count(*) AS n, sum(x) FROM t GROUP BY a, b, c "
+        "ORDER BY n DESC, a, b, c LIMIT 50",
+        tmp_path / "t.parquet",
+    )
+    assert "top_groups" not in steps_of(scan)
+
+
+def test_keys_are_sampled_where_the_filter_may_pass(tmp_path):
+    ids = np.arange(ROWS + 5000)
+    table = pa.table({"id": ids, "key": np.where(ids < 5000, 0, ids % 1001), "x": ids % 7})
+    pq.write_table(table, tmp_path / "t.parquet", 5000)
+    scan = check(
+        "SELECT key, count(*) AS n, sum(x) FROM t WHERE id >= 5000 GROUP BY key "
+        "ORDER BY n DESC, key LIMIT 3",
+        tmp_path / "t.parquet",
+    )
+    assert "top_groups" in steps_of(scan)
+
+
+def test_deleted_rows_count_for_no_group(tmp_path):
+    ids = np.arange(ROWS)
+    # The first rows would make their group the largest.
+    keys = np.where(ids < 1000, 1000, ids % 997)
+    rows = pa.table({"k": ids // (ROWS // 2), "g": keys, "y": ids % 13})
+    delta = lakes.Delta(tmp_path / "t", rows.schema)
+    first = delta.add(rows[: ROWS // 2])
+    delta.add(rows[ROWS // 2 :])
+    delta.commit()
+    delta.delete(first, list(range(1000)))
+    delta.commit()
+    dataset = lamella.Dataset(tmp_path / "t")
+    assert dataset.metadata.row_count == ROWS - 1000
+    statement = (
+        "SELECT g, k, count(*) AS n, sum(y) AS total FROM t GROUP BY g, k "
+        "ORDER BY n DESC, g, k LIMIT 4"
+    )
+    scan = lamella.query(statement, tables={"t": dataset})
+    expected = duckdb.from_arrow(rows[1000:]).query("t", statement).fetchall()
+    assert [tuple(row.values()) for row in scan.to_arrow().to_pylist()] == expected
+    assert "top_groups" in steps_of(scan)
 
 
 @pytest.mark.parametrize("keys", ["sorted", "dense", "wide", "phrase"])
