@@ -1,6 +1,10 @@
 #include "scan/prune/judge.h"
 
+#include <algorithm>
 #include <array>
+
+#include "kernels/bitmap.h"
+#include "lamella/error.h"
 
 namespace lamella::internal::scan {
 namespace {
@@ -66,6 +70,31 @@ filter::Verdict judge_summary(const LeafTest& test, const LeafReading& leaf,
   if (values == filter::Verdict::Maybe) values = test.test->verdict_on_all();
   if (summary.may_have_nans) values = merge(values, judge_nan(*test.test));
   return judge_rows(test, values, summary.may_have_nulls);
+}
+
+filter::Verdict judge_stored_entries(const filter::ValueTest& test,
+                                     const format::ValueConverter& converter,
+                                     const file::Dictionary& dictionary) {
+  // A batch stays in the CPU's cache, and the first mixed one settles the matter.
+  constexpr std::size_t kBatch = 1024;
+  MutableBuffer converted(kBatch * converter.width());
+  std::array<std::uint64_t, kBatch / 64> passed;
+  const std::uint8_t* heap = dictionary.heap.data();
+  std::size_t passing = 0;
+  for (std::size_t done = 0; done < dictionary.size;) {
+    const std::size_t count = std::min(kBatch, dictionary.size - done);
+    const std::uint8_t* stored = dictionary.values.data() + (done * converter.stored_width());
+    try {
+      converter.convert({stored, count, &heap}, converted.data());
+    } catch (const Error&) {
+      return filter::Verdict::Maybe;  // only a row that uses the entry is at fault
+    }
+    test.evaluate({converted.data(), count}, passed.data());
+    passing += kernels::count_bits(passed.data(), 0, count);
+    done += count;
+    if (passing != 0 && passing != done) return filter::Verdict::Maybe;
+  }
+  return passing == 0 ? filter::Verdict::Never : filter::Verdict::Always;
 }
 
 }  // namespace lamella::internal::scan

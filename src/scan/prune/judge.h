@@ -1,8 +1,9 @@
-// What statistics say of a test.
+// What statistics and dictionaries say of a test.
 #pragma once
 
 #include <optional>
 
+#include "file/page.h"
 #include "format/statistics.h"
 #include "scan/spec/file_spec.h"
 
@@ -15,5 +16,10 @@ filter::Verdict judge_rows(const LeafTest& test, std::optional<filter::Verdict> 
 
 filter::Verdict judge_summary(const LeafTest& test, const LeafReading& leaf,
                               const format::Summary& summary);
+
+/// Returns the verdict on the entries of a dictionary that is left as stored, and is not empty.
+filter::Verdict judge_stored_entries(const filter::ValueTest& test,
+                                     const format::ValueConverter& converter,
+                                     const file::Dictionary& dictionary);
 
 }  // namespace lamella::internal::scan

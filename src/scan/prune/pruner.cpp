@@ -261,7 +261,11 @@ std::optional<RowVerdicts> Pruner::by_dictionary(std::size_t test, ReadTally& ta
     return from_values(test, all);
   }
   const auto dictionary = chunk.dictionary(tally);
-  if (dictionary->size == 0 || !dictionary->is_converted) return std::nullopt;
+  if (dictionary->size == 0) return std::nullopt;
+  if (!dictionary->is_converted) {
+    const format::ValueConverter& converter = spec_.leaves[spec_.tests[test].leaf].converter;
+    return from_values(test, judge_stored_entries(values, converter, *dictionary));
+  }
   const auto* table = group_.verdicts(test).find(*dictionary, values, dictionary->size);
   return table != nullptr ? from_values(test, table->verdict) : std::nullopt;
 }

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import lamella
 from support import thrift
 from support.encodings import bloom_bitset
 from support.files import written
@@ -121,6 +122,23 @@ def test_a_dictionary_prunes_by_any_test_of_its_entries():
     file = written({"s": ["a", "z", "a", "mm"]}, use_dictionary=True, group_rows=2)
     assert matches(file, "s LIKE '%m'") == [3]
     assert rows_left(file, "s LIKE '%m'", by="dictionary") == 2
+
+
+@pytest.mark.parametrize("digits", [9, 18])
+def test_a_dictionary_that_is_too_large_to_widen_still_prunes(digits):
+    entries, rows = 17_000, 51_000
+    evens = 2 * (np.arange(rows, dtype=np.int32) % entries) - 1000
+    numbers = pa.array(np.concatenate([evens, evens + 1])).cast(pa.decimal128(12, 0))
+    column = {"d": numbers.cast(pa.decimal128(digits, 0))}
+    file = written(column, use_dictionary=True, store_decimal_as_integer=True, group_rows=rows)
+    for entry in [0, 1023, 1024, entries - 1]:
+        even = 2 * entry - 1000
+        assert matches(file, f"d = {even}") == list(range(entry, rows, entries))
+        assert rows_left(file, f"d = {even}", by="dictionary") == rows
+    assert rows_left(file, "d = 40000", by="dictionary") == 0
+    # Whole batches of entries pass, and the others fail.
+    for where, each in [("d < 1048", 1024), ("d >= 1048", entries - 1024), ("d > -2000", entries)]:
+        assert lamella.scan(bytes(file), where=where, pruning=["dictionary"]).count() == 6 * each
 
 
 def test_a_dictionary_with_nulls_prunes_by_a_computed_distinction():
