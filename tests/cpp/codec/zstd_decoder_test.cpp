@@ -138,6 +138,31 @@ TEST_F(ZstdDecoder, restores_literals_whatever_the_lengths_of_their_codes) {
   }
 }
 
+/// The codes are 000, 001, 01, 10 and 11, and the streams hold only 01. A reader that starts an odd
+/// number of bits into one takes those for 10, up to its end.
+TEST_F(ZstdDecoder, restores_literals_that_a_second_reader_never_falls_into_step_with) {
+  for (std::size_t codes = 2000; codes < 2024; codes += 4) {
+    std::string frame;
+    const auto add = [&](std::uint64_t number, std::size_t size) {
+      frame.append(reinterpret_cast<const char*>(&number), size);
+    };
+    const std::string stream = std::string(codes / 4, '\x55') + '\x01';
+    const std::size_t stored = 3 + 6 + (4 * stream.size());
+    add(0x50'00'FD2FB528, 6);                            // a frame with a window of 1 MiB
+    add(0b101 | ((4 + stored + 1) << 3), 3);             // its only block, which is compressed
+    add(0b1010 | (4 * codes << 4) | (stored << 18), 4);  // literals in four streams
+    add(0x22'11'83, 3);                                  // the weights 1, 1, 2 and 2
+    add(stream.size() * 0x1'0001'0001, 6);
+    for (int i = 0; i < 4; ++i) frame += stream;
+    add(0, 1);  // no sequences
+
+    std::string theirs(4 * codes, '\0');
+    ASSERT_EQ(ZSTD_decompress(theirs.data(), theirs.size(), frame.data(), frame.size()), 4 * codes);
+    ASSERT_TRUE(theirs == std::string(4 * codes, '\x02'));
+    ASSERT_TRUE(decoded(frame, theirs.size()) == theirs) << codes << " codes";
+  }
+}
+
 /// Numbers copy from recent distances, and evenly spaced ones take almost no bits for that.
 TEST_F(ZstdDecoder, restores_columns_of_numbers) {
   for (int round = 0; round < 100; ++round) {
