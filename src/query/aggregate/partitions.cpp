@@ -9,7 +9,11 @@
 namespace lamella::internal::query::aggregate {
 namespace {
 
-constexpr std::uint64_t kCachedTableBytes = 8 << 20;
+/// Returns the size of the largest table that is worth putting in order. Each string of a key is
+/// copied from a place of its own, which costs further cache misses.
+std::uint64_t cached_table_bytes(const RecordLayout& layout) {
+  return layout.text_count() == 0 ? 8 << 20 : 4 << 20;
+}
 
 }  // namespace
 
@@ -60,7 +64,7 @@ void Partitions::adopt(std::unique_ptr<GroupTable> table, std::unique_ptr<Pendin
   for (std::size_t group = group_count; group-- > 0;) groups[--starts[partitions[group]]] = group;
 
   // A table that is still in cache is put in order now, so that each partition reads one stretch.
-  if (group_count != 0 && adopted.table->held_bytes() <= kCachedTableBytes &&
+  if (group_count != 0 && adopted.table->held_bytes() <= cached_table_bytes(plan_.layout) &&
       !plan_.keeps_values() && !workspace_.is_scarce()) {
     auto ordered = std::make_unique<GroupTable>(plan_, workspace_.budget());
     ordered->copy_groups(*adopted.table, groups);
