@@ -1,19 +1,18 @@
 """Times 43 analytic queries on a wide log of page views, or ClickBench's from a checkout of it."""
 
 import argparse
-import statistics
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from harness import click_engines, clicks
 from harness.arguments import arguments, generated
 from harness.checks import check_despite_ties
+from harness.click_engines import Engine
 from harness.engines import row_count
-from harness.timing import Calls, time_once, warm_page_cache
+from harness.timing import warm_page_cache
 from workloads import report
 from workloads.click_suites import Suite, checkout_suite, own_suite
-from workloads.measure import contenders
+from workloads.measure import race, require_rows
 from workloads.results import Group, Result
 
 ROWS = 5_000_000
@@ -33,26 +32,15 @@ def write_log(suite: Suite, args: argparse.Namespace, path: Path) -> None:
     clicks.Log(suite.columns, sought, int(ROWS * args.scale), args.seed).write(path)
 
 
-def measure(ours: Callable[[], object], rows: int, peers: Calls, rounds: int) -> Result:
-    """Median times, in turns. A peer is left out unless its first call gives `rows` rows."""
-
-    def check(call: Callable[[], object]) -> None:
-        if (found := row_count(call())) != rows:
-            raise ValueError(f"{found} rows, not {rows}")
-
-    own, samples, left_out = [time_once(ours)], {}, {}
-    for name, call in peers.items():
-        try:
-            samples[name] = [time_once(partial(check, call))]
-        except Exception as error:
-            if type(error) is not NotImplementedError:
-                left_out[name] = " ".join(str(error).split())[:120]
-    for _ in range(1, rounds):
-        own.append(time_once(ours))
-        for name in contenders(samples):
-            samples[name].append(time_once(peers[name]))
-    medians = {name: statistics.median(times) for name, times in samples.items()}
-    return Result({"lamella": statistics.median(own), **medians}, left_out=left_out)
+def measure(sql: str, rows: int, ours: Engine, peers: dict[str, Engine], rounds: int) -> Result:
+    times, left_out = race(
+        {"lamella": partial(ours, sql)},
+        peers,
+        lambda peer: partial(peers[peer], sql),
+        lambda _, answer: require_rows(row_count(answer), rows),
+        rounds,
+    )
+    return Result(times, left_out=left_out)
 
 
 def main() -> None:
@@ -74,8 +62,7 @@ def main() -> None:
         sql = suite.queries[name]
         answer = ours(sql)
         check_despite_ties(answer, sql, oracle, name)
-        calls: Calls = {peer: partial(run, sql) for peer, run in peers.items()}
-        group[name] = measure(partial(ours, sql), len(answer), calls, args.rounds)
+        group[name] = measure(sql, len(answer), ours, peers, args.rounds)
         report.print_result(name, group[name], ["lamella", *peers])
     report.end_group(suite.name, group)
 

@@ -58,8 +58,8 @@ def check_despite_ties(got: pa.Table, sql: str, duckdb_connection: Any, what: st
     unlimited = f"{select}{keys} {source}"
     want = duckdb_connection.sql(unlimited + (order and f" ORDER BY {order}") + limit)
     want = want.to_arrow_table()
-    if got.num_rows != want.num_rows:
-        raise SystemExit(f"wrong number of rows: {what}")
+    if got.shape != (want.num_rows, len(duckdb_connection.sql(sql).columns)):
+        raise SystemExit(f"wrong number of rows or columns: {what}")
     names = [f"c{i}" for i in range(want.num_columns)]
     keyed = pa.table([*got.columns, *want.columns[got.num_columns :]], names)
     if all(map(_same_row, _rows(keyed), _rows(want))):

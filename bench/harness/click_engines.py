@@ -1,6 +1,6 @@
 """One adapter per engine for a log of page views. Every call opens the file afresh.
 
-Each engine reads binary as text and counts of days as dates, in the way that is quickest for it.
+Each engine reads binary as text and counts of days as dates, and otherwise keeps its default types.
 """
 
 import re
@@ -32,9 +32,8 @@ def _from_view(view: str, sql: str) -> str:
 
 def lamella_engine(path: Path, dates: list[str]) -> Engine:
     view = _view(dates, "make_date({})", "log")
-    options = {"binary_as_text": True, "threads": THREADS, "strings": "view"}
     return lambda sql: lamella.query(
-        _from_view(view, sql), tables={"log": path}, **options
+        _from_view(view, sql), tables={"log": path}, binary_as_text=True, threads=THREADS
     ).to_arrow()
 
 
@@ -72,20 +71,21 @@ def _datafusion_engine(path: Path, dates: list[str], late: bool) -> Engine:
     return run
 
 
-def _polars_engine(path: Path, dates: list[str]) -> Engine:
+def _polars_engine(path: Path, dates: list[str], engine: Any) -> Engine:
     def run(sql: str) -> Any:
         rows = pl.scan_parquet(path).cast({pl.Binary: pl.String})
         rows = rows.with_columns(pl.col(dates).cast(pl.Date))
         sql = re.sub(SECONDS_AS_TIME, r"CAST(\1 * 1000000 AS TIMESTAMP)", sql)
         sql = re.sub(r"(?i)\bstrlen\b", "octet_length", sql)
-        return pl.SQLContext(t=rows).execute(sql).collect(engine="streaming")
+        return pl.SQLContext(t=rows).execute(sql).collect(engine=engine)
 
     return run
 
 
 PEERS: dict[str, Callable[[Path, list[str]], Engine]] = {
     "duckdb": _duckdb_engine,
-    "polars": _polars_engine,
+    "polars": partial(_polars_engine, engine="in-memory"),
+    "polars-stream": partial(_polars_engine, engine="streaming"),
     "datafusion": partial(_datafusion_engine, late=False),
     "datafusion-late": partial(_datafusion_engine, late=True),
 }

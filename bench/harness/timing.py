@@ -25,7 +25,9 @@ def warm_page_cache(location: Path) -> None:
     """Reads a file, or all the files of a directory, so that no engine waits for the disk."""
     for path in [location, *location.rglob("*")]:
         if path.is_file():
-            path.read_bytes()
+            with path.open("rb") as file:
+                while file.read(1 << 24):
+                    pass
 
 
 def warm_time(call: Callable[[], Any]) -> float:

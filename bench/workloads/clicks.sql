@@ -68,7 +68,7 @@ SELECT terms FROM t WHERE terms <> '' ORDER BY viewed_at DESC, terms LIMIT 20;
 SELECT site, count(*) AS n, avg(strlen(page)) AS bytes
 FROM t WHERE page <> '' GROUP BY site HAVING count(*) >= 5000 ORDER BY bytes DESC LIMIT 20;
 -- referring_hosts
-SELECT regexp_replace(came_from, '^[a-z]+://(?:www\.)?([^/?]+).*$', '\1') AS host, count(*) AS n,
+SELECT regexp_replace(came_from, '^[a-z]+://(?:www\.|m\.)?([^/?#:]+).*', '\1') AS host, count(*) AS n,
   avg(strlen(came_from)) AS bytes, max(came_from)
 FROM t WHERE came_from <> '' GROUP BY host HAVING count(*) >= 5000 ORDER BY bytes DESC LIMIT 20;
 -- shifted_sums

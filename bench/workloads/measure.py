@@ -4,7 +4,7 @@ import argparse
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,48 +60,56 @@ def _lamella_calls(workload: Workload, args: argparse.Namespace, scratch: Path) 
     return calls
 
 
-def _qualify(workload: Workload, peer: str, rows: int, out: Path) -> Callable[[], Any]:
-    """The peer's call, made once. Raises unless that gave the right number of rows."""
-    call = workload.prepare(peer, THREADS, out)
-    if (found := _row_count(workload, call(), out)) != rows:
-        raise ValueError(f"{found} rows, not {rows}")
-    return call
-
-
-def contenders(peers: Samples) -> list[str]:
+def _contenders(peers: Samples) -> list[str]:
     """The peers that may yet turn out to be the fastest."""
     leading = min(map(statistics.median, peers.values()), default=0)
     return [name for name, times in peers.items() if min(times) < CONTENDING * leading]
 
 
-def _race(ours: Calls, theirs: Calls, peers: Samples, rounds: int) -> dict[str, float]:
-    """Median times, in turns. The peers have had their first round."""
-    samples = {name: [warm_time(call)] for name, call in ours.items()} | peers
-    calls, deadline = ours | theirs, time.monotonic() + PATIENCE
+def race(
+    ours: Calls,
+    peers: Iterable[str],
+    prepare: Callable[[str], Callable[[], Any]],
+    check: Callable[[str, Any], None],
+    rounds: int,
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Returns median times of warm calls made in turns, and why any peers failed their check."""
+    calls, left_out = dict(ours), {}
+    theirs: Samples = {}
+    for peer in peers:
+        try:
+            calls[peer] = prepare(peer)
+            check(peer, calls[peer]())
+            theirs[peer] = [time_once(calls[peer])]
+        except Exception as error:
+            if type(error) is not NotImplementedError:
+                left_out[peer] = " ".join(str(error).split())[:120]
+
+    samples = {name: [warm_time(call)] for name, call in ours.items()} | theirs
+    deadline = time.monotonic() + PATIENCE
     for finished in range(1, rounds):
         if finished >= FEWEST_ROUNDS and time.monotonic() > deadline:
             break
-        for name in [*ours, *contenders(peers)]:
+        for name in [*ours, *_contenders(theirs)]:
             samples[name].append(warm_time(calls[name]))
-    return {name: statistics.median(times) for name, times in samples.items()}
+    return {name: statistics.median(times) for name, times in samples.items()}, left_out
+
+
+def require_rows(found: int, rows: int) -> None:
+    if found != rows:
+        raise ValueError(f"{found} rows, not {rows}")
 
 
 def measure(workload: Workload, args: argparse.Namespace, scratch: Path) -> Result:
     ours = _lamella_calls(workload, args, scratch)
     rows, *_ = (_check_lamella(workload, name, ours[name](), scratch / name) for name in ours)
-
-    theirs: Calls = {}
-    peers: Samples = {}
-    left_out = {}
-    for peer in [] if args.only else workload.engine_names()[1:]:
-        try:
-            theirs[peer] = _qualify(workload, peer, rows, scratch / peer)
-            peers[peer] = [time_once(theirs[peer])]
-        except Exception as error:
-            if type(error) is not NotImplementedError:
-                left_out[peer] = " ".join(str(error).split())[:120]
-
-    times = _race(ours, theirs, peers, args.rounds)
+    times, left_out = race(
+        ours,
+        [] if args.only else workload.engine_names()[1:],
+        lambda peer: workload.prepare(peer, THREADS, scratch / peer),
+        lambda peer, answer: require_rows(_row_count(workload, answer, scratch / peer), rows),
+        args.rounds,
+    )
     variants = {name: times.pop(name) for name in VARIANTS if name in times}
     result = Result(times, left_out=left_out, **variants)
     if not workload.sql:
