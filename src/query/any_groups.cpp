@@ -106,17 +106,20 @@ OperatorPtr plan_for_any_groups(const LogicalQuery& query,
   Demand keys;
   for (std::size_t i = 0; i < first.outputs.size(); ++i) keys.outputs.push_back({i});
   const QueryStage enough{.input = first.schema, .limit = count, .schema = first.schema};
-  const OperatorPtr search = plan_rows(of_leading_rows(query, {first, enough}), keys);
+  LogicalQuery leading = of_leading_rows(query, {first, enough});
+  ReadOptions without_progress = query.options();
+  without_progress.progress = nullptr;
+  leading.set_options(std::move(without_progress));
+  const OperatorPtr search = plan_rows(leading, keys);
   const OperatorPtr whole = plan(query);
+  const auto plan_for_keys = [=](const SubqueryRows& rows_of, const Context& /*context*/) {
+    std::vector<Batch> groups;
+    std::uint64_t found = 0;
+    for (const Batch& batch : rows_of(0)) found += groups.emplace_back(batch).row_count();
+    return found < count ? whole : plan(narrowed_to_groups(query, groups));
+  };
   return make_after_subqueries({make_step(search, "subquery", "keys of the first rows")}, whole,
-                               [=](const SubqueryRows& rows_of, const Context& /*context*/) {
-                                 std::vector<Batch> groups;
-                                 std::uint64_t found = 0;
-                                 for (const Batch& batch : rows_of(0))
-                                   found += groups.emplace_back(batch).row_count();
-                                 return found < count ? whole
-                                                      : plan(narrowed_to_groups(query, groups));
-                               });
+                               plan_for_keys);
 }
 
 }  // namespace lamella::internal::query

@@ -234,7 +234,9 @@ TopK top_k(const std::shared_ptr<const table::Table>& table, const scan::TableRe
   const std::span winners = std::span(first).subspan(std::min<std::size_t>(offset, first.size()));
   const scan::TableRequest columns{.columns = request.columns,
                                    .row_number_column = request.row_number_column};
-  std::optional<BatchReader> rows = search.kept_rows(columns, offset);
+  // Progress is that of reading the winners.
+  std::optional<BatchReader> rows =
+      options.progress ? std::nullopt : search.kept_rows(columns, offset);
   if (!rows) rows = table::take_rows(left.table, columns, options, winners, recorder, context);
   return {std::move(*rows), left.rows_compared + search.rows_offered()};
 }

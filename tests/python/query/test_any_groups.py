@@ -59,3 +59,14 @@ def test_the_groups_are_whole_and_enough(table, file, groups, count):
 def test_other_row_groups_are_not_read(file, groups):
     scan = lamella.query(f"SELECT {groups} LIMIT 5", tables={"t": file})
     assert scan.count() == 5 and scan.explain().to_dict()["row_groups_read"] == 1
+
+
+@pytest.mark.parametrize(
+    "sql",
+    ["SELECT count(*) FROM t GROUP BY spread LIMIT 5", "SELECT id FROM t ORDER BY id LIMIT 5"],
+)
+def test_progress_is_that_of_one_scan(file, sql):
+    calls = []
+    lamella.query(sql, tables={"t": file}, progress=lambda *call: calls.append(call)).to_arrow()
+    done, totals = zip(*calls, strict=True)
+    assert list(done) == sorted(done) and set(totals) == {done[-1]}
