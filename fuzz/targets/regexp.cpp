@@ -2,7 +2,6 @@
 #include <re2/re2.h>
 
 #include "expr/functions/plain_regexp.h"
-#include "kernels/text.h"
 #include "targets/targets.h"
 
 namespace lamella::fuzz {
@@ -16,7 +15,7 @@ void fuzz_regexp(Choices& /*choices*/, Bytes data) {
   const RE2 reference({pattern.data(), pattern.size()}, RE2::Quiet);
   PlainRegexp::Groups groups;
   const std::optional<bool> has_match = plain->search(text, groups);
-  if (!has_match || !reference.ok() || !kernels::is_utf8(text)) return;
+  if (!has_match || !reference.ok()) return;
 
   std::array<re2::StringPiece, groups.size()> wanted;
   expect(*has_match == reference.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED,

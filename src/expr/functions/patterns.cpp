@@ -1,6 +1,7 @@
 // Searching text: LIKE, its special cases, and regular expressions.
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -88,25 +89,42 @@ Vector like_by_row(Call& call, const std::string& escape) {
 
 re2::StringPiece piece_of(Text text) { return {text.data(), text.size()}; }
 
-/// The whole of a match, and then its groups.
-using Pieces = std::array<re2::StringPiece, PlainRegexp::Groups().size()>;
-
 struct Regexp {
-  /// Returns whether the text has a match, and sets the first `count` pieces to those of the first.
-  bool search(Text text, Pieces& pieces, int count) const {
-    PlainRegexp::Groups groups;
-    const std::optional<bool> has_match = plain ? plain->search(text, groups) : std::nullopt;
-    if (!has_match) {
-      return program->Match(piece_of(text), 0, text.size(), RE2::UNANCHORED, pieces.data(), count);
-    }
-    std::transform(groups.begin(), groups.begin() + count, pieces.begin(), piece_of);
-    return *has_match;
-  }
-
   /// Null if the pattern or the options are NULL.
   std::shared_ptr<const RE2> program{};
   std::optional<PlainRegexp> plain{};
   bool is_global = false;
+};
+
+/// The whole of a match, and then its groups.
+using Pieces = std::array<re2::StringPiece, PlainRegexp::Groups().size()>;
+
+/// Finds groups in the texts of one call. It leaves them all to RE2 once backtracking has given up
+/// more often than it has answered.
+class GroupFinder {
+ public:
+  explicit GroupFinder(const Regexp& regexp) : regexp_(regexp) {}
+
+  const Regexp& regexp() const { return regexp_; }
+
+  /// Returns whether the text has a match, and sets the first `count` pieces to those of the first.
+  bool search(Text text, Pieces& pieces, int count) {
+    if (regexp_.plain && patience_ > 0) {
+      PlainRegexp::Groups groups;
+      if (const std::optional<bool> has_match = regexp_.plain->search(text, groups)) {
+        ++patience_;
+        std::transform(groups.begin(), groups.begin() + count, pieces.begin(), piece_of);
+        return *has_match;
+      }
+      --patience_;
+    }
+    return regexp_.program->Match(piece_of(text), 0, text.size(), RE2::UNANCHORED, pieces.data(),
+                                  count);
+  }
+
+ private:
+  const Regexp& regexp_;
+  std::int64_t patience_ = 16;
 };
 
 /// The pattern is the second argument, and the options, if given, are at `options_index`.
@@ -156,25 +174,26 @@ BoundPtr bind_matches(const Site& site) {
 }
 
 /// Returns whether there was a match.
-bool replace_first(const Regexp& regexp, Text text, re2::StringPiece replacement,
+bool replace_first(GroupFinder& finder, Text text, re2::StringPiece replacement,
                    std::string& result) {
   Pieces pieces;
   const int count = RE2::MaxSubmatch(replacement) + 1;
-  if (!regexp.search(text, pieces, count)) {
+  if (!finder.search(text, pieces, count)) {
     result = text;
     return false;
   }
   const std::size_t start = pieces[0].data() - text.data();
   result = text.substr(0, start);
-  regexp.program->Rewrite(&result, replacement, pieces.data(), count);
+  finder.regexp().program->Rewrite(&result, replacement, pieces.data(), count);
   result += text.substr(start + pieces[0].size());
   return true;
 }
 
-void replace_matches(Call& call, const Regexp& regexp, std::string_view text,
+void replace_matches(Call& call, GroupFinder& finder, std::string_view text,
                      re2::StringPiece replacement, std::string& result) {
+  const Regexp& regexp = finder.regexp();
   const auto replace = [&](re2::StringPiece by) -> std::size_t {
-    if (!regexp.is_global) return replace_first(regexp, text, by, result) ? 1 : 0;
+    if (!regexp.is_global) return replace_first(finder, text, by, result) ? 1 : 0;
     result = text;
     return RE2::GlobalReplace(&result, *regexp.program, by);
   };
@@ -201,13 +220,14 @@ BoundPtr bind_regexp_replace(const Site& site) {
   }
   const auto kernel = [regexp, is_checked = known != nullptr](Call& call) {
     TextBuilder texts(call.size());
+    GroupFinder finder(regexp);
     std::string result;
     call.rows.for_each([&](std::size_t row) {
       const re2::StringPiece replacement = piece_of(call[1].text(row));
       if (!is_checked && !regexp.program->CheckRewriteString(replacement, &result)) {
         call.reject(row, "a malformed replacement");
       }
-      replace_matches(call, regexp, call[0].text(row), replacement, result);
+      replace_matches(call, finder, call[0].text(row), replacement, result);
       texts.set(row, result);
     });
     return std::move(texts).finish();
@@ -227,9 +247,10 @@ BoundPtr bind_regexp_extract(const Site& site) {
   if (!regexp.program) return site.null(TypeId::String);
   return site.call(TypeId::String, {text}, [regexp, group](Call& call) {
     TextBuilder texts(call.size());
+    GroupFinder finder(regexp);
     Pieces groups;
     call.rows.for_each([&](std::size_t row) {
-      if (regexp.search(call[0].text(row), groups, static_cast<int>(group) + 1)) {
+      if (finder.search(call[0].text(row), groups, static_cast<int>(group) + 1)) {
         texts.set(row, {groups[group].data(), groups[group].size()});
       }
     });

@@ -7,14 +7,17 @@
 #include <utility>
 
 #include "base/utf8.h"
+#include "kernels/text.h"
 
 namespace lamella::internal::expr {
 namespace {
 
 using ByteSet = std::array<bool, 256>;
 
-/// Parsing and matching recurse at most once for each byte of the pattern.
+/// Parsing recurses at most once for each byte of the pattern.
 constexpr std::size_t kLongestPlainPattern = 256;
+/// A try passes over the text at most once, and this many take about as long as RE2 does.
+constexpr int kMostTries = 64;
 constexpr std::size_t kUnbounded = SIZE_MAX;
 
 constexpr bool is_printable_ascii(char c) { return c >= ' ' && c <= '~'; }
@@ -169,10 +172,9 @@ class PlainRegexp::Parser {
 /// The search of one text.
 class PlainRegexp::Attempt {
  public:
-  Attempt(std::span<const Step> steps, std::string_view text)
-      : steps_(steps), text_(text), budget_((8 * std::ssize(text)) + 64) {}
+  Attempt(std::span<const Step> steps, std::string_view text) : steps_(steps), text_(text) {}
 
-  bool has_given_up() const { return budget_ < 0; }
+  bool has_given_up() const { return tries_ > kMostTries; }
 
   bool matches_at(std::size_t start) {
     bounds_[0] = start;
@@ -184,8 +186,9 @@ class PlainRegexp::Attempt {
   }
 
  private:
+  /// Tries the steps from `index` on.
   bool run(std::size_t index, std::size_t at) {
-    if (--budget_ < 0) return false;
+    if (++tries_ > kMostTries) return false;
     for (; index < steps_.size(); ++index) {
       const Step& step = steps_[index];
       switch (step.kind) {
@@ -232,7 +235,6 @@ class PlainRegexp::Attempt {
     } else {
       while (allows(end)) ++end;
     }
-    budget_ -= static_cast<std::ptrdiff_t>(end - start);
     while (!run(index + 1, end)) {
       if (end <= shortest || has_given_up()) return false;
       end = std::max(shortest, previous_character(text_, end));
@@ -242,8 +244,7 @@ class PlainRegexp::Attempt {
 
   std::span<const Step> steps_;
   std::string_view text_;
-  /// How many more bytes may be passed over or choices be tried.
-  std::ptrdiff_t budget_;
+  int tries_ = 0;
   /// Where each group begins and ends. No text is longer than 2 GiB.
   std::array<std::uint32_t, 2 * Groups().size()> bounds_{};
 };
@@ -257,6 +258,8 @@ std::optional<PlainRegexp> PlainRegexp::compile(std::string_view pattern) {
 }
 
 std::optional<bool> PlainRegexp::search(std::string_view text, Groups& groups) const {
+  // RE2 takes some malformed sequences for characters, and matches no others.
+  if (!kernels::is_utf8(text)) return std::nullopt;
   const bool is_anchored = !steps_.empty() && steps_[0].kind == Step::Kind::AtStart;
   Attempt attempt(steps_, text);
   for (std::size_t start = 0;; start = next_character(text, start)) {

@@ -11,9 +11,10 @@
 
 namespace lamella::internal::expr {
 
-/// Matches by backtracking, which finds groups many times faster than RE2 does, and finds the same
-/// ones. It takes ASCII literals, greedy repeats of one character, anchors, alternatives, and
-/// groups that occur at most once. It is immutable, so threads may share it.
+/// Matches by backtracking, which finds the groups that RE2 finds, and several times sooner
+/// where it has few choices to try. It takes ASCII literals, greedy repeats of one character,
+/// anchors, alternatives, and groups that occur at most once. It is immutable, so threads may share
+/// it.
 class PlainRegexp {
  public:
   /// The whole match and then the groups, of which those that took no part are empty.
@@ -22,8 +23,8 @@ class PlainRegexp {
   /// Returns no value unless the pattern is plain. RE2 must accept it under its default options.
   static std::optional<PlainRegexp> compile(std::string_view pattern);
 
-  /// Returns whether UTF-8 text has a match, and if so sets `groups` to the first. Returns no value
-  /// if that would take more than a few passes over the text.
+  /// Returns whether the text has a match, and if so sets `groups` to the first. Returns no value
+  /// if the text is not UTF-8, or after a fixed number of tries, so the time is linear in its size.
   std::optional<bool> search(std::string_view text, Groups& groups) const;
 
  private:

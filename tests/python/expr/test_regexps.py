@@ -4,9 +4,11 @@ import random
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import lamella
+from support.files import pyarrow_bytes
 from support.random_regexps import random_regexp, random_subject
 
 
@@ -28,9 +30,23 @@ def test_random_patterns(seed):
         check(texts, random_regexp(rng))
 
 
-def test_hosts_of_urls():
-    urls = ["http://www.a.b/c", "https://www./", "http://é.b/\n", "http://a", "ftp://a/", ""]
-    check(pa.array(urls), r"^https?://(?:www\.)?([^/]+)/.*$")
+def test_a_group_that_is_optional_gives_way_to_the_rest():
+    names = ["re: a@b.c", "re: @b", "é@b\n", "re: a", "@", ""]
+    check(pa.array(names), r"^(?:re: )?([^@]+)@(.*)$")
+
+
+@pytest.mark.parametrize("pattern", ["^a(.*)b", "a([^/]+)", "(.)$", "(.{2})b"])
+def test_a_filter_matches_malformed_text_as_re2_does(pattern):
+    texts = [b"a\xffb", b"a\x80b", b"a\xc3", b"a\xed\xa0\x80b", b"a\xc3\xa9b"]
+    file = pyarrow_bytes(pa.table({"s": texts, "id": range(5)}), use_dictionary=False)
+    sql = "SELECT id FROM t WHERE regexp_extract(s, ?, 1) <> ''"
+    got = lamella.query(sql, [pattern], {"t": file}, binary_as_text=True).to_arrow()
+    matches = pc.match_substring_regex(pa.array(texts).view(pa.string()), pattern)
+    assert got["id"].to_pylist() == pc.indices_nonzero(matches).to_pylist()
+
+
+def test_texts_after_many_that_needed_re2():
+    check(pa.array([f"{'word ' * 30}{i}@b" for i in range(40)] + ["a@b", "a"]), r"(\w+)@(\w+)")
 
 
 def test_a_pattern_that_would_backtrack_for_ever_is_answered():
