@@ -138,9 +138,11 @@ std::uint64_t hash_settings(const Plan& plan) {
            plan.window.run_rows}) {
     digest.add(number);
   }
-  for (const Block& block : plan.pieces.empty() ? plan.blocks : plan.pieces) {
-    digest.add(block.rows.end);
-    digest.add(block.passing);
+  for (const std::vector<Block>* blocks : {&plan.blocks, &plan.pieces}) {
+    for (const Block& block : *blocks) {
+      digest.add(block.rows.end);
+      digest.add(block.passing);
+    }
   }
   return digest.value();
 }

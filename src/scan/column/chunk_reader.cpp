@@ -16,8 +16,19 @@ constexpr std::size_t kBytesOpenedAhead = std::size_t{2} << 20;
 
 /// Dropping a page or dictionary that will be needed again means decompressing it for every batch.
 /// That is a last resort: one of any size stays while all others take under half the memory limit.
-bool can_keep(const MemoryBudget::Charge& charge, const MemoryBudget& memory) {
-  return (memory.used() - charge.bytes()) / 2 <= memory.limit();
+bool can_keep(std::uint64_t charged_bytes, const MemoryBudget& memory) {
+  return (memory.used() - charged_bytes) / 2 <= memory.limit();
+}
+
+/// Returns a pointer to `value` that counts as `bytes` of the memory while it or a copy lasts. This
+/// is for cached values too, since the cache may drop one that is still in use.
+template <class T>
+std::shared_ptr<const T> charged(std::shared_ptr<const T> value, MemoryBudget& memory,
+                                 std::uint64_t bytes) {
+  const T* const address = value.get();
+  return {std::make_shared<std::pair<std::shared_ptr<const T>, MemoryBudget::Charge>>(
+              std::move(value), MemoryBudget::Charge(memory, bytes)),
+          address};
 }
 
 void check_promised_rows(const PageEntry& entry, const file::DataPage& page) {
@@ -246,7 +257,8 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, std::size_t w
   try {
     std::unique_lock page_lock(shared->mutex);
     if (!serves(shared->page.get(), entry, wanted_count)) {
-      shared->page = open(entry, wanted_count, shared->page, tally);
+      const PagePointer opened = open(entry, wanted_count, shared->page, tally);
+      shared->page = charged(opened, environment_.memory, opened->held_bytes);
     }
     PagePointer page = shared->page;
     page_lock.unlock();
@@ -259,7 +271,8 @@ ChunkReader::PagePointer ChunkReader::load(const PageEntry& entry, std::size_t w
     lock.lock();
     shared->end_row = page->rows.end;
     const bool is_own = page->rows.begin >= own_rows.begin && page->rows.end <= own_rows.end;
-    if (is_own || !can_keep(page->charge, environment_.memory)) std::erase(shared_pages_, shared);
+    if (is_own || !can_keep(page->held_bytes, environment_.memory))
+      std::erase(shared_pages_, shared);
     return page;
   } catch (Error& error) {
     error.set_page(entry.ordinal);
@@ -280,9 +293,7 @@ ChunkReader::PagePointer ChunkReader::open(const PageEntry& entry, std::size_t w
       opener_.open_data(stored, entry.ordinal, entry.rows.begin, wanted_count));
   page->offset = entry.bytes.offset;
   tally.pages.push_back(page->rows);
-  if (cache_ == nullptr || !cache_->keep(page, stored)) {
-    page->charge = {environment_.memory, page->held_bytes};
-  }
+  if (cache_ != nullptr) cache_->keep(page, stored);
   return page;
 }
 
@@ -304,27 +315,23 @@ ChunkReader::SharedPage* ChunkReader::find_shared(std::uint64_t offset) {
 std::shared_ptr<const file::Dictionary> ChunkReader::dictionary(ReadTally& tally) {
   const std::scoped_lock dictionary_lock(dictionary_mutex_);
   if (auto shared = dictionary_.lock()) return shared;
-  if (auto cached = cache_ == nullptr ? nullptr : cache_->find_dictionary(leaf_)) {
-    dictionary_ = kept_dictionary_ = cached;
-    return cached;
+  auto dictionary = cache_ == nullptr ? nullptr : cache_->find_dictionary(leaf_);
+  if (!dictionary) {
+    const std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
+    try {
+      dictionary = entry ? opener_.open_dictionary(fetch(*entry, tally), leaf_.returns_text())
+                         : std::make_shared<file::Dictionary>();
+    } catch (const CorruptData& error) {
+      // Only data pages have numbers.
+      fail<CorruptData>("in the dictionary page, {}", error.reason());
+    } catch (const LimitExceeded& error) {
+      fail<LimitExceeded>("in the dictionary page, {}", error.reason());
+    }
+    if (cache_ != nullptr) cache_->keep(dictionary, leaf_);
   }
-
-  std::shared_ptr<file::Dictionary> dictionary;
-  const std::optional<PageEntry> entry = directory_.dictionary_page(tally.bytes_read);
-  try {
-    dictionary = entry ? opener_.open_dictionary(fetch(*entry, tally), leaf_.returns_text())
-                       : std::make_shared<file::Dictionary>();
-  } catch (const CorruptData& error) {
-    // Only data pages have numbers.
-    fail<CorruptData>("in the dictionary page, {}", error.reason());
-  } catch (const LimitExceeded& error) {
-    fail<LimitExceeded>("in the dictionary page, {}", error.reason());
-  }
-  if (cache_ == nullptr || !cache_->keep(dictionary, leaf_)) {
-    dictionary->charge = {environment_.memory, dictionary->values.size() + dictionary->heap.size()};
-  }
-  dictionary_ = dictionary;
-  if (can_keep(dictionary->charge, environment_.memory)) kept_dictionary_ = dictionary;
+  const std::uint64_t bytes = dictionary->values.size() + dictionary->heap.size();
+  dictionary_ = dictionary = charged(std::move(dictionary), environment_.memory, bytes);
+  if (can_keep(bytes, environment_.memory)) kept_dictionary_ = dictionary;
   return dictionary;
 }
 

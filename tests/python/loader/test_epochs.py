@@ -353,6 +353,29 @@ def test_a_batch_that_passes_the_memory_limit_is_refused():
         next(iter(lamella.open(data, memory_limit="8MiB").loader(20_000)))
 
 
+def rows_and_mebibytes(path, batches):
+    """Returns the rows of the batches that this expression gives, and their peak of memory."""
+    program = f"""if True:
+        import lamella, sys
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
+        path, before = sys.argv[1], peak()
+        print(sum(map(len, {batches})), peak() - before)
+    """
+    return map(int, subprocess.check_output([sys.executable, "-c", program, path]).split())
+
+
+def test_dictionaries_in_use_count_against_the_limit_though_they_were_cached(tmp_path):
+    """Each dictionary fits the loader's cache, and together they take 120 MB."""
+    rng, path = np.random.default_rng(0), tmp_path / "t.parquet"
+    words = pa.array([rng.bytes(40).hex().ljust(400) for _ in range(2000)]).dictionary_encode()
+    table = pa.table({f"c{n}": words for n in range(150)})
+    pq.write_table(table, path, store_schema=False, write_statistics=False)
+    first = "[next(iter(lamella.open(path, threads=1, memory_limit='16MiB').loader(8)))]"
+    count, mebibytes = rows_and_mebibytes(path, first)
+    assert count == 8 and mebibytes < 80
+
+
 def test_memory_is_bounded_though_one_row_group_hides_its_size(tmp_path):
     """The rows take 400 MB, which neither their dictionary codes nor the footer show."""
     import duckdb
@@ -360,13 +383,6 @@ def test_memory_is_bounded_though_one_row_group_hides_its_size(tmp_path):
     path = tmp_path / "t.parquet"
     rows = "SELECT repeat((i % 9)::TEXT, 2000) AS text FROM range(200000) t(i)"
     duckdb.sql(rows).write_parquet(str(path), row_group_size=1_000_000)
-    program = """if True:
-        import lamella, sys
-        def peak():
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
-        before = peak()
-        epoch = lamella.open(sys.argv[1], threads=2).loader(100, shuffle_bytes="8MiB")
-        print(sum(map(len, epoch)), peak() - before)
-    """
-    count, mebibytes = subprocess.check_output([sys.executable, "-c", program, path]).split()
-    assert int(count) == 200_000 and int(mebibytes) < 80
+    epoch = "lamella.open(path, threads=2).loader(100, shuffle_bytes='8MiB')"
+    count, mebibytes = rows_and_mebibytes(path, epoch)
+    assert count == 200_000 and mebibytes < 80
