@@ -11,6 +11,9 @@
 
 namespace lamella::internal::variant {
 
+/// A writer samples at most this many of its first rows.
+inline constexpr std::size_t kSampleRows = 32768;
+
 /// Counts the paths and types of values. Its memory is bounded, however many keys those have.
 class Sample {
  public:

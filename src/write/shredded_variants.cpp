@@ -20,7 +20,6 @@
 namespace lamella::internal::write {
 namespace {
 
-constexpr std::size_t kVariantSampleRows = 32768;
 constexpr std::uint64_t kVariantSampleBytes = std::uint64_t{32} << 20;
 /// The rows that one task shreds. Each takes some bytes in every leaf, even where it is null.
 constexpr std::size_t kShreddedSliceRows = 4096;
@@ -168,7 +167,7 @@ class ShreddingWriter final : public RowWriter {
     }
     held_.emplace_back(given_, std::move(copies), slice.row_count());
     held_rows_ += slice.row_count();
-    if (held_rows_ == kVariantSampleRows ||
+    if (held_rows_ == variant::kSampleRows ||
         held_bytes_ > std::min(kVariantSampleBytes, job_.settings.memory_limit / 4)) {
       release();
     }
@@ -246,7 +245,7 @@ void refuse_unshredded(const char* option, std::string_view path) {
   fail<InvalidArgument>(
       "{} names \"{}\", which the Variant has no leaf for; unless the Variant is encrypted or "
       "comes shredded, a path gets one if the first {} rows have numbers, text or the like there",
-      option, path, kVariantSampleRows);
+      option, path, variant::kSampleRows);
 }
 
 WriteOptions with_variant_leaves(WriteOptions options, const Schema& schema,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/fail.h"
@@ -16,6 +17,8 @@
 #include "tools/optimize/checked_write.h"
 #include "tools/progress.h"
 #include "tools/rewriting.h"
+#include "variant/sample.h"
+#include "variant/type.h"
 #include "write/settings.h"
 
 namespace lamella {
@@ -70,6 +73,39 @@ double written_bytes(const Scan& scan, const WriteOptions& options) {
   Writer writer(nowhere, rows.schema(), options, rows);
   for (const Batch& batch : rows) writer.write(batch);
   return static_cast<double>(writer.close().bytes);
+}
+
+/// Returns whether a write that starts with these rows gives a Variant's path a leaf to sort by.
+bool gets_leaf(const Scan& first_rows, const std::string& path, WriteOptions options) {
+  options.sort_by = {path};
+  options.bloom_filter.clear();
+  options.encodings = Encodings::Compatible;
+  try {
+    written_bytes(first_rows, options);
+  } catch (const InvalidArgument&) {
+    return false;
+  }
+  return true;
+}
+
+/// Drops the conditions on paths that the writer would refuse in an option, and notes each.
+void drop_unshredded_paths(const Scan& first_rows, const WriteOptions& options,
+                           std::span<FilterProfile> profiles, std::vector<std::string>& notes) {
+  std::map<std::string, bool> has_leaf;
+  const auto is_unshredded = [&](const Condition& condition) {
+    if (!condition.is_variant_path) return false;
+    const auto [known, is_new] = has_leaf.try_emplace(condition.column);
+    if (is_new) known->second = gets_leaf(first_rows, condition.column, options);
+    return !known->second;
+  };
+  for (FilterProfile& profile : profiles) std::erase_if(profile.conditions, is_unshredded);
+  for (const auto& [path, is_shredded] : has_leaf) {
+    if (is_shredded) continue;
+    notes.push_back(fmt::format(
+        "Path \"{}\" gets no order and no Bloom filter, since it will not be shredded: the "
+        "table's first rows have no numbers, text or the like there, or the Variant is encrypted.",
+        path));
+  }
 }
 
 void note_int96_columns(const file::ParquetFile& file, std::vector<std::string>& notes) {
@@ -150,6 +186,10 @@ OptimizeReport optimize(const Source& source, const std::string& destination,
   }
   if (!write.timestamp_unit) note_int96_columns(files[0], notes);
   report.diagnosis = diagnose(layout, profiles, given.take);
+  if (layout.row_count > 0 && variant::holds_variant(table->schema(how)->fields)) {
+    const std::uint64_t rows = std::min<std::uint64_t>(sample_rows(layout), variant::kSampleRows);
+    drop_unshredded_paths(input.rows(how).head(rows), write, profiles, notes);
+  }
   report.diagnosis.insert(report.diagnosis.end(), notes.begin(), notes.end());
   const std::vector<std::string> kept = given_options(write, given.keep);
   const WriteOptions untuned = write;

@@ -89,7 +89,8 @@ class Profiler {
                         .is_required = is_required,
                         .is_lookup = is_lookup(on_leaf, *extraction.leaf),
                         .favours_order = !extraction.steps.empty() &&
-                                         is_judged_by_bounds(*on_leaf.test, *extraction.leaf)};
+                                         is_judged_by_bounds(*on_leaf.test, *extraction.leaf),
+                        .is_variant_path = !extraction.steps.empty()};
     for (const variant::Step& step : extraction.steps) {
       if (step.index) return;
       condition.column += '.' + step.key;

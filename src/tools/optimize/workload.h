@@ -25,6 +25,8 @@ struct Condition {
   bool favours_order = false;
   /// Whether it is a box on geometries without a covering, whose pages have no bounds.
   bool skips_only_row_groups = false;
+  /// Whether the column is a path into a Variant.
+  bool is_variant_path = false;
   /// The rows that pass it, and those that statistics and page indexes leave to be read for it.
   std::uint64_t rows_passed = 0;
   std::uint64_t rows_in_bounds = 0;

@@ -145,6 +145,22 @@ def test_optimize_sorts_by_one_path_and_gives_another_a_bloom_filter(tmp_path):
     assert found.to_dict()["rows_after_pruning"] <= 2000
 
 
+def test_optimize_passes_over_paths_that_the_first_rows_lack(tmp_path):
+    values = [{"a": n * 7919 % 36_000} for n in range(36_000)]
+    for n in range(33_000, 36_000):
+        values[n] |= {"late": n, "tag": f"t{n}"}
+    path, out = convert(values, tmp_path / "v.parquet"), tmp_path / "out.parquet"
+    filters = ["v.late::BIGINT = 34000", "v.tag = 't35000'", "v.a::BIGINT = 7"]
+    report = lamella.optimize(path, out, filters=filters).to_dict()
+    chosen = {choice["option"]: choice["value"] for choice in report["choices"]}
+    assert chosen["sort_by"] == "v.a" and "bloom_filter" not in chosen
+    notes = [note.split('"')[1] for note in report["diagnosis"] if "not be shredded" in note]
+    assert notes == ["v.late", "v.tag"]
+    assert read(out, where=filters[0])["id"].to_pylist() == [34_000]
+    with pytest.raises(lamella.InvalidArgument, match=r'sort_by names "v\.late"'):
+        lamella.optimize(path, tmp_path / "named.parquet", filters=filters, sort_by=["v.late"])
+
+
 def test_a_variant_in_a_struct_is_shredded(tmp_path):
     table = table_of(VALUES[:50])
     hidden = pa.array([n % 7 == 0 for n in range(50)])
