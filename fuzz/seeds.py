@@ -377,6 +377,7 @@ GENERATORS: dict[str, Callable[[], bytes]] = {
     "alp": alp_page,
     "snappy": snappy_stream,
     "zstd": zstd_frame,
+    "compress_numbers": lambda: rng.bytes(2000),
     "ipc": arrow_data,
     "csv": csv_text,
     "json": json_text,

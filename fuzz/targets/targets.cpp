@@ -35,6 +35,7 @@ std::span<const Target> all_targets() {
       {"alp", fuzz_alp},
       {"snappy", fuzz_snappy},
       {"zstd", fuzz_zstd},
+      {"compress_numbers", fuzz_compress_numbers},
       {"ipc", fuzz_ipc},
       {"csv", fuzz_csv},
       {"json", fuzz_json},

@@ -41,6 +41,8 @@ void fuzz_byte_stream_split(Choices& choices, Bytes page);
 void fuzz_alp(Choices& choices, Bytes page);
 void fuzz_snappy(Choices& choices, Bytes stream);
 void fuzz_zstd(Choices& choices, Bytes stream);
+/// The data is more choices: those of how each number differs from the one before.
+void fuzz_compress_numbers(Choices& choices, Bytes data);
 
 void fuzz_ipc(Choices& choices, Bytes data);
 void fuzz_csv(Choices& choices, Bytes text);

@@ -202,7 +202,9 @@ void ChunkEncoder::seal_data(Page& page) {
   }
   const bool is_trial = chunk_->pages.size() % kPagesPerTrial == 1;
   if (has_quick_compressor()) {
-    page.compressor = is_trial ? Compressor::Better : compressor_;
+    // A large page would hold up the others, and take its memory once more.
+    const bool tries_both = is_trial && page.encoded.bytes.size() < kLongTaskBytes;
+    page.compressor = tries_both ? Compressor::Better : compressor_;
     page.value_width = leaf_.storage.width;
   }
   if (is_trial && chunk_->codec != settings_.codec) {
