@@ -8,7 +8,6 @@
 #include <atomic>
 #include <chrono>
 #include <map>
-#include <memory_resource>
 #include <mutex>
 #include <new>
 #include <set>
@@ -65,13 +64,14 @@ class Extents {
 
   void give_back(Block block) {
     const std::scoped_lock lock(mutex_);
+    ++requests_;
     add_free(block.data(), block.size());
     taken_ -= block.size();
     if (peak_taken_ - taken_ > kRetainedBytes && !trimmer_running_) start_trimmer();
   }
 
  private:
-  using ByAddress = std::pmr::map<std::uint8_t*, std::size_t>;
+  using ByAddress = std::map<std::uint8_t*, std::size_t>;
 
   Extents() {
     pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
@@ -101,6 +101,8 @@ class Extents {
   std::uint8_t* take_fresh(std::size_t size) {
     thread_local const std::size_t kThread = thread_count_++;
     Block& arena = arenas_[kThread % std::min(arenas_.size(), 1 + (taken_ / kTakenBytesPerArena))];
+    // A free extent just before the arena is too short by itself, but spares some fresh pages.
+    arena = join_free_before(by_address_.lower_bound(arena.data()), arena);
     if (arena.size() < size) {
       if (!arena.empty()) add_free(arena.data(), arena.size());
       arena = {};
@@ -120,7 +122,7 @@ class Extents {
   }
 
   void insert(std::uint8_t* start, std::size_t size) {
-    ByAddress entry({{start, size}}, &nodes_);
+    ByAddress entry{{start, size}};
     by_size_.emplace(size, start);
     by_address_.merge(entry);  // which cannot fail, so that the two always agree
   }
@@ -136,15 +138,19 @@ class Extents {
       size += after->second;
       after = remove(after);
     }
-    if (after != by_address_.begin()) {
-      const auto before = std::prev(after);
-      if (before->first + before->second == start) {
-        start = before->first;
-        size += before->second;
-        remove(before);
-      }
-    }
-    insert(start, size);
+    const Block joined = join_free_before(after, {start, size});
+    insert(joined.data(), joined.size());
+  }
+
+  /// Returns `block` with the free extent that ends where it starts, which is then no longer free.
+  /// `after` is the first free extent beyond the block.
+  Block join_free_before(ByAddress::iterator after, Block block) {
+    if (after == by_address_.begin()) return block;
+    const auto before = std::prev(after);
+    const auto [start, size] = *before;
+    if (start + size != block.data()) return block;
+    remove(before);
+    return {start, size + block.size()};
   }
 
   void start_trimmer() {
@@ -201,35 +207,16 @@ class Extents {
   /// The memory that nobody has touched yet.
   std::array<Block, 64> arenas_{};
   std::size_t thread_count_ = 0;
-  /// From the heap, the trees' nodes would be scattered over the memory of all threads.
-  std::pmr::unsynchronized_pool_resource nodes_;
-  ByAddress by_address_{&nodes_};
-  std::pmr::set<std::pair<std::size_t, std::uint8_t*>> by_size_{&nodes_};
+  ByAddress by_address_;
+  std::set<std::pair<std::size_t, std::uint8_t*>> by_size_;
   std::size_t taken_ = 0;
   std::size_t peak_taken_ = 0;  // since the last trim
+  /// Releases count too, so that what is freed during an idle time is offered in its turn.
   std::uint64_t requests_ = 0;
   bool trimmer_running_ = false;
 };
 
-/// glibc's aligned allocation bypasses its per-thread cache and fragments the heap, so a plain
-/// block is aligned here instead. The byte before the result says how far that moved it.
-std::uint8_t* take_from_heap(std::size_t size) {
-  if (address_sanitizer::kIsOn) {
-    return static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment}));
-  }
-  auto* const start = static_cast<std::uint8_t*>(operator new(size + kAlignment));
-  const std::size_t lead = kAlignment - (reinterpret_cast<std::uintptr_t>(start) % kAlignment);
-  start[lead - 1] = static_cast<std::uint8_t>(lead);
-  return start + lead;
-}
-
-void return_to_heap(std::uint8_t* data) {
-  if (address_sanitizer::kIsOn) return operator delete(data, std::align_val_t{kAlignment});
-  if (data != nullptr) operator delete(data - data[-1]);
-}
-
 void give_back(Block block) noexcept {
-  if (block.size() < kSmallestPooled) return return_to_heap(block.data());
   try {
     Extents::instance().give_back(block);
   } catch (const std::bad_alloc&) {
@@ -241,8 +228,6 @@ void give_back(Block block) noexcept {
 /// it in that core's cache.
 class RecentBlocks {
  public:
-  /// The heap has its own cache of smaller blocks for each thread.
-  static constexpr std::size_t kSmallest = address_sanitizer::kIsOn ? kLargestRequest : 1024;
   static constexpr std::size_t kLargest = std::size_t{192} << 10;
 
   /// Null once the thread's destructors have come to it.
@@ -258,9 +243,8 @@ class RecentBlocks {
 
   /// The latest one that fits with nothing worth freeing to spare, or an empty one.
   Block take(std::size_t size) {
-    const std::size_t spare = size < kSmallestPooled ? size / 4 : kSmallestPooled;
     for (std::size_t i = count_; i-- > 0;) {
-      if (blocks_[i].size() - size < spare) return remove(i);
+      if (blocks_[i].size() - size < kSmallestPooled) return remove(i);
     }
     return {};
   }
@@ -283,15 +267,32 @@ class RecentBlocks {
 };
 
 RecentBlocks* recent_blocks_for(std::size_t size) {
-  const bool is_kept = size >= RecentBlocks::kSmallest && size <= RecentBlocks::kLargest;
-  return is_kept ? RecentBlocks::of_this_thread() : nullptr;
+  return size <= RecentBlocks::kLargest ? RecentBlocks::of_this_thread() : nullptr;
+}
+
+/// glibc's aligned allocation bypasses its per-thread cache and fragments the heap, so a plain
+/// block is aligned here instead. The byte before the result says how far that moved it.
+std::uint8_t* take_from_heap(std::size_t size) {
+  if (address_sanitizer::kIsOn) {
+    return static_cast<std::uint8_t*>(operator new(size, std::align_val_t{kAlignment}));
+  }
+  auto* const start = static_cast<std::uint8_t*>(operator new(size + kAlignment));
+  const std::size_t lead = kAlignment - (reinterpret_cast<std::uintptr_t>(start) % kAlignment);
+  start[lead - 1] = static_cast<std::uint8_t>(lead);
+  return start + lead;
+}
+
+void return_to_heap(std::uint8_t* data) {
+  if (address_sanitizer::kIsOn) return operator delete(data, std::align_val_t{kAlignment});
+  if (data != nullptr) operator delete(data - data[-1]);
 }
 
 Block take_block(std::size_t size) {
+  if (size < kSmallestPooled) return {take_from_heap(size), size};
   if (RecentBlocks* recent = recent_blocks_for(size)) {
     if (const Block block = recent->take(size); !block.empty()) return block;
   }
-  return {size < kSmallestPooled ? take_from_heap(size) : Extents::instance().take(size), size};
+  return {Extents::instance().take(size), size};
 }
 
 }  // namespace
@@ -319,7 +320,9 @@ Block shrink(Block block, std::size_t size) {
 
 void release(Block block) noexcept {
   in_use.fetch_sub(block.size(), std::memory_order_relaxed);
-  if (RecentBlocks* recent = recent_blocks_for(block.size())) {
+  if (block.size() < kSmallestPooled) {
+    return_to_heap(block.data());
+  } else if (RecentBlocks* recent = recent_blocks_for(block.size())) {
     recent->keep(block);
   } else {
     give_back(block);

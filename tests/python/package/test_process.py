@@ -270,6 +270,28 @@ def test_running_out_of_memory_is_an_error_that_passes(path):
     assert run(path, program) == "True out of memory\n10000"
 
 
+@pytest.mark.slow
+def test_memory_that_is_freed_while_idle_is_offered_to_the_system_and_used_again(path):
+    program = """
+        def is_offered(megabytes):
+            for _ in range(300):
+                counters = open("/proc/self/smaps_rollup").read()
+                if int(counters.split("LazyFree:")[1].split()[0]) >> 10 >= megabytes:
+                    return True
+                time.sleep(0.1)
+            return False
+
+        scan = lamella.scan([open(path, "rb").read()] * 1000, columns=["id"], threads=2)
+        first, second = list(scan.batches()), list(scan.batches())  # 80 MB each
+        del first
+        print(is_offered(50))
+        del second
+        print(is_offered(110))
+        print(sum(batch.to_numpy()["id"].sum() for batch in list(scan.batches())))
+    """
+    assert run(path, program).split() == ["True", "True", str(1000 * sum(range(ROWS)))]
+
+
 @pytest.mark.parametrize("where", ["s > 'a'", "s || s > s"])
 def test_a_filter_holds_no_more_strings_than_the_limit_allows(tmp_path, where):
     strings = pa.chunked_array([["x" * 16_000 + str(row) for row in range(100)]] * 200)
