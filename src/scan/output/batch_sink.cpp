@@ -14,10 +14,6 @@ namespace {
 /// A job holds on to its row groups, so it waits for no more than this.
 constexpr std::size_t kMaxSegments = 64;
 constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
-/// Sparse survivors are built in pieces of about this many bytes of pages, which keeps all threads
-/// busy, provided that the pieces are so much smaller that joining them costs little.
-constexpr double kSparseJobPageBytes = 2 << 20;
-constexpr double kSparseRatio = 16;
 /// A row group of up to this many rows is likely to have pages that span several batches.
 constexpr std::uint64_t kMostRowsOfOnePage = 524'288;
 
@@ -64,17 +60,6 @@ double share_of_task(std::span<const Survivors> segments, double row_bytes) {
   double rows = 0;
   for (const Survivors& segment : segments) rows += static_cast<double>(segment.group->row_count());
   return kSmallJobBytes / std::max(kSmallJobBytes, rows * row_bytes);
-}
-
-/// Returns the bytes to decompress for each row of the group's costliest output column.
-double page_bytes_per_row(RowGroupScan& group) {
-  const FileSpec& spec = group.run().spec;
-  std::uint64_t most = 0;
-  for (std::size_t i = 0; i < spec.output_strand_count; ++i) {
-    most = std::max<std::uint64_t>(most,
-                                   group.chunk(spec.strands[i].leaf).metadata().uncompressed_bytes);
-  }
-  return static_cast<double>(most) / static_cast<double>(group.row_count());
 }
 
 /// Where to split a job: between batches; else between row groups, whose dictionaries may be what
@@ -133,7 +118,6 @@ void BatchSink::add(Survivors survivors) {
     }
     last_group_ = number_at(*survivors.group, 0);
     group_row_bytes_ = output_bytes_per_row(*survivors.group);
-    group_page_bytes_ = page_bytes_per_row(*survivors.group);
     if (!open_job_.segments.empty()) open_job_.pinned_bytes += survivors.group->pinned_bytes();
   }
   const double row_bytes = std::max(group_row_bytes_, measured_row_bytes_);
@@ -146,19 +130,16 @@ void BatchSink::add(Survivors survivors) {
       open_job_.piece.row_count += count;
       open_job_.bytes += static_cast<double>(count) * row_bytes;
       open_job_.rows_spanned += rows.range().size();
-      open_job_.page_bytes += static_cast<double>(rows.range().size()) * group_page_bytes_;
       open_job_.segments.push_back({survivors.group, std::move(rows), survivors.held});
       if (count < room) break;
     }
     close_job(true);
   }
-  const bool is_sparse =
-      open_job_.page_bytes >= std::max(kSparseJobPageBytes, kSparseRatio * open_job_.bytes);
   if (open_job_.pinned_bytes * 2 > static_cast<double>(run_.task_bytes)) {
     // A piece that makes a fair batch by itself is not worth copying into a larger one.
     close_job(!spec_.options.batch_rows &&
               open_job_.bytes * 4 >= static_cast<double>(gauge_.batch_bytes()));
-  } else if (is_sparse || open_job_.segments.size() >= kMaxSegments ||
+  } else if (open_job_.segments.size() >= kMaxSegments ||
              open_job_.rows_spanned >= kMaxRowsSpanned) {
     close_job(false);
   }

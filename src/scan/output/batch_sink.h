@@ -55,8 +55,6 @@ class BatchSink final : public Sink {
     std::vector<Survivors> segments{};
     double bytes = 0;
     std::uint64_t rows_spanned = 0;
-    /// About how many bytes its costliest column has to decompress.
-    double page_bytes = 0;
     /// What its row groups after the first keep alive, and what its tasks have built so far.
     double pinned_bytes = 0;
     std::uint64_t built_bytes = 0;
@@ -102,7 +100,6 @@ class BatchSink final : public Sink {
   /// The first row of the last row group seen.
   std::uint64_t last_group_ = UINT64_MAX;
   double group_row_bytes_ = 0;
-  double group_page_bytes_ = 0;
   /// What rows have lately taken, once a job has proved far larger than the footer suggested.
   double measured_row_bytes_ = 0;
 };
