@@ -35,12 +35,10 @@ void make_copy(const ValueCopy& copy) {
     std::memcpy(to, from, data.length * width);
     return;
   }
-  const bool has_values = data.null_count < data.length;
   kernels::with_unsigned(width, [&]<class Bits>(Bits /*zero*/) {
     for (std::size_t row = 0; row < data.length; ++row) {
       const std::uint64_t bits = load<Bits>(from + (row * sizeof(Bits)));
-      const std::uint64_t if_valid =
-          0 - std::uint64_t{has_values && bit_at(data.validity, data.offset + row)};
+      const std::uint64_t if_valid = 0 - std::uint64_t{bit_at(data.validity, data.offset + row)};
       store(to + (row * sizeof(Bits)),
             static_cast<Bits>((bits & if_valid) | (copy.null_bits & ~if_valid)));
     }
