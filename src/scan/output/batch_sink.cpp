@@ -16,6 +16,8 @@ constexpr std::size_t kMaxSegments = 64;
 constexpr std::uint64_t kMaxRowsSpanned = std::uint64_t{1} << 20;
 /// A row group of up to this many rows is likely to have pages that span several batches.
 constexpr std::uint64_t kMostRowsOfOnePage = 524'288;
+/// A task is chosen under the scheduler's lock, and so from no more jobs than this.
+constexpr std::ptrdiff_t kMostJobsCompared = 8;
 
 /// Below this, handing each column to a thread costs about as much as decoding it.
 constexpr double kSmallJobBytes = 256 << 10;
@@ -90,21 +92,22 @@ bool is_array_too_large(const std::exception_ptr& failure) {
 
 BatchSink::BatchSink(ScanRun& run) : run_(run), spec_(*run.spec), gauge_(run) {}
 
-bool BatchSink::has_room() const { return end_of_read_ahead() == jobs_.end(); }
+bool BatchSink::has_room() const { return ahead_.end == jobs_.end(); }
 
-std::list<BatchSink::Job>::const_iterator BatchSink::end_of_read_ahead() const {
-  auto job = jobs_.begin();
-  double bytes = 0;
+std::size_t BatchSink::Job::weight() const { return is_small ? 1 : kSmallJobsPerJob; }
+
+void BatchSink::extend_read_ahead() {
   // A second job keeps the threads busy while the first ends, if memory allows.
   const std::size_t always = run_.memory ? 1 : 2;
   const std::size_t most_weight = 4 * kSmallJobsPerJob * run_.threads;
-  for (std::size_t count = 0, weight = 0; job != jobs_.end() && weight < most_weight;
-       ++count, ++job) {
-    weight += job->is_small ? 1 : kSmallJobsPerJob;
-    bytes += job->bytes + (job->piece.ends_batch ? 0 : job->pinned_bytes);
-    if (count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) break;
+  for (JobIterator& job = ahead_.end; job != jobs_.end() && ahead_.weight < most_weight; ++job) {
+    const double bytes = ahead_.bytes + job->held_bytes();
+    if (ahead_.count >= always && bytes > static_cast<double>(run_.read_ahead_bytes)) return;
+    if (job->started < job->tasks()) ahead_.waiting.push_back(job);
+    ++ahead_.count;
+    ahead_.weight += job->weight();
+    ahead_.bytes = bytes;
   }
-  return job;
 }
 
 void BatchSink::add(Survivors survivors) {
@@ -160,6 +163,8 @@ void BatchSink::close_job(bool ends_batch) {
   job.columns_per_task =
       std::max<std::size_t>(1, static_cast<std::size_t>(share * static_cast<double>(job.tasks())));
   if (ends_batch) gauge_.clear();
+  if (has_room()) --ahead_.end;
+  extend_read_ahead();
 }
 
 void BatchSink::prepare_tasks(Job& job) const {
@@ -175,26 +180,28 @@ void BatchSink::prepare_tasks(Job& job) const {
 /// decompresses it. So a task whose column chunks nobody is reading goes first, even if its job has
 /// yet to be added.
 std::optional<Task> BatchSink::next_task() {
-  const auto end = end_of_read_ahead();
-  const bool may_get_more = !is_finished_ && end == jobs_.end();
-  const Survivors* oldest = nullptr;  // of those still to be read
-  std::optional<JobIterator> chosen;
-  for (auto job = jobs_.begin(); job != end; ++job) {
-    if (job->ended == job->tasks()) continue;
-    const Survivors& first = job->segments.front();
-    if (oldest == nullptr) oldest = &first;
-    if (job->started == job->tasks()) continue;
-    const auto is_busy = [&](const Chunk& chunk) { return busy_.contains(chunk); };
-    if (job->is_small || std::ranges::none_of(outer_chunks(*job, job->started), is_busy)) {
-      chosen = job;
-      break;
-    }
-    const bool can_wait = may_get_more && first.group->row_count() <= kMostRowsOfOnePage;
-    if (!chosen && !can_wait) chosen = job;
+  std::deque<JobIterator>& waiting = ahead_.waiting;
+  const auto is_busy = [&](const Chunk& chunk) { return busy_.contains(chunk); };
+  const auto end = waiting.begin() + std::min(std::ssize(waiting), kMostJobsCompared);
+  auto chosen = std::find_if(waiting.begin(), end, [&](JobIterator job) {
+    return job->is_small || std::ranges::none_of(outer_chunks(*job, job->started), is_busy);
+  });
+  if (chosen == end) {
+    const bool may_get_more =
+        !is_finished_ && has_room() && std::ssize(waiting) < kMostJobsCompared;
+    chosen = std::find_if(waiting.begin(), end, [&](JobIterator job) {
+      return !may_get_more || job->segments.front().group->row_count() > kMostRowsOfOnePage;
+    });
   }
-  if (!chosen) return std::nullopt;
-  const bool is_in_oldest_group = oldest->group == (*chosen)->segments.front().group;
-  return start_task(*chosen, is_in_oldest_group ? oldest->rows.range().begin : 0);
+  if (chosen == end) return std::nullopt;
+
+  const JobIterator job = *chosen;
+  const auto is_unread = [](const Job& other) { return other.ended < other.tasks(); };
+  const Survivors& oldest = std::ranges::find_if(jobs_, is_unread)->segments.front();
+  const bool is_in_oldest_group = oldest.group == job->segments.front().group;
+  Task task = start_task(job, is_in_oldest_group ? oldest.rows.range().begin : 0);
+  if (job->started == job->tasks()) waiting.erase(chosen);
+  return task;
 }
 
 std::array<BatchSink::Chunk, 2> BatchSink::outer_chunks(const Job& job, std::size_t task) {
@@ -262,8 +269,10 @@ void BatchSink::commit(JobIterator job, std::size_t task, const std::exception_p
     job->failed_task = task;
     job->piece.failure = failure;
   }
-  if (failure || job->is_too_large)
+  if (failure || job->is_too_large) {
     job->ended += job->tasks() - std::exchange(job->started, job->tasks());
+    std::erase(ahead_.waiting, job);
+  }
   if (++job->ended < job->tasks()) return;
 
   const double row_bytes =
@@ -294,12 +303,18 @@ void BatchSink::split(JobIterator job) {
     jobs_.insert(job, std::move(half));
   }
   jobs_.erase(job);
+  ahead_ = {.end = jobs_.begin()};
+  extend_read_ahead();
 }
 
 std::optional<BatchSink::Piece> BatchSink::pop() {
   if (jobs_.empty() || jobs_.front().ended < jobs_.front().tasks()) return std::nullopt;
+  --ahead_.count;
+  ahead_.weight -= jobs_.front().weight();
+  ahead_.bytes -= jobs_.front().held_bytes();
   Piece piece = std::move(jobs_.front().piece);
   jobs_.pop_front();
+  extend_read_ahead();
   return piece;
 }
 

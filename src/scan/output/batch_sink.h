@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <exception>
 #include <list>
 #include <optional>
@@ -69,15 +70,27 @@ class BatchSink final : public Sink {
     std::size_t columns_per_task = 1;
 
     std::size_t tasks() const { return piece.strands.size(); }
+    /// What it counts for in the read-ahead.
+    std::size_t weight() const;
+    double held_bytes() const { return bytes + (piece.ends_batch ? 0 : pinned_bytes); }
   };
   using JobIterator = std::list<Job>::iterator;
+  /// The jobs at the front that are near enough to the caller to start. The first always is.
+  struct ReadAhead {
+    JobIterator end;
+    std::size_t count = 0;
+    std::size_t weight = 0;
+    double bytes = 0;
+    /// Those that have tasks left to start, in order.
+    std::deque<JobIterator> waiting{};
+  };
   /// A column chunk, as the number of its row group's first row and its strand.
   using Chunk = std::pair<std::uint64_t, std::size_t>;
 
   void close_job(bool ends_batch);
   void prepare_tasks(Job& job) const;
-  /// Returns the first job that is too far ahead of the caller to start.
-  std::list<Job>::const_iterator end_of_read_ahead() const;
+  /// Takes in the further jobs that there is room for.
+  void extend_read_ahead();
 
   /// Returns a task's first and last chunk, which are those that other jobs may read too.
   static std::array<Chunk, 2> outer_chunks(const Job& job, std::size_t task);
@@ -92,6 +105,7 @@ class BatchSink final : public Sink {
   BatchGauge gauge_;
 
   std::list<Job> jobs_;
+  ReadAhead ahead_{.end = jobs_.end()};
   Job open_job_;
   bool is_finished_ = false;
   /// The outer chunks of the running tasks.
