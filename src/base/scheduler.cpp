@@ -14,8 +14,6 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kThreadsPerSpareTask = 8;
-
 /// Runs `work` without the lock, and returns what it threw.
 std::exception_ptr attempt_unlocked(const std::function<void()>& work,
                                     std::unique_lock<std::mutex>& lock) {
@@ -205,14 +203,12 @@ void TaskQueue::cancel() noexcept {
   scheduler_->changed.wait(lock, [this] { return running_ == 0; });
 }
 
-/// Draws tasks from the source until every thread could have one. Many threads also get a few to
-/// spare, since the first draw brings the source's state to this core and the others cost little.
+/// Draws tasks from the source until every thread could have one.
 void TaskQueue::refill() {
-  const std::size_t threads = scheduler_->threads;
-  if (!source_ || is_stopped_ || stop_flag_ || waiting() + running_ >= threads) return;
+  if (!source_ || is_stopped_ || stop_flag_) return;
   const std::size_t before = waiting();
   try {
-    while (waiting() + running_ < threads + (threads / kThreadsPerSpareTask)) {
+    while (waiting() + running_ < scheduler_->threads) {
       std::optional<Task> task = source_(waiting() + running_);
       if (!task) break;
       short_tasks_.push_back({std::move(*task)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interruption.h"
 #include "kernels/bitmap.h"
 #include "scan/filter/morsel_filter.h"
 
@@ -266,27 +267,20 @@ std::uint64_t RemoteStretch::missing_bytes(const Demand& demand) const {
 void RemoteStretch::test(RowGroupScan& group) const {
   const std::uint64_t rows = group.row_count();
   const std::uint64_t morsel_rows = group.choose_morsel_rows();
-  std::vector<RowMask> masks(divide_up(rows, morsel_rows));
-  run_->scan.context->scheduler().for_each(masks.size(), [&](std::size_t morsel) {
-    const std::uint64_t first = morsel * morsel_rows;
-    RowMask& mask = masks[morsel] =
-        RowMask({first, std::min(first + morsel_rows, rows)}, group.rows().candidates);
+  std::vector<std::uint64_t> passed(kernels::words_for(rows));
+  for (std::uint64_t first = 0; first < rows; first += morsel_rows) {
+    check_interruption();
+    RowMask mask({first, std::min(first + morsel_rows, rows)}, group.rows().candidates);
     const std::size_t count = mask.count();
-    // The morsels that other threads are testing are most likely among the last that have started.
-    const std::uint64_t settled = first - std::min(first, (run_->scan.threads - 1) * morsel_rows);
-    MorselFilter filter(group, settled);
+    MorselFilter filter(group, first);
     for (const std::size_t conjunct : conjuncts_to_test_) {
       if (!mask.empty()) mask = filter.run_conjunct(conjunct, mask, count);
     }
+    kernels::append_bits(passed.data(), first, mask.bits(), 0, mask.range().size());
     if (count > 0) {
       run_->metrics.add_morsel(conjuncts_to_test_.size() > 1 ? Strategy::Parallel
                                                              : Strategy::Pipelined);
     }
-  });
-  std::vector<std::uint64_t> passed(kernels::words_for(rows));
-  for (std::size_t morsel = 0; morsel < masks.size(); ++morsel) {
-    const RowMask& mask = masks[morsel];
-    kernels::append_bits(passed.data(), morsel * morsel_rows, mask.bits(), 0, mask.range().size());
   }
   PrunedRows tested = group.rows();
   tested.candidates = RowSelection::from_bitmap(std::move(passed), rows);
