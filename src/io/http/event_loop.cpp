@@ -1,8 +1,12 @@
 #include "io/http/event_loop.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
@@ -17,6 +21,7 @@
 
 #include "io/http/libraries.h"
 #include "io/http/transfer.h"
+#include "io/local/posix.h"
 #include "lamella/error.h"
 
 namespace lamella::internal::io::http {
@@ -33,6 +38,38 @@ constexpr std::chrono::milliseconds kTick{10};
 constexpr std::chrono::milliseconds kIdleTick{60'000};
 /// How long exit and fork wait for the loop, which may be in a callback that waits for them.
 constexpr std::chrono::seconds kPatience{1};
+
+/// Ends a poll from another thread. `curl_multi_wakeup` does not go with the socket API, in which
+/// libcurl 8.21 takes the signal for its own.
+class WakeUp {
+ public:
+  WakeUp() {
+    std::array<int, 2> ends{};
+    if (::pipe(ends.data()) != 0) fail_with_errno("make a pipe for remote storage");
+    reading_.reset(ends[0]);
+    writing_.reset(ends[1]);
+    for (const int end : ends) {
+      fcntl(end, F_SETFD, FD_CLOEXEC);
+      fcntl(end, F_SETFL, O_NONBLOCK);
+    }
+  }
+
+  pollfd wanted() const { return {reading_.number(), POLLIN, 0}; }
+
+  void send() const noexcept {
+    // A pipe that is full ends the poll as it is.
+    [[maybe_unused]] const ssize_t count = ::write(writing_.number(), "", 1);
+  }
+
+  void clear() const noexcept {
+    std::array<char, 256> bytes{};
+    [[maybe_unused]] const ssize_t count = ::read(reading_.number(), bytes.data(), bytes.size());
+  }
+
+ private:
+  Descriptor reading_;
+  Descriptor writing_;
+};
 
 class EventLoop {
  public:
@@ -57,19 +94,19 @@ class EventLoop {
       const std::lock_guard lock(mutex_);
       arrived_.splice(arrived_.end(), jobs);
     }
-    curl().multi_wakeup(multi_);
+    wake_up_.send();
   }
 
   void wake() {
     is_woken_ = true;
-    curl().multi_wakeup(multi_);
+    wake_up_.send();
   }
 
   /// Cancels every call, now and from now on, so that none is inside OpenSSL as that shuts down.
   void close() {
     std::unique_lock lock(mutex_);
     is_closing_ = true;
-    curl().multi_wakeup(multi_);
+    wake_up_.send();
     closed_.wait_for(lock, kPatience, [this] { return is_closed_; });
   }
 
@@ -85,7 +122,7 @@ class EventLoop {
     /// Null between attempts.
     std::unique_ptr<Transfer> transfer;
     Clock::time_point due = Clock::now();
-    /// The transfers that started before the job's latest one.
+    /// How many transfers started before the job's latest one.
     std::uint64_t turn = 0;
   };
   using Place = std::list<Job>::iterator;
@@ -93,7 +130,7 @@ class EventLoop {
   struct Socket {
     CURL* handle = nullptr;
     std::uint64_t turn = 0;
-    curl_waitfd wanted{};
+    pollfd wanted{};
   };
 
   [[noreturn]] void run() {
@@ -103,12 +140,21 @@ class EventLoop {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     for (;;) {
       work();
-      const auto patience = needs_review_ ? 0 : (jobs_.empty() ? kIdleTick : kTick).count();
-      polled_.resize(sockets_.size());
-      std::ranges::transform(sockets_, polled_.begin(), &Socket::wanted);
-      curl().multi_poll(multi_, polled_.data(), static_cast<unsigned>(polled_.size()),
-                        static_cast<int>(patience), nullptr);
+      wait();
     }
+  }
+
+  /// Waits for a socket, a wake-up, one of libcurl's timers or the next review.
+  void wait() {
+    long timer = -1;
+    curl().multi_timeout(multi_, &timer);
+    long patience = needs_review_ ? 0 : (jobs_.empty() ? kIdleTick : kTick).count();
+    if (timer >= 0) patience = std::min(patience, timer);
+
+    polled_.assign(1, wake_up_.wanted());
+    for (const Socket& socket : sockets_) polled_.push_back(socket.wanted);
+    ::poll(polled_.data(), polled_.size(), static_cast<int>(patience));
+    if (polled_.front().revents != 0) wake_up_.clear();
   }
 
   /// Hears from libcurl what a socket waits for.
@@ -119,9 +165,9 @@ class EventLoop {
     if (what == CURL_POLL_REMOVE) return 0;
     const auto job = loop.running_.find(handle);
     const std::uint64_t turn = job == loop.running_.end() ? 0 : job->second->turn;
-    const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? CURL_WAIT_POLLIN : 0) |
-                                           ((what & CURL_POLL_OUT) != 0 ? CURL_WAIT_POLLOUT : 0));
-    loop.polled_.reserve(loop.sockets_.size() + 1);
+    const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
+                                           ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
+    loop.polled_.reserve(loop.sockets_.size() + 2);
     loop.sockets_.insert(std::ranges::upper_bound(loop.sockets_, turn, {}, &Socket::turn),
                          {handle, turn, {socket, events, 0}});
     return 0;
@@ -133,7 +179,8 @@ class EventLoop {
   /// are copied, requests then still end in order and one at a time, and others start in between.
   void work() {
     const std::lock_guard lock(working_);
-    for (std::size_t i = 0; i < polled_.size(); ++i) {
+    // By index, since `watch` may move the elements.
+    for (std::size_t i = 1; i < polled_.size(); ++i) {
       if (polled_[i].revents == 0) continue;
       drain(polled_[i].fd);
       if (collect()) attend_to_jobs();
@@ -141,8 +188,8 @@ class EventLoop {
     attend_to_jobs();
   }
 
-  /// libcurl reads one buffer at a time, which stays in the CPU's cache if the next follows at
-  /// once.
+  /// Reads until the socket is empty. libcurl reads one buffer in each call, and that buffer stays
+  /// in the CPU's cache if the next call follows at once.
   void drain(curl_socket_t socket) {
     const auto known =
         std::ranges::find(sockets_, socket, [](const Socket& s) { return s.wanted.fd; });
@@ -262,6 +309,7 @@ class EventLoop {
     jobs_.erase(job);
   }
 
+  const WakeUp wake_up_;
   CURLM* const multi_;
   std::timed_mutex working_;
   std::atomic<bool> is_woken_{false};
@@ -279,8 +327,9 @@ class EventLoop {
   std::uint64_t transfers_started_ = 0;
   /// The sockets that libcurl waits for, in the order of their turns.
   std::vector<Socket> sockets_;
-  /// What the last poll found. `watch` keeps room in it for every socket.
-  std::vector<curl_waitfd> polled_;
+  /// What the last poll found: first for the wake-up, and then for each socket. `watch` keeps room
+  /// in it, so that polling needs no memory.
+  std::vector<pollfd> polled_{wake_up_.wanted()};
   Clock::time_point reviewed_at_;
   bool needs_review_ = false;
 };

@@ -25,8 +25,7 @@ struct Curl : SharedLibrary {
   decltype(&curl_multi_remove_handle) multi_remove_handle = find("curl_multi_remove_handle");
   decltype(&curl_multi_socket_action) multi_socket_action = find("curl_multi_socket_action");
   decltype(&curl_multi_info_read) multi_info_read = find("curl_multi_info_read");
-  decltype(&curl_multi_poll) multi_poll = find("curl_multi_poll");
-  decltype(&curl_multi_wakeup) multi_wakeup = find("curl_multi_wakeup");
+  decltype(&curl_multi_timeout) multi_timeout = find("curl_multi_timeout");
   decltype(&curl_slist_append) slist_append = find("curl_slist_append");
   decltype(&curl_slist_free_all) slist_free_all = find("curl_slist_free_all");
   decltype(&curl_url) url = find("curl_url");

@@ -340,6 +340,23 @@ def test_fork_and_exit_in_mid_scan(nginx, path):
     assert run(program, nginx.tls_url + path, nginx.certificate) == [expected] * 3
 
 
+def test_connections_may_take_most_of_the_descriptors(web_proxy, url):
+    program = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        dataset = lamella.open(url, storage_options={"retries": 0, "timeout_seconds": 5})
+        scan = dataset.scan(where="value >= 0.5", request_bytes=20_000, concurrent_requests=40)
+        print(scan.count())
+    """
+    web_proxy.latency = 0.25
+    assert run(program, url) == [str((TABLE["value"].to_numpy() >= 0.5).sum())]
+    assert len({request.port for request in web_proxy.requests}) > 32
+
+
+def test_a_host_name_is_looked_up(nginx, path):
+    check(nginx.url.replace("127.0.0.1", "localhost") + path, retries=0)
+
+
 def test_whole_dropped_and_failed_scans_leave_few_connections_and_threads(nginx, path):
     program = """
         options = {"threads": 2, "concurrent_requests": 4, "request_bytes": 20_000}
