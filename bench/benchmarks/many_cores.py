@@ -1,7 +1,9 @@
 """The serial share of scans, and their speed-up on 16 and 64 simulated cores.
 
 harness/virtual_cores.cpp is the simulator. The speed-up is also measured on the real cores and
-simulated for as many, which shows how far to trust the simulation.
+simulated for as many, which shows how far to trust the simulation. Simulated threads share one
+core's caches, so they work longer than one thread does. That lowers the serial share, which is of
+their work, and not the speed-up, which is over one thread.
 """
 
 import argparse
@@ -109,13 +111,15 @@ def main() -> None:
         for name, run in run_of.items()
     }
 
-    columns = ["work (ms)", "alone (ms)", "locked (ms)", "serial share", "busy cores"]
+    times = [f"{name} (ms)" for name in ("work of one thread", "work", "alone", "locked")]
+    columns = [*times, "serial share", "busy cores"]
     print_header(f"On {max(CORES)} cores", columns + [f"Amdahl's limit on {n}" for n in CORES])
     for name, by_cores in simulated.items():
         elapsed, work, alone, locked = by_cores[max(CORES)].values()
         serial = (alone + locked) / work
         limits = (1 / (serial + (1 - serial) / n) for n in CORES)
-        print_row(name, work, alone, locked, f"{serial:.1%}", work / elapsed, *limits)
+        one = by_cores[1]["work"]
+        print_row(name, one, work, alone, locked, f"{serial:.1%}", work / elapsed, *limits)
 
     counts = [THREADS, *CORES]
     print_header("Speed-up", [f"{THREADS} real cores", *(f"{n} simulated" for n in counts)])
