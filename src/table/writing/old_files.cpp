@@ -27,7 +27,8 @@ namespace {
 /// Files left from another write would be read as part of this one's table.
 std::string holding_data(const io::Match& data) {
   return fmt::format(
-      "the destination already holds data: {}; to add to it or replace it, choose another mode",
+      "the destination already holds data: {}; lamella's modes append, replace_partitions and "
+      "overwrite allow that",
       io::display_name(data.file.location));
 }
 
