@@ -161,4 +161,10 @@ class _Reader(FileReaderBuilder, FileReader):
 
 def _is_hint(predicate: pl.Expr) -> bool:
     """A top-k offers its running bound as a filter that nothing needs and only Polars can test."""
-    return _HINT.search(str(predicate)) is not None
+    # A hint has one operand. Others are not printed, since Polars panics at a far date in them.
+    if len(predicate.meta.pop()) != 1:
+        return False
+    try:
+        return _HINT.search(str(predicate)) is not None
+    except pl.exceptions.PanicException:
+        return False

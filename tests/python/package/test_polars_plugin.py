@@ -259,6 +259,13 @@ def test_edges_before_and_after_a_limit(path, predicate):
         assert query(scan_parquet(path)).collect().equals(query(pl.read_parquet(path)))
 
 
+def test_dates_that_polars_cannot_print():
+    lazy = scan_parquet(pyarrow_bytes(pa.table({"d": pa.array([0, 2**31 - 1], pa.date32())})))
+    is_last = pl.col("d") == pl.lit(2**31 - 1, pl.Int32).cast(pl.Date)
+    for predicate, days in (is_last, 2**31 - 1), (~is_last, 0):
+        assert lazy.filter(predicate).collect()["d"].to_physical().to_list() == [days]
+
+
 def test_slices_of_text(pushed):
     texts = ["", "a", "éa", "aé😀b", "e\u0301a", "more than twelve bytes", None]
     file = pyarrow_bytes(pa.table({"s": texts}))
