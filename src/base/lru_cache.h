@@ -31,8 +31,6 @@ class LruCache {
       return std::const_pointer_cast<T>(
           std::static_pointer_cast<const T>(cache_.find({id_, number})));
     }
-    /// Returns whether `put` would keep a value of this size.
-    bool admits(std::uint64_t bytes) const { return cache_.admits(bytes); }
     /// Replaces any value under this number.
     void put(std::uint64_t number, std::shared_ptr<T> value, std::uint64_t bytes) const {
       cache_.put({{id_, number}, std::move(value), bytes, rank_});

@@ -10,7 +10,6 @@
 
 #include "arrow/value_span.h"
 #include "base/buffer.h"
-#include "base/memory_budget.h"
 #include "codec/codec.h"
 #include "file/parquet_file.h"
 #include "format/page_header.h"
@@ -22,7 +21,7 @@ namespace lamella::internal::file {
 /// A data page, checked, decrypted and decompressed.
 struct DataPage {
   std::size_t ordinal = 0;
-  /// Where the page lies in the file. Like `charge`, this is the caller's to set.
+  /// Where the page lies in the file. This is the caller's to set.
   std::uint64_t offset = 0;
   /// The rows that start in this page.
   RowRange rows{};
@@ -38,7 +37,6 @@ struct DataPage {
   std::vector<std::uint64_t> row_starts{};
   /// The memory that the page may keep alive.
   std::size_t held_bytes = 0;
-  MemoryBudget::Charge charge{};
 
   /// Returns whether the page's first entries belong to the previous page's last row.
   bool continues_row() const { return !row_starts.empty() && (row_starts[0] & 1) == 0; }
@@ -56,7 +54,6 @@ struct Dictionary {
   /// if many integers would be widened, or if some entry has no working form, which is an error
   /// only for the rows that use it.
   bool is_converted = true;
-  MemoryBudget::Charge charge{};
 
   /// The entries as an Arrow array of the output's type, and as one over the buffers above. The
   /// first batch that needs either makes it for all.

@@ -374,7 +374,8 @@ class StatementParser {
       if (tokens_.peek(1).is("(")) {
         if (tokens_.peek().is("UNNEST")) refuse_unnest();
         fail_at<Unsupported>(tokens_.location(),
-                             "a table function is not supported; give the path in single quotes");
+                             "a table function is not supported; give only the path, in single "
+                             "quotes, and any options outside the statement");
       }
       if (tokens_.peek(1).is(".") || tokens_.peek(1).is("/")) {
         fail_at(tokens_.location(), "a path needs single quotes");

@@ -239,8 +239,11 @@ BoundPtr cast(const sql::ExprNode& source, const BoundPtr& value, const Field& t
   }
   std::optional<Conversion> conversion = find_conversion(source, *value, target);
   if (!conversion) {
-    sql::fail_at(source.location, "cannot cast {} to {}", to_string(value->type()),
-                 to_string(target.type));
+    const bool may_be_time = is_integer(value->id()) && (target.type.id == TypeId::Date32 ||
+                                                         target.type.id == TypeId::Timestamp);
+    sql::fail_at(source.location, "cannot cast {} to {}{}", to_string(value->type()),
+                 to_string(target.type),
+                 may_be_time ? "; use make_date(days), to_timestamp(seconds) or epoch_ms(ms)" : "");
   }
   if (!conversion->kernel) return relabeled(*value->source, value, target);
   return make_call(source, target, {value}, std::move(conversion->kernel),

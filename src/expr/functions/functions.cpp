@@ -124,8 +124,10 @@ const std::string* Site::constant_text(std::size_t index) const {
 
 void Site::refuse(std::size_t index, std::string_view wanted) const {
   const sql::ExprNode& argument = node.operand(index);
-  sql::fail_at(argument.location, "{} needs {}, but {} is {}", title_of(node), wanted,
-               clipped(sql::sql_text(argument)), to_string(arguments[index]->type()));
+  const bool may_be_text = wanted == "a string" && arguments[index]->id() == TypeId::Binary;
+  sql::fail_at(argument.location, "{} needs {}, but {} is {}{}", title_of(node), wanted,
+               clipped(sql::sql_text(argument)), to_string(arguments[index]->type()),
+               may_be_text ? "; binary_as_text reads it as text" : "");
 }
 
 BoundPtr Site::call(const Type& result, std::vector<BoundPtr> operands, Kernel kernel,

@@ -22,16 +22,15 @@ PageCache::PageCache(LruCache& cache, const file::ParquetFile& file, codec::Code
       is_remote_(file.source().request_cost().has_value()),
       is_quick_to_open_(file.is_on_disk() && codec == codec::Codec::Uncompressed) {}
 
-bool PageCache::keep(const std::shared_ptr<const file::DataPage>& page,
+void PageCache::keep(const std::shared_ptr<const file::DataPage>& page,
                      const Buffer& stored) const {
-  if (is_quick_to_open_ && stored.size() <= kQuickPageBytes) return false;
+  if (is_quick_to_open_ && stored.size() <= kQuickPageBytes) return;
   std::uint64_t bytes = page->held_bytes + (page->row_starts.size() * sizeof(std::uint64_t));
   // The levels of a V2 page are not compressed, and so keep the stored bytes alive.
   if (lies_within(page->definition_levels, stored) && !lies_within(page->values, stored)) {
     bytes += stored.size();
   }
   pages_.put(page->offset, page, bytes);
-  return pages_.admits(bytes);
 }
 
 std::shared_ptr<const file::Dictionary> PageCache::find_dictionary(const LeafReading& leaf) const {
@@ -39,7 +38,7 @@ std::shared_ptr<const file::Dictionary> PageCache::find_dictionary(const LeafRea
   return kept && kept->converter == leaf.converter ? kept->entries : nullptr;
 }
 
-bool PageCache::keep(std::shared_ptr<const file::Dictionary> dictionary,
+void PageCache::keep(std::shared_ptr<const file::Dictionary> dictionary,
                      const LeafReading& leaf) const {
   // A Dictionary array gets a copy of the entries, which stays with them.
   const std::uint64_t copies = leaf.type->id == TypeId::Dictionary ? 2 : 1;
@@ -47,7 +46,6 @@ bool PageCache::keep(std::shared_ptr<const file::Dictionary> dictionary,
   dictionary_.put(
       0, std::make_shared<KeptDictionary>(KeptDictionary{leaf.converter, std::move(dictionary)}),
       bytes);
-  return dictionary_.admits(bytes);
 }
 
 }  // namespace lamella::internal::scan

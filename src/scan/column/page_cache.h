@@ -21,13 +21,13 @@ class PageCache {
   }
   /// Returns whether pages are best opened whole at once, because fetching one again is slow.
   bool wants_whole_pages() const { return is_remote_; }
-  /// Keeps a page that was opened from `stored` if that is worth the memory, and says whether.
-  bool keep(const std::shared_ptr<const file::DataPage>& page, const Buffer& stored) const;
+  /// Keeps a page that was opened from `stored` if that is worth the memory.
+  void keep(const std::shared_ptr<const file::DataPage>& page, const Buffer& stored) const;
 
   /// Returns the dictionary if it was opened by an equal converter, and otherwise null.
   std::shared_ptr<const file::Dictionary> find_dictionary(const LeafReading& leaf) const;
-  /// Keeps the dictionary if there is room for it, and says whether.
-  bool keep(std::shared_ptr<const file::Dictionary> dictionary, const LeafReading& leaf) const;
+  /// Keeps the dictionary if there is room for it.
+  void keep(std::shared_ptr<const file::Dictionary> dictionary, const LeafReading& leaf) const;
 
  private:
   struct KeptDictionary {

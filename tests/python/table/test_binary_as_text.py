@@ -143,3 +143,12 @@ def test_tools_that_change_a_table_keep_its_types(path):
     lamella.compact(path.parent, read_options=TEXT)
     (file,) = path.parent.glob("*.parquet")
     assert (pq.read_schema(file).types, pq.read_metadata(file).num_rows) == (BYTES.schema.types, 82)
+
+
+@pytest.mark.parametrize(
+    ("where", "remedy"),
+    [("lower(s) = 'a'", "binary_as_text"), ("id::DATE > '2020-01-01'", r"make_date\(days\)")],
+)
+def test_an_error_on_an_unmarked_column_names_the_remedy(path, where, remedy):
+    with pytest.raises(lamella.InvalidArgument, match=remedy):
+        lamella.scan(path, where=where).count()
