@@ -1,14 +1,13 @@
 #include "query/any_groups.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <utility>
 
 #include "arrow/type_traits.h"
-#include "expr/bound/conditions.h"
-#include "filter/value_at.h"
+#include "query/operators/key_filter.h"
 #include "query/operators/operators.h"
 #include "query/planner.h"
 
@@ -19,8 +18,6 @@ constexpr std::uint64_t kMostAnyGroups = 1024;
 constexpr std::uint64_t kLeadingRows = 16'384;
 /// In a smaller table, a search that finds too few keys would add too much.
 constexpr std::uint64_t kFewestRowsToSearch = 16 * kLeadingRows;
-
-using KeyValues = std::map<std::optional<std::string_view>, Value>;
 
 /// Returns how many groups are used, or 0 unless those are few and may be any.
 std::uint64_t count_of_any_groups(const LogicalQuery& query) {
@@ -47,33 +44,16 @@ LogicalQuery of_leading_rows(const LogicalQuery& query, std::vector<QueryStage> 
           std::move(stages)};
 }
 
-/// Returns the different values in a column of the groups, by their bytes. A null has none.
-KeyValues values_of_key(std::span<const Batch> groups, std::size_t column) {
-  KeyValues values;
+/// Returns how many different values a column of the groups has.
+std::size_t count_values_of_key(std::span<const Batch> groups, std::size_t column) {
+  std::set<std::optional<std::string_view>> values;
   for (const Batch& batch : groups) {
     const Array& keys = batch.columns()[column];
     for (std::size_t row = 0; row < keys.size(); ++row) {
-      values.emplace(keys.is_null(row) ? std::nullopt : std::optional(keys.bytes(row)),
-                     filter::value_at(keys, row));
+      values.insert(keys.is_null(row) ? std::nullopt : std::optional(keys.bytes(row)));
     }
   }
-  return values;
-}
-
-/// The values come from the key itself, so no rule of comparison applies to them.
-expr::BoundPtr has_any_value(const expr::BoundPtr& key, const KeyValues& values) {
-  using Kind = sql::ExprNode::Kind;
-  constexpr sql::Comparison kEqual = sql::Comparison::Equal;
-  std::vector<expr::BoundPtr> tests;
-  std::vector<sql::NodePtr> sources;
-  for (const auto& [bytes, value] : values) {
-    sources.push_back(bytes ? sql::make_comparison(kEqual, key->source, sql::make_literal(value))
-                            : sql::make_node(Kind::IsNull, {key->source}));
-    tests.push_back(bytes ? expr::make_test(*sources.back(), key, kEqual, value)
-                          : expr::is_null(*sources.back(), key));
-  }
-  if (tests.size() == 1) return tests[0];
-  return expr::any_of(*sql::make_node(Kind::Or, std::move(sources)), std::move(tests));
+  return values.size();
 }
 
 /// Returns a query that has at least these groups. A test of a key passes all of a group's rows or
@@ -82,15 +62,12 @@ LogicalQuery narrowed_to_groups(const LogicalQuery& query, std::span<const Batch
   std::vector<QueryStage> stages = query.stages();
   QueryStage& first = stages[0];
   if (first.calls.empty()) return of_leading_rows(query, std::move(stages));
-  expr::BoundPtr best_key;
-  KeyValues best_values;
-  for (std::size_t i = 0; i < first.outputs.size(); ++i) {
-    KeyValues values = can_filter_by(first.outputs[i]) ? values_of_key(groups, i) : KeyValues();
-    if (values.size() <= best_values.size()) continue;
-    best_key = first.outputs[i];
-    best_values = std::move(values);
+  std::vector<std::size_t> counts(first.outputs.size());
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (can_filter_by(first.outputs[i])) counts[i] = count_values_of_key(groups, i);
   }
-  first.conditions.push_back(has_any_value(best_key, best_values));
+  const std::size_t best = std::ranges::max_element(counts) - counts.begin();
+  first.conditions.push_back(is_key_of(groups, best, first.outputs[best]));
   return query.with_stages(std::move(stages));
 }
 

@@ -14,7 +14,7 @@
 #include "arrow/type_traits.h"
 #include "base/stopwatch.h"
 #include "expr/bound/conditions.h"
-#include "filter/value_at.h"
+#include "query/operators/key_filter.h"
 #include "query/operators/operators.h"
 #include "query/operators/passed_rows.h"
 #include "scan/run/row_numbering.h"
@@ -32,36 +32,6 @@ constexpr std::size_t kLongKeyBytes = 24;
 /// Past this many bytes for each row that the filter sees, filtering again costs less than holding.
 constexpr std::uint64_t kHeldBytesPerRow = 8;
 constexpr std::uint64_t kMostHeldBytes = 64 << 20;
-
-/// Returns the test that `key` has one of the values in its column of `winners`.
-expr::BoundPtr is_key_of(const std::vector<Batch>& winners, std::size_t column,
-                         const expr::BoundPtr& key) {
-  auto test = std::make_shared<expr::ConstantTest>();
-  std::vector<Value> values;
-  bool has_null = false;
-  for (const Batch& batch : winners) {
-    const Array& keys = batch.columns()[column];
-    has_null = has_null || keys.null_count() != 0;
-    for (std::size_t row = 0; row < keys.size(); ++row) {
-      if (keys.is_null(row)) continue;
-      values.push_back(filter::value_at(keys, row));
-      test->parts.push_back({sql::Comparison::Equal, values.back()});
-    }
-  }
-  const sql::NodePtr null_syntax = sql::make_node(sql::ExprNode::Kind::IsNull, {key->source});
-  if (values.empty()) return expr::is_null(*null_syntax, key);
-  const sql::NodePtr list_syntax =
-      sql::make_node(sql::ExprNode::Kind::In, {key->source, sql::make_literal(std::move(values))});
-  // The values come from the column itself, so no rule of comparison applies to them.
-  expr::BoundPtr is_listed = expr::make_bound({.kind = expr::BoundExpr::Kind::Test,
-                                               .source = list_syntax,
-                                               .field = expr::boolean_field(),
-                                               .operands = {key},
-                                               .test = std::move(test)});
-  if (!has_null) return is_listed;
-  return expr::any_of(*sql::make_node(sql::ExprNode::Kind::Or, {list_syntax, null_syntax}),
-                      {is_listed, expr::is_null(*null_syntax, key)});
-}
 
 /// Returns one flat AND, so that a condition that cannot fail still guards those that may.
 expr::BoundPtr all_tests(const std::vector<expr::BoundPtr>& tests) {
