@@ -25,7 +25,15 @@ TYPED = [
     (
         _keywords.ConvertOptions,
         [_core.InputOptions, _core.WriteOptions],
-        {"storage_options", "limits", "keys", "encrypt", "aad_prefix", "require_encryption"},
+        {
+            "storage_options",
+            "limits",
+            "keys",
+            "encrypt",
+            "aad_prefix",
+            "require_encryption",
+            "binary_as_text",
+        },
     ),
     (_keywords.StorageOptions, [_core.StorageOptions], {"credentials"}),
     (_keywords.Limits, [_core.Limits], set()),
