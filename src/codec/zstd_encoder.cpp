@@ -29,7 +29,8 @@ class LengthCoder {
   /// The first symbols stand for one length each, and the next have these extra bits. Beyond the
   /// lengths that those cover, there is a symbol for each power of two.
   constexpr LengthCoder(std::size_t single_count, std::initializer_list<std::uint8_t> widths) {
-    for (; symbol_count_ < single_count + widths.size(); ++symbol_count_) {
+    const auto end = static_cast<std::uint8_t>(single_count + widths.size());
+    for (; symbol_count_ < end; ++symbol_count_) {
       const std::uint8_t width =
           symbol_count_ < single_count ? 0 : widths.begin()[symbol_count_ - single_count];
       for (std::uint16_t extra = 0; extra >> width == 0; ++extra) {

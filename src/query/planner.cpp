@@ -49,6 +49,7 @@ void group_rows(StageWork& work, Flow& flow) {
   const auto grouped = std::make_shared<Schema>(*wanted);
   std::deque<BoundAggregate> of_counts;
   std::vector<Computation> columns;
+  columns.reserve(wanted->fields.size());
   for (std::size_t i = 0; i < wanted->fields.size(); ++i) columns.emplace_back(i);
   for (std::size_t i = work.values.size(); i < columns.size(); ++i) {
     const BoundAggregate*& bound = work.calls[i - work.values.size()];

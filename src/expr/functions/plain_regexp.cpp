@@ -194,7 +194,8 @@ class PlainRegexp::Attempt {
       switch (step.kind) {
         case Step::Kind::Literal:
           for (const char letter : step.literal) {
-            if (at == text_.size() || text_[at++] != letter) return false;
+            if (at == text_.size() || text_[at] != letter) return false;
+            ++at;
           }
           break;
         case Step::Kind::Repeat: return repeat(index, at);

@@ -57,7 +57,8 @@ class ExactSum final : public Accumulator {
   void add(const Assignment& rows, const Vector& values) override {
     with_values<Value>(values, [&](auto value) {
       if (!rows.tally.empty()) {
-        if (are_small_ && (are_small_ = add_if_small(rows, values, value))) return;
+        are_small_ = are_small_ && add_if_small(rows, values, value);
+        if (are_small_) return;
         if constexpr (kWords == 1) return add_halves(rows, value);
       }
       Total* totals = totals_.data();
