@@ -73,5 +73,9 @@ def describe_machine() -> dict[str, str]:
     return {
         "cpu": model[1] if model else platform.machine(),
         "system": platform.freedesktop_os_release()["PRETTY_NAME"],
-        **{package: metadata.version(package) for package in PEER_PACKAGES},
+        **{
+            found.name: found.version
+            for package in PEER_PACKAGES
+            for found in metadata.distributions(name=package)
+        },
     }
