@@ -133,7 +133,8 @@ void take_strings(std::span<const Array> arrays, std::span<const RowRef> rows, A
   MutableBuffer places((count + kPrefetchDistance) * sizeof(const std::uint8_t*));
   auto* ends = offsets.as<Offset>();
   auto* sources = places.as<const std::uint8_t*>();
-  // These strings start too near the end of their heap for the moves, and are copied afterwards.
+  // A move of fixed size would read past the heap from a string near its end, so `last_strings`
+  // lists such strings, to be copied exactly afterwards.
   std::vector<std::pair<std::size_t, const std::uint8_t*>> last_strings;
   std::size_t total = 0;
   ends[0] = 0;

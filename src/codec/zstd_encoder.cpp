@@ -77,7 +77,7 @@ std::uint8_t* put_number(std::uint64_t number, std::size_t size, std::uint8_t* t
 }
 
 std::uint8_t* put_literals(Bytes literals, std::uint8_t* to) {
-  // Both headers have the layout with the widest sizes.
+  // Raw and Huffman-coded literals both get the form of header that has the widest size fields.
   constexpr std::uint64_t kRaw = 0b1100;
   constexpr std::uint64_t kInFourStreams = 0b1110;
   const std::uint64_t count = literals.size();

@@ -53,7 +53,7 @@ class ChunkReader {
     Levels,
     /// Those up to the last selected row.
     LastRow,
-    /// Likewise, unless the page goes on among another reader's rows.
+    /// Those up to the last selected row, or all if the page also holds another reader's rows.
     SharedPage,
     WholePage,
   };
